@@ -1,0 +1,63 @@
+# One non-recursive build. Each folder lists its files in its own local.mk, and every program is
+# built into bin/, so that a build tree runs as an installed one does.
+
+AM_CPPFLAGS = -include config.h -I$(top_srcdir)
+AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(SANITIZE_CFLAGS) \
+	$(POPT_CFLAGS) $(LIBOP_CFLAGS) $(DW_CFLAGS) $(XEN_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+
+noinst_LIBRARIES = libutil.a libop.a libdaemon.a libpp.a
+libutil_a_SOURCES =
+libop_a_SOURCES =
+libdaemon_a_SOURCES =
+libpp_a_SOURCES =
+
+# What a program of each layer links with. The daemon never gets libbfd.
+LINK_UTIL = libutil.a
+LINK_OP = libop.a $(LINK_UTIL) $(POPT_LIBS) $(PFM_LIBS) $(LIBOP_LIBS) -lm
+LINK_DAEMON = libdaemon.a $(LINK_OP) $(DW_LIBS) $(XEN_LIBS)
+LINK_PP = libpp.a $(LINK_OP) $(DW_LIBS) $(BFD_LIBS)
+
+bin_PROGRAMS =
+bin_SCRIPTS =
+pkglibexec_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+dist_man_MANS =
+dist_doc_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+UNIT_TESTS =
+
+include libutil/local.mk
+include libop/cli/local.mk
+include libop/control/local.mk
+include libop/events/local.mk
+include libop/image/local.mk
+include libop/legacy/local.mk
+include libop/settings/local.mk
+include libop/store/local.mk
+include daemon/local.mk
+include daemon/attribute/local.mk
+include daemon/capture/local.mk
+include daemon/guest/local.mk
+include daemon/perf/local.mk
+include daemon/service/local.mk
+include daemon/unwind/local.mk
+include daemon/xen/local.mk
+include pp/local.mk
+include pp/export/local.mk
+include pp/profile/local.mk
+include pp/report/local.mk
+include pp/symbols/local.mk
+include pp/tools/local.mk
+include pp/top/local.mk
+include utils/local.mk
+include doc/local.mk
+include tests/local.mk
+include tests/bench/local.mk
+include tests/fuzz/local.mk
+include tests/workloads/local.mk
+include tests/xen/local.mk

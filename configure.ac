@@ -1,0 +1,47 @@
+AC_INIT([domprof], [0.1.0])
+AC_CONFIG_SRCDIR([libutil/error.h])
+AC_CONFIG_AUX_DIR([autotools])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+WARN_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla"
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZE_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZE_CFLAGS])
+
+PKG_CHECK_MODULES([POPT], [popt])
+PKG_CHECK_MODULES([LIBOP], [libelf libzstd liblzma zlib libxxhash])
+PKG_CHECK_MODULES([DW], [libdw])
+PKG_CHECK_MODULES([CURSES], [ncursesw])
+AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
+	     [AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev])])
+
+# libbfd has no stable ABI, so distributions ask for it to be linked statically.
+AC_SUBST([BFD_LIBS], ["-l:libopcodes.a -l:libbfd.a -l:libsframe.a -liberty -lz -lzstd"])
+
+AC_ARG_WITH([xen], AS_HELP_STRING([--without-xen], [leave out the Xen sources]), [], [with_xen=auto])
+AS_IF([test "$with_xen" != no],
+      [PKG_CHECK_MODULES([XEN], [xencall xenforeignmemory xencontrol xenstore], [with_xen=yes],
+			 [AS_IF([test "$with_xen" = yes],
+				[AC_MSG_ERROR([Xen's libraries are missing: install libxen-dev])])
+			  with_xen=no])])
+AS_IF([test "$with_xen" = yes], [AC_DEFINE([HAVE_XEN], [1], [Define to build the Xen sources.])])
+AM_CONDITIONAL([HAVE_XEN], [test "$with_xen" = yes])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
