@@ -41,7 +41,10 @@ AS_IF([test "$with_xen" != no],
 AS_IF([test "$with_xen" = yes], [AC_DEFINE([HAVE_XEN], [1], [Define to build the Xen sources.])])
 AM_CONDITIONAL([HAVE_XEN], [test "$with_xen" = yes])
 
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+		  [have_cmocka=no
+		   AC_MSG_WARN([cmocka is missing, so `make check' leaves out the unit tests: install libcmocka-dev])])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -10,5 +10,22 @@ include tests/unit/symbols.mk
 include tests/unit/profile.mk
 include tests/unit/export.mk
 
+# These folders ship whole, so that a new test, workload or seed needs no listing.
+EXTRA_DIST += tests/run tests/tap.awk tests/total.awk tests/cli tests/workloads
+
+if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)
-TESTS = $(UNIT_TESTS)
+BUILT_UNIT_TESTS = $(UNIT_TESTS)
+endif
+
+# `make check CHECKS=...` runs only the tests that it names.
+CHECKS = $(BUILT_UNIT_TESTS) $(srcdir)/tests/cli/*.bats
+
+check-local: all $(check_PROGRAMS)
+if !HAVE_CMOCKA
+	@echo 'The unit tests are left out: install libcmocka-dev and configure again.' >&2
+endif
+	@$(srcdir)/tests/run quick $(CHECKS)
+
+clean-local:
+	rm -rf results
