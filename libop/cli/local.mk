@@ -1,0 +1,3 @@
+libop_a_SOURCES += \
+	libop/cli/cli.c \
+	libop/cli/cli.h

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define OP_NS_PER_MS UINT64_C(1000000)
+#define OP_NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t op_timespec_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * OP_NS_PER_S + time.tv_nsec;
+}
+
+static inline struct timespec op_timespec_of(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / OP_NS_PER_S, .tv_nsec = ns % OP_NS_PER_S };
+}
+
+static inline uint64_t op_clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return op_timespec_ns(now);
+}

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libutil/notifier.h"
+
+#include <stdarg.h>
+
+void op_notify(const struct op_notifier *notifier, enum op_level level, const char *format, ...)
+{
+	op_autofree char *message = NULL;
+	va_list args;
+
+	if (!notifier)
+		return;
+	va_start(args, format);
+	if (vasprintf(&message, format, args) < 0)
+		message = NULL;
+	va_end(args);
+	notifier->notify(notifier->arg, level, message ? message : "out of memory");
+}
+
+void op_warn(const struct op_notifier *notifier, struct op_error *err)
+{
+	if (err)
+		op_notify(notifier, OP_WARNING, "%s", err->message);
+	op_error_free(err);
+}
