@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* An event as it was really counted. Plain data: copy it freely. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define OP_MAX_EVENTS 24
+#define OP_EVENT_NAME_SIZE 96
+#define OP_TIMER_EVENT "TIMER"
+
+/* The numbers are stored. */
+enum op_unit {
+	OP_UNIT_EVENTS = 0,
+	OP_UNIT_CYCLES = 1,
+	OP_UNIT_NANOSECONDS = 2,
+};
+
+struct op_event {
+	char name[OP_EVENT_NAME_SIZE];
+	char description[256];
+	char mask_description[256];
+	uint64_t count; /* units from one sample to the next */
+	uint64_t mask;
+	enum op_unit unit;
+	bool kernel, user;
+	/*
+	 * Its samples are no column of their own. They only show how to share out the samples of
+	 * the same domain and mode that are marked OP_SAMPLE_STALE.
+	 */
+	bool guide;
+};

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * The captured binaries of a profile, one for each identity. Thread-safe, but calls must not
+ * overlap a save or a reset. The writer keeps a binary while any segment has its image.
+ */
+#pragma once
+
+#include "libop/image/identity.h"
+#include "libop/store/session.h"
+
+#define OP_BINARIES_FOLDER "binaries"
+
+struct op_binary_name {
+	char text[2 * OP_BUILD_ID_MAX + 24];
+};
+
+/* The file's name in the folder. The size is part of it: stripping keeps a build-id. */
+struct op_binary_name op_binary_name(const struct op_identity *identity);
+
+bool op_binaries_has(const struct op_session *session, const struct op_identity *identity);
+
+/* Copies the first @identity->size bytes of @fd into the current profile, whole or not at all. */
+op_must_check struct op_error *op_binaries_add(const struct op_session *session,
+					       const struct op_identity *identity, int fd);
+
+/* Where the profile in @folder has, or would have, the copy. To be freed; NULL when out of memory.
+ */
+char *op_binaries_path(const char *folder, const struct op_identity *identity);

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/store/slice.h"
+
+#include <assert.h>
+
+static_assert(sizeof(struct op_sample_key) == 40, "a key with padding cannot be hashed as bytes");
+
+/* Appends an entry to a table and its index. Yields its position, or OP_NONE. */
+#define ADD(table, index, hash, ...)                                                            \
+	(op_vec_reserve(table, (table)->count + 1) && op_index_add(index, hash, (table)->count) \
+		 ? ((table)->items[(table)->count] = (__VA_ARGS__), (uint32_t)(table)->count++) \
+		 : OP_NONE)
+
+struct op_slice *op_slice_new(void)
+{
+	struct op_slice *slice = calloc(1, sizeof(*slice));
+
+	if (slice)
+		slice->setup =
+			(struct op_setup){ .host = "", .kernel_release = "", .cpu_name = "" };
+	return slice;
+}
+
+void op_slice_free(struct op_slice *slice)
+{
+	if (!slice)
+		return;
+	op_vec_free(&slice->events);
+	op_vec_free(&slice->domains);
+	op_vec_free(&slice->images);
+	op_vec_free(&slice->symbols);
+	op_vec_free(&slice->frames);
+	op_vec_free(&slice->stacks);
+	op_vec_free(&slice->samples);
+	op_vec_free(&slice->notes);
+	op_strings_free(&slice->strings);
+	op_index_free(&slice->domain_index);
+	op_index_free(&slice->image_index);
+	op_index_free(&slice->symbol_index);
+	op_index_free(&slice->frame_index);
+	op_index_free(&slice->stack_index);
+	op_index_free(&slice->sample_index);
+	op_index_free(&slice->note_index);
+	free(slice);
+}
+
+uint32_t op_slice_string(struct op_slice *slice, const char *text)
+{
+	if (!text)
+		text = "";
+	return op_strings_add(&slice->strings, text, strnlen(text, OP_MAX_STRING_SIZE));
+}
+
+/* Replaces *@text by the slice's copy, after which it compares and hashes as a pointer. */
+static bool intern(struct op_slice *slice, const char **text)
+{
+	uint32_t id = op_slice_string(slice, *text);
+
+	*text = op_slice_text(slice, id);
+	return id != OP_NONE;
+}
+
+bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup)
+{
+	struct op_setup copy = *setup;
+
+	if (!intern(slice, &copy.host) || !intern(slice, &copy.kernel_release) ||
+	    !intern(slice, &copy.cpu_name))
+		return false;
+	slice->setup = copy;
+	return true;
+}
+
+uint32_t op_slice_event(struct op_slice *slice, const struct op_event *event)
+{
+	op_vec_each(known, &slice->events)
+		if (!strcmp(known->name, event->name) && known->count == event->count &&
+		    known->mask == event->mask && known->unit == event->unit &&
+		    known->kernel == event->kernel && known->user == event->user &&
+		    known->guide == event->guide)
+			return known - slice->events.items;
+	if (slice->events.count > UINT8_MAX || !op_vec_push(&slice->events, *event))
+		return OP_NONE;
+	return slice->events.count - 1;
+}
+
+uint32_t op_slice_domain(struct op_slice *slice, const struct op_domain *domain)
+{
+	const char *name = domain->name;
+	uint64_t hash = op_hash(domain->id, domain->boot);
+
+	if (!intern(slice, &name))
+		return OP_NONE;
+	op_index_each(id, &slice->domain_index, hash) {
+		const struct op_domain *known = &slice->domains.items[id];
+
+		if (known->id == domain->id && known->name == name && known->boot == domain->boot &&
+		    known->local == domain->local &&
+		    !memcmp(known->uuid, domain->uuid, sizeof(known->uuid)))
+			return id;
+	}
+
+	struct op_domain fresh = {
+		.id = domain->id,
+		.name = name,
+		.boot = domain->boot,
+		.local = domain->local,
+		.type = domain->type,
+		.vcpus = domain->vcpus,
+	};
+
+	memcpy(fresh.uuid, domain->uuid, sizeof(fresh.uuid));
+	return ADD(&slice->domains, &slice->domain_index, hash, fresh);
+}
+
+static bool same_image(const struct op_image *a, const struct op_image *b)
+{
+	const struct op_identity *x = &a->identity, *y = &b->identity;
+
+	return a->kind == b->kind && a->flags == b->flags && a->domain == b->domain &&
+	       a->path == b->path && a->tgid == b->tgid && a->start == b->start &&
+	       a->end == b->end && op_build_id_equal(&x->build_id, &y->build_id) &&
+	       x->device == y->device && x->inode == y->inode && x->size == y->size &&
+	       x->mtime_ns == y->mtime_ns;
+}
+
+uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image)
+{
+	struct op_image copy = *image;
+
+	if (!intern(slice, &copy.path) || !intern(slice, &copy.why_unnamed))
+		return OP_NONE;
+
+	const uint64_t key[] = {
+		(uintptr_t)copy.path, copy.domain,	   copy.tgid,
+		copy.start,	      copy.identity.inode, copy.identity.mtime_ns
+	};
+	uint64_t hash = op_hash_bytes(copy.kind, key, sizeof(key));
+
+	op_index_each(id, &slice->image_index, hash) {
+		struct op_image *known = &slice->images.items[id];
+
+		if (!same_image(known, &copy))
+			continue;
+		if (*copy.why_unnamed)
+			known->why_unnamed = copy.why_unnamed;
+		return id;
+	}
+	return ADD(&slice->images, &slice->image_index, hash, copy);
+}
+
+uint32_t op_slice_symbol(struct op_slice *slice, uint64_t start, uint64_t size, const char *name)
+{
+	if (!intern(slice, &name))
+		return OP_NONE;
+
+	uint64_t hash = op_hash(start, (uintptr_t)name);
+
+	op_index_each(id, &slice->symbol_index, hash) {
+		const struct op_captured_symbol *known = &slice->symbols.items[id];
+
+		if (known->start == start && known->size == size && known->name == name)
+			return id;
+	}
+	return ADD(&slice->symbols, &slice->symbol_index, hash,
+		   (struct op_captured_symbol){ start, size, name });
+}
+
+static uint32_t find_or_add_frame(struct op_slice *slice, struct op_frame frame, bool any_symbol)
+{
+	uint64_t hash = op_hash(frame.image, frame.offset);
+
+	op_index_each(id, &slice->frame_index, hash) {
+		const struct op_frame *known = &slice->frames.items[id];
+
+		if (known->image == frame.image && known->offset == frame.offset &&
+		    (any_symbol || known->symbol == frame.symbol))
+			return id;
+	}
+	return ADD(&slice->frames, &slice->frame_index, hash, frame);
+}
+
+uint32_t op_slice_frame(struct op_slice *slice, uint32_t image, uint64_t offset)
+{
+	return find_or_add_frame(slice, (struct op_frame){ image, OP_NONE, offset }, true);
+}
+
+uint32_t op_slice_named_frame(struct op_slice *slice, const struct op_frame *frame)
+{
+	return find_or_add_frame(slice, *frame, false);
+}
+
+uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame)
+{
+	uint64_t hash = op_hash(caller, frame);
+
+	op_index_each(id, &slice->stack_index, hash)
+		if (slice->stacks.items[id].caller == caller &&
+		    slice->stacks.items[id].frame == frame)
+			return id;
+	return ADD(&slice->stacks, &slice->stack_index, hash, (struct op_stack){ caller, frame });
+}
+
+bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key, uint64_t count,
+		    uint64_t weight)
+{
+	uint64_t hash = op_hash_bytes(0, key, sizeof(*key));
+
+	op_index_each(id, &slice->sample_index, hash) {
+		struct op_sample *known = &slice->samples.items[id];
+
+		if (!memcmp(&known->key, key, sizeof(*key))) {
+			known->count += count;
+			known->weight += weight;
+			return true;
+		}
+	}
+	return ADD(&slice->samples, &slice->sample_index, hash,
+		   (struct op_sample){ *key, count, weight }) != OP_NONE;
+}
+
+bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *text,
+		   uint64_t amount)
+{
+	if (!intern(slice, &text))
+		return false;
+
+	uint64_t hash = op_hash(kind, (uintptr_t)text);
+
+	op_index_each(id, &slice->note_index, hash) {
+		struct op_note *known = &slice->notes.items[id];
+
+		if (known->kind == kind && known->text == text) {
+			known->amount += amount;
+			return true;
+		}
+	}
+	return ADD(&slice->notes, &slice->note_index, hash,
+		   (struct op_note){ kind, text, amount }) != OP_NONE;
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * A slice is the samples of a stretch of time, with all that is needed to read them. The daemon
+ * fills one, the store holds many, and a report merges them into one again.
+ *
+ * Its tables refer to each other by position, OP_NONE meaning "none". Read them directly; add to
+ * them through the functions below, which find equal entries again. Strings are arbitrary bytes,
+ * belong to the slice and are never NULL. The number of every enum here is stored.
+ */
+#pragma once
+
+#include "libop/events/event.h"
+#include "libop/image/identity.h"
+#include "libutil/intern.h"
+
+#define OP_MAX_STACK_DEPTH 1024
+#define OP_MAX_STRING_SIZE 16384 /* longer ones are cut */
+
+enum op_source_kind {
+	OP_SOURCE_PERF = 0,
+	OP_SOURCE_XENOPROF = 1,
+	OP_SOURCE_XEN_TIMER = 2,
+	OP_SOURCE_OPROFILE = 3, /* an old sample tree */
+	OP_NR_SOURCES
+};
+
+enum op_mode {
+	OP_MODE_USER = 0,
+	OP_MODE_KERNEL = 1,
+	OP_MODE_XEN = 2,
+	OP_NR_MODES
+};
+
+enum op_separate {
+	OP_SEPARATE_LIB = 1,
+	OP_SEPARATE_KERNEL = 2,
+	OP_SEPARATE_THREAD = 4,
+	OP_SEPARATE_CPU = 8,
+};
+
+/* What became of samples: taken = stored + every loss + every discard. */
+enum op_outcome {
+	OP_TAKEN = 0,
+	OP_STORED = 1,
+	OP_LOST_OVERFLOW = 2,	/* a ring was full */
+	OP_LOST_MALFORMED = 3,	/* a record made no sense */
+	OP_LOST_UNREADABLE = 4, /* a vCPU ran, but its registers could not be read */
+	OP_LOST_WRITE = 5,	/* the store could not be written */
+	OP_DISCARDED_IDLE = 6,
+	OP_DISCARDED_FILTER = 7,  /* left out by --image, or by an event's kernel and user fields */
+	OP_DISCARDED_COUNTER = 8, /* from a counter that was not enabled */
+	OP_DISCARDED_FOREIGN = 9, /* of a guest that the source cannot identify */
+	/* These count incidents, not samples, and stand outside the sum. */
+	OP_THROTTLED = 10,	/* the kernel held an event back */
+	OP_MISSED_RECORDS = 11, /* records of maps, tasks or switches were lost */
+	OP_NR_OUTCOMES
+};
+
+struct op_tally {
+	uint64_t of[OP_NR_OUTCOMES];
+};
+
+enum op_domain_type {
+	OP_DOMAIN_NATIVE = 0, /* Linux without Xen */
+	OP_DOMAIN_PV = 1,
+	OP_DOMAIN_PVH = 2,
+	OP_DOMAIN_HVM = 3,
+};
+
+/* One boot of a machine or guest. Equal when @id, @name, @uuid, @boot and @local are. */
+struct op_domain {
+	uint32_t id;
+	const char *name;
+	uint8_t uuid[16];
+	uint64_t boot; /* differs from boot to boot */
+	bool local;    /* the recorder ran in it; any other is a passive domain */
+	enum op_domain_type type;
+	uint32_t vcpus;
+
+	/* These add up over time. */
+	uint64_t cpu_ns;    /* by Xen's own accounting, while sampling was on */
+	uint64_t paused_ns; /* an upper bound on how long the timer held its vCPUs */
+	struct op_tally tally[OP_NR_SOURCES];
+};
+
+/* The kind decides what a frame's offset means. */
+enum op_image_kind {
+	OP_IMAGE_FILE = 0,   /* the offset in the file */
+	OP_IMAGE_VDSO = 1,   /* the offset in the vDSO, which is captured as a binary */
+	OP_IMAGE_ANON = 2,   /* from @start; @path is "anon", "[heap]", "[stack]" or the like */
+	OP_IMAGE_KERNEL = 3, /* from _stext, which was at @start; so the address, if @start is 0 */
+	OP_IMAGE_XEN = 4,    /* the same. Its domain is the one that Xen was working for */
+	OP_IMAGE_MODULE = 5, /* from @start, where its code began; @path is its name, or "bpf" */
+	/* Buckets, whose offsets are 0. */
+	OP_IMAGE_GUEST_USER = 6,
+	OP_IMAGE_GUEST_MODULES = 7,
+	OP_IMAGE_UNPLACED =
+		8, /* @path is the label: "[unknown]", "[ambiguous]", "vmlinux-unknown" */
+};
+
+enum op_image_flag {
+	OP_IMAGE_NO_VMLINUX = 1, /* a kernel recorded with --no-vmlinux */
+	OP_IMAGE_FOREIGN = 2,	 /* @path is of another mount namespace or root */
+	OP_IMAGE_DELETED = 4,	 /* @path was already gone, or never existed (a memfd) */
+	OP_IMAGE_OLD = 8,	 /* from an old sample tree: OProfile's names and offsets apply */
+};
+
+/* Equal when all fields but @why_unnamed are. */
+struct op_image {
+	enum op_image_kind kind;
+	uint32_t flags;
+	uint32_t domain;
+	const char *path; /* for a kernel or Xen, the file that the user named, or "" */
+	struct op_identity identity;
+	uint32_t tgid;	     /* for anonymous code, and a vDSO when threads are separated; else 0 */
+	uint64_t start, end; /* run-time addresses, for those and for kernels and modules; else 0 */
+	const char
+		*why_unnamed; /* cause and remedy, if the recorder knows that names are missing */
+};
+
+/* A function whose name would be gone at report time. @start is an offset, as in a frame. */
+struct op_captured_symbol {
+	uint64_t start, size;
+	const char *name;
+};
+
+/* A place in code. A caller's offset is its return address less one, so it lies in the call. */
+struct op_frame {
+	uint32_t image;
+	uint32_t symbol; /* the recorder may set this after adding the frame */
+	uint64_t offset;
+};
+
+/* A call stack, by its innermost frame. A stack comes after its @caller in the table. */
+struct op_stack {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+enum op_sample_flag {
+	OP_SAMPLE_TRUNCATED = 1, /* outer frames are missing */
+	OP_SAMPLE_STALE =
+		2, /* domain and mode are right, but the address was not; the frame is a bucket */
+	OP_SAMPLE_ESTIMATED = 4, /* a stale sample that a report has placed by the guide event */
+	OP_SAMPLE_ARC = 8,	 /* an old caller-callee pair: for call graphs, never for totals */
+};
+
+/* What equal samples share. It has no padding, so that it hashes as bytes. */
+struct op_sample_key {
+	uint32_t stack;
+	uint32_t domain;
+	uint32_t application; /* the image of the program; none for kernel threads and guests */
+	uint32_t comm;	      /* in @strings: the process's name */
+	uint32_t cgroup;      /* in @strings */
+	uint32_t serves;      /* the domain whose device model or back end this is */
+	uint32_t tgid, tid;   /* only with OP_SEPARATE_THREAD */
+	uint32_t cpu;	      /* only with OP_SEPARATE_CPU */
+	uint8_t event;
+	uint8_t source; /* enum op_source_kind */
+	uint8_t mode;	/* enum op_mode */
+	uint8_t flags;	/* enum op_sample_flag */
+};
+
+#define OP_SAMPLE_KEY_INIT                                                                    \
+	{                                                                                     \
+		.stack = OP_NONE, .domain = OP_NONE, .application = OP_NONE, .comm = OP_NONE, \
+		.cgroup = OP_NONE, .serves = OP_NONE, .tgid = OP_NONE, .tid = OP_NONE,        \
+		.cpu = OP_NONE                                                                \
+	}
+
+struct op_sample {
+	struct op_sample_key key;
+	uint64_t count;
+	uint64_t weight; /* in the event's unit */
+};
+
+enum op_note_kind {
+	OP_NOTE_BLIND_SPOT = 0, /* what a source cannot see */
+	OP_NOTE_WARNING = 1,
+	OP_NOTE_GAP = 2, /* sampling was interrupted, for @amount nanoseconds */
+};
+
+/* Something that every report should say. Equal notes add their amounts. */
+struct op_note {
+	enum op_note_kind kind;
+	const char *text;
+	uint64_t amount;
+};
+
+/* How and where the slice was recorded. */
+struct op_setup {
+	const char *host, *kernel_release, *cpu_name;
+	uint64_t cpu_khz;
+	uint32_t separate;  /* enum op_separate */
+	uint32_t callgraph; /* the depth asked for */
+};
+
+struct op_slice {
+	uint64_t start_ns, end_ns; /* since the epoch; both 0 in an old sample tree */
+	uint64_t sampled_ns;	   /* for how much of that time sampling was on */
+	struct op_setup setup;
+
+	OP_VEC(struct op_event) events;
+	OP_VEC(struct op_domain) domains;
+	OP_VEC(struct op_image) images;
+	OP_VEC(struct op_captured_symbol) symbols;
+	OP_VEC(struct op_frame) frames;
+	OP_VEC(struct op_stack) stacks;
+	OP_VEC(struct op_sample) samples;
+	OP_VEC(struct op_note) notes;
+	struct op_strings strings;
+
+	struct op_index domain_index, image_index, symbol_index, frame_index, stack_index,
+		sample_index, note_index;
+};
+
+/* NULL when out of memory. */
+struct op_slice *op_slice_new(void);
+void op_slice_free(struct op_slice *slice);
+OP_DEFINE_CLEANUP(struct op_slice, op_slice_free)
+
+/*
+ * Each returns the position of the equal entry, which it adds if need be, or OP_NONE when out of
+ * memory. Strings are copied, and may be NULL for "". A new domain's sums start at zero.
+ */
+uint32_t op_slice_string(struct op_slice *slice, const char *text);
+uint32_t op_slice_event(struct op_slice *slice, const struct op_event *event); /* 256 at most */
+uint32_t op_slice_domain(struct op_slice *slice, const struct op_domain *domain);
+uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image);
+uint32_t op_slice_symbol(struct op_slice *slice, uint64_t start, uint64_t size, const char *name);
+/* Whatever its symbol; a new one has none. */
+uint32_t op_slice_frame(struct op_slice *slice, uint32_t image, uint64_t offset);
+/* With just that symbol: code at one address can change its name. */
+uint32_t op_slice_named_frame(struct op_slice *slice, const struct op_frame *frame);
+uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame);
+
+/* False when out of memory. Counting leaves the tallies to the caller. */
+op_must_check bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key,
+				  uint64_t count, uint64_t weight);
+op_must_check bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *text,
+				 uint64_t amount);
+op_must_check bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup);
+
+/* The string numbered @id; "" for OP_NONE. */
+static inline const char *op_slice_text(const struct op_slice *slice, uint32_t id)
+{
+	return id == OP_NONE ? "" : slice->strings.list.items[id];
+}
+
+/* The frame in which @sample was taken. */
+static inline uint32_t op_sample_frame(const struct op_slice *slice, const struct op_sample *sample)
+{
+	return slice->stacks.items[sample->key.stack].frame;
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Sums and words for what became of samples. */
+#pragma once
+
+#include "libop/store/slice.h"
+
+/* "perf", "xenoprof", "xen-timer", "oprofile". */
+const char *op_source_name(enum op_source_kind source);
+
+/* "buffer overflow", "idle", ... */
+const char *op_outcome_name(enum op_outcome outcome);
+/* What to do about a loss or an incident; NULL for the other outcomes. */
+const char *op_outcome_advice(enum op_outcome outcome);
+
+bool op_outcome_is_loss(enum op_outcome outcome);
+bool op_outcome_is_discard(enum op_outcome outcome);
+
+uint64_t op_tally_lost(const struct op_tally *tally);
+uint64_t op_tally_discarded(const struct op_tally *tally);
+void op_tally_add(struct op_tally *sum, const struct op_tally *part);
+
+/* Over every domain and source. */
+struct op_tally op_slice_tally(const struct op_slice *slice);

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Gives every frame of a slice its function and, on request, its source line. One thread. */
+#pragma once
+
+#include "libop/store/slice.h"
+#include "libutil/notifier.h"
+
+enum op_demangle {
+	OP_DEMANGLE_NORMAL,
+	OP_DEMANGLE_NONE,
+	OP_DEMANGLE_SMART,
+};
+
+struct op_naming {
+	/* Where files are looked for. Lists end with NULL, and any pointer may be NULL. */
+	const char *root;
+	const char *archive;
+	const char *const *image_path;
+	const char *const *profile_folders; /* for their captured binaries */
+	bool debuginfod;
+
+	enum op_demangle demangle;
+	bool lines;
+	bool inlines;
+};
+
+/* A function of an image. The unnamed code of an image counts as one function. */
+struct op_function {
+	uint32_t image;
+	const char *name;	/* demangled; NULL for unnamed code */
+	const char *raw_name;	/* likewise */
+	uint64_t address, size; /* at link time */
+	const char *file;	/* where it begins; NULL if unknown or not asked for */
+	uint32_t line;
+	bool inlined;
+};
+
+/* An address in a function. */
+struct op_place {
+	uint32_t function;
+	uint32_t outer;	  /* if the function is inlined here, the place of the call; else OP_NONE */
+	uint64_t address; /* at link time, or the frame's offset if that is unknown */
+	const char *file;
+	uint32_t line;
+};
+
+/* What was found for an image. Any pointer may be NULL. */
+struct op_image_origin {
+	const char *file;	     /* the binary that was read, which is the one recorded */
+	const char *debug_file;	     /* its split debug file */
+	const char *cause, *remedy;  /* of its unnamed samples */
+	const char *const *searched; /* the paths tried, ending with NULL */
+};
+
+struct op_names {
+	OP_VEC(struct op_function) functions;
+	/* Place i is the innermost one of frame i. Outer places follow after those. */
+	OP_VEC(struct op_place) places;
+	struct op_image_origin *origins; /* by image */
+	struct op_arena arena;
+};
+
+/* A file that is missing, changed or damaged is a warning, and leaves its frames unnamed. */
+op_must_check struct op_error *op_names_build(const struct op_slice *slice,
+					      const struct op_naming *naming,
+					      const struct op_notifier *notifier,
+					      struct op_names **ret);
+void op_names_free(struct op_names *names);
+OP_DEFINE_CLEANUP(struct op_names, op_names_free)
