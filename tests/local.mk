@@ -28,4 +28,4 @@ endif
 	@$(srcdir)/tests/run quick $(CHECKS)
 
 clean-local:
-	rm -rf results
+	rm -rf results rig

@@ -1,0 +1,12 @@
+EXTRA_DIST += tests/xen
+
+# `make check-xen XEN_CHECKS=...` runs only the files that it names.
+XEN_CHECKS = $(srcdir)/tests/xen/*.bats
+
+# The files share one machine, so they run one at a time.
+check-xen: all
+	@export TOP_BUILDDIR="$$PWD" RIG_DIR="$$PWD/rig"; \
+	trap '$(srcdir)/tests/xen/rig stop' EXIT; trap 'exit 130' HUP INT TERM; \
+	TEST_JOBS=1 TEST_TIMEOUT=1800 $(srcdir)/tests/run xen $(XEN_CHECKS)
+
+.PHONY: check-xen

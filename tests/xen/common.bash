@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# What every test in the rig shares: `load common`. The tests run on the host, and reach into the
+# machine with `rig run`. The machine and its guests carry over from file to file.
+
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/../cli/common.bash"
+
+export RIG_DIR=${RIG_DIR:-$TOP_BUILDDIR/rig}
+export SHARE=$RIG_DIR/share # The machine's /share.
+PATH=$TOP_SRCDIR/tests/xen:$PATH
+
+# start_machine [--zen | --linux]: for setup_file. Where the rig cannot run, the file's tests skip.
+start_machine() {
+	export RIG_SKIP=
+	if [[ ! -x /usr/bin/python3 ]]; then
+		RIG_SKIP='python3 is not installed'
+	elif [[ $1 != --linux ]] && ! grep -q 'define HAVE_XEN' "$TOP_BUILDDIR/config.h"; then
+		RIG_SKIP='built without Xen'
+	elif RIG_SKIP=$(rig check 2>&1); then
+		rig start "$@"
+	fi
+}
+
+# start_guests 'TYPE NAME [OPTION...]'...: for setup_file or a test. Boots them side by side.
+start_guests() {
+	local guest words pid pids=() status=0
+
+	[[ -z $RIG_SKIP ]] || return 0
+	for guest; do
+		read -ra words <<<"$guest"
+		rig guest "${words[@]}" 3>&- &
+		pids+=("$!")
+	done
+	for pid in "${pids[@]}"; do
+		wait "$pid" || status=$?
+	done
+	return "$status"
+}
+
+# Each test starts with no daemon, no settings, no profile and no NMIs. A file with its own setup()
+# or teardown() calls these from it.
+rig_setup() {
+	[[ -z $RIG_SKIP ]] || skip "$RIG_SKIP"
+	cd "$BATS_TEST_TMPDIR" || return
+	rig run 'rm -rf /var/lib/oprofile /root/* /root/.oprofile'
+}
+
+rig_teardown() {
+	[[ -z $RIG_SKIP ]] || return 0
+	rig nmi off >/dev/null
+	rig run 'idle; [ ! -e /var/lib/oprofile/lock ] || opcontrol --shutdown'
+}
+
+setup() { rig_setup; }
+teardown() { rig_teardown; }

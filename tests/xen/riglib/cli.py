@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Keeps a real Xen host running under QEMU's software emulation, and runs commands in it.
+
+It belongs to the build tree $TOP_BUILDDIR (build/), and its state is in $RIG_DIR (rig/ there).
+A failure of the rig itself exits with 125.
+"""
+
+import argparse
+import platform
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from . import cache, guest, machine, qemu
+from .host import TOOL_PATH, RigError, read_log
+
+_RIG_FAILED = 125
+_PACKAGE_OF_TOOL = {
+    "qemu-system-x86_64": "qemu-system-x86",
+    "busybox": "busybox-static",
+    "cpio": "cpio",
+    "depmod": "kmod",
+    "zstd": "zstd",
+}
+
+
+def _guest_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", text):
+        raise argparse.ArgumentTypeError("use letters, digits, '-' and '_', and a letter first")
+    return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rig", description=__doc__)
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    verbs.add_parser("check", help="fail, with the reason, if this host cannot run the rig")
+    verbs.add_parser("fetch", help="fill the cache now, rather than on first use")
+
+    start = verbs.add_parser("start", help="boot, unless already up, and install the product")
+    start.set_defaults(flavour="xen")
+    kinds = start.add_mutually_exclusive_group()
+    for flavour, text in ("zen", "a CPU that xenoprof refuses"), ("linux", "no Xen; KASLR on"):
+        kinds.add_argument(
+            f"--{flavour}", dest="flavour", action="store_const", const=flavour, help=text
+        )
+
+    run = verbs.add_parser("run", help="run a shell script; pass on its output and status")
+    run.add_argument("--in", dest="name", type=_guest_name, help="a guest, instead of dom0")
+    run.add_argument("--timeout", type=float, default=machine.TIMEOUT, metavar="SECONDS")
+    run.add_argument("script")
+
+    boot = verbs.add_parser("guest", help="boot a guest, unless already up")
+    boot.add_argument("type", choices=["pv", "pvh", "hvm"])
+    boot.add_argument("name", type=_guest_name)
+    boot.add_argument("--vcpus", type=int, default=1)
+    boot.add_argument("--kernel", choices=cache.KERNEL_PACKAGES, default=cache.HOST_KERNEL)
+    boot.add_argument("--disk", action="store_true", help="give it a read-only /dev/xvde")
+    boot.add_argument("--busy", action="store_true", help="run the workload; else it idles")
+
+    install = verbs.add_parser("install", help="build and install the product anew")
+    install.add_argument("--in", dest="name", type=_guest_name, help="a guest, instead of dom0")
+
+    nmi = verbs.add_parser("nmi", help="inject NMIs into CPU 0; `off` prints how many")
+    nmi.add_argument("state", choices=["on", "off"])
+    nmi.add_argument("--hertz", type=float, default=200)
+
+    verbs.add_parser("pause", help="stop the CPUs, so that the machine costs nothing")
+    verbs.add_parser("resume", help="undo pause")
+    verbs.add_parser("stop", help="switch the machine off")
+    return parser
+
+
+def _check_host() -> None:
+    if platform.machine() != "x86_64" or "=bookworm" not in read_log(Path("/etc/os-release")):
+        raise RigError("needs Debian 12 on x86-64")
+    for tool, package in _PACKAGE_OF_TOOL.items():
+        if not shutil.which(tool, path=TOOL_PATH):
+            raise RigError(f"{tool} is missing: install {package}")
+
+
+def _run(args: argparse.Namespace) -> int:
+    if args.name:
+        result = guest.run(args.name, args.script, args.timeout)
+    else:
+        result = machine.run(args.script, args.timeout)
+    sys.stdout.buffer.write(result.stdout)
+    sys.stdout.flush()
+    sys.stderr.buffer.write(result.stderr)
+    return result.status
+
+
+def _dispatch(args: argparse.Namespace) -> int:
+    match args.verb:
+        case "check":
+            _check_host()
+        case "fetch":
+            cache.xen()
+            for series in cache.KERNEL_PACKAGES:
+                cache.kernel(series)
+        case "start":
+            _check_host()
+            machine.start(args.flavour)
+        case "run":
+            return _run(args)
+        case "guest":
+            guest.start(guest.Guest(args.type, args.name, args.vcpus, args.kernel, args.disk))
+            return guest.run(args.name, "busy" if args.busy else "idle").status
+        case "install" if args.name:
+            guest.install(args.name)
+        case "install":
+            machine.install()
+        case "nmi" if args.state == "on":
+            qemu.start_nmis(args.hertz)
+        case "nmi":
+            print(qemu.stop_nmis())
+        case "pause" | "resume":
+            qemu.set_paused(args.verb == "pause")
+        case "stop":
+            qemu.terminate()
+    return 0
+
+
+def main() -> int:
+    """Returns the exit status."""
+    try:
+        return _dispatch(_parser().parse_args())
+    except RigError as error:
+        print(f"rig: {error}", file=sys.stderr)
+        return _RIG_FAILED

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Guests. Each has a network link to dom0 alone, which carries its commands."""
+
+import fcntl
+import shlex
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache, image, machine, qemu
+from .host import EXCHANGE, RigError, log_tail, read_log, wait_until
+
+# The ports that root/guest/init serves.
+_COMMAND_PORT = 1
+_ARCHIVE_PORT = 2
+
+_BOOT_ATTEMPTS = 3
+
+
+@dataclass
+class Guest:
+    """What to boot."""
+
+    type: str
+    name: str
+    vcpus: int
+    kernel: str
+    disk: bool
+
+
+def start(guest: Guest) -> None:
+    """Returns when the guest takes commands. One that runs as described already is kept."""
+    config = EXCHANGE / f"{guest.name}.cfg"
+    if _exists(guest.name):
+        if read_log(config) == _config(guest):
+            return
+        machine.check(f"xl destroy {guest.name}")
+    with open(EXCHANGE / "initrd.lock", "wb") as lock:  # Guests may boot in parallel.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        initrd = EXCHANGE / f"initrd-{guest.kernel}"
+        if not initrd.exists():
+            image.guest_initrd(guest.kernel, initrd)
+    config.write_text(_config(guest))
+    # Nested emulation now and then kills a booting guest.
+    for _ in range(_BOOT_ATTEMPTS):
+        if _boot(guest.name):
+            return
+        print(log_tail(_console(guest.name)), file=sys.stderr)
+    raise RigError(f"guest {guest.name} died in each of {_BOOT_ATTEMPTS} boots")
+
+
+def _config(guest: Guest) -> str:
+    # Only a compressed kernel moves itself, so only HVM guests get KASLR.
+    kernel = "vmlinuz" if guest.type == "hvm" else "vmlinux"
+    settings: dict[str, object] = {
+        "name": guest.name,
+        "type": guest.type,
+        "vcpus": guest.vcpus,
+        "memory": 320,
+        "kernel": f"/rig/{cache.kernel(guest.kernel).name}/{kernel}",
+        "ramdisk": f"/exchange/initrd-{guest.kernel}",
+        "extra": f"console=hvc0 {qemu.LINUX_OPTIONS}",
+        "vif": ["type=vif,script=rig-vif"],
+        "tsc_mode": "native",  # Emulated RDTSC crashes HVM guests.
+        "on_crash": "destroy",
+    }
+    if guest.disk:
+        settings["disk"] = ["vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0"]
+    if guest.type == "hvm":
+        settings |= {
+            "vga": "none",
+            "vnc": 0,
+            "device_model_override": "/usr/libexec/xen-qemu-system-i386",
+        }
+    return "".join(f"{key} = {value!r}\n" for key, value in settings.items())
+
+
+def _console(name: str) -> Path:
+    return EXCHANGE / f"consoles/guest-{name}.log"
+
+
+def _exists(name: str) -> bool:
+    return machine.run(f"xl domid {name}").status == 0
+
+
+def _boot(name: str) -> bool:
+    _console(name).write_bytes(b"")
+    machine.check(f"xl create -q /exchange/{name}.cfg")
+    deadline = time.monotonic() + machine.TIMEOUT
+    while not wait_until(lambda: "rig: ready" in read_log(_console(name)), 10):
+        if not _exists(name):
+            return False
+        if time.monotonic() > deadline:
+            raise RigError(f"{log_tail(_console(name))}\nguest {name} did not finish booting")
+    return True
+
+
+def _connect(name: str, port: int) -> str:
+    """A dom0 command that joins its input and output to a port of the guest."""
+    return f'busybox nc "fe80::2%$(cat /run/vif-of-{name})" {port}'
+
+
+def run(name: str, script: str, timeout: float = machine.TIMEOUT) -> machine.Result:
+    """Runs the script in the guest, with BusyBox's sh."""
+    relay = f"printf %s {shlex.quote(script)} | {_connect(name, _COMMAND_PORT)}"
+    relayed = machine.run(relay, timeout)
+    header, _, output = relayed.stdout.partition(b"\n")
+    if not header:
+        cause = relayed.stderr.decode(errors="replace")
+        raise RigError(f"{log_tail(_console(name))}\n{cause}guest {name} does not answer")
+    status, stdout_size = map(int, header.split())
+    return machine.Result(status, output[:stdout_size], output[stdout_size:])
+
+
+def install(name: str) -> None:
+    """Gives the guest the product and the shared libraries that it needs."""
+    image.product_archive(EXCHANGE / f"{name}.tar", with_libraries=True)
+    answer = machine.check(f"{_connect(name, _ARCHIVE_PORT)} </exchange/{name}.tar")
+    if answer != "unpacked\n":
+        raise RigError(f"guest {name} did not unpack the product: {answer}")

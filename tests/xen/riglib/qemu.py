@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The QEMU process: its command line, its monitor, and the NMIs injected through that."""
+
+import contextlib
+import fcntl
+import json
+import os
+import random
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from . import cache
+from .host import BOOT, CACHE, EXCHANGE, SHARE, RigError, log_tail, read_log, wait_until
+
+CONSOLE = BOOT / "console.log"
+DOORBELL = BOOT / "doorbell.in"
+
+# xenoprof accepts family 10h. Emulated RDTSCP crashes HVM guests, and MWAIT crashes Xen.
+_CPU = "Opteron_G3,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,-rdtscp,-monitor,-misalignsse"
+_XEN_OPTIONS = "console=com1 dom0_mem=1024M,max:1024M nmi=ignore spec-ctrl=no xpti=0 bootscrub=off"
+# None of this changes what a profiler sees; each saves emulated time.
+LINUX_OPTIONS = "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
+
+_NMI_WANTED = BOOT / "nmi-wanted"
+_NMI_COUNT = BOOT / "nmi-count"
+_PAUSED = BOOT / "paused"
+
+
+def launch(flavour: str, initrd: Path) -> None:
+    """Starts QEMU, which outlives this process. The flavour is xen, zen or linux."""
+    for end in DOORBELL, DOORBELL.with_suffix(".out"):
+        os.mkfifo(end)
+    options = [
+        ("-accel", "tcg"),
+        ("-cpu", _CPU + (",family=23" if flavour == "zen" else "")),
+        ("-smp", "2"),
+        ("-display", "none"),
+        ("-serial", f"file:{CONSOLE.name}"),
+        ("-qmp", "unix:control,server=on,wait=off"),
+        ("-qmp", "unix:nmi,server=on,wait=off"),
+        ("-chardev", f"pipe,id=doorbell,path={DOORBELL.stem}"),
+        ("-device", "virtio-serial,max_ports=2"),
+        ("-device", "virtserialport,chardev=doorbell,nr=1"),
+        _export(Path("/usr"), "usr", writable=False),
+        _export(CACHE, "rig", writable=False),
+        _export(SHARE, "share", writable=True),
+        _export(EXCHANGE, "exchange", writable=True),
+        *_boot_options(flavour, initrd),
+    ]
+    words = [word for option in options for word in option]
+    # QEMU inherits this lock, so that it is held exactly as long as QEMU lives.
+    with open(BOOT / "alive", "wb") as alive, open(BOOT / "qemu.log", "wb") as log:
+        fcntl.flock(alive, fcntl.LOCK_EX)
+        subprocess.Popen(
+            ["qemu-system-x86_64", "-nodefaults", "-no-reboot", *words],
+            cwd=BOOT,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[alive.fileno()],
+            start_new_session=True,
+        )
+
+
+def _export(folder: Path, tag: str, writable: bool) -> tuple[str, str]:
+    path = str(folder).replace(",", ",,")
+    spec = f"local,path={path},mount_tag={tag},security_model=none,multidevs=remap"
+    return "-virtfs", spec if writable else spec + ",readonly=on"
+
+
+def _boot_options(flavour: str, initrd: Path) -> list[tuple[str, str]]:
+    kernel = cache.kernel(cache.HOST_KERNEL)
+    if flavour == "linux":
+        return [
+            ("-m", "1024"),
+            ("-kernel", str(kernel / "vmlinuz")),
+            ("-append", f"console=ttyS0 panic=-1 {LINUX_OPTIONS}"),
+            ("-initrd", initrd.name),
+        ]
+    # A multiboot module's path cannot hold a space.
+    (BOOT / "vmlinux").symlink_to(kernel / "vmlinux")
+    (BOOT / "xen").symlink_to(cache.xen() / "xen")
+    return [
+        ("-m", "3400"),
+        ("-kernel", "xen"),
+        ("-append", _XEN_OPTIONS),
+        ("-initrd", f"vmlinux console=hvc0 panic=-1 {LINUX_OPTIONS},{initrd.name}"),
+    ]
+
+
+def is_running() -> bool:
+    """Paused counts as running."""
+    try:
+        with open(BOOT / "alive", "rb") as alive:
+            fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def require_running() -> None:
+    """Raises an error that shows the machine's last words, if it had any."""
+    if not is_running():
+        logs = [log_tail(log) for log in (BOOT / "qemu.log", CONSOLE) if read_log(log)]
+        raise RigError("\n".join([*logs, "the machine is not running: use `rig start`"]))
+
+
+def is_paused() -> bool:
+    """Whether set_paused() stopped the CPUs."""
+    return _PAUSED.exists()
+
+
+def set_paused(paused: bool) -> None:
+    """Stops or restarts the CPUs, and the machine's clocks with them."""
+    with _monitor("control") as execute:
+        execute("stop" if paused else "cont")
+    if paused:
+        _PAUSED.touch()
+    else:
+        _PAUSED.unlink(missing_ok=True)
+
+
+def terminate() -> None:
+    """Returns when QEMU has gone."""
+    if not is_running():
+        return
+    with contextlib.suppress(ConnectionError), _monitor("control") as execute:
+        execute("quit")
+    if not wait_until(lambda: not is_running(), 60):
+        raise RigError("QEMU does not exit")
+
+
+def start_nmis(hertz: float) -> None:
+    """QEMU has no counters: NMIs from a background process stand in for their overflow."""
+    require_running()
+    stop_nmis()
+    _NMI_WANTED.touch()
+    if os.fork() == 0:
+        try:
+            os.setsid()
+            os.closerange(0, os.sysconf("SC_OPEN_MAX"))  # Nobody may wait for our output.
+            _inject_nmis(hertz)
+        finally:
+            os._exit(0)
+
+
+def stop_nmis() -> int:
+    """Returns, once the last one is out, how many NMIs were injected since start_nmis()."""
+    if not _NMI_WANTED.exists():
+        return 0
+    _NMI_WANTED.unlink()
+    if not wait_until(lambda: read_log(_NMI_COUNT).endswith("\n"), 60):
+        raise RigError("the NMI injector does not answer")
+    count = int(_NMI_COUNT.read_text())
+    _NMI_COUNT.unlink()
+    return count
+
+
+def _inject_nmis(hertz: float) -> None:
+    count = 0
+    with contextlib.suppress(ConnectionError), _monitor("nmi") as execute:
+        while _NMI_WANTED.exists():
+            if is_paused():
+                time.sleep(0.5)
+                continue
+            execute("inject-nmi")
+            count += 1
+            time.sleep(random.uniform(0.5, 1.5) / hertz)  # Never in step with a workload.
+    _NMI_COUNT.write_text(f"{count}\n")
+
+
+@contextlib.contextmanager
+def _monitor(name: str) -> Iterator[Callable[[str], None]]:
+    require_running()
+    with socket.socket(socket.AF_UNIX) as connection:
+        with contextlib.chdir(BOOT):  # A socket's path may be only 107 bytes long.
+            connection.connect(name)
+        replies = connection.makefile("rb")
+
+        def execute(command: str) -> None:
+            connection.sendall(json.dumps({"execute": command}).encode() + b"\n")
+            for reply in map(json.loads, replies):
+                if "error" in reply:
+                    raise RigError(f"QEMU refused {command}: {reply['error']['desc']}")
+                if "return" in reply:
+                    return
+            raise ConnectionError("QEMU closed its monitor")
+
+        execute("qmp_capabilities")
+        yield execute
