@@ -24,3 +24,19 @@ static inline uint64_t op_clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return op_timespec_ns(now);
 }
+
+struct op_time_text {
+	char text[32];
+};
+
+/* @ns since the epoch as local time, to the second. */
+static inline struct op_time_text op_time_text(uint64_t ns)
+{
+	time_t seconds = ns / OP_NS_PER_S;
+	struct op_time_text time = { "?" };
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(time.text, sizeof(time.text), "%Y-%m-%dT%H:%M:%S", &local);
+	return time;
+}

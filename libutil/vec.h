@@ -30,8 +30,8 @@ op_must_check bool op_vec_grow(void *items, size_t *capacity, size_t item_size, 
 
 /* Declares @item as a pointer to each item in turn. */
 // NOLINTBEGIN(bugprone-macro-parentheses): @item is a declarator
-#define op_vec_each(item, vec)                             \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define op_vec_each(item, vec)                               \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -26,3 +26,6 @@ op_must_check struct op_error *op_binaries_add(const struct op_session *session,
 /* Where the profile in @folder has, or would have, the copy. To be freed; NULL when out of memory.
  */
 char *op_binaries_path(const char *folder, const struct op_identity *identity);
+
+/* For the writer: a copy's modification time is the end of the last slice that needs it. */
+void op_binaries_touch(int binaries, const struct op_identity *identity, uint64_t ns);

@@ -8,6 +8,8 @@
 
 #define OP_CURRENT_PROFILE "current"
 #define OP_PREVIOUS_PROFILE "previous"
+/* Begins the name of a file that is not yet, or no longer, part of a profile. */
+#define OP_DRAFT_PREFIX ".draft"
 
 struct op_session {
 	char *path;

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/store/binaries.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "libutil/clock.h"
+#include "libutil/file.h"
+
+#define COPY_STEP (128 << 10)
+#define IN_SAMPLES OP_CURRENT_PROFILE "/" OP_BINARIES_FOLDER "/"
+
+struct relative_path {
+	char text[sizeof(IN_SAMPLES) + sizeof(struct op_binary_name)];
+};
+
+struct op_binary_name op_binary_name(const struct op_identity *identity)
+{
+	struct op_binary_name name;
+
+	if (identity->build_id.size)
+		snprintf(name.text, sizeof(name.text), "%s-%" PRIu64,
+			 op_build_id_text(&identity->build_id).hex, identity->size);
+	else
+		snprintf(name.text, sizeof(name.text),
+			 "%" PRIx64 ".%" PRIx64 ".%" PRIx64 "-%" PRIu64, identity->device,
+			 identity->inode, identity->mtime_ns, identity->size);
+	return name;
+}
+
+static struct relative_path path_in_samples(const struct op_identity *identity)
+{
+	struct relative_path path;
+
+	snprintf(path.text, sizeof(path.text), IN_SAMPLES "%s", op_binary_name(identity).text);
+	return path;
+}
+
+char *op_binaries_path(const char *folder, const struct op_identity *identity)
+{
+	char *path;
+
+	return asprintf(&path, "%s/" OP_BINARIES_FOLDER "/%s", folder,
+			op_binary_name(identity).text) < 0
+		       ? NULL
+		       : path;
+}
+
+bool op_binaries_has(const struct op_session *session, const struct op_identity *identity)
+{
+	return !faccessat(session->samples, path_in_samples(identity).text, F_OK, 0);
+}
+
+static void stamp(int dir, const char *name, uint64_t ns)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, op_timespec_of(ns) };
+
+	utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW);
+}
+
+void op_binaries_touch(int binaries, const struct op_identity *identity, uint64_t ns)
+{
+	stamp(binaries, op_binary_name(identity).text, ns);
+}
+
+/* False with errno set on failure. */
+static bool copy(int from, int to, uint64_t size)
+{
+	op_autofree void *block = malloc(COPY_STEP);
+
+	for (uint64_t done = 0; block && done < size;) {
+		ssize_t got = op_file_pread(from, block, OP_MIN(size - done, COPY_STEP), done);
+
+		if (!got)
+			errno = ENODATA;
+		if (got <= 0 || !op_file_write(to, block, got))
+			return false;
+		done += got;
+	}
+	return block && !fdatasync(to);
+}
+
+struct op_error *op_binaries_add(const struct op_session *session,
+				 const struct op_identity *identity, int fd)
+{
+	op_autoclose int profile =
+		op_session_create_folder(session, session->samples, OP_CURRENT_PROFILE);
+	op_autoclose int folder =
+		profile < 0 ? -1 : op_session_create_folder(session, profile, OP_BINARIES_FOLDER);
+	struct op_binary_name name = op_binary_name(identity);
+	char draft[32];
+
+	snprintf(draft, sizeof(draft), OP_DRAFT_PREFIX "%d", gettid());
+
+	op_autoclose int to =
+		folder < 0 ? -1
+			   : op_session_create_file(session, folder, draft, O_WRONLY | O_TRUNC);
+
+	if (to >= 0 && copy(fd, to, identity->size) &&
+	    !renameat(folder, draft, folder, name.text)) {
+		stamp(folder, name.text, op_clock_ns(CLOCK_REALTIME));
+		fsync(folder);
+		return NULL;
+	}
+
+	struct op_error *err = op_error_from_errno(errno, "cannot copy a binary to %s/samples/%s",
+						   session->path, path_in_samples(identity).text);
+
+	if (to >= 0)
+		unlinkat(folder, draft, 0);
+	return err;
+}

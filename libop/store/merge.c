@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/store/merge.h"
+
+#include "libop/store/tally.h"
+
+/* For each table, where an entry of @from went in @into, or OP_NONE if it is not there yet. */
+struct merge {
+	struct op_slice *into;
+	const struct op_slice *from;
+	uint32_t *events, *domains, *strings, *images, *frames, *stacks;
+	bool failed;
+};
+
+static uint32_t checked(struct merge *merge, uint32_t id)
+{
+	merge->failed |= id == OP_NONE;
+	return id;
+}
+
+static uint32_t move_domain(const struct merge *merge, uint32_t id)
+{
+	return id == OP_NONE ? OP_NONE : merge->domains[id];
+}
+
+static uint32_t move_string(struct merge *merge, uint32_t id)
+{
+	if (id == OP_NONE)
+		return OP_NONE;
+	if (merge->strings[id] == OP_NONE)
+		merge->strings[id] = op_slice_string(merge->into, op_slice_text(merge->from, id));
+	return checked(merge, merge->strings[id]);
+}
+
+static uint32_t move_image(struct merge *merge, uint32_t id)
+{
+	if (id == OP_NONE)
+		return OP_NONE;
+	if (merge->images[id] == OP_NONE) {
+		struct op_image image = merge->from->images.items[id];
+
+		image.domain = move_domain(merge, image.domain);
+		merge->images[id] = op_slice_image(merge->into, &image);
+	}
+	return checked(merge, merge->images[id]);
+}
+
+static uint32_t move_frame(struct merge *merge, uint32_t id)
+{
+	if (merge->frames[id] != OP_NONE)
+		return merge->frames[id];
+
+	struct op_frame frame = merge->from->frames.items[id];
+
+	frame.image = move_image(merge, frame.image);
+	if (frame.symbol != OP_NONE) {
+		const struct op_captured_symbol *symbol = &merge->from->symbols.items[frame.symbol];
+
+		frame.symbol = checked(merge, op_slice_symbol(merge->into, symbol->start,
+							      symbol->size, symbol->name));
+	}
+	if (!merge->failed)
+		merge->frames[id] = op_slice_named_frame(merge->into, &frame);
+	return checked(merge, merge->frames[id]);
+}
+
+/* Recurses at most OP_MAX_STACK_DEPTH deep. */
+static uint32_t move_stack(struct merge *merge, uint32_t id)
+{
+	if (id == OP_NONE)
+		return OP_NONE;
+	if (merge->stacks[id] != OP_NONE)
+		return merge->stacks[id];
+
+	uint32_t caller = move_stack(merge, merge->from->stacks.items[id].caller);
+	uint32_t frame = move_frame(merge, merge->from->stacks.items[id].frame);
+
+	if (!merge->failed)
+		merge->stacks[id] = op_slice_stack(merge->into, caller, frame);
+	return checked(merge, merge->stacks[id]);
+}
+
+static bool move_sample(struct merge *merge, struct op_sample_key key,
+			const struct op_sample *sample)
+{
+	key.stack = move_stack(merge, key.stack);
+	key.domain = move_domain(merge, key.domain);
+	key.application = move_image(merge, key.application);
+	key.comm = move_string(merge, key.comm);
+	key.cgroup = move_string(merge, key.cgroup);
+	key.serves = move_domain(merge, key.serves);
+	key.event = merge->events[key.event];
+	return !merge->failed && op_slice_count(merge->into, &key, sample->count, sample->weight);
+}
+
+static struct op_error *move_sums(struct merge *merge)
+{
+	struct op_slice *into = merge->into;
+	const struct op_slice *from = merge->from;
+	struct op_setup setup = from->setup;
+
+	if (!into->start_ns || (from->start_ns && from->start_ns < into->start_ns))
+		into->start_ns = from->start_ns;
+	into->end_ns = OP_MAX(into->end_ns, from->end_ns);
+	into->sampled_ns += from->sampled_ns;
+	setup.separate |= into->setup.separate;
+	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
+	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
+
+	for (size_t i = 0; i < from->events.count; i++) {
+		merge->events[i] = op_slice_event(into, &from->events.items[i]);
+		if (merge->events[i] == OP_NONE && into->events.count > UINT8_MAX)
+			return op_error_new(OP_ERR_LIMIT, "the profile has more than 256 different "
+							  "events; select a shorter time");
+		OP_TRY_ALLOC(merge->events[i] != OP_NONE);
+	}
+	for (size_t i = 0; i < from->domains.count; i++) {
+		const struct op_domain *part = &from->domains.items[i];
+
+		merge->domains[i] = op_slice_domain(into, part);
+		OP_TRY_ALLOC(merge->domains[i] != OP_NONE);
+
+		struct op_domain *sum = &into->domains.items[merge->domains[i]];
+
+		sum->vcpus = OP_MAX(sum->vcpus, part->vcpus);
+		sum->cpu_ns += part->cpu_ns;
+		sum->paused_ns += part->paused_ns;
+		for (int source = 0; source < OP_NR_SOURCES; source++)
+			op_tally_add(&sum->tally[source], &part->tally[source]);
+	}
+	op_vec_each(note, &from->notes)
+		OP_TRY_ALLOC(op_slice_note(into, note->kind, note->text, note->amount));
+	return NULL;
+}
+
+/* Returns the one allocation that all of the tables share, or NULL. */
+static uint32_t *allocate_tables(struct merge *merge)
+{
+	const struct op_slice *from = merge->from;
+	size_t count = from->events.count + from->domains.count + from->strings.list.count +
+		       from->images.count + from->frames.count + from->stacks.count;
+	uint32_t *all = reallocarray(NULL, count + 1, sizeof(*all));
+
+	if (!all)
+		return NULL;
+	memset(all, 0xff, count * sizeof(*all));
+	merge->events = all;
+	merge->domains = merge->events + from->events.count;
+	merge->strings = merge->domains + from->domains.count;
+	merge->images = merge->strings + from->strings.list.count;
+	merge->frames = merge->images + from->images.count;
+	merge->stacks = merge->frames + from->frames.count;
+	return all;
+}
+
+struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *from,
+				op_sample_filter *filter, void *arg)
+{
+	struct merge merge = { .into = into, .from = from };
+	op_autofree uint32_t *tables = allocate_tables(&merge);
+
+	OP_TRY_ALLOC(tables);
+	OP_TRY(move_sums(&merge));
+	op_vec_each(sample, &from->samples) {
+		struct op_sample_key key = sample->key;
+
+		if (!filter || filter(arg, from, &key))
+			OP_TRY_ALLOC(move_sample(&merge, key, sample));
+	}
+	return NULL;
+}
+
+struct op_error *op_slice_merge_sums(struct op_slice *into, const struct op_slice *from)
+{
+	op_autofree uint32_t *tables =
+		calloc(from->events.count + from->domains.count + 1, sizeof(*tables));
+
+	OP_TRY_ALLOC(tables);
+	return move_sums(&(struct merge){ .into = into,
+					  .from = from,
+					  .events = tables,
+					  .domains = tables + from->events.count });
+}
+
+void op_slice_write_off(struct op_slice *slice)
+{
+	op_vec_each(domain, &slice->domains) {
+		for (int source = 0; source < OP_NR_SOURCES; source++) {
+			uint64_t *of = domain->tally[source].of;
+
+			of[OP_LOST_WRITE] += of[OP_STORED];
+			of[OP_STORED] = 0;
+		}
+	}
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/store/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "libop/store/codec.h"
+#include "libop/store/segment.h"
+#include "libutil/clock.h"
+#include "libutil/file.h"
+
+struct reader {
+	const char *folder;
+	struct op_time_range range;
+	const struct op_notifier *notifier;
+	op_slice_visitor *visit;
+	void *arg;
+	struct op_chunk dropped;
+};
+
+static bool in_range(const struct reader *reader, const struct op_chunk *chunk)
+{
+	uint64_t midpoint = chunk->start_ns + (chunk->end_ns - chunk->start_ns) / 2;
+
+	return midpoint >= reader->range.from_ns && midpoint < reader->range.to_ns;
+}
+
+static bool overlaps_range(const struct reader *reader, const struct op_chunk *chunk)
+{
+	return chunk->end_ns >= reader->range.from_ns && chunk->start_ns < reader->range.to_ns;
+}
+
+static struct op_error *load_slice(const struct op_segment *segment, struct op_slice **ret)
+{
+	op_autobuffer struct op_buffer payload = { 0 };
+
+	OP_TRY(op_segment_payload(segment, &payload));
+	return op_slice_decode(payload.data, payload.size, ret);
+}
+
+static struct op_error *read_slice(const struct reader *reader, const struct op_segment *segment,
+				   const char *name)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
+	struct op_error *err = load_slice(segment, &slice);
+
+	if (!err)
+		return reader->visit(reader->arg, slice);
+	if (err->code == OP_ERR_NO_MEMORY)
+		return err;
+	op_warn(reader->notifier,
+		op_error_wrap(err,
+			      "%s/%s: skipped the slice at byte %" PRIu64 ", with %" PRIu64
+			      " samples from %s",
+			      reader->folder, name, segment->offset, segment->chunk.samples,
+			      op_time_text(segment->chunk.start_ns).text));
+	return NULL;
+}
+
+static struct op_error *read_segment(struct reader *reader, struct op_segment *segment,
+				     const char *name)
+{
+	uint64_t last_ns = 0;
+	bool closed = false;
+
+	while (op_segment_next(segment)) {
+		const struct op_chunk *chunk = &segment->chunk;
+
+		closed |= chunk->type == OP_CHUNK_END;
+		if (chunk->type == OP_CHUNK_DROPPED)
+			op_chunk_add(&reader->dropped, chunk);
+		if (chunk->type != OP_CHUNK_SLICE)
+			continue;
+		last_ns = chunk->end_ns;
+		if (in_range(reader, chunk))
+			OP_TRY(read_slice(reader, segment, name));
+	}
+
+	if (segment->skipped)
+		op_notify(reader->notifier, OP_WARNING,
+			  "%s/%s: skipped %" PRIu64
+			  " damaged bytes; any samples in them are missing",
+			  reader->folder, name, segment->skipped);
+	if (segment->live || (closed && !segment->torn) || last_ns >= reader->range.to_ns)
+		return NULL;
+	op_notify(
+		reader->notifier, OP_WARNING,
+		"%s/%s ends early: its recorder was killed or out of room, or the file is damaged; "
+		"any samples after %s are missing from it",
+		reader->folder, name, last_ns ? op_time_text(last_ns).text : "its start");
+	return NULL;
+}
+
+static struct op_error *read_segments(struct reader *reader, int dir)
+{
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	OP_TRY(op_segments_list(dir, &numbers));
+	op_vec_each(number, &numbers) {
+		op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+		struct op_error *err = op_segment_open(dir, *number, &segment);
+
+		if (!err)
+			OP_TRY(read_segment(reader, &segment, op_segment_name(*number).text));
+		else if (err->code == OP_ERR_NOT_FOUND) /* dropped or reset since the listing */
+			op_warn(reader->notifier,
+				op_error_wrap(err, "%s shrank while it was read", reader->folder));
+		else
+			return op_error_wrap(err, "%s", reader->folder);
+	}
+
+	if (reader->dropped.end_ns && overlaps_range(reader, &reader->dropped))
+		op_notify(reader->notifier, OP_WARNING,
+			  "%" PRIu64 " samples from %s to %s were dropped from %s; raise "
+				     "--max-size or --max-age to keep more",
+			  reader->dropped.samples, op_time_text(reader->dropped.start_ns).text,
+			  op_time_text(reader->dropped.end_ns).text, reader->folder);
+	return NULL;
+}
+
+struct op_error *op_profile_read(const char *folder, struct op_time_range range,
+				 const struct op_notifier *notifier, op_slice_visitor *visit,
+				 void *arg)
+{
+	struct reader reader = { folder, range, notifier, visit, arg, { 0 } };
+	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (dir >= 0)
+		return read_segments(&reader, dir);
+
+	struct op_error *err = op_error_from_errno(errno, "cannot read the profile %s", folder);
+
+	if (err->code == OP_ERR_DENIED)
+		return op_error_advise(err, "read it as its owner, or record with --session-group");
+	return err;
+}

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Bounds a profile by dropping its oldest segments, and the binaries that only they need. */
+#pragma once
+
+#include "libop/store/chunk.h"
+#include "libop/store/writer.h"
+
+/*
+ * Never drops the newest segment of the profile in @dir. Adds what went, and what it in turn
+ * recorded as gone, to @dropped.
+ */
+op_must_check struct op_error *op_retention_apply(int dir, struct op_retention retention,
+						  uint64_t now_ns,
+						  const struct op_notifier *notifier,
+						  struct op_chunk *dropped);

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/store/writer.h"
+
+#include <errno.h>
+
+#include "libop/store/binaries.h"
+#include "libop/store/codec.h"
+#include "libop/store/retention.h"
+#include "libop/store/segment.h"
+#include "libutil/file.h"
+
+/* A bounded profile has about this many segments, so a drop costs that share of it. */
+#define SEGMENTS_PER_PROFILE 16
+#define LARGEST_SEGMENT (UINT64_C(64) << 20)
+
+struct op_writer {
+	const struct op_session *session;
+	const struct op_notifier *notifier;
+	struct op_retention retention;
+
+	int dir, fd; /* the profile and its live segment; -1 until needed */
+	uint64_t number, size, start_ns;
+	bool name_synced;
+	struct op_chunk dropped; /* what has yet to be recorded as dropped */
+};
+
+struct op_error *op_writer_open(const struct op_session *session, struct op_retention retention,
+				const struct op_notifier *notifier, struct op_writer **ret)
+{
+	struct op_writer *writer = malloc(sizeof(*writer));
+
+	OP_TRY_ALLOC(writer);
+	*writer = (struct op_writer){
+		.session = session,
+		.notifier = notifier,
+		.retention = retention,
+		.dir = -1,
+		.fd = -1,
+	};
+	*ret = writer;
+	return NULL;
+}
+
+static struct op_error *write_error(const struct op_writer *writer)
+{
+	return op_error_from_errno(errno, "cannot write to %s/samples/" OP_CURRENT_PROFILE,
+				   writer->session->path);
+}
+
+/* A recorder that was killed may have left a copy half made. */
+static void remove_drafts(int dir)
+{
+	op_cleanup(closedirp) DIR *listing = op_folder_list(dir, OP_BINARIES_FOLDER);
+	char task[64];
+
+	for (const char *name; listing && (name = op_folder_next(listing));) {
+		struct op_span thread = op_span_of(name);
+
+		if (!op_span_eat(&thread, OP_DRAFT_PREFIX))
+			continue;
+		snprintf(task, sizeof(task), "/proc/self/task/%.20s", thread.at);
+		if (access(task, F_OK))
+			unlinkat(dirfd(listing), name, 0);
+	}
+}
+
+/* Each run begins a new segment, so nothing that a killed run left needs repair. */
+static struct op_error *begin_segment(struct op_writer *writer, uint64_t start_ns)
+{
+	const struct op_session *session = writer->session;
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	op_closep(&writer->dir);
+	writer->dir = op_session_create_folder(session, session->samples, OP_CURRENT_PROFILE);
+	if (writer->dir < 0)
+		return write_error(writer);
+	remove_drafts(writer->dir);
+	OP_TRY(op_segments_list(writer->dir, &numbers));
+	writer->number = numbers.count ? numbers.items[numbers.count - 1] + 1 : 1;
+
+	/* It gets its name only once readers can tell that it is live. */
+	op_autoclose int fd = op_session_create_file(session, writer->dir, OP_DRAFT_PREFIX,
+						     O_WRONLY | O_TRUNC | O_APPEND);
+
+	if (fd < 0)
+		return write_error(writer);
+	op_segment_mark_live(fd);
+	if (renameat(writer->dir, OP_DRAFT_PREFIX, writer->dir,
+		     op_segment_name(writer->number).text))
+		return write_error(writer);
+	writer->fd = op_steal_fd(&fd);
+	writer->size = 0;
+	writer->start_ns = start_ns;
+	writer->name_synced = false;
+	return NULL;
+}
+
+static struct op_error *put_chunk(struct op_writer *writer, const struct op_chunk *about,
+				  const void *payload, size_t size)
+{
+	op_autobuffer struct op_buffer chunk = { 0 };
+
+	OP_TRY(op_chunk_pack(about, payload, size, writer->size, &chunk));
+	if (op_file_write(writer->fd, chunk.data, chunk.size)) {
+		writer->size += chunk.size;
+		return NULL;
+	}
+
+	struct op_error *err = write_error(writer);
+
+	/* Nothing may follow a torn chunk: if it cannot be cut off, the segment ends with it. */
+	if (!writer->size)
+		unlinkat(writer->dir, op_segment_name(writer->number).text, 0);
+	if (!writer->size || ftruncate(writer->fd, writer->size))
+		op_closep(&writer->fd);
+	return err;
+}
+
+struct op_error *op_writer_sync(struct op_writer *writer)
+{
+	if (writer->fd < 0)
+		return NULL;
+	if (fdatasync(writer->fd))
+		return write_error(writer);
+	/* EINVAL: this file system has no way to sync a folder. */
+	if (!writer->name_synced && (fsync(writer->dir) || fsync(writer->session->samples)) &&
+	    errno != EINVAL)
+		return write_error(writer);
+	writer->name_synced = true;
+	return NULL;
+}
+
+static void end_segment(struct op_writer *writer)
+{
+	if (writer->fd < 0)
+		return;
+	op_warn(writer->notifier,
+		put_chunk(writer, &(struct op_chunk){ .type = OP_CHUNK_END }, NULL, 0));
+	op_warn(writer->notifier, op_writer_sync(writer));
+	op_closep(&writer->fd);
+}
+
+static bool segment_is_over(const struct op_writer *writer, uint64_t now_ns)
+{
+	struct op_retention retention = writer->retention;
+	struct stat status;
+
+	/* Someone may have removed the profile under us. */
+	if (fstat(writer->fd, &status) || !status.st_nlink)
+		return true;
+	return writer->size >= LARGEST_SEGMENT ||
+	       (retention.max_bytes &&
+		writer->size >= retention.max_bytes / SEGMENTS_PER_PROFILE) ||
+	       (retention.max_age_ns &&
+		now_ns - writer->start_ns >= retention.max_age_ns / SEGMENTS_PER_PROFILE);
+}
+
+static void keep_binaries(const struct op_writer *writer, const struct op_slice *slice)
+{
+	op_autoclose int binaries =
+		openat(writer->dir, OP_BINARIES_FOLDER, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (binaries < 0)
+		return;
+	op_vec_each(image, &slice->images)
+		if (image->identity.size)
+			op_binaries_touch(binaries, &image->identity, slice->end_ns);
+}
+
+static struct op_error *bound_profile(struct op_writer *writer, uint64_t now_ns)
+{
+	if (!writer->retention.max_bytes && !writer->retention.max_age_ns)
+		return NULL;
+	op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
+						     writer->notifier, &writer->dropped));
+	if (!writer->dropped.end_ns)
+		return NULL;
+	writer->dropped.type = OP_CHUNK_DROPPED;
+	OP_TRY(put_chunk(writer, &writer->dropped, NULL, 0));
+	writer->dropped = (struct op_chunk){ 0 };
+	return NULL;
+}
+
+struct op_error *op_writer_append(struct op_writer *writer, const struct op_slice *slice)
+{
+	struct op_chunk about = { .type = OP_CHUNK_SLICE,
+				  .start_ns = slice->start_ns,
+				  .end_ns = slice->end_ns };
+	op_autobuffer struct op_buffer payload = { 0 };
+
+	op_vec_each(sample, &slice->samples)
+		about.samples += sample->count;
+	OP_TRY(op_slice_encode(slice, &payload));
+
+	if (writer->fd >= 0 && segment_is_over(writer, slice->end_ns))
+		end_segment(writer);
+	if (writer->fd < 0)
+		OP_TRY(begin_segment(writer, slice->end_ns));
+	OP_TRY(put_chunk(writer, &about, payload.data, payload.size));
+	keep_binaries(writer, slice);
+	op_warn(writer->notifier, bound_profile(writer, slice->end_ns));
+	return NULL;
+}
+
+void op_writer_close(struct op_writer *writer)
+{
+	if (!writer)
+		return;
+	end_segment(writer);
+	op_closep(&writer->dir);
+	free(writer);
+}
