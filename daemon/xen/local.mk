@@ -1,0 +1,3 @@
+libdaemon_a_SOURCES += \
+	daemon/xen/absent.c \
+	daemon/xen/xen.h

@@ -43,3 +43,25 @@ op_must_check struct op_error *op_xen_recover(const struct op_notifier *notifier
  * "NAME: usable: DETAIL" or "NAME: not usable: CAUSE; REMEDY". Changes nothing.
  */
 void op_xen_check(struct op_buffer *out);
+
+/* The option in @settings that makes no sense without Xen, or NULL. */
+static inline const char *op_xen_needed_by(const struct op_settings *settings)
+{
+	if (settings->source == OP_CHOOSE_XENOPROF)
+		return "--source=xenoprof";
+	if (settings->source == OP_CHOOSE_XEN_TIMER)
+		return "--source=xen-timer";
+	if (settings->passive_domains.count)
+		return "--passive-domains";
+	if (settings->passive_images.count)
+		return "--passive-images";
+	return settings->active_domains.count ? "--active-domains" : NULL;
+}
+
+static inline void op_xen_leave_to_perf(struct op_xen_plan *plan,
+					const struct op_event_spec *events, size_t nr_events)
+{
+	plan->perf_role = OP_PERF_COUNT;
+	plan->nr_perf_events = nr_events;
+	memcpy(plan->perf_events, events, nr_events * sizeof(*events));
+}
