@@ -2,21 +2,11 @@
 /* The one model that every output is built on: selected samples, merged and named. */
 #pragma once
 
+#include "pp/profile/labels.h"
+#include "pp/profile/words.h"
 #include "pp/symbols/names.h"
 
 #define OP_NO_SYMBOLS "(no symbols)"
-
-enum op_domain_labels {
-	OP_LABELS_CLASSIC, /* pvmlinux2-syms */
-	OP_LABELS_ID,	   /* domain2-kernel */
-	OP_LABELS_NAME,	   /* web01-kernel */
-};
-
-/* What reports call an image. Unescaped, and interned: equal labels are equal pointers. */
-struct op_label {
-	const char *brief;
-	const char *full; /* with its path */
-};
 
 /* The selected samples of one stored slice, for one event and domain. */
 struct op_moment {
@@ -26,7 +16,9 @@ struct op_moment {
 };
 
 struct op_profile {
-	/* No guide event is left in it: stale samples have been shared out where that is possible.
+	/*
+	 * For reading only. Each event has samples and is a column of its own, and none is a guide:
+	 * stale samples have been shared out where that is possible. Samples may have equal keys.
 	 */
 	struct op_slice *data;
 	OP_VEC(struct op_moment) timeline; /* oldest first */
@@ -37,6 +29,9 @@ struct op_profile {
 	 * for all of them. One binary is several images when it was recorded in several boots.
 	 */
 	uint32_t *representative;
+	struct op_grouping grouping;
+	struct op_words folders; /* those that were read */
+	const char *archive;	 /* the one that they lie in, or NULL */
 	struct op_strings strings;
 };
 
@@ -47,6 +42,7 @@ op_must_check struct op_error *op_profile_of_slice(const struct op_slice *slice,
 void op_profile_free(struct op_profile *profile);
 OP_DEFINE_CLEANUP(struct op_profile, op_profile_free)
 
+/* Supplies the archive and the folders of @naming itself. */
 op_must_check struct op_error *op_profile_name(struct op_profile *profile,
 					       const struct op_naming *naming,
 					       const struct op_notifier *notifier);
@@ -57,3 +53,21 @@ op_must_check struct op_error *op_profile_name(struct op_profile *profile,
  */
 struct op_label op_profile_application(const struct op_profile *profile,
 				       const struct op_sample *sample);
+
+/* The label of the row that text reports file @image under, when it is on @sample's stack. */
+static inline struct op_label op_profile_owner(const struct op_profile *profile,
+					       const struct op_sample *sample, uint32_t image)
+{
+	return profile->labels[op_owner_of(profile->data, profile->grouping, &sample->key, image)];
+}
+
+/* The image in which @sample was taken. */
+static inline uint32_t op_sample_image(const struct op_slice *slice, const struct op_sample *sample)
+{
+	return slice->frames.items[op_sample_frame(slice, sample)].image;
+}
+
+static inline const char *op_function_label(const struct op_function *function)
+{
+	return function->name ? function->name : OP_NO_SYMBOLS;
+}

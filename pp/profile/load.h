@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Reads the samples that a specification selects into a profile. */
+#pragma once
+
+#include "pp/profile/profile.h"
+#include "pp/profile/progress.h"
+#include "pp/profile/spec.h"
+
+/* The whole message of the error for samples of which none is selected. */
+#define OP_NO_MATCH "no sample files found: profile specification too strict ?"
+
+enum op_merge {
+	OP_MERGE_CPU = 1,
+	OP_MERGE_TID = 2,
+	OP_MERGE_TGID = 4,
+	OP_MERGE_UNIT_MASK = 8,
+};
+
+/* How much of each stack an output needs. What is not loaded costs no memory and is not named. */
+enum op_depth {
+	OP_WITH_LEAVES,
+	OP_WITH_STACKS,
+	OP_WITH_ARCS, /* the stacks, and the OP_SAMPLE_ARC pairs of old recordings */
+};
+
+struct op_loading {
+	const char *session_dir; /* NULL for the default */
+	const char *root;	 /* NULL, or where the recorded machine's files are now */
+	enum op_depth depth;
+	enum op_domain_labels labels;
+	struct op_grouping grouping;
+	uint32_t merge; /* enum op_merge */
+	bool exclude_dependent;
+	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
+};
+
+op_must_check struct op_error *op_profile_load(const struct op_spec *spec,
+					       const struct op_loading *loading,
+					       struct op_progress *progress,
+					       struct op_profile **ret);
