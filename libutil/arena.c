@@ -44,6 +44,11 @@ void *op_arena_alloc(struct op_arena *arena, size_t size)
 	return memory ? memset(memory, 0, size) : NULL;
 }
 
+char *op_arena_bytes(struct op_arena *arena, size_t size)
+{
+	return take(arena, size, 1);
+}
+
 char *op_arena_strndup(struct op_arena *arena, const char *text, size_t length)
 {
 	char *copy = length < SIZE_MAX ? take(arena, length + 1, 1) : NULL;

@@ -13,6 +13,8 @@ struct op_arena {
 
 /* All return NULL when out of memory. Memory is zeroed, and aligned for any 64-bit field. */
 void *op_arena_alloc(struct op_arena *arena, size_t size);
+/* Neither zeroed nor aligned, so that short strings lie back to back. */
+char *op_arena_bytes(struct op_arena *arena, size_t size);
 /* @length bytes of @text, and a NUL. */
 char *op_arena_strndup(struct op_arena *arena, const char *text, size_t length);
 char *op_arena_strdup(struct op_arena *arena, const char *text);
