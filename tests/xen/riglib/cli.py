@@ -21,6 +21,8 @@ _PACKAGE_OF_TOOL = {
     "busybox": "busybox-static",
     "cpio": "cpio",
     "depmod": "kmod",
+    "mformat": "mtools",
+    "syslinux": "syslinux",
     "zstd": "zstd",
 }
 

@@ -16,6 +16,7 @@ _COMMAND_PORT = 1
 _ARCHIVE_PORT = 2
 
 _BOOT_ATTEMPTS = 3
+_KERNEL_OPTIONS = f"console=hvc0 8250.nr_uarts=0 {qemu.LINUX_OPTIONS}"
 
 
 @dataclass
@@ -41,6 +42,11 @@ def start(guest: Guest) -> None:
         initrd = EXCHANGE / f"initrd-{guest.kernel}"
         if not initrd.exists():
             image.guest_initrd(guest.kernel, initrd)
+    if guest.type == "hvm":
+        vmlinuz = cache.kernel(guest.kernel) / "vmlinuz"
+        image.boot_disk(vmlinuz, initrd, _KERNEL_OPTIONS, _boot_disk(guest))
+        # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
+        machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest))
     # Nested emulation now and then kills a booting guest.
     for _ in range(_BOOT_ATTEMPTS):
@@ -51,29 +57,39 @@ def start(guest: Guest) -> None:
 
 
 def _config(guest: Guest) -> str:
-    # Only a compressed kernel moves itself, so only HVM guests get KASLR.
-    kernel = "vmlinuz" if guest.type == "hvm" else "vmlinux"
+    disks = []
     settings: dict[str, object] = {
         "name": guest.name,
         "type": guest.type,
         "vcpus": guest.vcpus,
         "memory": 320,
-        "kernel": f"/rig/{cache.kernel(guest.kernel).name}/{kernel}",
-        "ramdisk": f"/exchange/initrd-{guest.kernel}",
-        "extra": f"console=hvc0 {qemu.LINUX_OPTIONS}",
         "vif": ["type=vif,script=rig-vif"],
         "tsc_mode": "native",  # Emulated RDTSC crashes HVM guests.
         "on_crash": "destroy",
     }
-    if guest.disk:
-        settings["disk"] = ["vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0"]
     if guest.type == "hvm":
+        # Only a compressed kernel moves itself, so only these guests get KASLR.
+        disks.append(f"vdev=xvda,backendtype=qdisk,target=/run/{_boot_disk(guest).name}")
         settings |= {
+            "hdtype": "ahci",
             "vga": "none",
             "vnc": 0,
             "device_model_override": "/usr/libexec/xen-qemu-system-i386",
         }
+    else:
+        settings |= {
+            "kernel": f"/rig/{cache.kernel(guest.kernel).name}/vmlinux",
+            "ramdisk": f"/exchange/initrd-{guest.kernel}",
+            "extra": _KERNEL_OPTIONS,
+        }
+    if guest.disk:
+        disks.append("vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0")
+    settings["disk"] = disks
     return "".join(f"{key} = {value!r}\n" for key, value in settings.items())
+
+
+def _boot_disk(guest: Guest) -> Path:
+    return EXCHANGE / f"{guest.name}-{guest.kernel}.disk"
 
 
 def _console(name: str) -> Path:

@@ -38,6 +38,17 @@ def guest_initrd(series: str, ret: Path) -> None:
         _pack(tree, ret)
 
 
+def boot_disk(kernel: Path, initrd: Path, options: str, ret: Path) -> None:
+    """For an HVM guest, whose firmware reads a disk many times faster than a kernel from QEMU."""
+    ret.unlink(missing_ok=True)
+    call("mformat", "-C", "-i", ret, "-t", "20", "-h", "64", "-s", "32", "::")
+    call("syslinux", "--install", ret)
+    menu = ret.with_suffix(".menu")
+    menu.write_text(f"DEFAULT vmlinuz initrd=initrd {options}\n")
+    for source, name in (kernel, "vmlinuz"), (initrd, "initrd"), (menu, "syslinux.cfg"):
+        call("mcopy", "-i", ret, source, f"::{name}")
+
+
 def product_archive(ret: Path, with_libraries: bool) -> None:
     """The result of `make install`, to be unpacked at the root."""
     if "-fsanitize" in (BUILD / "config.status").read_text():

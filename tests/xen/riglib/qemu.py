@@ -22,7 +22,10 @@ DOORBELL = BOOT / "doorbell.in"
 _CPU = "Opteron_G3,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,-rdtscp,-monitor,-misalignsse"
 _XEN_OPTIONS = "console=com1 dom0_mem=1024M,max:1024M nmi=ignore spec-ctrl=no xpti=0 bootscrub=off"
 # None of this changes what a profiler sees; each saves emulated time.
-LINUX_OPTIONS = "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
+LINUX_OPTIONS = (
+    "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
+    " pci=noearly pci=lastbus=0 i8042.nokbd i8042.noaux"
+)
 
 _NMI_WANTED = BOOT / "nmi-wanted"
 _NMI_COUNT = BOOT / "nmi-count"
