@@ -1,0 +1,27 @@
+libpp_a_SOURCES += \
+	pp/export/export.h \
+	pp/export/folded.c \
+	pp/export/gzip.c \
+	pp/export/gzip.h \
+	pp/export/html.c \
+	pp/export/json.c \
+	pp/export/json_text.c \
+	pp/export/json_text.h \
+	pp/export/lines.c \
+	pp/export/lines.h \
+	pp/export/page.h \
+	pp/export/pprof.c \
+	pp/export/protobuf.h \
+	pp/export/walk.c \
+	pp/export/walk.h
+nodist_libpp_a_SOURCES = pp/export/page.c
+
+# The template, the styles, and each module after those that it imports.
+PAGE_FILES = \
+	$(srcdir)/pp/export/page/page.html
+
+pp/export/page.c: $(srcdir)/pp/export/page/embed $(PAGE_FILES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(srcdir)/pp/export/page/embed $(PAGE_FILES) >$@.new && mv $@.new $@
+
+CLEANFILES += pp/export/page.c
+EXTRA_DIST += pp/export/page
