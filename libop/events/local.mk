@@ -1,0 +1,17 @@
+libop_a_SOURCES += \
+	events/counters.def \
+	events/cpus.def \
+	events/meanings.def \
+	events/names.def \
+	events/pentium4.def \
+	libop/events/cpu.c \
+	libop/events/cpu.h \
+	libop/events/encode.c \
+	libop/events/encode.h \
+	libop/events/event.h \
+	libop/events/pmu.c \
+	libop/events/pmu.h \
+	libop/events/portable.c \
+	libop/events/portable.h \
+	libop/events/spec.c \
+	libop/events/spec.h

@@ -9,16 +9,15 @@
 struct op_event_spec {
 	char name[OP_EVENT_NAME_SIZE];
 	uint64_t count;
-	char mask[OP_EVENT_NAME_SIZE]; /* a number or a name, as typed; "" for the event's default
-					*/
+	char mask[OP_EVENT_NAME_SIZE]; /* a number or a name; "" for the event's default */
 	bool kernel, user;
 };
 
-/* Checks the grammar only. ocount's specs have no COUNT field. */
+/* Checks the grammar only, and puts the name in upper case. ocount's specs have no COUNT. */
 op_must_check struct op_error *op_event_spec_parse(struct op_span text, bool has_count,
 						   struct op_event_spec *ret);
 
-/* Appends all five fields. */
+/* Appends all five fields. A default mask that depends on the CPU is an empty field. */
 void op_event_spec_format(struct op_buffer *out, const struct op_event_spec *spec);
 
 /* Cycles at about @hz samples a second on a busy CPU of @mhz. */
@@ -31,3 +30,11 @@ bool op_event_spec_is_software(const struct op_event_spec *spec);
 
 /* The TIMER spec that samples as often as the cycles of @spec would, but at 10 kHz at most. */
 struct op_event_spec op_event_spec_as_timer(const struct op_event_spec *spec, double mhz);
+
+/* The smallest count that the event called @name takes, without call graphs. */
+uint64_t op_event_minimum(const char *name);
+
+/* Refuses a count below the minimum, which is 15 times higher for a hardware event's call graphs.
+ */
+op_must_check struct op_error *op_event_spec_check_count(const struct op_event_spec *spec,
+							 bool callgraph);

@@ -8,6 +8,7 @@
 #include "libutil/vec.h"
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
+#define OP_DEFAULT_MAX_SIZE (UINT64_C(1) << 30)
 
 enum op_source_choice {
 	OP_CHOOSE_AUTO,
@@ -56,7 +57,18 @@ void op_settings_free(struct op_settings *settings);
 
 /*
  * Applies one option, named by its long spelling or an alias, without dashes: "vmlinux",
- * "domains". @value is NULL for a flag. Each "event" adds to the list.
+ * "domains". @value is NULL for a flag. Each "event" adds one spec, or a comma list of them, to
+ * the list. The value "none" puts a setting back to its default, and lifts "max-size".
  */
 op_must_check struct op_error *op_settings_set(struct op_settings *settings, const char *option,
 					       const char *value);
+
+/* Refuses settings that contradict each other, and counts below their minimum. */
+op_must_check struct op_error *op_settings_check(const struct op_settings *settings);
+
+/* The FILE of a passive image, in place: what follows "DOMAIN=", or all of @entry. */
+const char *op_passive_image_file(const char *entry);
+
+/* The words that --source and --unwind take. */
+const char *op_source_choice_name(enum op_source_choice source);
+const char *op_unwind_name(enum op_unwind unwind);

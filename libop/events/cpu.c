@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/events/cpu.h"
+
+#include <strings.h>
+
+#include "libutil/file.h"
+#include "libutil/suggest.h"
+
+static const struct op_cpu_type types[] = {
+#define CPU(name, family, pmu, counters, title) { name, OP_FAMILY_##family, pmu, counters, title },
+#include "events/cpus.def"
+};
+
+static const struct {
+	const char *pmu;
+	uint32_t first, last, counters;
+} constraints[] = {
+#define ONLY(pmu, first, last, counters) { pmu, first, last, counters },
+#include "events/counters.def"
+};
+
+static const struct {
+	const char *name;
+	uint32_t counters;
+} pentium4_events[] = {
+#define POSITION(position, name, counters) [position] = { name, counters },
+#include "events/pentium4.def"
+};
+
+static double parse_decimal(struct op_span text)
+{
+	char digits[32];
+
+	snprintf(digits, sizeof(digits), "%.*s", OP_SPAN_ARGS(text));
+	return strtod(digits, NULL);
+}
+
+/* /proc/cpuinfo gives the speed of the moment, which on an idle CPU is far below a busy one's. */
+static double rated_mhz(void)
+{
+	static const char *const paths[] = {
+		"/sys/devices/system/cpu/cpu0/cpufreq/base_frequency",
+		"/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq",
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(paths); i++) {
+		op_autobuffer struct op_buffer text = { 0 };
+		uint64_t khz;
+
+		if (!op_failed(op_file_read(AT_FDCWD, paths[i], 64, &text)) &&
+		    op_span_number(op_span_trim(op_buffer_span(&text)), 10, &khz))
+			return (double)khz / 1000;
+	}
+	return 0;
+}
+
+void op_cpu_describe(struct op_cpu *ret)
+{
+	/* Only the first CPU's lines: reading on makes the kernel visit every CPU. */
+	char first[1024];
+	op_autoclose int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, first, sizeof(first));
+	struct op_span rest = { first, OP_MAX(size, 0) }, line, key;
+
+	*ret = (struct op_cpu){ .mhz = rated_mhz() };
+	while (op_next_line(&rest, &line) && op_next_field(&line, ':', &key)) {
+		key = op_span_trim(key);
+		line = op_span_trim(line);
+		if (op_span_is(key, "model name"))
+			snprintf(ret->name, sizeof(ret->name), "%.*s", OP_SPAN_ARGS(line));
+		else if (op_span_is(key, "cpu MHz") && ret->mhz == 0)
+			ret->mhz = parse_decimal(line);
+		else if (op_span_is(key, "vendor_id"))
+			ret->amd = op_span_is(line, "AuthenticAMD") ||
+				   op_span_is(line, "HygonGenuine");
+	}
+}
+
+struct op_error *op_cpu_type_find(const char *name, const struct op_cpu_type **ret)
+{
+	struct op_suggestion suggestion = { .typed = op_path_base(name) };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(types); i++) {
+		const char *model = op_path_base(types[i].name);
+
+		if (!strcasecmp(name, types[i].name) || !strcasecmp(name, model)) {
+			*ret = &types[i];
+			return NULL;
+		}
+		op_suggestion_offer(&suggestion, model);
+	}
+	if (suggestion.best)
+		return op_error_new(OP_ERR_NOT_FOUND, "unknown CPU type \"%s\"; did you mean %s?",
+				    name, suggestion.best);
+	return op_error_new(OP_ERR_NOT_FOUND, "unknown CPU type \"%s\"; ophelp(1) lists the types",
+			    name);
+}
+
+uint32_t op_cpu_type_counters(const struct op_cpu_type *type, const char *pmu, uint32_t select)
+{
+	uint32_t all = (1U << type->nr_counters) - 1;
+
+	if (type->family == OP_FAMILY_PENTIUM4)
+		return select < OP_ARRAY_SIZE(pentium4_events)
+			       ? pentium4_events[select].counters & all
+			       : 0;
+	for (size_t i = 0; pmu && i < OP_ARRAY_SIZE(constraints); i++)
+		if (!strcmp(pmu, constraints[i].pmu) && select >= constraints[i].first &&
+		    select <= constraints[i].last)
+			return constraints[i].counters & all;
+	return all;
+}
+
+uint32_t op_pentium4_position(const char *name)
+{
+	for (uint32_t position = 1; position < OP_ARRAY_SIZE(pentium4_events); position++)
+		if (!strcasecmp(name, pentium4_events[position].name))
+			return position;
+	return 0;
+}

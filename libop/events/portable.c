@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/events/portable.h"
+
+#include <strings.h>
+
+enum {
+#define MEANING(id, ...) MEANS_##id,
+#include "events/meanings.def"
+#undef MEANING
+};
+
+static const struct op_event_meaning meanings[] = {
+#define CODE(event_select, unit_mask)                         \
+	{                                                     \
+		.select = (event_select), .mask = (unit_mask) \
+	}
+#define NO_CODE CODE(0, 0)
+#define MEANING(id, unit, minimum, type, config, intel, amd, pentium4, description)    \
+	{ OP_UNIT_##unit,	    minimum,	PERF_TYPE_##type, PERF_COUNT_##config, \
+	  { intel, amd, pentium4 }, description },
+#include "events/meanings.def"
+};
+
+static const struct op_portable_event events[] = {
+#define NAME(name, meaning, mask) { name, &meanings[MEANS_##meaning], mask },
+#include "events/names.def"
+};
+
+const struct op_portable_event *op_portable_event_at(size_t position)
+{
+	return position < OP_ARRAY_SIZE(events) ? &events[position] : NULL;
+}
+
+const struct op_portable_event *op_portable_event_find(const char *name)
+{
+	for (size_t i = 0; i < OP_ARRAY_SIZE(events); i++)
+		if (!strcasecmp(name, events[i].name))
+			return &events[i];
+	return NULL;
+}
