@@ -26,3 +26,6 @@ op_must_check struct op_error *op_guest_find_kernel(const struct op_guest_space 
 op_must_check struct op_error *op_guest_place_kernel(struct op_guest_entry entry,
 						     const struct op_kernel *found,
 						     struct op_kernel *image);
+
+/* False for a kernel that unwinds by ORC tables, in which %rbp is just another register. Linear. */
+bool op_guest_keeps_frame_pointers(const struct op_kernel *kernel);

@@ -24,14 +24,23 @@ struct op_guest_space {
 	struct op_guest_frames frames;
 	uint64_t cr3; /* as the register holds it; with page-table isolation, either half */
 	bool five_levels;
+	bool pv; /* so @cr3 is the kernel's own table, and its neighbour is not ours to read */
 };
 
 /* Returns how many of the first @size bytes at @address were readable. */
 size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size);
 
 /*
+ * Reads @count whole pages, in few calls. After one that is missing it goes on at the next multiple
+ * of 2 MB, and leaves that part of @to as it is. Returns how many were read.
+ */
+size_t op_guest_read_pages(const struct op_guest_space *space, uint64_t address, void *to,
+			   size_t count);
+
+/*
  * Follows kernel frame pointers from @bp, within the stack that @sp lies in, and stores return
- * addresses, innermost first. Returns how many; 0 if the kernel keeps no frame pointers.
+ * addresses, innermost first. Returns how many; 0 unless @bp starts a chain of two frames or more.
+ * Where the kernel's symbols are known, ask op_guest_keeps_frame_pointers() first.
  */
 size_t op_guest_walk_frames(const struct op_guest_space *space, uint64_t sp, uint64_t bp,
 			    uint64_t *callers, size_t max_callers);

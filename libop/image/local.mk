@@ -18,5 +18,9 @@ libop_a_SOURCES += \
 	libop/image/running.c \
 	libop/image/symtab.c \
 	libop/image/symtab.h \
+	libop/image/tables.c \
+	libop/image/tables.h \
+	libop/image/tables_layout.c \
+	libop/image/tables_layout.h \
 	libop/image/unpack.c \
 	libop/image/unpack.h

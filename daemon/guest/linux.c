@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/guest/linux.h"
+
+#include <inttypes.h>
+
+#include "libop/image/identity.h"
+#include "libop/image/tables.h"
+#include "libutil/buffer.h"
+
+/* Linux moves itself by multiples of this, within the first gigabyte of its map. */
+#define KASLR_STEP (UINT64_C(2) << 20)
+#define KASLR_END (OP_LINUX_MAP_START + (UINT64_C(1) << 30))
+/* From the entry to the end of the tables. Debian's kernels need under 30 MB. */
+#define SEARCH_LIMIT (96 << 20)
+#define MAX_NOTES_SIZE 4096
+
+/* Linux 4.19 with page-table isolation enters through an alias of a page of its code, in here. */
+#define ENTRY_AREA_START UINT64_C(0xfffffe0000000000)
+#define ENTRY_AREA_END UINT64_C(0xfffffe8000000000)
+
+static bool is_trampoline(struct op_guest_entry entry)
+{
+	return entry.address >= ENTRY_AREA_START && entry.address < ENTRY_AREA_END;
+}
+
+static struct op_error *check_entry(struct op_guest_entry entry)
+{
+	if (!entry.address)
+		return op_error_new(
+			OP_ERR_NOT_FOUND,
+			"it has no 64-bit system-call entry: it is still booting, or is "
+			"not 64-bit Linux");
+	if (is_trampoline(entry) ||
+	    (entry.address >= OP_LINUX_MAP_START && entry.address < KASLR_END))
+		return NULL;
+	return op_error_new(OP_ERR_UNSUPPORTED,
+			    "it does not run Linux (its system-call entry is at %#" PRIx64 ")",
+			    entry.address);
+}
+
+/* The distance of the system-call entry from _stext. */
+static bool find_entry(const struct op_kernel *kernel, struct op_guest_entry entry, uint64_t *ret)
+{
+	if (!kernel->symbols)
+		return false;
+	if (is_trampoline(entry))
+		return op_symtab_address_of(kernel->symbols, "entry_SYSCALL_64_trampoline", ret);
+	if (!entry.pv)
+		return op_symtab_address_of(kernel->symbols, "entry_SYSCALL_64", ret);
+	return op_symtab_address_of(kernel->symbols, "xen_entry_SYSCALL_64", ret) ||
+	       op_symtab_address_of(kernel->symbols, "xen_syscall_target", ret); /* up to 5.18 */
+}
+
+static bool agrees_with_entry(const struct op_kernel *kernel, struct op_guest_entry entry)
+{
+	uint64_t offset;
+
+	if (!find_entry(kernel, entry, &offset))
+		return false;
+	if (is_trampoline(entry))
+		return (kernel->base + offset - entry.address) % OP_GUEST_PAGE_SIZE == 0;
+	return kernel->base + offset == entry.address;
+}
+
+/* A page of the kernel's code; the tables lie above all of that. */
+static uint64_t search_start(const struct op_guest_space *space, struct op_guest_entry entry)
+{
+	uint64_t address = OP_LINUX_MAP_START;
+	uint8_t byte;
+
+	if (!is_trampoline(entry))
+		return entry.address - entry.address % OP_GUEST_PAGE_SIZE;
+	while (address < KASLR_END && !op_guest_read(space, address, &byte, 1))
+		address += KASLR_STEP;
+	return address;
+}
+
+/* The kernel's memory from @address up, with zeros for its holes. */
+struct snapshot {
+	const struct op_guest_space *space;
+	uint64_t address;
+	struct op_buffer bytes;
+	size_t nr_pages; /* that were readable */
+};
+
+static void snapshot_free(struct snapshot *snapshot)
+{
+	op_buffer_free(&snapshot->bytes);
+}
+
+/* Grows by at least @size, and ends on a multiple of 2 MB. */
+static struct op_error *snapshot_grow(struct snapshot *snapshot, size_t size)
+{
+	uint64_t end = snapshot->address + snapshot->bytes.size;
+
+	size += -(end + size) % KASLR_STEP;
+
+	void *room = op_buffer_reserve(&snapshot->bytes, size);
+
+	OP_TRY_ALLOC(room);
+	memset(room, 0, size);
+	snapshot->nr_pages +=
+		op_guest_read_pages(snapshot->space, end, room, size / OP_GUEST_PAGE_SIZE);
+	op_buffer_resize(&snapshot->bytes, snapshot->bytes.size + size);
+	return NULL;
+}
+
+static struct op_tables_memory snapshot_from(const struct snapshot *snapshot, size_t offset)
+{
+	struct op_cursor all = op_cursor_of(snapshot->bytes.data, snapshot->bytes.size);
+
+	return (struct op_tables_memory){ op_cursor_at(all, offset), snapshot->address + offset };
+}
+
+static struct op_error *copy_tables(struct snapshot *snapshot)
+{
+	while (snapshot->bytes.size < SEARCH_LIMIT) {
+		size_t searched =
+			snapshot->bytes.size - OP_MIN(snapshot->bytes.size, OP_TABLES_TOKENS_SIZE);
+
+		OP_TRY(snapshot_grow(snapshot, 1));
+		if (!snapshot->nr_pages)
+			return op_error_new(OP_ERR_NOT_FOUND, "its kernel's memory cannot be read");
+		if (op_tables_have_tokens(snapshot_from(snapshot, searched)))
+			return snapshot_grow(snapshot, OP_TABLES_TAIL_SIZE);
+	}
+	return op_error_new(OP_ERR_UNSUPPORTED, "its memory holds no kallsyms tables: it is not "
+						"Linux, or was built without CONFIG_KALLSYMS");
+}
+
+static void read_build_id(const struct op_guest_space *space, struct op_tables_notes notes,
+			  struct op_build_id *ret)
+{
+	uint8_t bytes[MAX_NOTES_SIZE];
+	size_t size = OP_MIN(notes.end - notes.start, sizeof(bytes));
+
+	op_build_id_from_notes(bytes, op_guest_read(space, notes.start, bytes, size), ret);
+}
+
+struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
+				      struct op_guest_entry entry, struct op_kernel **ret)
+{
+	op_cleanup(snapshot_free) struct snapshot snapshot = { .space = space };
+	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
+	struct op_tables_notes notes;
+
+	OP_TRY(check_entry(entry));
+	snapshot.address = search_start(space, entry);
+	OP_TRY(copy_tables(&snapshot));
+	OP_TRY(op_tables_decode(snapshot_from(&snapshot, 0), &notes, &kernel));
+	if (!agrees_with_entry(kernel, entry))
+		return op_error_new(
+			OP_ERR_CORRUPT,
+			"its kallsyms tables do not have its system-call entry at %#" PRIx64,
+			entry.address);
+	read_build_id(space, notes, &kernel->build_id);
+	*ret = op_steal(kernel);
+	return NULL;
+}
+
+struct op_error *op_guest_place_kernel(struct op_guest_entry entry, const struct op_kernel *found,
+				       struct op_kernel *image)
+{
+	const char *name = image->path ?: "the image";
+	uint64_t offset;
+
+	if (found && op_kernel_compare(found, image) != OP_KERNEL_SAME)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "%s is not the kernel that the guest runs%s%s", name,
+				    found->banner ? ", which is " : "", found->banner ?: "");
+	if (found) {
+		image->base = found->base;
+		return NULL;
+	}
+	OP_TRY(check_entry(entry));
+	if (is_trampoline(entry) || !find_entry(image, entry, &offset))
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"cannot tell where the guest has loaded %s, which does not name "
+			"its system-call entry",
+			name);
+	if ((entry.address - offset - image->base) % KASLR_STEP)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "%s is not the kernel that the guest runs, whose system-call "
+				    "entry is elsewhere",
+				    name);
+	image->base = entry.address - offset;
+	return NULL;
+}
+
+bool op_guest_keeps_frame_pointers(const struct op_kernel *kernel)
+{
+	uint64_t unused;
+
+	/* Only the ORC unwinder has anything to set up. */
+	return !kernel->symbols || !op_symtab_address_of(kernel->symbols, "unwind_init", &unused);
+}
