@@ -29,8 +29,35 @@ PKG_CHECK_MODULES([CURSES], [ncursesw])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	     [AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev])])
 
-# libbfd has no stable ABI, so distributions ask for it to be linked statically.
-AC_SUBST([BFD_LIBS], ["-l:libopcodes.a -l:libbfd.a -l:libsframe.a -liberty -lz -lzstd"])
+AC_CHECK_HEADER([dis-asm.h], [], [AC_MSG_ERROR([libbfd is missing: install binutils-dev])])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:],
+	     [AC_MSG_ERROR([libiberty is missing: install libiberty-dev])])
+
+# libbfd has no stable ABI, so distributions ask for it to be linked statically. What the archives
+# need in turn depends on the release: libsframe came with binutils 2.40.
+AC_CACHE_CHECK([how to link libbfd], [domprof_cv_bfd_libs],
+	[domprof_cv_bfd_libs=no
+	 saved_LIBS=$LIBS
+	 for libs in "-l:libopcodes.a -l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" \
+		     "-l:libopcodes.a -l:libbfd.a -liberty -lz -lzstd -ldl" \
+		     "-lopcodes -lbfd -liberty"; do
+		LIBS="$libs $saved_LIBS"
+		AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]],
+				[[return bfd_openr("", 0) && disassembler(bfd_arch_i386, 0, 0, 0);]])],
+			       [domprof_cv_bfd_libs=$libs; break])
+	 done
+	 LIBS=$saved_LIBS])
+AS_IF([test "$domprof_cv_bfd_libs" = no],
+      [AC_MSG_ERROR([cannot link with libbfd and libopcodes: see config.log])])
+AC_SUBST([BFD_LIBS], [$domprof_cv_bfd_libs])
+
+AC_CACHE_CHECK([whether init_disassemble_info takes a styled printer], [domprof_cv_styled],
+	[AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]],
+					    [[init_disassemble_info(0, 0, 0, 0);]])],
+			   [domprof_cv_styled=yes], [domprof_cv_styled=no])])
+AS_IF([test "$domprof_cv_styled" = yes],
+      [AC_DEFINE([HAVE_STYLED_DISASSEMBLER], [1],
+		 [Define if init_disassemble_info takes four arguments, as from binutils 2.39.])])
 
 AC_ARG_WITH([xen], AS_HELP_STRING([--without-xen], [leave out the Xen sources]), [], [with_xen=auto])
 AS_IF([test "$with_xen" != no],
