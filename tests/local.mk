@@ -11,7 +11,7 @@ include tests/unit/profile.mk
 include tests/unit/export.mk
 
 # These folders ship whole, so that a new test, workload or seed needs no listing.
-EXTRA_DIST += tests/run tests/tap.awk tests/total.awk tests/cli tests/workloads
+EXTRA_DIST += tests/.shellcheckrc tests/run tests/tap.awk tests/total.awk tests/cli tests/workloads
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)

@@ -95,8 +95,8 @@ static void reap_children(int signals, struct job *jobs)
 		struct job *job = find_job(jobs, pid);
 
 		if (job)
-			finish_job(job,
-				   WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+			finish_job(job, WIFEXITED(status) ? WEXITSTATUS(status)
+							  : 128 + WTERMSIG(status));
 	}
 }
 

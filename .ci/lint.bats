@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-3.0-or-later
+# Formatters, linters and type checkers, on every file that git tracks. Needs a built build/.
+
+setup() {
+	cd "$BATS_TEST_DIRNAME/.." || return
+	set -o pipefail
+}
+
+# each_file PATHSPEC... -- COMMAND...: runs the command on the files, on every CPU.
+each_file() {
+	local pathspecs=()
+
+	while [[ $1 != -- ]]; do
+		pathspecs+=("$1")
+		shift
+	done
+	git ls-files -z "${pathspecs[@]}" ':!tests/fuzz/corpus' |
+		xargs -0 -I{} -P "$(nproc)" "${@:2}"
+}
+
+# scripts INTERPRETERS PATHSPEC...: the files that name such an interpreter, or match a pathspec.
+scripts() {
+	{
+		git grep -n -I -E "^#!.*[/ ]($1)\$" -- ':!tests/fuzz/corpus' | sed -n 's/:1:.*//p'
+		git ls-files "${@:2}"
+	} | sort -u
+}
+
+@test "clang-format" {
+	each_file '*.c' '*.h' '*.cc' -- clang-format --dry-run --Werror {}
+}
+
+@test "clang-tidy" {
+	each_file '*.c' ':!tests/workloads' -- \
+		clang-tidy --quiet {} -- -std=gnu11 -I. -Ibuild -include build/config.h 2>&1 |
+		sed '/ generated\.$/d'
+}
+
+@test "clang-tidy on the workloads" {
+	each_file 'tests/workloads/*.c' -- clang-tidy --quiet {} -- -I. -D_GNU_SOURCE= 2>&1 |
+		sed '/ generated\.$/d'
+}
+
+@test "shellcheck" {
+	scripts 'sh|bash|bats' '*.sh' '*.bash' '*.bats' | xargs shellcheck --external-sources
+}
+
+@test "flake8" {
+	scripts python3 '*.py' | xargs flake8 --max-line-length=100
+}
+
+@test "mypy" {
+	scripts python3 '*.py' |
+		xargs mypy --strict --scripts-are-modules --cache-dir="$BATS_TEST_TMPDIR"
+}
