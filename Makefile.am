@@ -22,6 +22,7 @@ LINK_PP = libpp.a $(LINK_OP) $(DW_LIBS) $(BFD_LIBS)
 bin_PROGRAMS =
 bin_SCRIPTS =
 pkglibexec_PROGRAMS =
+dist_pkglibexec_SCRIPTS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
@@ -54,8 +55,10 @@ include pp/tools/local.mk
 include pp/top/local.mk
 include utils/local.mk
 include doc/local.mk
+include packaging/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 include tests/fuzz/local.mk
+include tests/package/local.mk
 include tests/workloads/local.mk
 include tests/xen/local.mk

@@ -6,7 +6,7 @@ bats_require_minimum_version 1.5.0
 
 export TOP_SRCDIR=${TOP_SRCDIR:-$(cd "$BATS_TEST_DIRNAME/../.." && pwd)}
 export TOP_BUILDDIR=${TOP_BUILDDIR:-$TOP_SRCDIR/build}
-PATH=$TOP_BUILDDIR/bin:$PATH
+PATH=${TESTED_BINDIR:-$TOP_BUILDDIR/bin}:$PATH
 
 # Gives the test a working folder, a HOME and a session folder of its own. The stored settings
 # force the perf source, so that a run in a real dom0 leaves the hypervisor alone.

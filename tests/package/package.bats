@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-3.0-or-later
+# Each way of getting the product works with this checkout out of sight: `make check-package`.
+# Each case builds everything, without optimisation to save time.
+
+load ../cli/common
+
+setup() {
+	common_setup
+	unset MAKELEVEL MFLAGS
+	MAKEFLAGS="-s -j$(nproc)"
+	export MAKEFLAGS CFLAGS=-O0
+}
+
+require_checkout() {
+	require_command git
+	[[ -e $TOP_SRCDIR/.git ]] || skip "the source tree is not a git checkout"
+}
+
+# isolated SCRIPT: runs it here, but in a throw-away copy of this machine without the checkout.
+isolated() {
+	require_root
+	require_system_wide
+	unshare --mount true || skip "cannot make a mount namespace"
+	unshare --mount "$BATS_TEST_DIRNAME/isolate" "$1"
+}
+
+unpack_tarball() {
+	mkdir source
+	tar -C source --strip-components=1 -xf "$TARBALL"
+}
+
+@test "the tarball holds every tracked file" {
+	require_checkout
+	tar -tf "$TARBALL" | cut -d/ -f2- | sort >shipped
+	git -C "$TOP_SRCDIR" -c safe.directory='*' ls-files -z ':!.*' | tr '\0' '\n' | sort >tracked
+	[[ -s tracked ]]
+	run -0 comm -13 shipped tracked
+	[[ -z $output ]]
+}
+
+# distcheck builds out of tree, installs, runs installed.bats, uninstalls, and again with DESTDIR.
+@test "the tarball passes distcheck without Xen and with -Werror, and so profiles this machine" {
+	unpack_tarball
+	run -0 isolated 'cd source && ./configure --quiet --without-xen &&
+		make distcheck DISTCHECK_CONFIGURE_FLAGS="--quiet --without-xen --enable-werror" \
+			CHECKS=\$\(BUILT_UNIT_TESTS\)'
+	[[ $output == *'PASS: installed.bats: the installed copy profiles this machine'* ]]
+}
+
+@test "the Debian package installs with its service off, profiles this machine, and purges" {
+	require_command dpkg-buildpackage dh systemd-analyze
+	unpack_tarball
+	(cd source && DEB_BUILD_OPTIONS="noopt nocheck parallel=$(nproc)" dpkg-buildpackage -b -uc)
+	rm -r source
+	unpack_tarball
+	[[ $TARBALL == */domprof-$(dpkg-deb --field domprof_*.deb Version).tar.gz ]]
+
+	run -0 isolated 'dpkg --install domprof_*.deb
+		TESTED_BINDIR=/usr/bin source/tests/run installed source/tests/package/installed.bats
+		systemd-analyze verify --man=no domprof.service
+		echo "service: $(systemctl --root=/ is-enabled domprof.service)"
+		dpkg --purge domprof
+		test ! -e /usr/bin/opcontrol'
+	[[ $output == *'PASS: installed.bats: the installed copy profiles this machine'* ]]
+	[[ $output == *'service: disabled'* ]]
+}
+
+@test "a git clone profiles this machine with one command" {
+	require_checkout
+	git config --global safe.directory '*'
+	git clone --quiet "file://$TOP_SRCDIR" clone
+	run -0 isolated 'clone/bootstrap profile'
+	[[ $output == *count_primes* ]]
+}
