@@ -18,7 +18,22 @@ nodist_libpp_a_SOURCES = pp/export/page.c
 
 # The template, the styles, and each module after those that it imports.
 PAGE_FILES = \
-	$(srcdir)/pp/export/page/page.html
+	$(srcdir)/pp/export/page/page.html \
+	$(srcdir)/pp/export/page/theme.css \
+	$(srcdir)/pp/export/page/layout.css \
+	$(srcdir)/pp/export/page/views.css \
+	$(srcdir)/pp/export/page/text.js \
+	$(srcdir)/pp/export/page/dom.js \
+	$(srcdir)/pp/export/page/model.js \
+	$(srcdir)/pp/export/page/tree.js \
+	$(srcdir)/pp/export/page/search.js \
+	$(srcdir)/pp/export/page/flame.js \
+	$(srcdir)/pp/export/page/details.js \
+	$(srcdir)/pp/export/page/functions.js \
+	$(srcdir)/pp/export/page/domains.js \
+	$(srcdir)/pp/export/page/accounting.js \
+	$(srcdir)/pp/export/page/page.js \
+	$(srcdir)/pp/export/page/main.js
 
 pp/export/page.c: $(srcdir)/pp/export/page/embed $(PAGE_FILES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(srcdir)/pp/export/page/embed $(PAGE_FILES) >$@.new && mv $@.new $@

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Every element is made here, and a string only ever becomes a text node.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} classes
+ * @param {...(Node | string)} children
+ */
+export function element(tag, classes, ...children) {
+	const made = document.createElement(tag);
+	if (classes) made.className = classes;
+	made.append(...children);
+	return made;
+}
+
+/**
+ * @param {string} classes
+ * @param {() => void} action
+ * @param {...(Node | string)} children
+ */
+export function button(classes, action, ...children) {
+	const made = element("button", classes, ...children);
+	made.addEventListener("click", action);
+	return made;
+}
+
+/**
+ * An element that covers part of its parent's width.
+ * @param {string} classes
+ * @param {number} left
+ * @param {number} width
+ */
+export function strip(classes, left, width) {
+	const made = element("div", classes);
+	made.style.left = `${100 * left}%`;
+	made.style.width = `${100 * width}%`;
+	return made;
+}
+
+/**
+ * @template {HTMLElement} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+export function byId(id, kind) {
+	const found = document.getElementById(id);
+	if (!(found instanceof kind)) throw new Error(`the page has no ${kind.name} #${id}`);
+	return found;
+}
+
+/** @param {string} id */
+export function area(id) {
+	return byId(id, HTMLElement);
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The flame graph: the root on top, and a frame as wide as its share of the zoomed one.
+
+import { element, strip } from "./dom.js";
+import { colourOf } from "./model.js";
+import { share } from "./text.js";
+
+/** @import { Search } from "./search.js" */
+/** @import { Branch } from "./tree.js" */
+
+const ROW_PIXELS = 20;
+const MIN_FRAME_PIXELS = 3;
+const MIN_LABEL_PIXELS = 22;
+/** Bounds the time to draw very deep stacks. Zooming in shows the rest. */
+const MAX_FRAMES = 6000;
+const SHADES = 3;
+
+/**
+ * Tells neighbours apart, and is the same for a name wherever it appears.
+ * @param {string} name
+ */
+function shadeOf(name) {
+	let hash = 0;
+	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 65521;
+	return `shade-${hash % SHADES}`;
+}
+
+export class Flame {
+	/** @type {Map<Branch, HTMLElement>} */
+	#frames = new Map();
+	/** @type {WeakMap<EventTarget, Branch>} */
+	#branches = new WeakMap();
+	/** @type {Branch | undefined} where the keyboard is */
+	#cursor;
+	/** @type {Search | undefined} */
+	#search;
+	#pixels = 0;
+	#box;
+	#zoom;
+	#describe;
+
+	/**
+	 * @param {HTMLElement} box
+	 * @param {(branch: Branch) => void} zoom
+	 * @param {(branch: Branch) => string} describe shows the details, and returns them as text
+	 */
+	constructor(box, zoom, describe) {
+		this.#box = box;
+		this.#zoom = zoom;
+		this.#describe = describe;
+		box.addEventListener("click", (event) => {
+			const branch = event.target && this.#branches.get(event.target);
+			if (branch) zoom(branch);
+		});
+		box.addEventListener("mouseover", (event) => {
+			const branch = event.target && this.#branches.get(event.target);
+			const frame = branch && this.#frames.get(branch);
+			if (branch && frame) frame.title = describe(branch);
+		});
+		box.addEventListener("mouseleave", () => this.#cursor && describe(this.#cursor));
+		box.addEventListener("keydown", (event) => this.#onKey(event));
+	}
+
+	/**
+	 * @param {Branch} focus
+	 * @param {Search} [search]
+	 */
+	draw(focus, search) {
+		this.#pixels = this.#box.clientWidth;
+
+		const pixels = this.#pixels / focus.size;
+		const drawn = document.createDocumentFragment();
+		/** @type {[Branch, number][]} breadth first, each with its left edge */
+		const queue = [[focus, 0]];
+
+		this.#search = search;
+		this.#frames.clear();
+		for (const above of focus.lineage.slice(0, -1))
+			drawn.append(this.#frame(above, 0, 1, "above", true));
+		for (const [branch, left] of queue) {
+			const labelled = branch.size * pixels >= MIN_LABEL_PIXELS;
+			const narrow = [];
+			let edge = left;
+
+			drawn.append(this.#frame(branch, left, branch.size / focus.size, "", labelled));
+			for (const child of branch.children) {
+				if (child.size * pixels < MIN_FRAME_PIXELS || queue.length >= MAX_FRAMES) {
+					narrow.push(child);
+					continue;
+				}
+				queue.push([child, edge]);
+				edge += child.size / focus.size;
+			}
+
+			const rest = narrow.reduce((sum, child) => sum + child.size, 0);
+			if (rest * pixels >= 1)
+				drawn.append(this.#rest(branch, narrow, edge, rest / focus.size));
+		}
+		this.#box.style.height = `${(queue[queue.length - 1][0].depth + 2) * ROW_PIXELS}px`;
+		this.#box.replaceChildren(drawn);
+		this.#moveCursor(this.#cursor && this.#frames.has(this.#cursor) ? this.#cursor : focus);
+	}
+
+	/**
+	 * Puts the keyboard on a branch that is drawn, and brings it into view.
+	 * @param {Branch} branch
+	 */
+	reveal(branch) {
+		this.#moveCursor(branch);
+		this.#frames.get(branch)?.scrollIntoView({ block: "nearest" });
+	}
+
+	/**
+	 * @param {Branch} branch
+	 * @param {number} left
+	 * @param {number} width
+	 * @param {string} classes
+	 * @param {boolean} labelled
+	 */
+	#frame(branch, left, width, classes, labelled) {
+		const { item, model } = branch;
+		const frame = strip(`frame ${classes}`, left, width);
+
+		frame.style.top = `${branch.depth * ROW_PIXELS}px`;
+		if (model.isDiff) {
+			const change = share(model.change(branch.total), branch.size);
+			frame.classList.add(change < 0 ? "shrank" : "grew");
+			frame.style.setProperty("--strength", Math.sqrt(Math.abs(change)).toFixed(2));
+		} else {
+			frame.classList.add(colourOf(item), shadeOf(item.name));
+		}
+		if (item.unnamed) frame.classList.add("unnamed");
+		if (item.inlined) frame.classList.add("inlined");
+		if (this.#search) frame.classList.add(this.#search.matches(item) ? "match" : "miss");
+		if (labelled) frame.textContent = item.name;
+		this.#frames.set(branch, frame);
+		this.#branches.set(frame, branch);
+		return frame;
+	}
+
+	/**
+	 * One block for the children that are too narrow to draw, so that no gap passes for own time.
+	 * @param {Branch} parent
+	 * @param {Branch[]} narrow
+	 * @param {number} left
+	 * @param {number} width
+	 */
+	#rest(parent, narrow, left, width) {
+		const block = strip("frame rest", left, width);
+		const hits = this.#search?.hits;
+		/** @param {number[]} path */
+		const below = (path) =>
+			parent.inverted ? path.slice(0, path.length - parent.depth) : path.slice(parent.depth);
+
+		block.style.top = `${(parent.depth + 1) * ROW_PIXELS}px`;
+		block.title = `${narrow.length} more: zoom in to see them`;
+		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS)
+			block.append(element("span", "", `${narrow.length} more`));
+		if (hits) {
+			const hidesMatch = narrow.some((child) =>
+				child.rows.some((row) => below(row.path).some((id) => hits[id])),
+			);
+			block.classList.add(hidesMatch ? "hides-match" : "miss");
+		}
+		this.#branches.set(block, parent);
+		return block;
+	}
+
+	/** @param {Branch} branch */
+	#moveCursor(branch) {
+		if (this.#cursor) this.#frames.get(this.#cursor)?.classList.remove("cursor");
+		this.#frames.get(branch)?.classList.add("cursor");
+		this.#cursor = branch;
+		this.#describe(branch);
+	}
+
+	/** @param {KeyboardEvent} event */
+	#onKey(event) {
+		const at = this.#cursor;
+		if (!at || event.altKey || event.ctrlKey || event.metaKey) return;
+
+		const peers = [...this.#frames.keys()].filter((branch) => branch.depth === at.depth);
+		/** @type {Record<string, Branch | undefined>} */
+		const moves = {
+			ArrowUp: at.parent,
+			ArrowDown: at.children.find((child) => this.#frames.has(child)),
+			ArrowLeft: peers[peers.indexOf(at) - 1],
+			ArrowRight: peers[peers.indexOf(at) + 1],
+		};
+
+		if (event.key === "Enter") this.#zoom(at);
+		else if (event.key in moves) this.reveal(moves[event.key] ?? at);
+		else return;
+		event.preventDefault();
+	}
+}
