@@ -54,3 +54,7 @@ scripts() {
 	scripts python3 '*.py' |
 		xargs mypy --strict --scripts-are-modules --cache-dir="$BATS_TEST_TMPDIR"
 }
+
+@test "prettier, eslint and tsc on the HTML page" {
+	tests/page/lint
+}
