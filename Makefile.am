@@ -56,9 +56,9 @@ include pp/top/local.mk
 include utils/local.mk
 include doc/local.mk
 include packaging/local.mk
+include tests/fuzz/local.mk
 include tests/local.mk
 include tests/bench/local.mk
-include tests/fuzz/local.mk
 include tests/package/local.mk
 include tests/workloads/local.mk
 include tests/xen/local.mk

@@ -19,13 +19,13 @@ BUILT_UNIT_TESTS = $(UNIT_TESTS)
 endif
 
 # `make check CHECKS=...` runs only the tests that it names.
-CHECKS = $(BUILT_UNIT_TESTS) $(srcdir)/tests/cli/*.bats
+CHECKS = $(BUILT_UNIT_TESTS) $(FUZZ_REPLAYS) $(srcdir)/tests/cli/*.bats
 
-check-local: all $(check_PROGRAMS)
+check-local: all $(check_PROGRAMS) $(FUZZ_REPLAYS)
 if !HAVE_CMOCKA
 	@echo 'The unit tests are left out: install libcmocka-dev and configure again.' >&2
 endif
 	@$(srcdir)/tests/run quick $(CHECKS)
 
 clean-local:
-	rm -rf results rig
+	rm -rf results rig fuzz
