@@ -139,3 +139,22 @@ op_must_check static inline struct op_error *op_sink_put(const struct op_sink *s
 {
 	return sink->put(sink->arg, record);
 }
+
+/* Says nothing for a @count of 0. */
+op_must_check static inline struct op_error *op_sink_tally(const struct op_sink *sink,
+							   enum op_source_kind source,
+							   uint32_t domain, enum op_outcome outcome,
+							   uint64_t count)
+{
+	struct op_record record = { .type = OP_RECORD_TALLY,
+				    .tally = { source, domain, outcome, count } };
+
+	return count ? op_sink_put(sink, &record) : NULL;
+}
+
+op_must_check static inline struct op_error *
+op_sink_note(const struct op_sink *sink, enum op_note_kind kind, const char *text, uint64_t amount)
+{
+	return op_sink_put(sink, &(struct op_record){ .type = OP_RECORD_NOTE,
+						      .note = { kind, text, amount } });
+}

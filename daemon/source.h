@@ -43,6 +43,11 @@ struct op_source {
 	uint64_t interval_ns;
 	/* Its drains need a whole round, with perf flushed. Other sources may be drained alone. */
 	bool needs_round;
+	/*
+	 * It takes no samples, and is no source to the user: it tells of domains and symbols. It is
+	 * drained once as soon as it has started, before any other.
+	 */
+	bool only_describes;
 };
 
 static inline void op_source_close(struct op_source *source)

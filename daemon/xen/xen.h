@@ -12,7 +12,7 @@ enum op_perf_role {
 	OP_PERF_TRACK, /* take no samples: follow maps and tasks, and every switch, on all CPUs */
 };
 
-#define OP_MAX_XEN_SOURCES 3
+#define OP_MAX_XEN_SOURCES 4
 
 struct op_xen_plan {
 	/* The caller owns them, drains them in this order after perf, and closes them in reverse.

@@ -112,7 +112,7 @@ static struct op_error *read_segments(struct reader *reader, int dir)
 	if (reader->dropped.end_ns && overlaps_range(reader, &reader->dropped))
 		op_notify(reader->notifier, OP_WARNING,
 			  "%" PRIu64 " samples from %s to %s were dropped from %s; raise "
-				     "--max-size or --max-age to keep more",
+			  "--max-size or --max-age to keep more",
 			  reader->dropped.samples, op_time_text(reader->dropped.start_ns).text,
 			  op_time_text(reader->dropped.end_ns).text, reader->folder);
 	return NULL;

@@ -44,7 +44,7 @@ enum op_outcome {
 	OP_STORED = 1,
 	OP_LOST_OVERFLOW = 2,	/* a ring was full */
 	OP_LOST_MALFORMED = 3,	/* a record made no sense */
-	OP_LOST_UNREADABLE = 4, /* a vCPU ran, but its registers could not be read */
+	OP_LOST_UNREADABLE = 4, /* a vCPU ran, but could not be read while it did */
 	OP_LOST_WRITE = 5,	/* the store could not be written */
 	OP_DISCARDED_IDLE = 6,
 	OP_DISCARDED_FILTER = 7,  /* left out by --image, or by an event's kernel and user fields */
