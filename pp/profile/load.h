@@ -6,9 +6,6 @@
 #include "pp/profile/progress.h"
 #include "pp/profile/spec.h"
 
-/* The whole message of the error for samples of which none is selected. */
-#define OP_NO_MATCH "no sample files found: profile specification too strict ?"
-
 enum op_merge {
 	OP_MERGE_CPU = 1,
 	OP_MERGE_TID = 2,
@@ -34,6 +31,7 @@ struct op_loading {
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };
 
+/* The profile may be empty. */
 op_must_check struct op_error *op_profile_load(const struct op_spec *spec,
 					       const struct op_loading *loading,
 					       struct op_progress *progress,

@@ -1,10 +1,34 @@
 libpp_a_SOURCES += \
+	pp/profile/collect.c \
+	pp/profile/collect.h \
+	pp/profile/columns.c \
 	pp/profile/columns.h \
+	pp/profile/events.c \
+	pp/profile/events.h \
+	pp/profile/folders.c \
+	pp/profile/folders.h \
+	pp/profile/labels.c \
 	pp/profile/labels.h \
+	pp/profile/load.c \
 	pp/profile/load.h \
+	pp/profile/notices.c \
+	pp/profile/notices.h \
+	pp/profile/options.c \
+	pp/profile/percent.c \
 	pp/profile/percent.h \
+	pp/profile/profile.c \
 	pp/profile/profile.h \
+	pp/profile/progress.c \
 	pp/profile/progress.h \
+	pp/profile/request.c \
 	pp/profile/request.h \
+	pp/profile/select.c \
+	pp/profile/select.h \
+	pp/profile/spec.c \
 	pp/profile/spec.h \
+	pp/profile/stale.c \
+	pp/profile/stale.h \
+	pp/profile/times.c \
+	pp/profile/times.h \
+	pp/profile/words.c \
 	pp/profile/words.h

@@ -32,6 +32,7 @@ struct op_profile {
 	struct op_grouping grouping;
 	struct op_words folders; /* those that were read */
 	const char *archive;	 /* the one that they lie in, or NULL */
+	bool had_samples;	 /* before any were selected */
 	struct op_strings strings;
 };
 

@@ -44,8 +44,9 @@ struct op_request {
 	struct op_naming naming;
 	double threshold; /* in percent */
 	struct op_words include_symbols, exclude_symbols, image_path;
-	bool stats;
+	bool stats, labels_given;
 	bool allow_diff; /* else a diff is refused */
+	bool explains;	 /* the output is about unnamed samples, so needs no warning of them */
 
 	struct op_profile *profile;
 	struct op_profile *baseline; /* NULL but in a diff */

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/collect.h"
+
+#include "libop/store/merge.h"
+#include "pp/profile/events.h"
+#include "pp/profile/select.h"
+#include "pp/profile/stale.h"
+
+/* Some samples of one slice, in its numbering. */
+struct batch {
+	struct op_sample *items;
+	size_t count, capacity;
+};
+
+struct moments {
+	struct op_moment *items;
+	size_t count, capacity;
+};
+
+struct op_collector {
+	struct op_selector selector;
+	struct op_profile *profile;
+	struct moments timeline;
+	/*
+	 * Stale samples and their guides wait here, since they can be selected by image only when
+	 * they have been shared out. They keep whole stacks, so that every output rounds alike.
+	 */
+	struct op_slice *waiting;
+	struct moments waiting_timeline;
+};
+
+struct op_error *op_collector_new(const struct op_spec *spec, const struct op_loading *loading,
+				  struct op_collector **ret)
+{
+	op_cleanup(op_collector_freep) struct op_collector *collector =
+		calloc(1, sizeof(*collector));
+
+	OP_TRY_ALLOC(collector);
+	OP_TRY(op_selector_init(&collector->selector, spec, loading));
+	collector->profile = calloc(1, sizeof(*collector->profile));
+	OP_TRY_ALLOC(collector->profile);
+	collector->profile->grouping = loading->grouping;
+	collector->profile->data = op_slice_new();
+	collector->waiting = op_slice_new();
+	OP_TRY_ALLOC(collector->profile->data && collector->waiting);
+	*ret = op_steal(collector);
+	return NULL;
+}
+
+void op_collector_free(struct op_collector *collector)
+{
+	if (!collector)
+		return;
+	op_selector_free(&collector->selector);
+	op_profile_free(collector->profile);
+	op_slice_free(collector->waiting);
+	op_vec_free(&collector->timeline);
+	op_vec_free(&collector->waiting_timeline);
+	free(collector);
+}
+
+/* Merges @from as if @batch were all of its samples. Changes @batch. */
+static struct op_error *merge_batch(struct op_slice *into, const struct op_slice *from,
+				    struct batch batch, enum op_depth depth)
+{
+	op_autofree struct op_stack *leaves = NULL;
+	struct op_slice view = *from;
+
+	view.samples.items = batch.items;
+	view.samples.count = batch.count;
+	if (depth == OP_WITH_LEAVES) {
+		leaves = calloc(from->frames.count + 1, sizeof(*leaves));
+		OP_TRY_ALLOC(leaves);
+		for (size_t i = 0; i < from->frames.count; i++)
+			leaves[i] = (struct op_stack){ OP_NONE, i };
+		op_vec_each(sample, &batch)
+			sample->key.stack = op_sample_frame(from, sample);
+		view.stacks.items = leaves;
+		view.stacks.count = from->frames.count;
+	}
+	return op_slice_merge(into, &view, NULL, NULL);
+}
+
+static uint64_t moment_hash(uint32_t event, uint32_t domain)
+{
+	return op_hash(event, domain);
+}
+
+/* The moment of @moments that @index has for this event and domain, or NULL. */
+static struct op_moment *find_moment(const struct moments *moments, const struct op_index *index,
+				     uint32_t event, uint32_t domain)
+{
+	op_index_each(id, index, moment_hash(event, domain))
+		if (moments->items[id].event == event && moments->items[id].domain == domain)
+			return &moments->items[id];
+	return NULL;
+}
+
+static struct op_error *count_moment(struct moments *moments, struct op_index *index,
+				     struct op_moment moment)
+{
+	struct op_moment *known = find_moment(moments, index, moment.event, moment.domain);
+
+	if (known)
+		known->count += moment.count;
+	else
+		OP_TRY_ALLOC(op_vec_push(moments, moment) &&
+			     op_index_add(index, moment_hash(moment.event, moment.domain),
+					  moments->count - 1));
+	return NULL;
+}
+
+/* Adds the sums of @batch to @moments, in the numbering of @into, which @from has been merged to.
+ */
+static struct op_error *add_moments(struct moments *moments, struct op_slice *into,
+				    const struct op_slice *from, struct batch batch)
+{
+	op_cleanup(op_index_free) struct op_index index = { 0 };
+	size_t first = moments->count;
+
+	op_vec_each(sample, &batch) {
+		const struct op_sample_key *key = &sample->key;
+
+		if (!(key->flags & OP_SAMPLE_ARC) && !from->events.items[key->event].guide)
+			OP_TRY(count_moment(moments, &index,
+					    (struct op_moment){ from->start_ns, from->end_ns,
+								key->event, key->domain,
+								sample->count }));
+	}
+	for (size_t i = first; i < moments->count; i++) {
+		struct op_moment *moment = &moments->items[i];
+
+		moment->event = op_slice_event(into, &from->events.items[moment->event]);
+		moment->domain = op_slice_domain(into, &from->domains.items[moment->domain]);
+		OP_TRY_ALLOC(moment->event != OP_NONE && moment->domain != OP_NONE);
+	}
+	return NULL;
+}
+
+static struct op_sample merged(struct op_sample sample, uint32_t merge)
+{
+	if (merge & OP_MERGE_CPU)
+		sample.key.cpu = OP_NONE;
+	if (merge & (OP_MERGE_TID | OP_MERGE_TGID))
+		sample.key.tid = OP_NONE;
+	if (merge & OP_MERGE_TGID)
+		sample.key.tgid = OP_NONE;
+	return sample;
+}
+
+static struct op_error *sort_out(struct op_collector *collector, const struct op_slice *slice,
+				 struct batch *ready, struct batch *waiting)
+{
+	struct op_selector *selector = &collector->selector;
+	uint32_t merge = selector->loading->merge;
+
+	OP_TRY(op_selector_enter(selector, slice));
+	op_vec_each(sample, &slice->samples) {
+		bool stale = sample->key.flags & OP_SAMPLE_STALE;
+
+		if (slice->events.items[sample->key.event].guide)
+			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, UINT32_MAX)));
+		else if (sample->count && op_selector_wants_context(selector, sample) &&
+			 (stale || op_selector_wants_place(selector, sample)))
+			OP_TRY_ALLOC(op_vec_push(stale ? waiting : ready, merged(*sample, merge)));
+	}
+	return NULL;
+}
+
+struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
+{
+	op_autovec struct batch ready = { 0 }, waiting = { 0 };
+	struct op_slice *data = collector->profile->data;
+
+	collector->profile->had_samples |= slice->samples.count > 0;
+	OP_TRY(sort_out(collector, slice, &ready, &waiting));
+	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth));
+	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
+	if (!waiting.count)
+		return NULL;
+	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS));
+	return add_moments(&collector->waiting_timeline, data, slice, waiting);
+}
+
+/* The profile has had these sums already, from the slices themselves. */
+static void forget_sums(struct op_slice *slice, const struct op_slice *profile)
+{
+	slice->sampled_ns = 0;
+	slice->notes.count = 0;
+	slice->setup = profile->setup;
+	op_vec_each(domain, &slice->domains) {
+		domain->cpu_ns = domain->paused_ns = 0;
+		memset(domain->tally, 0, sizeof(domain->tally));
+	}
+}
+
+/* Spreads the @kept samples of one event and domain over the moments at which they were taken. */
+static struct op_error *spread_over_time(struct op_collector *collector, struct op_moment kept)
+{
+	uint64_t left = 0;
+
+	op_vec_each(moment, &collector->waiting_timeline)
+		if (moment->event == kept.event && moment->domain == kept.domain)
+			left += moment->count;
+	op_vec_each(moment, &collector->waiting_timeline) {
+		struct op_moment part = *moment;
+
+		if (moment->event != kept.event || moment->domain != kept.domain || !left)
+			continue;
+		part.count = (unsigned __int128)kept.count * moment->count / left;
+		kept.count -= part.count;
+		left -= moment->count;
+		if (part.count)
+			OP_TRY_ALLOC(op_vec_push(&collector->timeline, part));
+	}
+	return NULL;
+}
+
+static struct op_error *add_waiting(struct op_collector *collector)
+{
+	struct op_slice *data = collector->profile->data, *waiting = collector->waiting;
+	op_autovec struct batch kept = { 0 };
+	op_autovec struct moments totals = { 0 };
+
+	OP_TRY(op_stale_share(waiting));
+	OP_TRY(op_selector_enter(&collector->selector, waiting));
+	op_vec_each(sample, &waiting->samples)
+		if (op_selector_wants_place(&collector->selector, sample))
+			OP_TRY_ALLOC(op_vec_push(&kept, *sample));
+	forget_sums(waiting, data);
+	OP_TRY(merge_batch(data, waiting, kept, collector->selector.loading->depth));
+	OP_TRY(add_moments(&totals, data, waiting, kept));
+	op_vec_each(total, &totals)
+		OP_TRY(spread_over_time(collector, *total));
+	return NULL;
+}
+
+static int compare_moments(const void *a, const void *b)
+{
+	const struct op_moment *x = a, *y = b;
+
+	if (x->start_ns != y->start_ns)
+		return OP_COMPARE(x->start_ns, y->start_ns);
+	if (x->end_ns != y->end_ns)
+		return OP_COMPARE(x->end_ns, y->end_ns);
+	return x->event != y->event ? OP_COMPARE(x->event, y->event)
+				    : OP_COMPARE(x->domain, y->domain);
+}
+
+/* Leaves one moment for each slice, event and domain, oldest first. */
+static void tidy_timeline(struct op_profile *profile)
+{
+	struct op_moment *moments = profile->timeline.items;
+	size_t count = 0;
+
+	op_vec_sort(&profile->timeline, compare_moments);
+	op_vec_each(moment, &profile->timeline) {
+		if (count && !compare_moments(&moments[count - 1], moment))
+			moments[count - 1].count += moment->count;
+		else
+			moments[count++] = *moment;
+	}
+	profile->timeline.count = count;
+}
+
+struct op_error *op_collector_finish(struct op_collector *collector, struct op_profile **ret)
+{
+	const struct op_loading *loading = collector->selector.loading;
+	struct op_profile *profile = collector->profile;
+
+	OP_TRY(add_waiting(collector));
+	/* Nothing more is added, and these are the bulk of the memory. */
+	op_index_free(&profile->data->sample_index);
+	op_index_free(&profile->data->stack_index);
+	op_index_free(&profile->data->frame_index);
+
+	profile->timeline.items = op_steal(collector->timeline.items);
+	profile->timeline.count = collector->timeline.count;
+	profile->timeline.capacity = collector->timeline.capacity;
+	OP_TRY(op_events_settle(profile, loading->merge & OP_MERGE_UNIT_MASK));
+	tidy_timeline(profile);
+	OP_TRY(op_labels_build(profile->data, loading->labels, &profile->strings,
+			       &profile->labels));
+	*ret = op_steal(collector->profile);
+	return NULL;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/labels.h"
+
+#include <inttypes.h>
+
+#include "libutil/file.h"
+
+void op_domain_word(struct op_buffer *out, const struct op_domain *domain)
+{
+	/* Whoever names a guest must not be able to add a column to a row, or pose as a path. */
+	for (const char *at = domain->name; *at; at++)
+		op_buffer_put(out, *at == ' ' || *at == '/' ? "_" : at, 1);
+	if (!*domain->name)
+		op_buffer_printf(out, "domain%" PRIu32, domain->id);
+}
+
+/* Appends the label of @image and returns true, if it is one of the parts of a passive domain. */
+static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
+			const struct op_image *image, enum op_domain_labels style)
+{
+	static const struct {
+		const char *classic, *plain;
+	} parts[] = {
+		[OP_IMAGE_KERNEL] = { "pvmlinux", "kernel" },
+		[OP_IMAGE_XEN] = { "pxen", "xen" },
+		[OP_IMAGE_MODULE] = { "pmodules", "modules" },
+		[OP_IMAGE_GUEST_USER] = { "papps", "apps" },
+		[OP_IMAGE_GUEST_MODULES] = { "pmodules", "modules" },
+	};
+
+	if (image->domain == OP_NONE || image->kind >= OP_ARRAY_SIZE(parts) ||
+	    !parts[image->kind].classic)
+		return false;
+
+	const struct op_domain *domain = &slice->domains.items[image->domain];
+
+	if (domain->local)
+		return false;
+	if (style == OP_LABELS_CLASSIC) {
+		op_buffer_printf(out, "%s%" PRIu32 "-syms", parts[image->kind].classic, domain->id);
+		return true;
+	}
+	if (style == OP_LABELS_NAME)
+		op_domain_word(out, domain);
+	else
+		op_buffer_printf(out, "domain%" PRIu32, domain->id);
+	op_buffer_printf(out, "-%s", parts[image->kind].plain);
+	return true;
+}
+
+static const char *local_name(const struct op_image *image)
+{
+	if (image->flags & OP_IMAGE_NO_VMLINUX && !(image->flags & OP_IMAGE_OLD))
+		return "no-vmlinux";
+	if (*image->path)
+		return image->path;
+	switch (image->kind) {
+	case OP_IMAGE_KERNEL:
+		return "vmlinux";
+	case OP_IMAGE_XEN:
+		return "xen-syms";
+	case OP_IMAGE_VDSO:
+		return "[vdso]";
+	case OP_IMAGE_ANON:
+		return "anon";
+	default:
+		return "[unknown]";
+	}
+}
+
+static void label_local(struct op_buffer *out, const struct op_image *image)
+{
+	op_buffer_puts(out, local_name(image));
+	if (image->kind == OP_IMAGE_ANON || (image->kind == OP_IMAGE_VDSO && image->tgid))
+		op_buffer_printf(out, " (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
+				 image->tgid, image->start, image->end);
+}
+
+struct op_error *op_labels_build(const struct op_slice *slice, enum op_domain_labels style,
+				 struct op_strings *strings, struct op_label **ret)
+{
+	op_autofree struct op_label *labels = calloc(slice->images.count + 1, sizeof(*labels));
+	op_autobuffer struct op_buffer text = { 0 };
+
+	OP_TRY_ALLOC(labels);
+	for (size_t i = 0; i < slice->images.count; i++) {
+		const struct op_image *image = &slice->images.items[i];
+
+		op_buffer_resize(&text, 0);
+		if (!label_guest(&text, slice, image, style))
+			label_local(&text, image);
+		OP_TRY(op_buffer_check(&text));
+
+		const char *full = op_buffer_text(&text), *base = op_path_base(full);
+
+		labels[i].full = op_strings_intern(strings, full);
+		labels[i].brief = op_strings_intern(strings, *full == '/' && *base ? base : full);
+		OP_TRY_ALLOC(labels[i].full && labels[i].brief);
+	}
+	*ret = op_steal(labels);
+	return NULL;
+}
+
+uint32_t op_owner_of(const struct op_slice *slice, struct op_grouping grouping,
+		     const struct op_sample_key *key, uint32_t image)
+{
+	uint32_t separate = grouping.chosen ? grouping.separate : slice->setup.separate;
+
+	if (grouping.by_image || key->application == OP_NONE)
+		return image;
+	/* An old sample tree was grouped when it was written. */
+	if (key->source == OP_SOURCE_OPROFILE && !grouping.chosen)
+		return key->application;
+
+	switch (slice->images.items[image].kind) {
+	case OP_IMAGE_ANON:
+		return key->application;
+	case OP_IMAGE_KERNEL:
+	case OP_IMAGE_XEN:
+	case OP_IMAGE_MODULE:
+		return separate & OP_SEPARATE_KERNEL ? key->application : image;
+	default:
+		return separate & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL) ? key->application : image;
+	}
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/load.h"
+
+#include "libutil/suggest.h"
+#include "pp/profile/collect.h"
+#include "pp/profile/folders.h"
+
+struct reading {
+	struct op_collector *collector;
+	struct op_progress *progress;
+	size_t nr_slices;
+	/* What was recorded, to tell a mistyped name from one that merely has no samples. */
+	struct op_strings events, domains;
+};
+
+static struct op_error *visit_slice(void *arg, const struct op_slice *slice)
+{
+	struct reading *reading = arg;
+
+	op_progress_set(reading->progress, "reading slice %zu", ++reading->nr_slices);
+	op_vec_each(event, &slice->events)
+		if (!event->guide)
+			OP_TRY_ALLOC(op_strings_intern(&reading->events, event->name));
+	op_vec_each(domain, &slice->domains)
+		OP_TRY_ALLOC(op_strings_intern(&reading->domains, domain->name));
+	return op_collector_add(reading->collector, slice);
+}
+
+static struct op_error *read_folder(struct reading *reading, const struct op_spec *spec,
+				    const char *folder)
+{
+	const struct op_notifier *notifier = &reading->progress->notifier;
+
+	op_notify(notifier, OP_DEBUG, "reading %s", folder);
+	if (!spec->times.count)
+		return op_profile_read(folder, OP_ALL_TIME, notifier, visit_slice, reading);
+	op_vec_each(range, &spec->times)
+		OP_TRY(op_profile_read(folder, *range, notifier, visit_slice, reading));
+	return NULL;
+}
+
+static void suggest_values(const struct op_words *values, const char *tag,
+			   const struct op_strings *recorded,
+			   int (*compare)(const char *, const char *),
+			   const struct op_notifier *notifier)
+{
+	op_vec_each(value, values) {
+		struct op_suggestion suggestion = { .typed = *value };
+
+		op_vec_each(name, &recorded->list)
+			op_suggestion_offer(&suggestion, *name);
+		if (suggestion.best && compare(suggestion.best, *value) != 0)
+			op_notify(notifier, OP_WARNING,
+				  "the profile has no %s \"%s\"; did you mean %s:%s?", tag, *value,
+				  tag, suggestion.best);
+	}
+}
+
+/* Gives @profile its own copies of where it came from. */
+static struct op_error *note_origin(struct op_profile *profile, const struct op_spec *spec,
+				    const struct op_words *folders)
+{
+	op_vec_each(folder, folders)
+		OP_TRY_ALLOC(op_words_add(&profile->folders,
+					  op_strings_intern(&profile->strings, *folder)));
+	op_vec_each(archive, &spec->values[OP_TAG_ARCHIVE]) {
+		profile->archive = op_strings_intern(&profile->strings, *archive);
+		OP_TRY_ALLOC(profile->archive);
+	}
+	return NULL;
+}
+
+static void free_reading(struct reading *reading)
+{
+	op_collector_free(reading->collector);
+	op_strings_free(&reading->events);
+	op_strings_free(&reading->domains);
+	op_progress_clear(reading->progress);
+}
+
+struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loading *loading,
+				 struct op_progress *progress, struct op_profile **ret)
+{
+	op_cleanup(free_reading) struct reading reading = { .progress = progress };
+	op_cleanup(op_profile_freep) struct op_profile *profile = NULL;
+	op_cleanup(op_arena_free) struct op_arena arena = { 0 };
+	op_autovec struct op_words folders = { 0 };
+	const struct op_notifier *notifier = &progress->notifier;
+
+	OP_TRY(op_folders_find(spec, loading->session_dir, notifier, &arena, &folders));
+	OP_TRY(op_collector_new(spec, loading, &reading.collector));
+	op_vec_each(folder, &folders)
+		OP_TRY(read_folder(&reading, spec, *folder));
+	OP_TRY(op_collector_finish(reading.collector, &profile));
+	OP_TRY(note_origin(profile, spec, &folders));
+	suggest_values(&spec->values[OP_TAG_EVENT], "event", &reading.events, strcasecmp, notifier);
+	suggest_values(&spec->values[OP_TAG_DOMAIN], "domain", &reading.domains, strcmp, notifier);
+	*ret = op_steal(profile);
+	return NULL;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/notices.h"
+
+#include <inttypes.h>
+
+#include "libop/store/tally.h"
+#include "libutil/clock.h"
+#include "pp/profile/percent.h"
+
+#define NOTABLE_LOSS_PERCENT 0.01
+#define NOTABLE_UNNAMED_PERCENT 5
+
+static struct op_error *say_notes(const struct op_slice *data, const struct op_notifier *notifier)
+{
+	op_autobuffer struct op_buffer spots = { 0 };
+
+	op_vec_each(note, &data->notes) {
+		if (note->kind == OP_NOTE_BLIND_SPOT)
+			op_buffer_printf(&spots, "%s%s", spots.size ? "; " : "", note->text);
+		else if (note->kind == OP_NOTE_GAP)
+			op_notify(notifier, OP_WARNING, "sampling was interrupted for %.3f s: %s",
+				  (double)note->amount / OP_NS_PER_S, note->text);
+		else
+			op_notify(notifier, OP_WARNING, "%s", note->text);
+	}
+	if (spots.size)
+		op_notify(notifier, OP_NOTICE, "blind spots: %s", op_buffer_text(&spots));
+	return op_buffer_check(&spots);
+}
+
+/* Appends where to read more: the log beside the profile's folder, if there is one. */
+static void put_log(struct op_buffer *out, const struct op_profile *profile)
+{
+	static const char *const logs[] = { "oprofiled.log", "operf.log" };
+	const char *folder = profile->folders.count ? profile->folders.items[0] : "";
+	const char *slash = strrchr(folder, '/');
+
+	for (size_t i = 0; slash && i < OP_ARRAY_SIZE(logs); i++) {
+		op_buffer_printf(out, "%.*s/%s", (int)(slash - folder), folder, logs[i]);
+		if (!access(op_buffer_text(out), R_OK))
+			return;
+		op_buffer_resize(out, 0);
+	}
+	op_buffer_puts(out, "opreport --verbose=stats");
+}
+
+static void say_losses(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	const struct op_tally tally = op_slice_tally(profile->data);
+	uint64_t lost = op_tally_lost(&tally), wanted = tally.of[OP_STORED] + lost;
+	op_autobuffer struct op_buffer log = { 0 };
+
+	if (op_share(lost, wanted) > NOTABLE_LOSS_PERCENT || tally.of[OP_LOST_WRITE]) {
+		put_log(&log, profile);
+		op_notify(notifier, OP_NOTICE,
+			  "WARNING: Lost samples detected! See %s for details.",
+			  op_buffer_text(&log));
+		for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+			if (op_outcome_is_loss(outcome) && tally.of[outcome])
+				op_notify(notifier, OP_WARNING,
+					  "%" PRIu64 " of %" PRIu64 " samples were lost (%s); %s",
+					  tally.of[outcome], wanted, op_outcome_name(outcome),
+					  op_outcome_advice(outcome));
+	}
+	if (tally.of[OP_THROTTLED])
+		op_notify(notifier, OP_WARNING,
+			  "the kernel throttled sampling %" PRIu64
+			  " times, so busy code is under-counted; %s",
+			  tally.of[OP_THROTTLED], op_outcome_advice(OP_THROTTLED));
+	if (tally.of[OP_MISSED_RECORDS])
+		op_notify(notifier, OP_WARNING,
+			  "records of processes were lost %" PRIu64
+			  " times, so some samples may lack their image; %s",
+			  tally.of[OP_MISSED_RECORDS], op_outcome_advice(OP_MISSED_RECORDS));
+}
+
+/* What became of the stale samples of a domain's kernel. Its user space has no names anyway. */
+struct staleness {
+	uint64_t estimated, unguided, not_cycles;
+};
+
+static void say_staleness(const struct op_domain *domain, const struct staleness *counts,
+			  const struct op_notifier *notifier)
+{
+	if (counts->estimated)
+		op_notify(notifier, OP_NOTICE,
+			  "the functions of %" PRIu64 " samples in domain %" PRIu32
+			  " (%s) are estimates: xenoprof's addresses in it are stale, so its total "
+			  "was shared out as the timer's samples fell",
+			  counts->estimated, domain->id, domain->name);
+	if (counts->unguided)
+		op_notify(notifier, OP_WARNING,
+			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
+			  "xenoprof's addresses in HVM and PVH guests are stale, and there are no "
+			  "timer samples to place them by; record with --source=auto or xen-timer",
+			  counts->unguided, domain->id, domain->name);
+	if (counts->not_cycles)
+		op_notify(notifier, OP_WARNING,
+			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
+			  "xenoprof's addresses in HVM and PVH guests are stale, and the timer can "
+			  "place only cycles; a PV guest has no such limit",
+			  counts->not_cycles, domain->id, domain->name);
+}
+
+static struct op_error *say_stale(const struct op_slice *data, const struct op_notifier *notifier)
+{
+	op_autofree struct staleness *counts = calloc(data->domains.count + 1, sizeof(*counts));
+
+	OP_TRY_ALLOC(counts);
+	op_vec_each(sample, &data->samples) {
+		const struct op_sample_key *key = &sample->key;
+		bool cycles = data->events.items[key->event].unit == OP_UNIT_CYCLES;
+
+		if (key->mode == OP_MODE_USER)
+			continue;
+		if (key->flags & OP_SAMPLE_ESTIMATED)
+			counts[key->domain].estimated += sample->count;
+		else if (key->flags & OP_SAMPLE_STALE && cycles)
+			counts[key->domain].unguided += sample->count;
+		else if (key->flags & OP_SAMPLE_STALE)
+			counts[key->domain].not_cycles += sample->count;
+	}
+	for (size_t i = 0; i < data->domains.count; i++)
+		say_staleness(&data->domains.items[i], &counts[i], notifier);
+	return NULL;
+}
+
+struct op_error *op_notices_recording(const struct op_profile *profile,
+				      const struct op_notifier *notifier)
+{
+	OP_TRY(say_notes(profile->data, notifier));
+	say_losses(profile, notifier);
+	return say_stale(profile->data, notifier);
+}
+
+void op_notices_unnamed(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	const struct op_names *names = profile->names;
+	uint64_t total[UINT8_MAX + 1] = { 0 }, unnamed[UINT8_MAX + 1] = { 0 };
+	double worst = 0;
+
+	op_vec_each(sample, &profile->data->samples) {
+		uint32_t frame = op_sample_frame(profile->data, sample);
+
+		if (sample->key.flags & OP_SAMPLE_ARC)
+			continue;
+		total[sample->key.event] += sample->count;
+		if (!names->functions.items[names->places.items[frame].function].name)
+			unnamed[sample->key.event] += sample->count;
+	}
+	for (size_t i = 0; i < profile->data->events.count; i++)
+		worst = OP_MAX(worst, op_share(unnamed[i], total[i]));
+	if (worst > NOTABLE_UNNAMED_PERCENT)
+		op_notify(notifier, OP_WARNING,
+			  "%.1f %% of the samples have no symbol; opreport --explain says why",
+			  worst);
+}
+
+static void put_account(struct op_buffer *out, const char *source, const struct op_tally *tally)
+{
+	static const char *const keys[OP_NR_OUTCOMES] = {
+		[OP_LOST_OVERFLOW] = "lost-overflow",
+		[OP_LOST_MALFORMED] = "lost-malformed",
+		[OP_LOST_UNREADABLE] = "lost-unreadable",
+		[OP_LOST_WRITE] = "lost-write",
+		[OP_DISCARDED_IDLE] = "discarded-idle",
+		[OP_DISCARDED_FILTER] = "discarded-filter",
+		[OP_DISCARDED_COUNTER] = "discarded-counter",
+		[OP_DISCARDED_FOREIGN] = "discarded-foreign",
+		[OP_THROTTLED] = "throttled",
+		[OP_MISSED_RECORDS] = "missed-records",
+	};
+
+	op_buffer_printf(out,
+			 " source=%s taken=%" PRIu64 " stored=%" PRIu64 " lost=%" PRIu64
+			 " discarded=%" PRIu64,
+			 source, tally->of[OP_TAKEN], tally->of[OP_STORED], op_tally_lost(tally),
+			 op_tally_discarded(tally));
+	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+		if (keys[outcome])
+			op_buffer_printf(out, " %s=%" PRIu64, keys[outcome], tally->of[outcome]);
+	op_buffer_puts(out, "\n");
+}
+
+void op_notices_accounts(const struct op_profile *profile, struct op_buffer *out)
+{
+	const struct op_tally nothing = { 0 }, all = op_slice_tally(profile->data);
+
+	op_vec_each(domain, &profile->data->domains) {
+		for (int source = 0; source < OP_NR_SOURCES; source++) {
+			if (!memcmp(&domain->tally[source], &nothing, sizeof(nothing)))
+				continue;
+			op_buffer_printf(out, "stats: domain=%" PRIu32, domain->id);
+			put_account(out, op_source_name(source), &domain->tally[source]);
+		}
+	}
+	op_buffer_puts(out, "stats: domain=all");
+	put_account(out, "all", &all);
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/profile.h"
+
+#include "pp/profile/collect.h"
+
+struct op_error *op_profile_of_slice(const struct op_slice *slice, enum op_domain_labels labels,
+				     struct op_profile **ret)
+{
+	const struct op_spec everything = { 0 };
+	const struct op_loading loading = { .depth = OP_WITH_STACKS, .labels = labels };
+	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
+
+	OP_TRY(op_collector_new(&everything, &loading, &collector));
+	OP_TRY(op_collector_add(collector, slice));
+	return op_collector_finish(collector, ret);
+}
+
+void op_profile_free(struct op_profile *profile)
+{
+	if (!profile)
+		return;
+	op_names_free(profile->names);
+	op_slice_free(profile->data);
+	op_vec_free(&profile->timeline);
+	op_vec_free(&profile->folders);
+	op_strings_free(&profile->strings);
+	free(profile->labels);
+	free(profile->representative);
+	free(profile);
+}
+
+/* The first function that @index has which is the same as @function, or OP_NONE. */
+static uint32_t find_same(const struct op_profile *profile, const struct op_names *names,
+			  const struct op_index *index, uint64_t hash,
+			  const struct op_function *function)
+{
+	op_index_each(id, index, hash) {
+		const struct op_function *known = &names->functions.items[id];
+
+		if (profile->labels[known->image].full == profile->labels[function->image].full &&
+		    known->inlined == function->inlined && !known->name == !function->name &&
+		    (!known->name ||
+		     (known->address == function->address && !strcmp(known->name, function->name))))
+			return id;
+	}
+	return OP_NONE;
+}
+
+static struct op_error *choose_representatives(const struct op_profile *profile,
+					       const struct op_names *names, uint32_t **ret)
+{
+	op_autofree uint32_t *chosen = calloc(names->functions.count + 1, sizeof(*chosen));
+	op_cleanup(op_index_free) struct op_index index = { 0 };
+
+	OP_TRY_ALLOC(chosen);
+	for (size_t i = 0; i < names->functions.count; i++) {
+		const struct op_function *function = &names->functions.items[i];
+		uint64_t hash = op_hash_string((uintptr_t)profile->labels[function->image].full,
+					       op_function_label(function));
+
+		chosen[i] = find_same(profile, names, &index, hash, function);
+		if (chosen[i] == OP_NONE) {
+			chosen[i] = i;
+			OP_TRY_ALLOC(op_index_add(&index, hash, i));
+		}
+	}
+	*ret = op_steal(chosen);
+	return NULL;
+}
+
+struct op_error *op_profile_name(struct op_profile *profile, const struct op_naming *naming,
+				 const struct op_notifier *notifier)
+{
+	op_cleanup(op_names_freep) struct op_names *names = NULL;
+	struct op_naming whole = *naming;
+	uint32_t *representative = NULL;
+
+	if (profile->archive)
+		whole.archive = profile->archive;
+	if (profile->folders.count)
+		whole.profile_folders = profile->folders.items;
+	OP_TRY(op_names_build(profile->data, &whole, notifier, &names));
+	OP_TRY(choose_representatives(profile, names, &representative));
+	op_names_free(profile->names);
+	free(profile->representative);
+	profile->names = op_steal(names);
+	profile->representative = representative;
+	return NULL;
+}
+
+struct op_label op_profile_application(const struct op_profile *profile,
+				       const struct op_sample *sample)
+{
+	const char *thread = op_slice_text(profile->data, sample->key.comm);
+
+	if (sample->key.application != OP_NONE)
+		return profile->labels[sample->key.application];
+	if (*thread)
+		return (struct op_label){ thread, thread };
+	return profile->labels[op_sample_image(profile->data, sample)];
+}

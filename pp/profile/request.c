@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/request.h"
+
+#include "libutil/clock.h"
+#include "pp/profile/columns.h"
+#include "pp/profile/notices.h"
+
+#define LABELS_VARIABLE "OPROFILE_DOMAIN_LABELS"
+#define NO_MATCH "no sample files found: profile specification too strict ?"
+
+void op_request_init(struct op_request *request, const struct op_command *command, FILE *out,
+		     FILE *messages)
+{
+	*request = (struct op_request){ .command_line = "" };
+	op_cli_init(&request->cli, command, out, messages);
+	op_progress_init(&request->progress, messages, &request->cli.notifier);
+}
+
+static struct op_error *keep_command_line(struct op_request *request, int argc, char **argv)
+{
+	op_autobuffer struct op_buffer line = { 0 };
+
+	for (int i = 0; i < argc; i++)
+		op_buffer_printf(&line, "%s ", i ? argv[i] : request->cli.command->name);
+	OP_TRY(op_buffer_check(&line));
+	request->command_line = op_arena_strdup(&request->arena, op_buffer_text(&line));
+	OP_TRY_ALLOC(request->command_line);
+	return NULL;
+}
+
+static struct op_error *take_environment(struct op_request *request)
+{
+	const char *labels = getenv(LABELS_VARIABLE);
+
+	if (request->labels_given || !labels || !*labels)
+		return NULL;
+
+	struct op_error *err = op_request_take_option(request, OP_OPTION_DOMAIN_LABELS, labels);
+
+	return err ? op_error_wrap(err, LABELS_VARIABLE) : NULL;
+}
+
+struct op_error *op_request_parse(struct op_request *request, int argc, char **argv, void *arg)
+{
+	struct op_cli *cli = &request->cli;
+
+	OP_TRY(keep_command_line(request, argc, argv));
+	OP_TRY(op_cli_parse(cli, argc, argv, arg));
+	if (cli->answered)
+		return NULL;
+	OP_TRY(take_environment(request));
+	request->naming.image_path = request->image_path.items;
+	return op_specs_parse(&request->specs, cli->operands, cli->nr_operands,
+			      op_clock_ns(CLOCK_REALTIME));
+}
+
+static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
+				  struct op_profile **profile)
+{
+	op_autobuffer struct op_buffer accounts = { 0 };
+
+	OP_TRY(op_profile_load(spec, &request->loading, &request->progress, profile));
+	OP_TRY(op_notices_recording(*profile, &request->progress.notifier));
+	if (request->stats) {
+		op_notices_accounts(*profile, &accounts);
+		OP_TRY(op_buffer_check(&accounts));
+		fputs(op_buffer_text(&accounts), request->cli.messages);
+	}
+	if ((*profile)->data->samples.count)
+		return NULL;
+	if ((*profile)->had_samples || spec->times.count)
+		return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
+	return op_error_new(OP_ERR_NOT_FOUND,
+			    "No sample found: %s holds none; if the daemon is running, try "
+			    "opcontrol --dump",
+			    (*profile)->folders.items[0]);
+}
+
+struct op_error *op_request_load(struct op_request *request)
+{
+	if (request->specs.diff && !request->allow_diff)
+		return op_error_new(OP_ERR_USAGE,
+				    "%s cannot show a diff; opreport compares two profiles",
+				    request->cli.command->name);
+	if (request->specs.diff)
+		OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
+	return load_side(request, &request->specs.current, &request->profile);
+}
+
+static struct op_error *name_side(struct op_request *request, struct op_profile *profile)
+{
+	const struct op_notifier *notifier = &request->progress.notifier;
+
+	op_progress_set(&request->progress, "naming %zu addresses in %zu images",
+			profile->data->frames.count, profile->data->images.count);
+
+	struct op_error *err = op_profile_name(profile, &request->naming, notifier);
+
+	op_progress_clear(&request->progress);
+	if (!err && !request->explains)
+		op_notices_unnamed(profile, notifier);
+	return err;
+}
+
+struct op_error *op_request_name(struct op_request *request)
+{
+	if (request->baseline)
+		OP_TRY(name_side(request, request->baseline));
+	return name_side(request, request->profile);
+}
+
+static bool names_function(const struct op_words *names, const struct op_function *function)
+{
+	return op_words_have(names, op_function_label(function)) ||
+	       (function->raw_name && op_words_have(names, function->raw_name));
+}
+
+bool op_request_keeps(const struct op_request *request, const struct op_function *function)
+{
+	return !names_function(&request->exclude_symbols, function) &&
+	       (!request->include_symbols.count ||
+		names_function(&request->include_symbols, function));
+}
+
+/* Scripts know two of OProfile's errors by their shape, which is not the usual one. */
+static bool write_classic_error(const struct op_cli *cli, const struct op_error *err)
+{
+	if (!strcmp(err->message, NO_MATCH))
+		fputs("error: " NO_MATCH "\n", cli->messages);
+	else if (!strncmp(err->message, OP_AXIS_CONFLICT, strlen(OP_AXIS_CONFLICT)))
+		fprintf(cli->messages, "%s error: %s\n", cli->command->name, err->message);
+	else
+		return false;
+	return true;
+}
+
+int op_request_finish(struct op_request *request, struct op_error *err)
+{
+	op_progress_deinit(&request->progress);
+	op_profile_free(request->profile);
+	op_profile_free(request->baseline);
+	op_specs_free(&request->specs);
+	op_vec_free(&request->include_symbols);
+	op_vec_free(&request->exclude_symbols);
+	op_vec_free(&request->image_path);
+	op_arena_free(&request->arena);
+	if (!err || !write_classic_error(&request->cli, err))
+		return op_cli_finish(&request->cli, err);
+	op_error_free(err);
+	op_cli_finish(&request->cli, NULL);
+	return EXIT_FAILURE;
+}
