@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libop/legacy/tree.h"
 #include "libop/store/codec.h"
 #include "libop/store/segment.h"
 #include "libutil/clock.h"
@@ -118,6 +119,19 @@ static struct op_error *read_segments(struct reader *reader, int dir)
 	return NULL;
 }
 
+static struct op_error *read_old_tree(const struct reader *reader, int dir)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
+
+	if (reader->range.from_ns || reader->range.to_ns != UINT64_MAX) {
+		op_notify(reader->notifier, OP_WARNING,
+			  "left out OProfile's samples in %s, which have no times", reader->folder);
+		return NULL;
+	}
+	OP_TRY(op_legacy_read(dir, reader->folder, reader->notifier, &slice));
+	return reader->visit(reader->arg, slice);
+}
+
 struct op_error *op_profile_read(const char *folder, struct op_time_range range,
 				 const struct op_notifier *notifier, op_slice_visitor *visit,
 				 void *arg)
@@ -125,6 +139,8 @@ struct op_error *op_profile_read(const char *folder, struct op_time_range range,
 	struct reader reader = { folder, range, notifier, visit, arg, { 0 } };
 	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	if (dir >= 0 && op_legacy_is_tree(dir))
+		OP_TRY(read_old_tree(&reader, dir));
 	if (dir >= 0)
 		return read_segments(&reader, dir);
 
