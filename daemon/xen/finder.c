@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/xen/finder.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+struct op_finder {
+	struct op_hypervisor *hypervisor; /* the thread's own */
+	pthread_t thread;
+	pthread_mutex_t mutex;
+	pthread_cond_t changed;
+	struct op_search *waiting, *finished;
+	size_t outstanding;
+	bool closing;
+};
+
+void op_search_clear(struct op_search *search)
+{
+	op_kernel_free(op_steal(search->kernel));
+	op_error_free(op_steal(search->error));
+	op_error_free(op_steal(search->image_error));
+	search->image_unreadable = false;
+}
+
+static struct op_error *find_in_memory(const struct op_guest_ref *guest,
+				       struct op_guest_entry entry, struct op_kernel **ret)
+{
+	struct op_vcpu_registers registers;
+
+	if (!entry.address || !op_vcpu_registers(guest, 0, &registers))
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "it has no 64-bit system-call entry, so it is still booting, "
+				    "or 32-bit, or not Linux");
+
+	struct op_guest_space space = op_guest_space(guest, &registers);
+
+	return op_guest_find_kernel(&space, entry, ret);
+}
+
+void op_search_run(struct op_search *search)
+{
+	op_cleanup(op_kernel_freep) struct op_kernel *image = NULL;
+	struct op_guest_entry entry = op_guest_entry(&search->guest);
+
+	search->entry = entry.address;
+	if (search->known_entry && entry.address == search->known_entry)
+		return;
+	if (search->image) {
+		search->image_error = op_kernel_read_file(search->image, &image);
+		search->image_unreadable = search->image_error;
+	}
+	search->error = find_in_memory(&search->guest, entry, &search->kernel);
+	if (!image || !entry.address)
+		return;
+
+	search->image_error = op_guest_place_kernel(entry, search->kernel, image);
+	if (search->image_error)
+		return;
+	op_search_clear(search);
+	search->kernel = op_steal(image);
+}
+
+static struct op_search *pop(struct op_search **list)
+{
+	struct op_search *search = *list;
+
+	if (search)
+		*list = search->next;
+	return search;
+}
+
+static void append(struct op_search **list, struct op_search *search)
+{
+	while (*list)
+		list = &(*list)->next;
+	search->next = NULL;
+	*list = search;
+}
+
+static void *work(void *arg)
+{
+	struct op_finder *finder = arg;
+
+	pthread_mutex_lock(&finder->mutex);
+	while (!finder->closing) {
+		struct op_search *search = pop(&finder->waiting);
+
+		if (!search) {
+			pthread_cond_wait(&finder->changed, &finder->mutex);
+			continue;
+		}
+		pthread_mutex_unlock(&finder->mutex);
+		search->guest.hypervisor = finder->hypervisor;
+		op_search_run(search);
+		pthread_mutex_lock(&finder->mutex);
+		append(&finder->finished, search);
+		pthread_cond_broadcast(&finder->changed);
+	}
+	pthread_mutex_unlock(&finder->mutex);
+	return NULL;
+}
+
+struct op_error *op_finder_open(struct op_finder **ret)
+{
+	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
+	op_autofree struct op_finder *finder = malloc(sizeof(*finder));
+	sigset_t all, before;
+
+	OP_TRY_ALLOC(finder);
+	OP_TRY(op_hypervisor_open(&hypervisor));
+	*finder = (struct op_finder){
+		.hypervisor = hypervisor,
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+
+	/* Signals are the main thread's business. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int errnum = pthread_create(&finder->thread, NULL, work, finder);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+	if (errnum)
+		return op_error_from_errno(errnum,
+					   "cannot start the thread that finds guests' symbols");
+	hypervisor = NULL;
+	*ret = op_steal(finder);
+	return NULL;
+}
+
+void op_finder_close(struct op_finder *finder)
+{
+	if (!finder)
+		return;
+	pthread_mutex_lock(&finder->mutex);
+	finder->closing = true;
+	pthread_cond_broadcast(&finder->changed);
+	pthread_mutex_unlock(&finder->mutex);
+	pthread_join(finder->thread, NULL);
+	op_hypervisor_close(finder->hypervisor);
+	free(finder);
+}
+
+void op_finder_submit(struct op_finder *finder, struct op_search *search)
+{
+	pthread_mutex_lock(&finder->mutex);
+	append(&finder->waiting, search);
+	finder->outstanding++;
+	pthread_cond_broadcast(&finder->changed);
+	pthread_mutex_unlock(&finder->mutex);
+}
+
+struct op_search *op_finder_collect(struct op_finder *finder, bool wait)
+{
+	pthread_mutex_lock(&finder->mutex);
+	while (wait && finder->outstanding && !finder->finished)
+		pthread_cond_wait(&finder->changed, &finder->mutex);
+
+	struct op_search *search = pop(&finder->finished);
+
+	finder->outstanding -= search != NULL;
+	pthread_mutex_unlock(&finder->mutex);
+	return search;
+}

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Finds the symbols of guests' kernels: at once, or on a thread of its own while sampling goes on.
+ */
+#pragma once
+
+#include "daemon/xen/hypervisor.h"
+
+struct op_search {
+	/* Asked. */
+	struct op_guest_ref guest;
+	const char *image;    /* the user's file for this guest, or NULL */
+	uint64_t known_entry; /* of the kernel already found, or 0 */
+
+	/* Answered. With the entry that was known there is no kernel and no error: nothing changed.
+	 */
+	uint64_t entry;
+	struct op_kernel *kernel;
+	struct op_error *error;	      /* why there is no kernel */
+	struct op_error *image_error; /* why @image was not used */
+	bool image_unreadable;	      /* and that is the file's fault alone */
+
+	struct op_search *next;
+};
+
+/* Frees the answer's parts. */
+void op_search_clear(struct op_search *search);
+
+void op_search_run(struct op_search *search);
+
+struct op_finder;
+
+op_must_check struct op_error *op_finder_open(struct op_finder **ret);
+/* Waits for the search under way, and forgets the others. */
+void op_finder_close(struct op_finder *finder);
+
+/* Borrows @search until op_finder_collect() returns it. */
+void op_finder_submit(struct op_finder *finder, struct op_search *search);
+/* A finished search, or NULL. With @wait, NULL only when none is left. */
+struct op_search *op_finder_collect(struct op_finder *finder, bool wait);

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/xen/recover.h"
+
+#include "daemon/xen/claim.h"
+#include "daemon/xen/counters.h"
+#include "daemon/xen/handshake.h"
+#include "daemon/xen/hypervisor.h"
+#include "daemon/xen/invite.h"
+#include "daemon/xen/xen.h"
+
+/* A guest can forge an invitation, and so at worst keep us waiting for the time that a request may
+ * take. */
+static void dismiss_active_guests(void)
+{
+	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
+	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
+	op_autovec op_domain_states states = { 0 };
+
+	if (op_failed(op_hypervisor_open(&hypervisor)) || op_failed(op_xenstore_open(&store)) ||
+	    op_failed(op_hypervisor_domains(hypervisor, &states)))
+		return;
+	op_vec_each(state, &states) {
+		if (!op_is_invited(store, state->id))
+			continue;
+		op_error_free(op_request(store, (struct op_known_domain){ state->id, "" },
+					 OP_VERB_LEAVE));
+		op_uninvite(store, state->id);
+	}
+}
+
+void op_recover_claimed(struct op_xenoprof *xen, const struct op_notifier *notifier)
+{
+	if (!op_claim_is_marked())
+		return;
+	if (!op_counters_are_taken(xen)) {
+		op_claim_unmark();
+		return;
+	}
+	op_xenoprof_step(xen, OP_XENOPROF_STOP);
+	dismiss_active_guests();
+	op_counters_release(xen);
+	op_notify(notifier, OP_NOTICE,
+		  "Released the counters and rings that a killed profiler left in Xen.");
+}
+
+struct op_error *op_xen_recover(const struct op_notifier *notifier)
+{
+	op_autoclose int claim = -1;
+	op_cleanup(op_xenoprof_disconnectp) struct op_xenoprof *xen = NULL;
+
+	if (!op_claim_is_marked())
+		return NULL;
+
+	struct op_error *err = op_claim_take(true, &claim);
+
+	if (err && err->code == OP_ERR_BUSY) {
+		op_error_free(err);
+		return NULL;
+	}
+	OP_TRY(err);
+	OP_TRY(op_xenoprof_connect(&xen));
+	op_recover_claimed(xen, notifier);
+	return NULL;
+}

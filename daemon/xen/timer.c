@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/xen/timer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/timerfd.h>
+
+#include "daemon/xen/pace.h"
+#include "libutil/clock.h"
+
+#define NO_GUESTS_DELAY_NS (200 * OP_NS_PER_MS)
+
+#define BLIND_SPOTS                                                                              \
+	"xen-timer charges Xen's time to the guest instruction that trapped, and names nothing " \
+	"in guests' user space or modules"
+#define SLOW_NOTE                                                                                \
+	"the timer could not look at guests at the rate asked for, so its samples of them came " \
+	"in groups; shares are unbiased but less precise"
+
+struct watch {
+	struct op_guest *guest;
+	uint64_t cpu_ns; /* the whole domain's, at the last look */
+	struct op_credit *credits;
+};
+
+struct timer {
+	struct op_source source;
+	struct op_roster *roster;
+	struct op_event event;
+	OP_VEC(struct watch) watches;
+	uint64_t generation; /* of the roster, when the watches last matched it */
+	op_domain_states states;
+	uint64_t random;
+
+	bool started;
+	uint64_t last_ns, due_ns;
+	uint64_t rounds, sampled_ns; /* for the rate reached */
+	uint64_t reads, paused_ns;
+};
+
+/* One pass over all vCPUs. */
+struct round {
+	const struct op_sink *sink;
+	uint64_t time_ns, since_last_ns;
+	unsigned calls;
+};
+
+static void drop_watch(struct timer *timer, size_t at)
+{
+	timer->watches.items[at].guest->users--;
+	free(timer->watches.items[at].credits);
+	op_vec_swap_remove(&timer->watches, at);
+}
+
+static bool is_watched(const struct timer *timer, const struct op_guest *guest)
+{
+	op_vec_each(watch, &timer->watches)
+		if (watch->guest == guest)
+			return true;
+	return false;
+}
+
+static struct op_error *follow_roster(struct timer *timer)
+{
+	bool complete = true;
+
+	if (timer->generation == timer->roster->generation)
+		return NULL;
+	for (size_t i = timer->watches.count; i-- > 0;)
+		if (timer->watches.items[i].guest->ended)
+			drop_watch(timer, i);
+	op_vec_each(item, &timer->roster->guests) {
+		struct op_guest *guest = *item;
+
+		if (guest->ended || (timer->event.guide && guest->domain.type == OP_DOMAIN_PV) ||
+		    is_watched(timer, guest))
+			continue;
+		complete &= guest->announced;
+		if (!guest->announced)
+			continue;
+
+		op_autofree struct op_credit *credits =
+			calloc(guest->domain.vcpus + 1, sizeof(*credits));
+
+		OP_TRY_ALLOC(credits &&
+			     op_vec_push(&timer->watches, (struct watch){ guest, 0, credits }));
+		credits = NULL;
+		guest->users++;
+	}
+	if (complete)
+		timer->generation = timer->roster->generation;
+	return NULL;
+}
+
+/* A vCPU that was woken but has not run again still stands where it went to sleep. */
+static bool is_idle(const struct op_guest *guest, const struct op_vcpu_registers *registers)
+{
+	if (registers->mode != OP_MODE_KERNEL || registers->yielded)
+		return registers->yielded;
+
+	const struct op_symbol *function = op_guest_function(guest, registers->ip);
+
+	return function &&
+	       (strstr(function->name, "safe_halt") || !strcmp(function->name, "default_idle"));
+}
+
+/* Adds callers to @chain, and returns its new depth. */
+static size_t add_callers(struct op_guest *guest, const struct op_vcpu_registers *registers,
+			  size_t most, uint64_t *chain, uint8_t *flags)
+{
+	struct op_guest_space space = op_guest_space(&guest->ref, registers);
+	size_t found = 1, kept = 1;
+
+	if (guest->has_callers) {
+		found +=
+			op_guest_walk_frames(&space, registers->sp, registers->bp, chain + 1, most);
+		kept = op_callers_check(&guest->call_sites, &space, guest->kernel, chain, found);
+	}
+
+	if (found == 1 || kept < found || kept > most)
+		*flags |= OP_SAMPLE_TRUNCATED;
+	return kept;
+}
+
+static struct op_error *take_sample(struct timer *timer, const struct round *round,
+				    struct op_guest *guest, uint32_t vcpu,
+				    const struct op_vcpu_registers *registers, uint32_t count)
+{
+	size_t most_callers = OP_MIN(timer->roster->settings->callgraph, OP_MAX_STACK_DEPTH - 1);
+	uint64_t chain[OP_MAX_STACK_DEPTH];
+	struct op_record record = {
+		.type = OP_RECORD_SAMPLE,
+		.time_ns = round->time_ns,
+		.sample = {
+			.source = OP_SOURCE_XEN_TIMER,
+			.event = &timer->event,
+			.domain = guest->domain.id,
+			.cpu = vcpu,
+			.pid = OP_NONE,
+			.tid = OP_NONE,
+			.count = count,
+			.weight = count * timer->event.count,
+			.chains = { { registers->mode, 1, chain } },
+			.nr_chains = 1,
+		},
+	};
+
+	chain[0] = registers->ip;
+	if (most_callers && registers->mode == OP_MODE_KERNEL)
+		record.sample.chains[0].depth =
+			add_callers(guest, registers, most_callers, chain, &record.sample.flags);
+	return op_sink_put(round->sink, &record);
+}
+
+static struct op_error *look_at_vcpu(struct timer *timer, struct round *round,
+				     const struct watch *watch, uint32_t vcpu)
+{
+	struct op_guest *guest = watch->guest;
+	struct op_credit *credit = &watch->credits[vcpu];
+	struct op_vcpu_registers registers;
+	struct op_vcpu_state state;
+	uint64_t missed;
+
+	round->calls++;
+	if (!op_vcpu_state(&guest->ref, vcpu, &state))
+		return NULL;
+
+	bool at_work =
+		op_credit_look(credit, &state, timer->event.count, round->since_last_ns, &missed);
+
+	OP_TRY(op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id, OP_LOST_UNREADABLE,
+			     missed));
+	if (!at_work)
+		return NULL;
+
+	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
+	bool readable = op_vcpu_registers(&guest->ref, vcpu, &registers);
+	uint64_t paused_ns = op_clock_ns(CLOCK_MONOTONIC) - before_ns;
+
+	round->calls++;
+	guest->domain.paused_ns += paused_ns;
+	timer->paused_ns += paused_ns;
+	timer->reads++;
+	if (readable && is_idle(guest, &registers))
+		return NULL;
+
+	uint32_t count = op_credit_take(credit, timer->event.count);
+
+	if (!readable)
+		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
+				     OP_LOST_UNREADABLE, count);
+	if (!(registers.mode == OP_MODE_USER ? timer->event.user : timer->event.kernel))
+		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
+				     OP_DISCARDED_FILTER, count);
+	return take_sample(timer, round, guest, vcpu, &registers, count);
+}
+
+static struct op_error *look_at_guests(struct timer *timer, struct round *round)
+{
+	/* One call tells which domains ran at all, so that idle ones cost nothing. */
+	OP_TRY(op_hypervisor_domains(timer->roster->hypervisor, &timer->states));
+	op_vec_each(watch, &timer->watches) {
+		const struct op_domain_state *state =
+			op_domain_states_find(&timer->states, watch->guest->domain.id);
+
+		if (!state || state->ended || state->cpu_ns == watch->cpu_ns)
+			continue;
+		watch->cpu_ns = state->cpu_ns;
+		for (uint32_t vcpu = 0; vcpu < watch->guest->domain.vcpus; vcpu++)
+			OP_TRY(look_at_vcpu(timer, round, watch, vcpu));
+	}
+	return NULL;
+}
+
+/* A fixed period could beat with the guests' own timers. 0 disarms. */
+static struct op_error *arm(struct timer *timer, uint64_t mean_delay_ns)
+{
+	timer->random = op_hash(timer->random, 1);
+	timer->due_ns = mean_delay_ns ? op_clock_ns(CLOCK_MONOTONIC) + mean_delay_ns / 2 +
+						timer->random % mean_delay_ns
+				      : 0;
+	if (timerfd_settime(timer->source.fd, TFD_TIMER_ABSTIME,
+			    &(struct itimerspec){ .it_value = op_timespec_of(timer->due_ns) },
+			    NULL))
+		return op_error_from_errno(errno, "cannot set the sampling timer");
+	return NULL;
+}
+
+static double rate_reached(const struct timer *timer)
+{
+	return timer->sampled_ns ? 1e9 * timer->rounds / timer->sampled_ns : 0;
+}
+
+static struct op_error *timer_drain(struct op_source *source, const struct op_sink *sink,
+				    bool flush)
+{
+	struct timer *timer = (struct timer *)source;
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+	struct round round = { sink, now_ns, now_ns - timer->last_ns, 0 };
+
+	if (flush && timer->rounds && rate_reached(timer) * timer->event.count < 0.5e9)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, SLOW_NOTE, 0));
+	if (!timer->started || now_ns < timer->due_ns)
+		return NULL;
+	timer->last_ns = now_ns;
+	OP_TRY(follow_roster(timer));
+	if (!timer->watches.count)
+		return arm(timer, NO_GUESTS_DELAY_NS);
+
+	OP_TRY(look_at_guests(timer, &round));
+	timer->rounds++;
+	timer->sampled_ns += round.since_last_ns;
+	return arm(timer, op_pace_delay(timer->event.count, round.calls,
+					op_clock_ns(CLOCK_MONOTONIC) - now_ns));
+}
+
+static struct op_error *timer_start(struct op_source *source)
+{
+	struct timer *timer = (struct timer *)source;
+
+	OP_TRY(arm(timer, timer->event.count));
+	timer->last_ns = op_clock_ns(CLOCK_MONOTONIC);
+	timer->started = true;
+	return NULL;
+}
+
+static struct op_error *timer_stop(struct op_source *source)
+{
+	struct timer *timer = (struct timer *)source;
+
+	while (timer->watches.count)
+		drop_watch(timer, 0);
+	timer->generation = 0;
+	timer->started = false;
+	return arm(timer, 0);
+}
+
+static void timer_describe(const struct op_source *source, struct op_buffer *out)
+{
+	const struct timer *timer = (const struct timer *)source;
+
+	op_buffer_printf(out,
+			 "xen-timer: %.0f of %.0f looks a second reached; %" PRIu64
+			 " register reads paused vCPUs for at most %.3f s\n",
+			 rate_reached(timer), 1e9 / timer->event.count, timer->reads,
+			 timer->paused_ns / 1e9);
+}
+
+static void timer_close(struct op_source *source)
+{
+	struct timer *timer = (struct timer *)source;
+
+	op_error_free(timer_stop(source));
+	op_vec_free(&timer->watches);
+	op_vec_free(&timer->states);
+	close(source->fd);
+	free(timer);
+}
+
+static const struct op_source_ops timer_ops = {
+	.kind = OP_SOURCE_XEN_TIMER,
+	.start = timer_start,
+	.stop = timer_stop,
+	.drain = timer_drain,
+	.describe = timer_describe,
+	.close = timer_close,
+};
+
+struct op_error *op_timer_open(struct op_roster *roster, const struct op_event *event,
+			       struct op_source **ret)
+{
+	op_autoclose int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	if (fd < 0)
+		return op_error_from_errno(errno, "cannot create the sampling timer");
+
+	struct timer *timer = malloc(sizeof(*timer));
+
+	OP_TRY_ALLOC(timer);
+	*timer = (struct timer){
+		.source = {
+			.ops = &timer_ops,
+			.events = &timer->event,
+			.nr_events = 1,
+			.blind_spots = event->guide ? NULL : BLIND_SPOTS,
+			.fd = op_steal_fd(&fd),
+			.interval_ns = OP_NS_PER_S,
+		},
+		.roster = roster,
+		.event = *event,
+		.random = op_clock_ns(CLOCK_MONOTONIC),
+	};
+	*ret = &timer->source;
+	return NULL;
+}

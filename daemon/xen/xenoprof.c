@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * Xen's lists of domains can change only while the counters are released. So every stop releases
+ * everything, and every start lists the domains afresh: a paused recorder holds nothing in Xen.
+ */
+#include "daemon/xen/xenoprof.h"
+
+#include <errno.h>
+
+#include "daemon/xen/claim.h"
+#include "daemon/xen/counters.h"
+#include "daemon/xen/handshake.h"
+#include "daemon/xen/invite.h"
+#include "daemon/xen/recover.h"
+#include "daemon/xen/taps.h"
+#include "libutil/clock.h"
+#include "libutil/escape.h"
+
+#define RESTART_INTERVAL_NS (10 * OP_NS_PER_S)
+
+#define BLIND_SPOTS                                                                          \
+	"xenoprof does not see idle time or unlisted domains, and names nothing in passive " \
+	"guests' user space or modules"
+#define GAP_NOTE "xenoprof's counters were restarted, because a guest came or went"
+#define CROWD_NOTE \
+	"xenoprof takes 25 passive domains, so later ones were left out; use --source=xen-timer"
+
+typedef OP_VEC(struct op_guest *) guest_list;
+
+struct xenoprof {
+	struct op_source source;
+	struct op_roster *roster;
+	struct op_xenoprof *xen;
+	int claim;
+	struct op_xenoprof_cpu cpu;
+	struct op_program program;
+	struct op_taps taps;
+	double mhz;
+	bool kernel_callers;
+
+	bool started; /* the user wants samples */
+	bool taken, counting;
+	guest_list passive; /* listed now */
+	guest_list retired; /* listed before, with samples that may still be in the batch */
+	OP_VEC(struct op_known_domain) prepared;
+	uint64_t generation;	    /* of the roster, when the domains were listed */
+	uint64_t listed_ns, gap_ns; /* when they were, and when counting ceased against our will */
+	bool crowded;
+	size_t nr_invited;
+};
+
+/* Since Xen 4.11, AMD's NMI handler reads where such a guest was last resumed. */
+static bool logs_stale_addresses(const struct op_xenoprof_cpu *cpu)
+{
+	return !strncmp(cpu->type, "x86-64/", strlen("x86-64/"));
+}
+
+static void release(struct xenoprof *self)
+{
+	if (!self->taken)
+		return;
+	if (self->counting)
+		op_xenoprof_step(self->xen, OP_XENOPROF_STOP);
+	op_taps_read(&self->taps);
+	op_taps_unmap(&self->taps);
+	/* One that does not answer is unlisted all the same, and finds its rings again next time.
+	 */
+	op_vec_each(guest, &self->prepared)
+		if (op_is_invited(self->roster->store, guest->id))
+			op_error_free(op_request(self->roster->store, *guest, OP_VERB_LEAVE));
+	op_counters_release(self->xen);
+	self->taken = self->counting = false;
+	self->prepared.count = 0;
+
+	op_vec_each(guest, &self->passive)
+		self->retired.items[self->retired.count++] = *guest;
+	self->passive.count = 0;
+}
+
+/* With @strict, a guest that does not take part is an error; else it is left out of this run. */
+static struct op_error *prepare_active(struct xenoprof *self, bool strict)
+{
+	op_vec_each(guest, &self->roster->active) {
+		if (!op_is_invited(self->roster->store, guest->id)) {
+			op_notify(self->roster->notifier, OP_WARNING,
+				  "the active domain %u (%s) has ended", guest->id, guest->name);
+			continue;
+		}
+
+		struct op_error *err = op_request(self->roster->store, *guest, OP_VERB_PREPARE);
+
+		if (err && strict)
+			return err;
+		OP_TRY_ALLOC(op_failed(err) || op_vec_push(&self->prepared, *guest));
+	}
+	return NULL;
+}
+
+static struct op_error *list_passive(struct xenoprof *self, struct op_guest *guest)
+{
+	struct op_ring_area area;
+
+	/* Retiring it must not be able to fail. */
+	OP_TRY_ALLOC(
+		op_vec_reserve(&self->retired, self->retired.count + self->passive.count + 1) &&
+		op_vec_reserve(&self->passive, self->passive.count + 1));
+
+	int errnum = op_xenoprof_set_passive(self->xen, guest->domain.id, &area);
+
+	if (errnum == EBUSY)
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"domain %u (%s) holds its own xenoprof rings, as an active domain does",
+			guest->domain.id, guest->name);
+	if (errnum == EINVAL) /* it has just been destroyed */
+		return NULL;
+	OP_TRY(op_counters_error(errnum, "list a passive domain"));
+	self->passive.items[self->passive.count++] = guest;
+	guest->users++;
+	return op_taps_add(&self->taps, &area,
+			   (struct op_ring){
+				   .domain = guest->domain.id,
+				   .stale = logs_stale_addresses(&self->cpu) &&
+					    guest->domain.type != OP_DOMAIN_PV,
+				   .kernel_callers = guest->has_callers,
+			   });
+}
+
+static struct op_error *list_domains(struct xenoprof *self, bool strict)
+{
+	struct op_ring_area area;
+
+	OP_TRY(op_counters_error(op_xenoprof_get_buffer(self->xen, &area), "get the counters"));
+	OP_TRY(op_taps_add(&self->taps, &area,
+			   (struct op_ring){ .domain = OP_LOCAL_DOMAIN,
+					     .kernel_callers = self->kernel_callers }));
+	OP_TRY(op_counters_error(op_xenoprof_step(self->xen, OP_XENOPROF_RESET_ACTIVE_LIST),
+				 "clear its list"));
+	OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, 0), "list dom0"));
+
+	self->generation = self->roster->generation;
+	self->crowded = false;
+	op_vec_each(guest, &self->roster->guests) {
+		if ((*guest)->ended)
+			continue;
+		self->crowded = self->passive.count == OP_XENOPROF_MAX_DOMAINS;
+
+		struct op_error *err = self->crowded ? NULL : list_passive(self, *guest);
+
+		if (err && strict)
+			return err;
+		op_warn(self->roster->notifier, err);
+	}
+	/* Last, to keep short the time in which a guest is listed and has not joined. */
+	op_vec_each(guest, &self->prepared)
+		OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, guest->id),
+					 "list an active domain"));
+	return NULL;
+}
+
+static struct op_error *take(struct xenoprof *self)
+{
+	OP_TRY(op_counters_take(self->xen, &self->cpu));
+	self->taken = true;
+	return NULL;
+}
+
+static struct op_error *try_counting(struct xenoprof *self, bool strict)
+{
+	/* The set-up that the opening tried out serves for the first start, if nothing has changed.
+	 */
+	if (!self->taken || self->roster->active.count ||
+	    self->generation != self->roster->generation) {
+		release(self);
+		OP_TRY(take(self));
+		OP_TRY(prepare_active(self, strict));
+		OP_TRY(list_domains(self, false));
+		OP_TRY(op_counters_arm(self->xen, &self->program));
+		op_vec_each(guest, &self->prepared)
+			OP_TRY(op_request(self->roster->store, *guest, OP_VERB_JOIN));
+	}
+	op_taps_read(&self->taps);
+	OP_TRY(op_counters_error(op_xenoprof_step(self->xen, OP_XENOPROF_START), "start"));
+	self->counting = true;
+	self->source.interval_ns = op_taps_interval(&self->taps, self->mhz);
+	return NULL;
+}
+
+static struct op_error *begin_counting(struct xenoprof *self, bool strict)
+{
+	struct op_error *err = try_counting(self, strict);
+
+	self->listed_ns = op_clock_ns(CLOCK_MONOTONIC);
+	if (err)
+		release(self);
+	return err;
+}
+
+static struct op_error *xenoprof_start(struct op_source *source)
+{
+	struct xenoprof *self = (struct xenoprof *)source;
+
+	OP_TRY(begin_counting(self, true));
+	self->started = true;
+	return NULL;
+}
+
+static struct op_error *xenoprof_stop(struct op_source *source)
+{
+	struct xenoprof *self = (struct xenoprof *)source;
+
+	release(self);
+	self->started = false;
+	return NULL;
+}
+
+static bool needs_restart(const struct xenoprof *self)
+{
+	if (!self->started || op_clock_ns(CLOCK_MONOTONIC) - self->listed_ns < RESTART_INTERVAL_NS)
+		return false;
+	return !self->counting || self->generation != self->roster->generation;
+}
+
+static void xenoprof_mark(struct op_source *source)
+{
+	struct xenoprof *self = (struct xenoprof *)source;
+
+	/* Here and not in the drain, so that the last samples of the old lists come after their
+	 * switches. */
+	if (self->counting && needs_restart(self)) {
+		self->gap_ns = op_clock_ns(CLOCK_MONOTONIC);
+		release(self);
+	}
+	op_taps_read(&self->taps);
+}
+
+static void forget_retired(struct xenoprof *self)
+{
+	op_vec_each(guest, &self->retired)
+		(*guest)->users--;
+	self->retired.count = 0;
+}
+
+static struct op_error *xenoprof_drain(struct op_source *source, const struct op_sink *sink,
+				       bool flush)
+{
+	struct xenoprof *self = (struct xenoprof *)source;
+
+	/* The roster may have looked at a new guest without the sink having heard of it. */
+	op_vec_each(guest, &self->roster->guests)
+		if (!(*guest)->announced)
+			OP_TRY(op_guest_announce(*guest, sink));
+	OP_TRY(op_taps_hand_over(&self->taps, sink));
+	forget_retired(self);
+	if (flush && self->crowded)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, CROWD_NOTE, 0));
+	if (!self->counting && needs_restart(self))
+		op_warn(self->roster->notifier, begin_counting(self, false));
+	if (!self->gap_ns)
+		return NULL;
+
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC), gap_ns = now_ns - self->gap_ns;
+
+	self->gap_ns = self->started && !self->counting ? now_ns : 0;
+	return op_sink_note(sink, OP_NOTE_GAP, GAP_NOTE, gap_ns);
+}
+
+static void xenoprof_describe(const struct op_source *source, struct op_buffer *out)
+{
+	const struct xenoprof *self = (const struct xenoprof *)source;
+
+	op_buffer_printf(out, "xenoprof: CPU type %s, %u counters\n", self->cpu.type,
+			 self->cpu.nr_counters);
+	op_vec_each(guest, &self->roster->active) {
+		op_buffer_printf(out, "Active domain %u (", guest->id);
+		op_escape(out, guest->name);
+		op_buffer_printf(
+			out, "): %s\n",
+			op_xenstore_holds(self->roster->store, guest->id, OP_KEY_PRESENT, "1")
+				? "present"
+				: "awaited; run `opcontrol --start` there");
+	}
+}
+
+static void xenoprof_close(struct op_source *source)
+{
+	struct xenoprof *self = (struct xenoprof *)source;
+
+	release(self);
+	forget_retired(self);
+	for (size_t i = 0; i < self->nr_invited; i++)
+		op_uninvite(self->roster->store, self->roster->active.items[i].id);
+	op_taps_free(&self->taps);
+	op_vec_free(&self->passive);
+	op_vec_free(&self->retired);
+	op_vec_free(&self->prepared);
+	op_xenoprof_disconnect(self->xen);
+	op_closep(&self->claim);
+	free(self);
+}
+
+static const struct op_source_ops xenoprof_ops = {
+	.kind = OP_SOURCE_XENOPROF,
+	.start = xenoprof_start,
+	.stop = xenoprof_stop,
+	.mark = xenoprof_mark,
+	.drain = xenoprof_drain,
+	.describe = xenoprof_describe,
+	.close = xenoprof_close,
+};
+
+/* All but the start, so that whatever can go wrong does so while another source can be chosen. */
+static struct op_error *try_out(struct xenoprof *self, const struct op_program_request *request)
+{
+	struct op_roster *roster = self->roster;
+
+	if (roster->guests.count > OP_XENOPROF_MAX_DOMAINS ||
+	    roster->active.count >= OP_XENOPROF_MAX_DOMAINS)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "xenoprof takes at most %d passive and %d active guests",
+				    OP_XENOPROF_MAX_DOMAINS, OP_XENOPROF_MAX_DOMAINS - 1);
+	OP_TRY(op_claim_take(false, &self->claim));
+	OP_TRY(op_xenoprof_connect(&self->xen));
+	self->taps = (struct op_taps){ .xen = self->xen, .program = &self->program };
+	op_recover_claimed(self->xen, roster->notifier);
+	OP_TRY(take(self));
+
+	struct op_error *err =
+		op_program_make(request, &self->cpu, roster->notifier, &self->program);
+
+	if (err) {
+		op_autoerror struct op_error *cause = err;
+
+		return op_error_new(OP_ERR_USAGE, "%s", cause->message);
+	}
+	self->source.nr_events = self->program.nr_events;
+	self->kernel_callers = request->callgraph && op_local_kernel_has_callers();
+	OP_TRY(list_domains(self, true));
+	OP_TRY(op_counters_arm(self->xen, &self->program));
+	for (; self->nr_invited < roster->active.count; self->nr_invited++)
+		OP_TRY(op_invite(roster->store, roster->active.items[self->nr_invited].id,
+				 request));
+	return NULL;
+}
+
+struct op_error *op_xenoprof_open(struct op_roster *roster,
+				  const struct op_program_request *request, bool *ret_stale,
+				  struct op_source **ret)
+{
+	struct xenoprof *self = malloc(sizeof(*self));
+	struct op_cpu cpu;
+
+	OP_TRY_ALLOC(self);
+	op_cpu_describe(&cpu);
+	*self = (struct xenoprof){
+		.source = {
+			.ops = &xenoprof_ops,
+			.events = self->program.events,
+			.blind_spots = BLIND_SPOTS,
+			.fd = -1,
+			.interval_ns = OP_NS_PER_S,
+			.needs_round = true,
+		},
+		.roster = roster,
+		.claim = -1,
+		.mhz = cpu.mhz,
+	};
+
+	op_cleanup(op_source_closep) struct op_source *source = &self->source;
+
+	OP_TRY(try_out(self, request));
+	*ret_stale = logs_stale_addresses(&self->cpu);
+	*ret = op_steal(source);
+	return NULL;
+}
