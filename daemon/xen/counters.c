@@ -80,5 +80,4 @@ void op_counters_release(struct op_xenoprof *xen)
 	}
 	op_xenoprof_step(xen, OP_XENOPROF_RESET_ACTIVE_LIST);
 	op_xenoprof_step(xen, OP_XENOPROF_SHUTDOWN);
-	op_claim_unmark();
 }

@@ -7,52 +7,17 @@
 #include <xencall.h>
 #include <xenforeignmemory.h>
 
+#include <xen/xenoprof.h>
+
 #include "daemon/xen/logger.h"
 
-#define XENOPROF_HYPERCALL 31
 #define PAGE_BYTES 4096
 #define MAX_RING_PAGES 32
 
 /* The first request fixes the size of a domain's rings for its life, so ask for more than fits. */
 #define MOST_ENTRIES INT32_MAX
 
-enum {
-	INIT = 0,
-	SET_ACTIVE = 3,
-	SET_PASSIVE = 4,
-	COUNTER = 6,
-	GET_BUFFER = 14,
-	SET_BACKTRACE = 15
-};
-
-/* The arguments, as a 64-bit caller lays them out. Xen 4.22 dropped the header that has them. */
-struct init_argument {
-	int32_t nr_counters, is_primary;
-	char cpu_type[64];
-};
-
-struct buffer_argument {
-	int32_t wanted_entries, nr_rings, ring_size;
-	uint64_t address;
-};
-
-struct passive_argument {
-	uint16_t domain;
-	int32_t wanted_entries, nr_rings, ring_size;
-	uint64_t address;
-};
-
-struct counter_argument {
-	uint32_t index;
-	uint64_t count;
-	uint32_t enabled, select, hypervisor, kernel, user;
-	uint64_t mask;
-};
-
-static_assert(sizeof(struct init_argument) == 72 && sizeof(struct buffer_argument) == 24 &&
-		      sizeof(struct passive_argument) == 24 &&
-		      sizeof(struct counter_argument) == 48,
-	      "these sizes are Xen's ABI");
+static_assert(OP_XENOPROF_MAX_DOMAINS == MAX_OPROF_DOMAINS, "the limit is Xen's");
 
 struct op_xenoprof {
 	xencall_handle *calls;
@@ -95,7 +60,7 @@ void op_xenoprof_disconnect(struct op_xenoprof *xen)
 static int call(struct op_xenoprof *xen, int operation, void *argument, size_t size)
 {
 	memcpy(xen->argument, argument, size);
-	if (xencall2(xen->calls, XENOPROF_HYPERCALL, operation, (uintptr_t)xen->argument) < 0)
+	if (xencall2(xen->calls, __HYPERVISOR_xenoprof_op, operation, (uintptr_t)xen->argument) < 0)
 		return errno;
 	memcpy(argument, xen->argument, size);
 	return 0;
@@ -103,67 +68,81 @@ static int call(struct op_xenoprof *xen, int operation, void *argument, size_t s
 
 int op_xenoprof_step(struct op_xenoprof *xen, enum op_xenoprof_step step)
 {
-	return call(xen, step, &(char){ 0 }, 0);
+	static const int operations[] = {
+		[OP_XENOPROF_RESET_ACTIVE_LIST] = XENOPROF_reset_active_list,
+		[OP_XENOPROF_RESET_PASSIVE_LIST] = XENOPROF_reset_passive_list,
+		[OP_XENOPROF_RESERVE_COUNTERS] = XENOPROF_reserve_counters,
+		[OP_XENOPROF_SETUP_EVENTS] = XENOPROF_setup_events,
+		[OP_XENOPROF_ENABLE_VIRQ] = XENOPROF_enable_virq,
+		[OP_XENOPROF_START] = XENOPROF_start,
+		[OP_XENOPROF_STOP] = XENOPROF_stop,
+		[OP_XENOPROF_DISABLE_VIRQ] = XENOPROF_disable_virq,
+		[OP_XENOPROF_RELEASE_COUNTERS] = XENOPROF_release_counters,
+		[OP_XENOPROF_SHUTDOWN] = XENOPROF_shutdown,
+		[OP_XENOPROF_PROBE] = XENOPROF_get_ibs_caps,
+	};
+
+	return call(xen, operations[step], &(char){ 0 }, 0);
 }
 
 int op_xenoprof_init(struct op_xenoprof *xen, struct op_xenoprof_cpu *ret)
 {
-	struct init_argument argument = { 0 };
-	int errnum = call(xen, INIT, &argument, sizeof(argument));
+	struct xenoprof_init argument = { 0 };
+	int errnum = call(xen, XENOPROF_init, &argument, sizeof(argument));
 
 	snprintf(ret->type, sizeof(ret->type), "%.*s", (int)sizeof(ret->type) - 1,
 		 argument.cpu_type);
-	ret->nr_counters = OP_MIN((uint32_t)argument.nr_counters, OP_XENOPROF_MAX_COUNTERS);
+	ret->nr_counters = OP_MIN((uint32_t)argument.num_events, OP_XENOPROF_MAX_COUNTERS);
 	return errnum;
 }
 
 int op_xenoprof_get_buffer(struct op_xenoprof *xen, struct op_ring_area *ret)
 {
-	struct buffer_argument argument = { .wanted_entries = MOST_ENTRIES };
-	int errnum = call(xen, GET_BUFFER, &argument, sizeof(argument));
+	struct xenoprof_get_buffer argument = { .max_samples = MOST_ENTRIES };
+	int errnum = call(xen, XENOPROF_get_buffer, &argument, sizeof(argument));
 
-	*ret = (struct op_ring_area){ argument.address, argument.nr_rings, argument.ring_size };
+	*ret = (struct op_ring_area){ argument.buf_gmaddr, argument.nbuf, argument.bufsize };
 	return errnum;
 }
 
 int op_xenoprof_set_active(struct op_xenoprof *xen, uint32_t domain)
 {
-	uint16_t argument = domain;
+	domid_t argument = domain;
 
-	return call(xen, SET_ACTIVE, &argument, sizeof(argument));
+	return call(xen, XENOPROF_set_active, &argument, sizeof(argument));
 }
 
 int op_xenoprof_set_passive(struct op_xenoprof *xen, uint32_t domain, struct op_ring_area *ret)
 {
-	struct passive_argument argument = { .domain = domain, .wanted_entries = MOST_ENTRIES };
-	int errnum = call(xen, SET_PASSIVE, &argument, sizeof(argument));
+	struct xenoprof_passive argument = { .domain_id = domain, .max_samples = MOST_ENTRIES };
+	int errnum = call(xen, XENOPROF_set_passive, &argument, sizeof(argument));
 
-	*ret = (struct op_ring_area){ argument.address, argument.nr_rings, argument.ring_size };
+	*ret = (struct op_ring_area){ argument.buf_gmaddr, argument.nbuf, argument.bufsize };
 	return errnum;
 }
 
 int op_xenoprof_set_counter(struct op_xenoprof *xen, unsigned counter, const struct op_event *event,
 			    const struct op_counter_code *code)
 {
-	struct counter_argument argument = { .index = counter };
+	struct xenoprof_counter argument = { .ind = counter };
 
 	if (event) {
 		argument.count = event->count;
 		argument.enabled = 1;
-		argument.select = code->select;
-		argument.mask = code->mask;
+		argument.event = code->select;
+		argument.unit_mask = code->mask;
 		argument.hypervisor = argument.kernel = event->kernel;
 		argument.user =
 			1; /* a 64-bit PV kernel runs in ring 3 too; samples are filtered later */
 	}
-	return call(xen, COUNTER, &argument, sizeof(argument));
+	return call(xen, XENOPROF_counter, &argument, sizeof(argument));
 }
 
 int op_xenoprof_set_backtrace(struct op_xenoprof *xen, unsigned depth)
 {
-	uint64_t argument = depth;
+	unsigned long argument = depth;
 
-	return call(xen, SET_BACKTRACE, &argument, sizeof(argument));
+	return call(xen, XENOPROF_set_backtrace, &argument, sizeof(argument));
 }
 
 static uint64_t pages_of(const struct op_ring_area *area)

@@ -10,20 +10,20 @@
 #define OP_XENOPROF_MAX_DOMAINS 25 /* in each list; dom0 takes an active place */
 #define OP_XENOPROF_MAX_COUNTERS 8
 
-/* The operations without arguments, by Xen's numbers, since its newest headers lack them. */
+/* The operations without arguments. */
 enum op_xenoprof_step {
-	OP_XENOPROF_RESET_ACTIVE_LIST = 1,
-	OP_XENOPROF_RESET_PASSIVE_LIST = 2,
-	OP_XENOPROF_RESERVE_COUNTERS = 5,
-	OP_XENOPROF_SETUP_EVENTS = 7,
-	OP_XENOPROF_ENABLE_VIRQ = 8,
-	OP_XENOPROF_START = 9,
-	OP_XENOPROF_STOP = 10,
-	OP_XENOPROF_DISABLE_VIRQ = 11,
-	OP_XENOPROF_RELEASE_COUNTERS = 12,
-	OP_XENOPROF_SHUTDOWN = 13,
+	OP_XENOPROF_RESET_ACTIVE_LIST,
+	OP_XENOPROF_RESET_PASSIVE_LIST,
+	OP_XENOPROF_RESERVE_COUNTERS,
+	OP_XENOPROF_SETUP_EVENTS,
+	OP_XENOPROF_ENABLE_VIRQ,
+	OP_XENOPROF_START,
+	OP_XENOPROF_STOP,
+	OP_XENOPROF_DISABLE_VIRQ,
+	OP_XENOPROF_RELEASE_COUNTERS,
+	OP_XENOPROF_SHUTDOWN,
 	/* Changes nothing. EPERM: xenoprof is free; ENOSYS: it is absent; 0: someone has it. */
-	OP_XENOPROF_PROBE = 16,
+	OP_XENOPROF_PROBE,
 };
 
 struct op_xenoprof_cpu {

@@ -190,7 +190,7 @@ static size_t read_batch(const struct op_guest_ref *guest, const uint64_t *frame
 			 char *pages)
 {
 	xenforeignmemory_handle *memory = guest->hypervisor->memory;
-	xen_pfn_t numbers[FRAMES_PER_MAP];
+	xen_pfn_t numbers[FRAMES_PER_MAP] = { 0 };
 	int errors[FRAMES_PER_MAP];
 	size_t readable = 0;
 

@@ -205,7 +205,7 @@ static struct op_error *plan_guest(struct planner *planner)
 	struct op_source *source = NULL;
 
 	if (settings->source == OP_CHOOSE_XEN_TIMER || settings->passive_domains.count ||
-	    settings->passive_images.count || settings->active_domains.count)
+	    settings->active_domains.count)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "%s works only in dom0, and this is a guest; run it there",
 				    option);

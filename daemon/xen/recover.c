@@ -32,15 +32,18 @@ void op_recover_claimed(struct op_xenoprof *xen, const struct op_notifier *notif
 {
 	if (!op_claim_is_marked())
 		return;
-	if (!op_counters_are_taken(xen)) {
-		op_claim_unmark();
-		return;
-	}
-	op_xenoprof_step(xen, OP_XENOPROF_STOP);
+
+	bool taken = op_counters_are_taken(xen);
+
+	if (taken)
+		op_xenoprof_step(xen, OP_XENOPROF_STOP);
 	dismiss_active_guests();
-	op_counters_release(xen);
-	op_notify(notifier, OP_NOTICE,
-		  "Released the counters and rings that a killed profiler left in Xen.");
+	if (taken)
+		op_counters_release(xen);
+	op_claim_unmark();
+	if (taken)
+		op_notify(notifier, OP_NOTICE,
+			  "Released the counters and rings that a killed profiler left in Xen.");
 }
 
 struct op_error *op_xen_recover(const struct op_notifier *notifier)

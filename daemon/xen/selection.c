@@ -29,13 +29,13 @@ static bool wants_all(const struct op_settings *settings)
 	return false;
 }
 
-/* Splits DOMAIN=FILE. Paths are absolute, so a bare FILE may hold a '=' too. */
+/* Splits DOMAIN=FILE. The domain is empty for a bare FILE. */
 static const char *split_image(const char *word, struct op_span *ret_domain)
 {
-	const char *equals = word[0] == '/' ? NULL : strchr(word, '=');
+	const char *file = op_passive_image_file(word);
 
-	*ret_domain = (struct op_span){ word, equals ? (size_t)(equals - word) : 0 };
-	return equals ? equals + 1 : word;
+	*ret_domain = (struct op_span){ word, file == word ? 0 : (size_t)(file - 1 - word) };
+	return file;
 }
 
 bool op_selection_is_active(const struct op_settings *settings, struct op_known_domain domain)
@@ -90,17 +90,14 @@ static struct op_error *find(const char *option, struct op_span word,
 static struct op_error *check_images(const struct op_settings *settings,
 				     const struct op_known_domain *domains, size_t nr_domains)
 {
-	size_t nr_images = settings->passive_images.count, by_position = 0;
 	struct op_known_domain domain = { 0, "" };
 
 	op_vec_each(word, &settings->passive_images) {
 		struct op_span owner;
 
 		split_image(*word, &owner);
-		if (!owner.size) {
-			by_position++;
+		if (!owner.size)
 			continue;
-		}
 		OP_TRY(find("--passive-images", owner, domains, nr_domains, &domain));
 		if (!op_selection_is_passive(settings, domain))
 			return op_error_new(OP_ERR_USAGE,
@@ -108,15 +105,6 @@ static struct op_error *check_images(const struct op_settings *settings,
 					    "is not profiled; add it to --passive-domains",
 					    domain.id, domain.name);
 	}
-	if (by_position && wants_all(settings))
-		return op_error_new(OP_ERR_USAGE, "--passive-images cannot be paired by position "
-						  "with --passive-domains=all; write DOMAIN=FILE");
-	if (by_position && nr_images != settings->passive_domains.count)
-		return op_error_new(
-			OP_ERR_USAGE,
-			"--passive-domains and --passive-images are lists of unequal length (%zu "
-			"and %zu); give a file for each domain, or write DOMAIN=FILE",
-			settings->passive_domains.count, nr_images);
 	return NULL;
 }
 
@@ -141,5 +129,6 @@ struct op_error *op_selection_check(const struct op_settings *settings,
 					    "--passive-domains; keep it in one",
 					    domain.id, domain.name);
 	}
-	return check_images(settings, domains, nr_domains);
+	/* Images may be stored for the starts that name their domains. */
+	return settings->passive_domains.count ? check_images(settings, domains, nr_domains) : NULL;
 }

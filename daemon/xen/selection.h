@@ -10,8 +10,7 @@ struct op_known_domain {
 	const char *name;
 };
 
-/* Checks the three lists against each other, and against the @domains that exist (dom0 included).
- */
+/* Checks the three lists against the @domains that exist, dom0 included. */
 op_must_check struct op_error *op_selection_check(const struct op_settings *settings,
 						  const struct op_known_domain *domains,
 						  size_t nr_domains);

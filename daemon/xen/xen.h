@@ -53,8 +53,6 @@ static inline const char *op_xen_needed_by(const struct op_settings *settings)
 		return "--source=xen-timer";
 	if (settings->passive_domains.count)
 		return "--passive-domains";
-	if (settings->passive_images.count)
-		return "--passive-images";
 	return settings->active_domains.count ? "--active-domains" : NULL;
 }
 

@@ -69,6 +69,8 @@ static void release(struct xenoprof *self)
 		if (op_is_invited(self->roster->store, guest->id))
 			op_error_free(op_request(self->roster->store, *guest, OP_VERB_LEAVE));
 	op_counters_release(self->xen);
+	if (!self->nr_invited) /* a killed recorder's invitations must be withdrawn too */
+		op_claim_unmark();
 	self->taken = self->counting = false;
 	self->prepared.count = 0;
 
@@ -290,6 +292,8 @@ static void xenoprof_close(struct op_source *source)
 	forget_retired(self);
 	for (size_t i = 0; i < self->nr_invited; i++)
 		op_uninvite(self->roster->store, self->roster->active.items[i].id);
+	if (self->nr_invited)
+		op_claim_unmark();
 	op_taps_free(&self->taps);
 	op_vec_free(&self->passive);
 	op_vec_free(&self->retired);
