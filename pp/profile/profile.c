@@ -99,3 +99,11 @@ struct op_label op_profile_application(const struct op_profile *profile,
 		return (struct op_label){ thread, thread };
 	return profile->labels[op_sample_image(profile->data, sample)];
 }
+
+bool op_profile_has_stacks(const struct op_profile *profile)
+{
+	op_vec_each(stack, &profile->data->stacks)
+		if (stack->caller != OP_NONE)
+			return true;
+	return false;
+}

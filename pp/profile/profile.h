@@ -55,6 +55,9 @@ op_must_check struct op_error *op_profile_name(struct op_profile *profile,
 struct op_label op_profile_application(const struct op_profile *profile,
 				       const struct op_sample *sample);
 
+/* Whether any sample has a caller. */
+bool op_profile_has_stacks(const struct op_profile *profile);
+
 /* The label of the row that text reports file @image under, when it is on @sample's stack. */
 static inline struct op_label op_profile_owner(const struct op_profile *profile,
 					       const struct op_sample *sample, uint32_t image)

@@ -1,0 +1,21 @@
+libpp_a_SOURCES += \
+	pp/report/amounts.c \
+	pp/report/amounts.h \
+	pp/report/domains.c \
+	pp/report/graph.c \
+	pp/report/graph.h \
+	pp/report/images.c \
+	pp/report/line.c \
+	pp/report/line.h \
+	pp/report/options.c \
+	pp/report/options.h \
+	pp/report/order.c \
+	pp/report/order.h \
+	pp/report/report.h \
+	pp/report/symbols.c \
+	pp/report/table.c \
+	pp/report/table.h \
+	pp/report/xml.c \
+	pp/report/xml.h \
+	pp/report/xml_head.c \
+	pp/report/xml_tables.c

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* A row for each domain: its samples by mode, Xen's accounting, and what dom0 did for it. */
+#include "libutil/clock.h"
+#include "pp/report/amounts.h"
+#include "pp/report/line.h"
+#include "pp/report/report.h"
+
+enum width {
+	ID_WIDTH = 6,
+	NAME_WIDTH = 21,
+	NUMBER_WIDTH = 9,
+	CHANGE_WIDTH = 10,
+	SECONDS_WIDTH = 13,
+	DEVICE_MODEL_WIDTH = 14,
+	BACK_ENDS_WIDTH = 11,
+};
+
+struct row {
+	const struct op_domain *domain; /* one of its boots */
+	struct op_amounts amounts, modes[OP_NR_MODES];
+	struct op_amounts device_model, back_ends;
+	uint64_t cpu_ns, paused_ns;
+};
+
+struct table {
+	const struct op_report *report;
+	struct op_ledger ledger;
+	OP_VEC(struct row) rows;
+	struct op_index index;
+};
+
+static void free_table(struct table *table)
+{
+	op_ledger_free(&table->ledger);
+	op_vec_free(&table->rows);
+	op_index_free(&table->index);
+}
+
+/* The position of the row of @domain, or OP_NONE when out of memory. */
+static uint32_t row_of(struct table *table, const struct op_domain *domain)
+{
+	/* Between the two sides of a diff a guest may have been restarted, with a new id. */
+	bool by_name = table->ledger.diff && *domain->name;
+	uint64_t hash = op_hash_string(by_name ? 0 : domain->id, domain->name);
+
+	op_index_each(id, &table->index, hash) {
+		const struct op_domain *known = table->rows.items[id].domain;
+
+		if (!strcmp(known->name, domain->name) && (by_name || known->id == domain->id))
+			return id;
+	}
+	if (!op_vec_push(&table->rows, (struct row){ .domain = domain }) ||
+	    !op_index_add(&table->index, hash, table->rows.count - 1))
+		return OP_NONE;
+	return table->rows.count - 1;
+}
+
+/* Sets @rows, by domain, to the position of its row, or to OP_NONE if it was not asked for. */
+static struct op_error *add_domains(struct table *table, enum op_side side, uint32_t *rows)
+{
+	const struct op_request *request = table->report->request;
+	const struct op_spec *spec =
+		side == OP_NEW ? &request->specs.current : &request->specs.baseline;
+
+	op_vec_each(domain, &op_side_profile(request, side)->data->domains) {
+		*rows = OP_NONE;
+		if (op_spec_allows_domain(spec, domain)) {
+			*rows = row_of(table, domain);
+			OP_TRY_ALLOC(*rows != OP_NONE);
+
+			struct row *row = &table->rows.items[*rows];
+
+			/* An idle domain is there all the same. */
+			OP_TRY_ALLOC(op_ledger_add(&table->ledger, &row->amounts, side, 0, 0));
+			row->cpu_ns += side == OP_NEW ? domain->cpu_ns : 0;
+			row->paused_ns += side == OP_NEW ? domain->paused_ns : 0;
+		}
+		rows++;
+	}
+	return NULL;
+}
+
+static struct op_error *add_sample(struct table *table, enum op_side side, const uint32_t *rows,
+				   const struct op_sample *sample, size_t column)
+{
+	const struct op_sample_key *key = &sample->key;
+	struct op_amounts *sums[4];
+	size_t nr_sums = 0;
+
+	if (rows[key->domain] != OP_NONE) {
+		struct row *row = &table->rows.items[rows[key->domain]];
+
+		sums[nr_sums++] = &table->ledger.total;
+		sums[nr_sums++] = &row->amounts;
+		sums[nr_sums++] = &row->modes[key->mode];
+	}
+	if (key->serves != OP_NONE && rows[key->serves] != OP_NONE) {
+		struct row *row = &table->rows.items[rows[key->serves]];
+
+		/* A device model is a program; back ends are kernel threads. */
+		sums[nr_sums++] =
+			key->application != OP_NONE ? &row->device_model : &row->back_ends;
+	}
+	for (size_t i = 0; i < nr_sums; i++)
+		OP_TRY_ALLOC(op_ledger_add(&table->ledger, sums[i], side, column, sample->count));
+	return NULL;
+}
+
+static struct op_error *add_side(struct table *table, enum op_side side)
+{
+	const struct op_profile *profile = op_side_profile(table->report->request, side);
+	op_autofree uint32_t *rows = calloc(profile->data->domains.count + 1, sizeof(*rows));
+
+	OP_TRY_ALLOC(rows);
+	OP_TRY(add_domains(table, side, rows));
+	op_vec_each(sample, &profile->data->samples) {
+		uint32_t column = op_columns_find(&table->ledger.columns, profile, sample);
+
+		if (column != OP_NONE)
+			OP_TRY(add_sample(table, side, rows, sample, column));
+	}
+	return NULL;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct row *x = a, *y = b;
+	int order = OP_COMPARE(op_amount_shown(&y->amounts, 0), op_amount_shown(&x->amounts, 0));
+
+	if (!order)
+		order = OP_COMPARE(x->domain->id, y->domain->id);
+	return order ? order : strcmp(x->domain->name, y->domain->name);
+}
+
+static void write_titles(struct op_line *line, const struct op_ledger *ledger)
+{
+	op_line_header(line, &ledger->columns);
+	op_line_cell(line, ID_WIDTH, "id");
+	op_line_cell(line, NAME_WIDTH, "name");
+	for (size_t i = 0; i < ledger->columns.list.count; i++) {
+		op_line_cell(line, NUMBER_WIDTH, "samples");
+		op_line_cell(line, NUMBER_WIDTH, "%");
+		if (ledger->diff)
+			op_line_cell(line, CHANGE_WIDTH, "diff %");
+	}
+	op_line_cell(line, SECONDS_WIDTH, "cpu-seconds");
+	for (size_t i = 0; i < ledger->columns.list.count; i++) {
+		op_line_cell(line, NUMBER_WIDTH, "xen%");
+		op_line_cell(line, NUMBER_WIDTH, "kernel%");
+		op_line_cell(line, NUMBER_WIDTH, "user%");
+		op_line_cell(line, DEVICE_MODEL_WIDTH, "device-model");
+		op_line_cell(line, BACK_ENDS_WIDTH, "back-ends");
+	}
+	op_line_cell(line, SECONDS_WIDTH, "paused-seconds");
+	op_line_end(line);
+}
+
+/* Without Xen nobody has kept these accounts. */
+static void put_seconds(struct op_line *line, const struct row *row, uint64_t ns)
+{
+	bool known = row->domain->type != OP_DOMAIN_NATIVE && row->amounts.of[OP_NEW];
+
+	op_line_cell(line, SECONDS_WIDTH, known ? "" : "-");
+	if (known)
+		op_buffer_printf(&line->text, "%.3f", (double)ns / OP_NS_PER_S);
+}
+
+static void put_split(struct op_line *line, const struct row *row, size_t column)
+{
+	static const enum op_mode modes[] = { OP_MODE_XEN, OP_MODE_KERNEL, OP_MODE_USER };
+	enum op_side side = row->amounts.of[OP_NEW] ? OP_NEW : OP_OLD;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(modes); i++)
+		op_line_cell(line, NUMBER_WIDTH,
+			     op_percent_of(op_amount(&row->modes[modes[i]], side, column),
+					   op_amount(&row->amounts, side, column))
+				     .text);
+	op_line_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
+	op_line_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
+}
+
+static void write_row(struct op_line *line, const struct op_ledger *ledger, const struct row *row)
+{
+	op_autobuffer struct op_buffer name = { 0 };
+
+	op_domain_word(&name, row->domain);
+	op_line_number(line, ID_WIDTH, row->domain->id);
+	op_line_cell(line, NAME_WIDTH, op_buffer_text(&name));
+	for (size_t i = 0; i < ledger->columns.list.count; i++) {
+		op_line_number(line, NUMBER_WIDTH, op_amount_shown(&row->amounts, i));
+		op_line_cell(line, NUMBER_WIDTH,
+			     op_amounts_share(&row->amounts, &ledger->total, i).text);
+		if (ledger->diff)
+			op_line_cell(line, CHANGE_WIDTH,
+				     op_amounts_change(&row->amounts, &ledger->total, i).text);
+	}
+	put_seconds(line, row, row->cpu_ns);
+	for (size_t i = 0; i < ledger->columns.list.count; i++)
+		put_split(line, row, i);
+	put_seconds(line, row, row->paused_ns);
+	op_line_end(line);
+}
+
+struct op_error *op_report_domains(const struct op_report *report, FILE *out)
+{
+	op_cleanup(free_table) struct table table = { .report = report };
+	struct op_line line = { .out = out };
+
+	OP_TRY(op_ledger_init(&table.ledger, report->request));
+	OP_TRY(add_side(&table, OP_NEW));
+	if (table.ledger.diff)
+		OP_TRY(add_side(&table, OP_OLD));
+	op_vec_sort(&table.rows, compare_rows);
+
+	if (!report->no_header)
+		write_titles(&line, &table.ledger);
+	for (size_t i = 0; i < table.rows.count; i++) {
+		const struct row *row =
+			&table.rows.items[report->reverse ? table.rows.count - 1 - i : i];
+
+		if (op_ledger_shows(&table.ledger, &row->amounts, report->request->threshold))
+			write_row(&line, &table.ledger, row);
+	}
+	return op_line_finish(&line);
+}

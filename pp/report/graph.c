@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/report/graph.h"
+
+#include "pp/report/order.h"
+
+/* A stack in terms of rows. It has a node for each inlined function too. */
+struct node {
+	struct op_row *row;
+	struct op_arc *arc; /* from the caller */
+	uint32_t caller;
+};
+
+/* The node of a stored stack, which holds for the samples whose rows are those of @sample. */
+struct memo {
+	const struct op_sample *sample;
+	uint32_t node;
+};
+
+struct graph {
+	struct op_table *table;
+	const struct op_profile *profile;
+	OP_VEC(struct node) nodes;
+	struct memo *memos; /* by stack */
+	OP_VEC(struct op_arc *) arcs;
+	struct op_index arc_index;
+};
+
+static void free_graph(struct graph *graph)
+{
+	op_vec_free(&graph->nodes);
+	op_vec_free(&graph->arcs);
+	op_index_free(&graph->arc_index);
+	free(graph->memos);
+}
+
+static struct op_arc *new_arc(struct op_table *table, struct op_row *caller, struct op_row *callee)
+{
+	struct op_arc *arc = op_arena_alloc(&table->ledger.arena, sizeof(*arc));
+
+	if (arc)
+		*arc = (struct op_arc){ .caller = caller, .callee = callee };
+	return arc;
+}
+
+/* NULL when out of memory. */
+static struct op_arc *arc_between(struct graph *graph, struct op_row *caller, struct op_row *callee)
+{
+	uint64_t hash = op_hash((uintptr_t)caller, (uintptr_t)callee);
+
+	op_index_each(id, &graph->arc_index, hash)
+		if (graph->arcs.items[id]->caller == caller &&
+		    graph->arcs.items[id]->callee == callee)
+			return graph->arcs.items[id];
+
+	struct op_arc *arc = new_arc(graph->table, caller, callee);
+
+	if (!arc || !op_vec_push(&graph->arcs, arc) ||
+	    !op_index_add(&graph->arc_index, hash, graph->arcs.count - 1))
+		return NULL;
+	return arc;
+}
+
+/* Moves *@node inwards, through the functions that @place is inlined in, to @place. */
+static struct op_error *descend(struct graph *graph, const struct op_sample *sample,
+				uint32_t place_id, uint32_t *node)
+{
+	const struct op_place *place = &graph->profile->names->places.items[place_id];
+
+	if (place->outer != OP_NONE)
+		OP_TRY(descend(graph, sample, place->outer, node));
+
+	struct node next = { .row = op_table_row_at(graph->table, graph->profile, sample, place),
+			     .caller = *node };
+
+	OP_TRY_ALLOC(next.row);
+	if (next.caller != OP_NONE) {
+		next.arc = arc_between(graph, graph->nodes.items[next.caller].row, next.row);
+		OP_TRY_ALLOC(next.arc);
+	}
+	OP_TRY_ALLOC(graph->nodes.count < OP_NONE && op_vec_push(&graph->nodes, next));
+	*node = graph->nodes.count - 1;
+	return NULL;
+}
+
+static bool same_rows(const struct graph *graph, const struct op_sample_key *a,
+		      const struct op_sample_key *b)
+{
+	return a->application == b->application && a->source == b->source &&
+	       (graph->table->kind != OP_TABLE_XML || (a->tgid == b->tgid && a->tid == b->tid));
+}
+
+/* Recurses at most OP_MAX_STACK_DEPTH deep. */
+static struct op_error *node_of(struct graph *graph, const struct op_sample *sample,
+				uint32_t stack_id, uint32_t *ret)
+{
+	const struct op_stack *stack = &graph->profile->data->stacks.items[stack_id];
+	struct memo *memo = &graph->memos[stack_id];
+
+	if (!memo->sample || !same_rows(graph, &memo->sample->key, &sample->key)) {
+		uint32_t node = OP_NONE;
+
+		if (stack->caller != OP_NONE)
+			OP_TRY(node_of(graph, sample, stack->caller, &node));
+		OP_TRY(descend(graph, sample, stack->frame, &node));
+		*memo = (struct memo){ sample, node };
+	}
+	*ret = memo->node;
+	return NULL;
+}
+
+static struct op_error *count_sample(struct graph *graph, const struct op_sample *sample)
+{
+	struct op_ledger *ledger = &graph->table->ledger;
+	uint32_t column = op_columns_find(&ledger->columns, graph->profile, sample), leaf = 0;
+
+	OP_TRY(node_of(graph, sample, sample->key.stack, &leaf));
+	for (const struct node *node = &graph->nodes.items[leaf]; node->arc;
+	     node = &graph->nodes.items[node->caller]) {
+		if (node->arc->last == sample)
+			continue;
+		node->arc->last = sample;
+		OP_TRY_ALLOC(
+			op_ledger_add(ledger, &node->arc->amounts, OP_NEW, column, sample->count));
+	}
+	return NULL;
+}
+
+static bool list_arc(struct op_ledger *ledger, struct op_arcs *arcs, struct op_arc *arc)
+{
+	return arc && op_vec_push(arcs, arc) &&
+	       op_ledger_add_all(ledger, &arcs->total, &arc->amounts);
+}
+
+static uint64_t count_of(const struct op_arc *arc)
+{
+	return op_amount(&arc->amounts, OP_NEW, 0);
+}
+
+static int compare_callers(const void *a, const void *b, void *report)
+{
+	const struct op_arc *x = *(struct op_arc *const *)a, *y = *(struct op_arc *const *)b;
+	int order = OP_COMPARE(count_of(x), count_of(y));
+
+	return order ? order : op_rows_compare_names(report, x->caller, y->caller);
+}
+
+static int compare_callees(const void *a, const void *b, void *report)
+{
+	const struct op_arc *x = *(struct op_arc *const *)a, *y = *(struct op_arc *const *)b;
+	int order = OP_COMPARE(count_of(y), count_of(x));
+
+	if (!order)
+		order = OP_COMPARE(op_arc_is_self(x), op_arc_is_self(y));
+	return order ? order : op_rows_compare_names(report, x->callee, y->callee);
+}
+
+static void prune_and_sort(struct op_arcs *arcs, const struct op_report *report,
+			   int (*compare)(const void *, const void *, void *))
+{
+	double least = report->request->threshold * (double)op_amount(&arcs->total, OP_NEW, 0);
+	size_t kept = 0;
+
+	op_vec_each(arc, arcs)
+		if ((double)count_of(*arc) * 100 >= least)
+			arcs->items[kept++] = *arc;
+	arcs->count = kept;
+	if (kept)
+		qsort_r(arcs->items, kept, sizeof(*arcs->items), compare, (void *)report);
+}
+
+static struct op_error *finish_row(struct op_table *table, struct op_row *row)
+{
+	struct op_arc *self = new_arc(table, NULL, row);
+
+	OP_TRY_ALLOC(self);
+	self->amounts = row->amounts;
+	OP_TRY_ALLOC(list_arc(&table->ledger, &row->callees, self));
+	prune_and_sort(&row->callers, table->report, compare_callers);
+	prune_and_sort(&row->callees, table->report, compare_callees);
+	return NULL;
+}
+
+struct op_error *op_graph_build(struct op_table *table)
+{
+	const struct op_profile *profile = table->report->request->profile;
+	op_cleanup(free_graph) struct graph graph = { .table = table, .profile = profile };
+
+	graph.memos = calloc(profile->data->stacks.count + 1, sizeof(*graph.memos));
+	OP_TRY_ALLOC(graph.memos);
+	op_vec_each(sample, &profile->data->samples)
+		OP_TRY(count_sample(&graph, sample));
+	op_vec_each(arc, &graph.arcs)
+		OP_TRY_ALLOC(list_arc(&table->ledger, &(*arc)->callee->callers, *arc) &&
+			     list_arc(&table->ledger, &(*arc)->caller->callees, *arc));
+	op_vec_each(row, &table->rows)
+		OP_TRY(finish_row(table, *row));
+	return NULL;
+}

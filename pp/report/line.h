@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Writes lines of left-aligned cells. Set @out and zero the rest. */
+#pragma once
+
+#include <stdio.h>
+
+#include "libutil/buffer.h"
+#include "pp/profile/columns.h"
+
+struct op_line {
+	FILE *out;
+	struct op_buffer text;
+	size_t cell;  /* where the last cell begins */
+	size_t width; /* of that cell; 0 before the first */
+};
+
+/*
+ * Begins a cell with @text, escaped. A cell is never cut: one that fills its width is followed by
+ * a single space. The last cell of a line is not padded.
+ */
+void op_line_cell(struct op_line *line, size_t width, const char *text);
+void op_line_number(struct op_line *line, size_t width, uint64_t number);
+void op_line_end(struct op_line *line);
+
+/* Writes the lines that head every text report. */
+void op_line_header(struct op_line *line, const struct op_columns *columns);
+
+/* Frees @line, and tells whether it ever ran out of memory. */
+op_must_check struct op_error *op_line_finish(struct op_line *line);

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/report/table.h"
+
+#include "pp/report/graph.h"
+
+/* Labels and functions are equal pointers within a profile; across a diff only their text is. */
+static uint64_t hash_key(const struct op_table *table, const struct op_row_key *key)
+{
+	if (!table->ledger.diff) {
+		const uint64_t words[] = { (uintptr_t)key->owner.full, (uintptr_t)key->image.full,
+					   (uintptr_t)key->function, key->tid };
+
+		return op_hash_bytes(key->tgid, words, sizeof(words));
+	}
+
+	uint64_t hash = op_hash_string(op_hash_string(0, key->owner.full), key->image.full);
+
+	return key->function ? op_hash_string(hash, op_function_label(key->function)) : hash;
+}
+
+static bool same_key(const struct op_table *table, const struct op_row_key *a,
+		     const struct op_row_key *b)
+{
+	if (!table->ledger.diff)
+		return a->owner.full == b->owner.full && a->image.full == b->image.full &&
+		       a->function == b->function && a->tgid == b->tgid && a->tid == b->tid;
+	return !strcmp(a->owner.full, b->owner.full) && !strcmp(a->image.full, b->image.full) &&
+	       (!a->function ||
+		(a->function->inlined == b->function->inlined &&
+		 !strcmp(op_function_label(a->function), op_function_label(b->function))));
+}
+
+struct op_row *op_table_find(const struct op_table *table, const struct op_row_key *key)
+{
+	uint64_t hash = hash_key(table, key);
+
+	op_index_each(id, &table->index, hash)
+		if (same_key(table, &table->rows.items[id]->key, key))
+			return table->rows.items[id];
+	return NULL;
+}
+
+static struct op_row *find_or_add(struct op_table *table, const struct op_row_key *key)
+{
+	struct op_row *row = op_table_find(table, key);
+
+	if (row)
+		return row;
+	row = op_arena_alloc(&table->ledger.arena, sizeof(*row));
+	if (!row || !op_vec_push(&table->rows, row))
+		return NULL;
+	row->key = *key;
+	return op_index_add(&table->index, hash_key(table, key), table->rows.count - 1) ? row
+											: NULL;
+}
+
+static struct op_row_key key_of(const struct op_table *table, const struct op_profile *profile,
+				const struct op_sample *sample, uint32_t image)
+{
+	bool by_thread = table->kind == OP_TABLE_XML;
+
+	return (struct op_row_key){
+		.owner = op_profile_owner(profile, sample, image),
+		.image = profile->labels[image],
+		.tgid = by_thread ? sample->key.tgid : OP_NONE,
+		.tid = by_thread ? sample->key.tid : OP_NONE,
+	};
+}
+
+struct op_row *op_table_row_at(struct op_table *table, const struct op_profile *profile,
+			       const struct op_sample *sample, const struct op_place *place)
+{
+	const struct op_function *functions = profile->names->functions.items;
+	struct op_row_key key = key_of(table, profile, sample, functions[place->function].image);
+
+	key.function = &functions[profile->representative[place->function]];
+	return find_or_add(table, &key);
+}
+
+/* The adding up of one side. */
+struct pass {
+	struct op_table *table;
+	const struct op_profile *profile;
+	enum op_side side;
+	OP_VEC(const char *) owners; /* by column: the first one seen */
+	OP_VEC(struct op_detail *) details;
+	struct op_index detail_index;
+};
+
+static void free_pass(struct pass *pass)
+{
+	op_vec_free(&pass->owners);
+	op_vec_free(&pass->details);
+	op_index_free(&pass->detail_index);
+}
+
+/* NULL when out of memory. */
+static struct op_detail *detail_at(struct pass *pass, struct op_row *row,
+				   const struct op_place *place)
+{
+	uint64_t hash = op_hash((uintptr_t)row, place->address);
+
+	op_index_each(id, &pass->detail_index, hash) {
+		struct op_detail *known = pass->details.items[id];
+
+		if (known->row == row && known->place->address == place->address)
+			return known;
+	}
+
+	struct op_detail *detail = op_arena_alloc(&pass->table->ledger.arena, sizeof(*detail));
+
+	if (!detail || !op_vec_push(&row->details, detail) ||
+	    !op_vec_push(&pass->details, detail) ||
+	    !op_index_add(&pass->detail_index, hash, pass->details.count - 1))
+		return NULL;
+	*detail = (struct op_detail){ .row = row, .place = place };
+	return detail;
+}
+
+static struct op_error *add_sample(struct pass *pass, const struct op_sample *sample, size_t column)
+{
+	struct op_table *table = pass->table;
+	const struct op_profile *profile = pass->profile;
+	const struct op_place *place = NULL;
+	struct op_row *row;
+
+	if (table->kind == OP_TABLE_IMAGES) {
+		struct op_row_key key =
+			key_of(table, profile, sample, op_sample_image(profile->data, sample));
+
+		row = find_or_add(table, &key);
+	} else {
+		place = &profile->names->places.items[op_sample_frame(profile->data, sample)];
+		row = op_table_row_at(table, profile, sample, place);
+	}
+	OP_TRY_ALLOC(row && op_ledger_add(&table->ledger, &row->amounts, pass->side, column,
+					  sample->count));
+
+	if (!pass->owners.items[column])
+		pass->owners.items[column] = row->key.owner.full;
+	if (pass->owners.items[column] != row->key.owner.full && !table->several_owners)
+		table->several_owners =
+			strcmp(pass->owners.items[column], row->key.owner.full) != 0;
+
+	if (place && table->report->details) {
+		struct op_detail *detail = detail_at(pass, row, place);
+
+		OP_TRY_ALLOC(detail && op_ledger_add(&table->ledger, &detail->amounts, pass->side,
+						     column, sample->count));
+	}
+	return NULL;
+}
+
+static struct op_error *add_side(struct op_table *table, const struct op_profile *profile,
+				 enum op_side side)
+{
+	op_cleanup(
+		free_pass) struct pass pass = { .table = table, .profile = profile, .side = side };
+
+	for (size_t i = 0; i < table->ledger.columns.list.count; i++)
+		OP_TRY_ALLOC(op_vec_push(&pass.owners, NULL));
+	op_vec_each(sample, &profile->data->samples) {
+		uint32_t column = op_columns_find(&table->ledger.columns, profile, sample);
+
+		if (column != OP_NONE && !(sample->key.flags & OP_SAMPLE_ARC))
+			OP_TRY(add_sample(&pass, sample, column));
+	}
+	return NULL;
+}
+
+static bool is_listed(const struct op_table *table, const struct op_row *row)
+{
+	return !row->key.function || op_request_keeps(table->report->request, row->key.function);
+}
+
+static int compare_details(const void *a, const void *b)
+{
+	return OP_COMPARE((*(struct op_detail *const *)a)->place->address,
+			  (*(struct op_detail *const *)b)->place->address);
+}
+
+struct op_error *op_table_build(struct op_table *table, const struct op_report *report,
+				enum op_table_kind kind)
+{
+	const struct op_request *request = report->request;
+	struct op_ledger *ledger = &table->ledger;
+
+	table->report = report;
+	table->kind = kind;
+	if (kind == OP_TABLE_XML)
+		OP_TRY(op_columns_build_classes(&ledger->columns, request->profile));
+	else
+		OP_TRY(op_ledger_init(ledger, request));
+	for (int side = 0; side < OP_NR_SIDES && op_side_profile(request, side); side++)
+		OP_TRY(add_side(table, op_side_profile(request, side), side));
+
+	op_vec_each(row, &table->rows) {
+		op_vec_sort(&(*row)->details, compare_details);
+		/* A call graph goes on showing the other symbols, as callers and callees. */
+		if (report->callgraph || is_listed(table, *row))
+			OP_TRY_ALLOC(op_ledger_add_all(ledger, &ledger->total, &(*row)->amounts));
+	}
+	return report->callgraph ? op_graph_build(table) : NULL;
+}
+
+void op_table_free(struct op_table *table)
+{
+	op_vec_each(row, &table->rows) {
+		op_vec_free(&(*row)->details);
+		op_vec_free(&(*row)->callers);
+		op_vec_free(&(*row)->callees);
+	}
+	op_vec_free(&table->rows);
+	op_index_free(&table->index);
+	op_ledger_free(&table->ledger);
+}
+
+struct op_error *op_table_choose(const struct op_table *table, struct op_rows *rows)
+{
+	op_vec_each(row, &table->rows)
+		if (is_listed(table, *row) && op_ledger_shows(&table->ledger, &(*row)->amounts,
+							      table->report->request->threshold))
+			OP_TRY_ALLOC(op_vec_push(rows, *row));
+	return NULL;
+}

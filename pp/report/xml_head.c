@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The start of the XML report: the machine, the options, the events and the classes. */
+#include <inttypes.h>
+
+#include "libutil/escape.h"
+#include "pp/report/xml.h"
+
+void op_xml_attribute(struct op_xml *xml, const char *name, const char *value)
+{
+	/* XML has no way to write most control characters, so they are spelled out as in text. */
+	op_buffer_resize(&xml->text, 0);
+	op_escape(&xml->text, value);
+	fprintf(xml->out, " %s=\"", name);
+	for (const char *at = op_buffer_text(&xml->text); *at; at++) {
+		if (*at == '&')
+			fputs("&amp;", xml->out);
+		else if (*at == '<')
+			fputs("&lt;", xml->out);
+		else if (*at == '>')
+			fputs("&gt;", xml->out);
+		else if (*at == '"')
+			fputs("&quot;", xml->out);
+		else
+			putc(*at, xml->out);
+	}
+	putc('"', xml->out);
+}
+
+static const struct op_event *event_of(const struct op_xml *xml, const struct op_column *column)
+{
+	return &xml->table.ledger.columns.profile->data->events.items[column->at[OP_AXIS_EVENT]];
+}
+
+void op_xml_class(struct op_xml *xml, size_t column)
+{
+	const struct op_column *class = &xml->table.ledger.columns.list.items[column];
+
+	if (xml->by_cpu && class->at[OP_AXIS_CPU] == OP_NONE)
+		fputs("call", xml->out);
+	else if (xml->by_cpu)
+		fprintf(xml->out, "c%" PRIu32, class->at[OP_AXIS_CPU]);
+	if (xml->by_event)
+		fprintf(xml->out, "e%" PRIu32, class->at[OP_AXIS_EVENT]);
+	if (xml->by_mask)
+		fprintf(xml->out, "m%" PRIu64, event_of(xml, class)->mask);
+}
+
+static void write_profile(struct op_xml *xml, const struct op_setup *setup)
+{
+	struct op_span processor = op_span_of(setup->cpu_name);
+	uint64_t nr_cpus = 0;
+
+	op_vec_each(column, &xml->table.ledger.columns.list)
+		if (column->at[OP_AXIS_CPU] != OP_NONE)
+			nr_cpus = OP_MAX(nr_cpus, (uint64_t)column->at[OP_AXIS_CPU] + 1);
+	/* The architecture has an attribute of its own. */
+	op_span_eat(&processor, "AMD64 ");
+
+	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\" cputype=\"x86-64\"\n",
+	      xml->out);
+	op_xml_attribute(xml, "processor", processor.at);
+	if (xml->by_cpu)
+		fprintf(xml->out, "\n separatedcpus=\"%" PRIu64 "\"", nr_cpus);
+	fprintf(xml->out, "\n mhz=\"%g\"\n", (double)setup->cpu_khz / 1000);
+	op_xml_attribute(xml, "title", xml->report->request->command_line);
+	fputs(">\n", xml->out);
+}
+
+static void write_list(struct op_xml *xml, const char *name, const struct op_words *words)
+{
+	op_autobuffer struct op_buffer list = { 0 };
+
+	op_vec_each(word, words)
+		op_buffer_printf(&list, "%s%s", list.size ? "," : "", *word);
+	xml->text.failed |= list.failed;
+	if (list.size)
+		op_xml_attribute(xml, name, op_buffer_text(&list));
+}
+
+static void write_options(struct op_xml *xml)
+{
+	const struct op_request *request = xml->report->request;
+
+	fputs("<options ", xml->out);
+	write_list(xml, "session", &request->specs.current.values[OP_TAG_SESSION]);
+	if (xml->report->debug_info)
+		op_xml_attribute(xml, "debuginfo", "true");
+	if (xml->report->details)
+		op_xml_attribute(xml, "details", "true");
+	if (request->loading.exclude_dependent)
+		op_xml_attribute(xml, "excludedependent", "true");
+	write_list(xml, "imagepath", &request->image_path);
+	fputs("/>\n", xml->out);
+}
+
+static void write_setup(struct op_xml *xml, const struct op_profile *profile)
+{
+	bool timer = op_profile_is_timer_mode(profile);
+
+	fputs("<setup>\n", xml->out);
+	if (timer)
+		fputs("<timersetup  rtcinterrupts=\"0\"/>\n", xml->out);
+	for (size_t i = 0; !timer && i < profile->data->events.count; i++) {
+		const struct op_event *event = &profile->data->events.items[i];
+
+		fprintf(xml->out, "<eventsetup  id=\"%zu\"", i);
+		op_xml_attribute(xml, "eventname", event->name);
+		fprintf(xml->out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
+			event->mask, event->count);
+	}
+	fputs("</setup>\n\n", xml->out);
+}
+
+static void write_classes(struct op_xml *xml)
+{
+	const struct op_columns *columns = &xml->table.ledger.columns;
+
+	fputs("<classes>\n", xml->out);
+	op_vec_each(column, &columns->list) {
+		fputs("<class  name=\"", xml->out);
+		op_xml_class(xml, column - columns->list.items);
+		putc('"', xml->out);
+		if (xml->by_cpu && column->at[OP_AXIS_CPU] != OP_NONE)
+			fprintf(xml->out, " cpu=\"%" PRIu32 "\"", column->at[OP_AXIS_CPU]);
+		if (xml->by_event)
+			fprintf(xml->out, " event=\"%" PRIu32 "\"", column->at[OP_AXIS_EVENT]);
+		if (xml->by_mask)
+			fprintf(xml->out, " mask=\"%" PRIu64 "\"", event_of(xml, column)->mask);
+		fputs("/>\n", xml->out);
+	}
+	fputs("</classes>\n", xml->out);
+}
+
+void op_xml_head(struct op_xml *xml)
+{
+	const struct op_columns *columns = &xml->table.ledger.columns;
+
+	xml->by_cpu = columns->spans[OP_AXIS_CPU];
+	xml->by_event = columns->spans[OP_AXIS_EVENT];
+	op_vec_each(event, &columns->profile->data->events)
+		xml->by_mask |= event->mask != 0;
+
+	write_profile(xml, &columns->profile->data->setup);
+	write_options(xml);
+	write_setup(xml, columns->profile);
+	if (xml->by_cpu || xml->by_event || xml->by_mask)
+		write_classes(xml);
+}

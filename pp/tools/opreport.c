@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <errno.h>
+
+#include "pp/export/export.h"
+#include "pp/report/options.h"
+
+static struct op_error *write_output(const struct op_report_options *options, FILE *out)
+{
+	const struct op_request *request = &options->request;
+	const struct op_export export = { request->profile, request->baseline,
+					  request->command_line, &request->progress.notifier };
+
+	switch (options->output) {
+	case OP_OUTPUT_SYMBOLS:
+		return op_report_symbols(&options->report, out);
+	case OP_OUTPUT_DOMAINS:
+		return op_report_domains(&options->report, out);
+	case OP_OUTPUT_XML:
+		return op_report_xml(&options->report, out);
+	case OP_OUTPUT_FOLDED:
+		return op_export_folded(&export, out);
+	case OP_OUTPUT_JSON:
+		return op_export_json(&export, out);
+	case OP_OUTPUT_PPROF:
+		return op_export_pprof(&export, out);
+	case OP_OUTPUT_HTML:
+		return op_export_html(&export, out);
+	default:
+		return op_report_images(&options->report, out);
+	}
+}
+
+/* The file is cut to size last, so that an output which refuses the profile leaves it as it was. */
+static struct op_error *write_over(const struct op_report_options *options, int fd)
+{
+	op_autofclose FILE *out = fdopen(fd, "w");
+	struct stat status;
+
+	if (!out) {
+		close(fd);
+		return op_error_no_memory();
+	}
+	OP_TRY(write_output(options, out));
+	if (fflush(out) || ferror(out) || fstat(fd, &status) ||
+	    (S_ISREG(status.st_mode) && ftruncate(fd, ftello(out))) || fclose(op_steal(out)))
+		return op_error_from_errno(errno, "cannot write %s", options->output_file);
+	return NULL;
+}
+
+static struct op_error *write_file(const struct op_report_options *options)
+{
+	const char *path = options->output_file;
+	bool existed = !access(path, F_OK);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return op_error_from_errno(errno, "cannot write %s", path);
+
+	struct op_error *err = write_over(options, fd);
+
+	if (err && !existed)
+		unlink(path);
+	return err;
+}
+
+static struct op_error *run(struct op_report_options *options, int argc, char **argv)
+{
+	struct op_request *request = &options->request;
+
+	OP_TRY(op_report_options_parse(options, argc, argv));
+	if (request->cli.answered)
+		return NULL;
+	if (options->output == OP_OUTPUT_PPROF && !options->output_file && isatty(STDOUT_FILENO))
+		return op_error_new(OP_ERR_USAGE,
+				    "pprof's format is binary; add -o FILE or a pipe");
+
+	OP_TRY(op_request_load(request));
+	if (options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS)
+		OP_TRY(op_request_name(request));
+	if (request->loading.depth == OP_WITH_ARCS && !op_profile_has_stacks(request->profile))
+		op_notify(&request->progress.notifier, OP_WARNING,
+			  "the profile has no call stacks; record with operf -g or opcontrol "
+			  "--callgraph=DEPTH");
+	return options->output_file ? write_file(options) : write_output(options, stdout);
+}
+
+int main(int argc, char **argv)
+{
+	struct op_report_options options = { 0 };
+
+	op_request_init(&options.request, &op_report_command, stdout, stderr);
+	return op_request_finish(&options.request, run(&options, argc, argv));
+}
