@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * Frames in kernels: ours, Xen and the guests'. Each frame gets its symbol as it is added, since
+ * that may be gone by the end of the slice. Functions that give a frame give OP_NONE when out of
+ * memory.
+ */
+#pragma once
+
+#include "daemon/attribute/domains.h"
+#include "libop/settings/settings.h"
+
+struct op_kernels {
+	const struct op_settings *settings;
+	struct op_kernel *linux_kernel;
+	uint64_t text_start, text_end; /* its addresses; the end is 0 if they are hidden */
+	const struct op_kernel *xen;   /* or NULL */
+	struct op_memo unknown_frame;
+};
+
+op_must_check struct op_error *op_kernels_init(struct op_kernels *kernels,
+					       const struct op_settings *settings,
+					       const struct op_notifier *notifier);
+void op_kernels_free(struct op_kernels *kernels);
+
+/* Xen's vPMU hands these to perf as if they were the kernel's or the user's. */
+bool op_kernels_is_xen_address(const struct op_kernels *kernels, uint64_t address);
+
+/* The name that --image knows the code at @address by. */
+const char *op_kernels_name(struct op_kernels *kernels, const struct op_known_domain *domain,
+			    enum op_mode mode, uint64_t address, uint64_t time_ns);
+
+/* @domain has its position in the slice. */
+uint32_t op_kernels_local_frame(struct op_kernels *kernels, const struct op_output *output,
+				struct op_known_domain *domain, uint64_t address, uint64_t time_ns);
+uint32_t op_kernels_xen_frame(const struct op_kernels *kernels, const struct op_output *output,
+			      struct op_known_domain *domain, uint64_t address);
+uint32_t op_guest_frame(const struct op_output *output, struct op_known_domain *guest,
+			enum op_mode mode, uint64_t address);
+/* For a sample whose address is not to be believed. */
+uint32_t op_stale_frame(const struct op_output *output, struct op_known_domain *guest,
+			enum op_mode mode);
+
+static inline bool op_kernel_has_names(const struct op_kernel *kernel)
+{
+	return kernel && kernel->symbols && kernel->base;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Decides whose a sample is and whether it is kept, and counts it. */
+#include <fnmatch.h>
+
+#include "daemon/attribute/scan.h"
+#include "daemon/attribute/serves.h"
+#include "daemon/attribute/state.h"
+#include "libutil/clock.h"
+
+#define RESCAN_INTERVAL_NS OP_NS_PER_S
+
+static bool count_outcome(struct op_attributor *attributor, struct op_known_domain *domain,
+			  enum op_source_kind source, enum op_outcome outcome, uint64_t count)
+{
+	uint32_t position = op_domain_position(domain, &attributor->output);
+
+	if (position == OP_NONE)
+		return false;
+
+	struct op_tally *tally = &attributor->output.slice->domains.items[position].tally[source];
+
+	tally->of[outcome] += count;
+	if (outcome != OP_TAKEN && outcome < OP_THROTTLED)
+		tally->of[OP_TAKEN] += count;
+	return true;
+}
+
+bool op_attribute_tally(struct op_attributor *attributor, const struct op_raw_tally *tally)
+{
+	struct op_known_domain *domain = op_domains_find(&attributor->domains, tally->domain);
+
+	return count_outcome(attributor, domain ? domain : &attributor->domains.local,
+			     tally->source, tally->outcome, tally->count);
+}
+
+/* Code can appear without a record, by mremap() for one. */
+static bool needs_scan(const struct op_process *process, const struct op_placing *sample)
+{
+	return sample->mode == OP_MODE_USER && !process->ended_ns &&
+	       sample->time_ns >= process->scanned_ns + RESCAN_INTERVAL_NS &&
+	       !op_space_find(process->space, sample->raw->chains[0].addresses[0]);
+}
+
+static bool find_named_runner(struct op_attributor *attributor, const struct op_placing *sample)
+{
+	const struct op_raw_sample *raw = sample->raw;
+	struct op_process *process = NULL;
+
+	if (raw->pid) {
+		process = op_tasks_find(&attributor->tasks, raw->pid);
+		if (!process || needs_scan(process, sample))
+			process = op_scan_process(&attributor->tasks, raw->pid, sample->time_ns);
+		if (!process)
+			return false;
+		if (sample->mode == OP_MODE_USER)
+			process->is_loading = false;
+	}
+	return op_vec_push(&attributor->runners, (struct op_runner){ process, raw->tid });
+}
+
+/* A user address rules out the tasks that have no code there. */
+static void narrow_runners(op_runners *runners, uint64_t address)
+{
+	size_t kept = 0;
+
+	op_vec_each(runner, runners)
+		if (runner->process && op_space_find(runner->process->space, address))
+			runners->items[kept++] = *runner;
+	runners->count = kept;
+}
+
+static bool find_runners(struct op_attributor *attributor, struct op_placing *sample)
+{
+	const struct op_raw_sample *raw = sample->raw;
+	op_runners *runners = &attributor->runners;
+
+	runners->count = 0;
+	if (raw->pid != OP_NONE) {
+		if (!find_named_runner(attributor, sample))
+			return false;
+	} else if (raw->source != OP_SOURCE_PERF) { /* perf's is a task whose pid was released */
+		sample->earliest_ns = raw->since_ns;
+		if (!op_switches_runners(&attributor->switches, raw->cpu, raw->since_ns,
+					 sample->time_ns, runners))
+			return false;
+		if (sample->mode == OP_MODE_USER)
+			narrow_runners(runners, raw->chains[0].addresses[0]);
+	}
+	sample->runners = runners->items;
+	sample->nr_runners = runners->count;
+	return true;
+}
+
+static bool is_idle(struct op_attributor *attributor, const struct op_placing *sample)
+{
+	for (size_t i = 0; sample->mode == OP_MODE_KERNEL && i < sample->nr_runners; i++)
+		if (!sample->runners[i].process)
+			return op_idle_is_waiting(&attributor->idle,
+						  attributor->kernels.linux_kernel,
+						  &sample->raw->chains[0], sample->nr_runners == 1);
+	return false;
+}
+
+/* Sets @ret to a runner if all of them run the same program, and else to NULL. */
+static bool find_application(struct op_attributor *attributor, const struct op_placing *sample,
+			     const struct op_runner **ret)
+{
+	*ret = NULL;
+	for (size_t i = 0; i < sample->nr_runners; i++) {
+		const struct op_runner *runner = &sample->runners[i];
+		struct op_region *program = runner->process ? runner->process->program : NULL;
+
+		if (!program)
+			return true;
+		if (!program->binary && !op_user_examine(&attributor->user, program, runner))
+			return false;
+		if (i && !op_user_same_image(&attributor->user, sample->runners->process->program,
+					     program))
+			return true;
+	}
+	*ret = sample->nr_runners ? sample->runners : NULL;
+	return true;
+}
+
+static bool is_listed(const op_words *filter, const char *name)
+{
+	op_vec_each(wanted, filter)
+		if (!strcmp(*wanted, name) || !fnmatch(*wanted, name, 0) ||
+		    !strcmp(*wanted, op_path_base(name)))
+			return true;
+	return false;
+}
+
+static const char *region_name(const struct op_region *region)
+{
+	return region->binary ? region->binary->path : region->path;
+}
+
+/* --image keeps the samples in a listed image, and all those of a listed application. */
+static bool apply_filter(struct op_attributor *attributor, const struct op_placing *sample,
+			 const struct op_runner *application, bool *ret)
+{
+	const op_words *filter = &attributor->settings->image_filter;
+	uint64_t address = sample->raw->chains[0].addresses[0];
+	struct op_user_place place;
+
+	if (!filter->count ||
+	    (application && is_listed(filter, region_name(application->process->program)))) {
+		*ret = true;
+	} else if (sample->mode != OP_MODE_USER || !sample->domain->domain.local) {
+		*ret = is_listed(filter, op_kernels_name(&attributor->kernels, sample->domain,
+							 sample->mode, address, sample->time_ns));
+	} else {
+		if (!op_attribute_user_address(attributor, sample, address, &place))
+			return false;
+		*ret = place.region && is_listed(filter, region_name(place.region));
+	}
+	return true;
+}
+
+static uint32_t find_event(struct op_attributor *attributor, const struct op_event *event)
+{
+	op_vec_each(known, &attributor->events)
+		if (known->event == event)
+			return known->position;
+
+	struct op_known_event known = { event, op_slice_event(attributor->output.slice, event) };
+
+	return known.position != OP_NONE && op_vec_push(&attributor->events, known) ? known.position
+										    : OP_NONE;
+}
+
+static bool describe_service(struct op_attributor *attributor, struct op_process *process,
+			     struct op_sample_key *key)
+{
+	if (!attributor->domains.guests.entries.count)
+		return true;
+
+	struct op_known_domain *guest = op_map_get(&attributor->domains.guests, op_serves(process));
+
+	if (guest)
+		key->serves = op_domain_position(guest, &attributor->output);
+	return !guest || key->serves != OP_NONE;
+}
+
+/* Fills in what is known only if the sample can be of one process alone. */
+static bool describe_task(struct op_attributor *attributor, const struct op_placing *sample,
+			  struct op_sample_key *key)
+{
+	const struct op_output *output = &attributor->output;
+	struct op_process *process = sample->runners->process;
+
+	if (attributor->settings->separate & OP_SEPARATE_THREAD) {
+		key->tgid = process ? process->pid : 0;
+		key->tid = sample->runners->tid;
+	}
+	if (!op_cgroups_find(&attributor->cgroups, &attributor->tasks, output,
+			     sample->raw->cgroup_id, process, &key->cgroup))
+		return false;
+	if (!process && sample->mode != OP_MODE_USER) {
+		key->comm = op_slice_string(output->slice, "swapper");
+		return key->comm != OP_NONE;
+	}
+	if (!process || !*process->comm)
+		return true;
+	key->comm = op_memoize(&process->comm_id, output,
+			       op_slice_string(output->slice, process->comm));
+	return key->comm != OP_NONE && describe_service(attributor, process, key);
+}
+
+static bool store(struct op_attributor *attributor, const struct op_placing *sample,
+		  const struct op_runner *application)
+{
+	const struct op_raw_sample *raw = sample->raw;
+	uint32_t event = find_event(attributor, raw->event);
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+
+	key.domain = op_domain_position(sample->domain, &attributor->output);
+	if (event == OP_NONE || key.domain == OP_NONE)
+		return false;
+	if (sample->domain->domain.local)
+		attributor->user.domain = key.domain;
+	key.event = event;
+	key.source = raw->source;
+	key.mode = sample->mode;
+	key.flags = raw->flags;
+	if (attributor->settings->separate & OP_SEPARATE_CPU)
+		key.cpu = raw->cpu;
+	if (application) {
+		key.application = op_user_image(&attributor->user, application->process->program,
+						application);
+		if (key.application == OP_NONE)
+			return false;
+	}
+	return (sample->nr_runners != 1 || describe_task(attributor, sample, &key)) &&
+	       op_attribute_stack(attributor, sample, &key) &&
+	       op_slice_count(attributor->output.slice, &key, raw->count, raw->weight);
+}
+
+static bool place(struct op_attributor *attributor, struct op_known_domain *domain,
+		  const struct op_raw_sample *raw, uint64_t time_ns)
+{
+	struct op_placing sample = { .raw = raw,
+				     .time_ns = time_ns,
+				     .earliest_ns = time_ns,
+				     .domain = domain,
+				     .mode = raw->chains[0].mode };
+	const struct op_runner *application;
+	bool is_wanted;
+
+	if (domain->domain.local) {
+		if (op_kernels_is_xen_address(&attributor->kernels, raw->chains[0].addresses[0]))
+			sample.mode = OP_MODE_XEN;
+		if (!find_runners(attributor, &sample))
+			return false;
+	}
+	if (is_idle(attributor, &sample))
+		return count_outcome(attributor, domain, raw->source, OP_DISCARDED_IDLE,
+				     raw->count);
+	if (!find_application(attributor, &sample, &application) ||
+	    !apply_filter(attributor, &sample, application, &is_wanted) ||
+	    (is_wanted && !store(attributor, &sample, application)))
+		return false;
+	return count_outcome(attributor, domain, raw->source,
+			     is_wanted ? OP_STORED : OP_DISCARDED_FILTER, raw->count);
+}
+
+static bool awaits_symbols(const struct op_known_domain *domain, const struct op_raw_sample *sample)
+{
+	return !domain->domain.local && !op_kernel_has_names(domain->kernel) &&
+	       sample->chains[sample->nr_chains - 1].mode == OP_MODE_KERNEL &&
+	       !(sample->flags & OP_SAMPLE_STALE);
+}
+
+bool op_attribute_sample(struct op_attributor *attributor, const struct op_raw_sample *sample,
+			 uint64_t time_ns)
+{
+	struct op_known_domain *domain = op_domains_find(&attributor->domains, sample->domain);
+
+	if (!domain)
+		return count_outcome(attributor, &attributor->domains.local, sample->source,
+				     OP_DISCARDED_FOREIGN, sample->count);
+	if (!sample->nr_chains || !sample->chains[0].depth)
+		return count_outcome(attributor, domain, sample->source, OP_LOST_MALFORMED,
+				     sample->count);
+	if (awaits_symbols(domain, sample) && op_backlog_add(&domain->backlog, sample))
+		return true;
+	return place(attributor, domain, sample, time_ns);
+}
+
+bool op_attribute_backlog(struct op_attributor *attributor, struct op_known_domain *guest)
+{
+	bool ok = true;
+
+	op_vec_each(sample, &guest->backlog.samples)
+		ok = ok && place(attributor, guest, sample, attributor->latest_ns);
+	op_backlog_free(&guest->backlog);
+	return ok;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/scan.h"
+
+#include <inttypes.h>
+
+#include "libutil/clock.h"
+
+struct scan {
+	struct op_tasks *tasks;
+	uint64_t time_ns;
+	struct op_buffer text;
+};
+
+static struct op_span bare_path(const char *path)
+{
+	struct op_span bare = op_span_of(path);
+
+	op_span_eat_suffix(&bare, OP_DELETED_SUFFIX);
+	return bare;
+}
+
+/* A record names a file from the process's root, and /proc from ours. */
+static bool is_same_path(const char *recorded, const char *shown)
+{
+	struct op_span tail = bare_path(recorded), whole = bare_path(shown);
+
+	return tail.size <= whole.size &&
+	       !memcmp(tail.at, whole.at + whole.size - tail.size, tail.size);
+}
+
+static bool is_same_code(const struct op_region *known, const struct op_region *shown)
+{
+	if (known->kind != shown->kind || known->kind == OP_IMAGE_ANON)
+		return known->kind == shown->kind;
+	if (known->start - known->offset != shown->start - shown->offset)
+		return false;
+	return known->inode ? known->inode == shown->inode : is_same_path(known->path, shown->path);
+}
+
+static bool merge_region(const struct scan *scan, struct op_process *process,
+			 struct op_region *shown)
+{
+	const struct op_mapping *known = op_space_find(process->space, shown->start);
+
+	if (known && is_same_code(known->region, shown)) {
+		if (known->end >= shown->end)
+			return true;
+	} else if (known) {
+		/* Either its record was lost, or it is still to come. Until then, no one knows. */
+		shown->certain_ns = OP_MAX(shown->mapped_ns, scan->time_ns);
+	}
+	return op_space_map(&process->space, shown);
+}
+
+/* In a maps file, "\012" is a newline or just that. The mapping's link knows. */
+static void settle_escapes(uint32_t tid, const struct op_raw_map *map, char path[PATH_MAX])
+{
+	char name[64], exact[PATH_MAX];
+
+	if (!strchr(path, '\n'))
+		return;
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, map->start, map->end);
+	if (op_proc_link(tid, name, exact))
+		memcpy(path, exact, PATH_MAX);
+}
+
+/* Takes in the maps of @tid, whose text has been read. */
+static bool merge_maps(struct scan *scan, struct op_process *process, uint32_t tid)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	struct op_span rest = op_buffer_span(&scan->text);
+	char path[PATH_MAX], program[PATH_MAX];
+	bool seeks_program = op_proc_link(tid, "exe", program);
+
+	for (struct op_raw_map map; op_proc_next_map(&rest, path, &map);) {
+		settle_escapes(tid, &map, path);
+
+		op_cleanup(op_region_releasep) struct op_region *region = op_region_new(&map, now);
+
+		if (!region || !merge_region(scan, process, region))
+			return false;
+		if (seeks_program && region->kind == OP_IMAGE_FILE && !strcmp(path, program)) {
+			op_region_release(process->program);
+			process->program =
+				op_region_share(op_space_find(process->space, map.start)->region);
+			process->awaits_program = seeks_program = false;
+		}
+	}
+	return true;
+}
+
+static bool list_threads(struct op_process *process, const struct op_proc_stat *stat)
+{
+	char folder[32];
+
+	process->threads.count = 0;
+	if (stat->nr_threads <= 1)
+		return stat->is_zombie || op_process_add_thread(process, process->pid);
+	snprintf(folder, sizeof(folder), "/proc/%u/task", process->pid);
+
+	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, folder);
+
+	/* A main thread that has ended stays listed until the others have. */
+	for (uint32_t tid; op_proc_next_id(listing, &tid);)
+		if ((tid != process->pid || !stat->is_zombie) &&
+		    !op_process_add_thread(process, tid))
+			return false;
+	return true;
+}
+
+/* /proc counts from boot, and so includes the time spent suspended. */
+static uint64_t monotonic_of_ticks(uint64_t ticks)
+{
+	uint64_t since_boot = ticks * (OP_NS_PER_S / sysconf(_SC_CLK_TCK));
+	uint64_t awake = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t suspended = op_clock_ns(CLOCK_BOOTTIME) - awake;
+
+	return since_boot > suspended ? since_boot - suspended : 0;
+}
+
+static bool update(struct scan *scan, struct op_process *process)
+{
+	struct op_proc_stat stat;
+
+	process->scanned_ns = scan->time_ns;
+	if (!op_proc_read(process->pid, "stat", &scan->text) ||
+	    !op_proc_parse_stat(op_buffer_span(&scan->text), &stat))
+		return op_tasks_end(scan->tasks, process, scan->time_ns);
+	op_process_rename(process, stat.comm);
+	process->parent = stat.parent;
+	process->forked_ns = monotonic_of_ticks(stat.start_ticks);
+	process->is_kernel_thread = stat.is_kernel_thread;
+	if (!list_threads(process, &stat))
+		return false;
+	if (!process->threads.count)
+		return op_tasks_end(scan->tasks, process, scan->time_ns);
+	if (stat.is_kernel_thread)
+		return true;
+	op_vec_each(tid, &process->threads) {
+		if (!op_proc_read(*tid, "maps", &scan->text))
+			continue;
+		if (scan->text.size)
+			return merge_maps(scan, process, *tid);
+	}
+	return true;
+}
+
+static struct op_process *scan_process(struct scan *scan, uint32_t pid)
+{
+	struct op_process *process = op_tasks_find(scan->tasks, pid);
+
+	if (!process)
+		process = op_tasks_add(scan->tasks, pid);
+	return process && update(scan, process) ? process : NULL;
+}
+
+struct op_process *op_scan_process(struct op_tasks *tasks, uint32_t pid, uint64_t time_ns)
+{
+	struct scan scan = { .tasks = tasks, .time_ns = time_ns };
+	struct op_process *process = scan_process(&scan, pid);
+
+	op_buffer_free(&scan.text);
+	return process;
+}
+
+bool op_scan_all(struct op_tasks *tasks, uint64_t time_ns)
+{
+	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, "/proc");
+	struct scan scan = { .tasks = tasks, .time_ns = time_ns };
+	bool ok = true;
+
+	op_map_each(entry, &tasks->by_pid)
+		((struct op_process *)entry->value)->scanned_ns = ~time_ns;
+	for (uint32_t pid; ok && op_proc_next_id(listing, &pid);)
+		ok = scan_process(&scan, pid) != NULL;
+	op_buffer_free(&scan.text);
+
+	/* The records of these exits may be among the missing. */
+	op_map_each(entry, &tasks->by_pid) {
+		struct op_process *process = entry->value;
+
+		if (ok && process->scanned_ns != time_ns) {
+			process->scanned_ns = time_ns;
+			ok = op_tasks_end(tasks, process, time_ns);
+		}
+	}
+	return ok;
+}

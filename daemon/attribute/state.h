@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* What the files of the attributor share. Functions that return bool give false when out of memory.
+ */
+#pragma once
+
+#include "daemon/attribute/cgroups.h"
+#include "daemon/attribute/idle.h"
+#include "daemon/attribute/kernels.h"
+#include "daemon/attribute/user.h"
+
+struct op_known_event {
+	const struct op_event *event;
+	uint32_t position;
+};
+
+struct op_attributor {
+	const struct op_settings *settings;
+	struct op_output output;
+	uint64_t latest_ns; /* of any record */
+
+	struct op_domains domains;
+	struct op_kernels kernels;
+	struct op_idle idle;
+	struct op_tasks tasks;
+	struct op_switches switches;
+	struct op_cgroups cgroups;
+	struct op_user user;
+	OP_VEC(struct op_known_event) events; /* of this slice */
+
+	op_runners runners; /* of the sample in hand */
+};
+
+/* A sample on its way into the slice. */
+struct op_placing {
+	const struct op_raw_sample *raw;
+	uint64_t time_ns;
+	uint64_t earliest_ns; /* when it may have been taken */
+	struct op_known_domain *domain;
+	enum op_mode mode;
+	const struct op_runner *runners; /* whose it may be; none in a guest */
+	size_t nr_runners;
+};
+
+/* Where a user address lies. */
+struct op_user_place {
+	struct op_region *region; /* NULL if it lies nowhere, or in doubt */
+	const struct op_runner *runner;
+	bool is_ambiguous;
+};
+
+/* Counts @sample as taken, and as stored or discarded. */
+op_must_check bool op_attribute_sample(struct op_attributor *attributor,
+				       const struct op_raw_sample *sample, uint64_t time_ns);
+/* The same for those that wait in the backlog of @guest. */
+op_must_check bool op_attribute_backlog(struct op_attributor *attributor,
+					struct op_known_domain *guest);
+op_must_check bool op_attribute_tally(struct op_attributor *attributor,
+				      const struct op_raw_tally *tally);
+
+op_must_check bool op_attribute_user_address(struct op_attributor *attributor,
+					     const struct op_placing *sample, uint64_t address,
+					     struct op_user_place *ret);
+/* Sets the stack of @key, and adds to its flags. */
+op_must_check bool op_attribute_stack(struct op_attributor *attributor,
+				      const struct op_placing *sample, struct op_sample_key *key);

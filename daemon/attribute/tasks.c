@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/tasks.h"
+
+#include "libutil/clock.h"
+
+#define GRACE_NS (2 * OP_NS_PER_S)
+#define MAX_ENDED 2048
+
+struct op_process *op_process_share(struct op_process *process)
+{
+	process->references++;
+	return process;
+}
+
+void op_process_release(struct op_process *process)
+{
+	while (process && !--process->references) {
+		struct op_process *successor = process->successor;
+
+		op_space_release(process->space);
+		op_region_release(process->program);
+		op_vec_free(&process->threads);
+		free(process->cgroup);
+		free(process);
+		process = successor;
+	}
+}
+
+static size_t find_thread(const struct op_process *process, uint32_t tid)
+{
+	size_t at = 0;
+
+	while (at < process->threads.count && process->threads.items[at] != tid)
+		at++;
+	return at;
+}
+
+bool op_process_add_thread(struct op_process *process, uint32_t tid)
+{
+	process->ended_ns = 0;
+	return find_thread(process, tid) < process->threads.count ||
+	       op_vec_push(&process->threads, tid);
+}
+
+void op_process_rename(struct op_process *process, const char *comm)
+{
+	snprintf(process->comm, sizeof(process->comm), "%s", comm ? comm : "");
+	process->comm_id = (struct op_memo){ 0 };
+	process->serves_known = false;
+}
+
+void op_tasks_free(struct op_tasks *tasks)
+{
+	for (size_t i = tasks->reaped; i < tasks->ended.count; i++)
+		op_process_release(tasks->ended.items[i]);
+	op_map_each(entry, &tasks->by_pid)
+		op_process_release(entry->value);
+	op_vec_free(&tasks->ended);
+	op_map_free(&tasks->by_pid);
+	*tasks = (struct op_tasks){ 0 };
+}
+
+struct op_process *op_tasks_add(struct op_tasks *tasks, uint32_t pid)
+{
+	struct op_process *before = op_tasks_find(tasks, pid);
+	op_autofree struct op_process *process = calloc(1, sizeof(*process));
+
+	if (!process || !op_map_put(&tasks->by_pid, pid, process))
+		return NULL;
+	op_process_release(before);
+	process->references = 1;
+	process->pid = pid;
+	return op_steal(process);
+}
+
+void op_tasks_reap(struct op_tasks *tasks, uint64_t time_ns)
+{
+	for (; tasks->reaped < tasks->ended.count; tasks->reaped++) {
+		struct op_process *process = tasks->ended.items[tasks->reaped];
+
+		if (process->ended_ns + GRACE_NS > time_ns &&
+		    tasks->ended.count - tasks->reaped <= MAX_ENDED)
+			break;
+		if (process->ended_ns && op_tasks_find(tasks, process->pid) == process)
+			op_process_release(op_map_remove(&tasks->by_pid, process->pid));
+		op_process_release(process);
+	}
+	if (tasks->reaped > tasks->ended.count / 2) {
+		tasks->ended.count -= tasks->reaped;
+		memmove(tasks->ended.items, tasks->ended.items + tasks->reaped,
+			tasks->ended.count * sizeof(*tasks->ended.items));
+		tasks->reaped = 0;
+	}
+}
+
+bool op_tasks_end(struct op_tasks *tasks, struct op_process *process, uint64_t time_ns)
+{
+	if (process->ended_ns)
+		return true;
+	if (!op_vec_push(&tasks->ended, process))
+		return false;
+	op_process_share(process);
+	process->threads.count = 0;
+	process->ended_ns = OP_MAX(time_ns, 1);
+	return true;
+}
+
+/* The process of a thread that has just shown that it lives. */
+static struct op_process *find_live(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct op_process *process = op_tasks_find(tasks, pid);
+
+	if (!process)
+		process = op_tasks_add(tasks, pid);
+	return process && op_process_add_thread(process, tid) ? process : NULL;
+}
+
+static bool apply_map(struct op_tasks *tasks, const struct op_raw_map *map, uint64_t time_ns)
+{
+	struct op_process *process = find_live(tasks, map->pid, map->tid);
+	op_cleanup(op_region_releasep) struct op_region *region = op_region_new(map, time_ns);
+
+	if (!process || !region)
+		return false;
+
+	const struct op_mapping *before = op_space_find(process->space, map->start);
+
+	if (before && before->region->kind == OP_IMAGE_ANON && region->kind == OP_IMAGE_ANON) {
+		/* A JIT that flips the protection of its pages still has one region. */
+		if (map->end <= before->end)
+			return true;
+	} else if (before) {
+		region->certain_ns = time_ns;
+	}
+	/* exec maps the program, then its interpreter, and last the vDSO. */
+	if (process->awaits_program && region->kind == OP_IMAGE_FILE) {
+		process->program = op_region_share(region);
+		process->awaits_program = false;
+	}
+	if (region->kind == OP_IMAGE_VDSO)
+		process->is_loading = false;
+	return op_space_map(&process->space, region);
+}
+
+static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, uint64_t time_ns)
+{
+	if (task->pid == task->parent_pid)
+		return find_live(tasks, task->pid, task->parent_tid) &&
+		       find_live(tasks, task->pid, task->tid);
+
+	const struct op_process *parent = op_tasks_find(tasks, task->parent_pid);
+	struct op_process *child = op_tasks_find(tasks, task->pid);
+
+	/* Without a parent to copy, what /proc has said of the child is all there is. */
+	if (parent || !child || child->ended_ns)
+		child = op_tasks_add(tasks, task->pid);
+	if (!child)
+		return false;
+	child->parent = task->parent_pid;
+	child->forked_ns = time_ns;
+	if (parent) {
+		op_process_rename(child, parent->comm);
+		child->space = op_space_share(parent->space);
+		child->program = op_region_share(parent->program);
+		child->is_kernel_thread = parent->is_kernel_thread;
+	}
+	return op_process_add_thread(child, task->tid);
+}
+
+static bool apply_exec(struct op_tasks *tasks, const struct op_raw_task *task, uint64_t time_ns)
+{
+	struct op_process *before = op_tasks_find(tasks, task->pid);
+
+	if (before)
+		op_process_share(before);
+
+	struct op_process *process = op_tasks_add(tasks, task->pid);
+
+	if (process && before) {
+		process->parent = before->parent;
+		process->forked_ns = before->forked_ns;
+		before->ended_ns = OP_MAX(time_ns, 1);
+		before->successor = op_process_share(process);
+	}
+	op_process_release(before);
+	if (!process)
+		return false;
+	op_process_rename(process, task->comm);
+	process->awaits_program = process->is_loading = true;
+	/* Whichever thread called exec is now the only one, and has the process's id. */
+	return op_process_add_thread(process, task->pid);
+}
+
+static bool apply_comm(struct op_tasks *tasks, const struct op_raw_task *task)
+{
+	struct op_process *process = find_live(tasks, task->pid, task->tid);
+
+	if (process && task->tid == task->pid)
+		op_process_rename(process, task->comm);
+	return process != NULL;
+}
+
+static bool apply_exit(struct op_tasks *tasks, const struct op_raw_task *task, uint64_t time_ns)
+{
+	struct op_process *process = op_tasks_find(tasks, task->pid);
+
+	if (!process)
+		return true;
+
+	size_t at = find_thread(process, task->tid);
+
+	if (at < process->threads.count)
+		op_vec_swap_remove(&process->threads, at);
+	if (!process->threads.count && !op_tasks_end(tasks, process, time_ns))
+		return false;
+	op_tasks_reap(tasks, time_ns);
+	return true;
+}
+
+bool op_tasks_apply(struct op_tasks *tasks, const struct op_record *record)
+{
+	/* Every task outside our pid namespace is called 0, like the idle task. */
+	uint32_t pid = record->type == OP_RECORD_MAP ? record->map.pid : record->task.pid;
+
+	if (pid == 0 || pid == OP_NONE)
+		return true;
+	switch (record->type) {
+	case OP_RECORD_MAP:
+		return apply_map(tasks, &record->map, record->time_ns);
+	case OP_RECORD_FORK:
+		return apply_fork(tasks, &record->task, record->time_ns);
+	case OP_RECORD_EXEC:
+		return apply_exec(tasks, &record->task, record->time_ns);
+	case OP_RECORD_COMM:
+		return apply_comm(tasks, &record->task);
+	case OP_RECORD_EXIT:
+		return apply_exit(tasks, &record->task, record->time_ns);
+	default:
+		return true;
+	}
+}

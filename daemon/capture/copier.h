@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Copies binaries into the current profile, on a thread of its own. Call it from one thread. */
+#pragma once
+
+#include "libop/image/identity.h"
+#include "libop/store/session.h"
+#include "libutil/notifier.h"
+
+#define OP_MAX_COPY_SIZE (UINT64_C(256) << 20)
+
+struct op_copier;
+
+/* All of a profile's copies together stay within @budget bytes. NULL when out of memory. */
+struct op_copier *op_copier_new(const struct op_session *session, uint64_t budget,
+				const struct op_notifier *notifier);
+/* Finishes the copies first. Accepts NULL. */
+void op_copier_free(struct op_copier *copier);
+
+struct op_copy_order {
+	const char *name; /* for messages */
+	struct op_identity identity;
+	int handle;
+	bool is_local;
+};
+
+/* Borrows @order. Does nothing if the copy exists or is under way. OP_ERR_LIMIT if it won't fit. */
+op_must_check struct op_error *op_copier_add(struct op_copier *copier,
+					     const struct op_copy_order *order);
+
+/* Returns when no copy is under way. Those that failed are warnings, from this call or the next. */
+void op_copier_wait(struct op_copier *copier);
+void op_copier_report(struct op_copier *copier);
