@@ -1,0 +1,4 @@
+EXTRA_DIST += tests/unit/unit.h
+
+UNIT_TESTS += tests/unit/libutil
+tests_unit_libutil_LDADD = $(LINK_UTIL) $(CMOCKA_LIBS)
