@@ -1,0 +1,3 @@
+UNIT_TESTS += tests/unit/xenoprof tests/unit/xen-guests
+tests_unit_xenoprof_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_xen_guests_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)

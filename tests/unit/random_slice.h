@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Slices made from a seed, and a way to compare slices that ignores the order of their tables. */
+#pragma once
+
+#include "libop/store/slice.h"
+#include "libutil/buffer.h"
+
+/* Every field is exercised. It spans second @seed, and has up to @nr_samples entries. */
+struct op_slice *random_slice(uint64_t seed, unsigned nr_samples);
+
+/* Equal for slices that say the same. */
+uint64_t slice_digest(const struct op_slice *slice);
+
+/* The part of that which adds up when slices are merged: the samples, with all that they refer to.
+ */
+uint64_t samples_digest(const struct op_slice *slice);
