@@ -62,6 +62,13 @@ static struct op_error *check_values(const struct op_words *values, size_t first
 	return NULL;
 }
 
+static struct op_error *bad_diff(void)
+{
+	return op_error_new(
+		OP_ERR_USAGE,
+		"a diff is written COMMON { OLD } { NEW }, with spaces around each brace");
+}
+
 static struct op_error *add_word(struct op_spec *spec, const char *word)
 {
 	/* A colon in a path, or in a label such as "anon (tgid:1 ...)", does not make a tag. */
@@ -69,6 +76,8 @@ static struct op_error *add_word(struct op_spec *spec, const char *word)
 	uint32_t tag = OP_TAG_BARE;
 	const char *list = word;
 
+	if (*word == '{')
+		return bad_diff();
 	if (tag_size && word[tag_size] == ':') {
 		const char *typed = op_arena_strndup(&spec->arena, word, tag_size);
 
@@ -196,8 +205,7 @@ struct op_error *op_specs_parse(struct op_specs *specs, const char *const *words
 
 	specs->diff = rest.count;
 	if (specs->diff && (!take_braced(&rest, &old) || !take_braced(&rest, &new) || rest.count))
-		return op_error_new(OP_ERR_USAGE, "a diff is written COMMON { OLD } { NEW }, with "
-						  "spaces around each brace");
+		return bad_diff();
 	if (specs->diff)
 		OP_TRY(parse_side(&specs->baseline, common, old, now_ns));
 	return parse_side(&specs->current, common, new, now_ns);

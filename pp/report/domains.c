@@ -2,7 +2,7 @@
 /* A row for each domain: its samples by mode, Xen's accounting, and what dom0 did for it. */
 #include "libutil/clock.h"
 #include "pp/report/amounts.h"
-#include "pp/report/line.h"
+#include "pp/report/cells.h"
 #include "pp/report/report.h"
 
 enum width {
@@ -132,79 +132,79 @@ static int compare_rows(const void *a, const void *b)
 	return order ? order : strcmp(x->domain->name, y->domain->name);
 }
 
-static void write_titles(struct op_line *line, const struct op_ledger *ledger)
+static void write_titles(struct op_cells *line, const struct op_ledger *ledger)
 {
-	op_line_header(line, &ledger->columns);
-	op_line_cell(line, ID_WIDTH, "id");
-	op_line_cell(line, NAME_WIDTH, "name");
+	op_cells_header(line, &ledger->columns);
+	op_cells_text(line, ID_WIDTH, "id");
+	op_cells_text(line, NAME_WIDTH, "name");
 	for (size_t i = 0; i < ledger->columns.list.count; i++) {
-		op_line_cell(line, NUMBER_WIDTH, "samples");
-		op_line_cell(line, NUMBER_WIDTH, "%");
+		op_cells_text(line, NUMBER_WIDTH, "samples");
+		op_cells_text(line, NUMBER_WIDTH, "%");
 		if (ledger->diff)
-			op_line_cell(line, CHANGE_WIDTH, "diff %");
+			op_cells_text(line, CHANGE_WIDTH, "diff %");
 	}
-	op_line_cell(line, SECONDS_WIDTH, "cpu-seconds");
+	op_cells_text(line, SECONDS_WIDTH, "cpu-seconds");
 	for (size_t i = 0; i < ledger->columns.list.count; i++) {
-		op_line_cell(line, NUMBER_WIDTH, "xen%");
-		op_line_cell(line, NUMBER_WIDTH, "kernel%");
-		op_line_cell(line, NUMBER_WIDTH, "user%");
-		op_line_cell(line, DEVICE_MODEL_WIDTH, "device-model");
-		op_line_cell(line, BACK_ENDS_WIDTH, "back-ends");
+		op_cells_text(line, NUMBER_WIDTH, "xen%");
+		op_cells_text(line, NUMBER_WIDTH, "kernel%");
+		op_cells_text(line, NUMBER_WIDTH, "user%");
+		op_cells_text(line, DEVICE_MODEL_WIDTH, "device-model");
+		op_cells_text(line, BACK_ENDS_WIDTH, "back-ends");
 	}
-	op_line_cell(line, SECONDS_WIDTH, "paused-seconds");
-	op_line_end(line);
+	op_cells_text(line, SECONDS_WIDTH, "paused-seconds");
+	op_cells_end_line(line);
 }
 
 /* Without Xen nobody has kept these accounts. */
-static void put_seconds(struct op_line *line, const struct row *row, uint64_t ns)
+static void put_seconds(struct op_cells *line, const struct row *row, uint64_t ns)
 {
 	bool known = row->domain->type != OP_DOMAIN_NATIVE && row->amounts.of[OP_NEW];
 
-	op_line_cell(line, SECONDS_WIDTH, known ? "" : "-");
+	op_cells_text(line, SECONDS_WIDTH, known ? "" : "-");
 	if (known)
 		op_buffer_printf(&line->text, "%.3f", (double)ns / OP_NS_PER_S);
 }
 
-static void put_split(struct op_line *line, const struct row *row, size_t column)
+static void put_split(struct op_cells *line, const struct row *row, size_t column)
 {
 	static const enum op_mode modes[] = { OP_MODE_XEN, OP_MODE_KERNEL, OP_MODE_USER };
 	enum op_side side = row->amounts.of[OP_NEW] ? OP_NEW : OP_OLD;
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(modes); i++)
-		op_line_cell(line, NUMBER_WIDTH,
-			     op_percent_of(op_amount(&row->modes[modes[i]], side, column),
-					   op_amount(&row->amounts, side, column))
-				     .text);
-	op_line_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
-	op_line_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
+		op_cells_text(line, NUMBER_WIDTH,
+			      op_percent_of(op_amount(&row->modes[modes[i]], side, column),
+					    op_amount(&row->amounts, side, column))
+				      .text);
+	op_cells_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
+	op_cells_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
 }
 
-static void write_row(struct op_line *line, const struct op_ledger *ledger, const struct row *row)
+static void write_row(struct op_cells *line, const struct op_ledger *ledger, const struct row *row)
 {
 	op_autobuffer struct op_buffer name = { 0 };
 
 	op_domain_word(&name, row->domain);
-	op_line_number(line, ID_WIDTH, row->domain->id);
-	op_line_cell(line, NAME_WIDTH, op_buffer_text(&name));
+	op_cells_number(line, ID_WIDTH, row->domain->id);
+	op_cells_text(line, NAME_WIDTH, op_buffer_text(&name));
 	for (size_t i = 0; i < ledger->columns.list.count; i++) {
-		op_line_number(line, NUMBER_WIDTH, op_amount_shown(&row->amounts, i));
-		op_line_cell(line, NUMBER_WIDTH,
-			     op_amounts_share(&row->amounts, &ledger->total, i).text);
+		op_cells_number(line, NUMBER_WIDTH, op_amount_shown(&row->amounts, i));
+		op_cells_text(line, NUMBER_WIDTH,
+			      op_amounts_share(&row->amounts, &ledger->total, i).text);
 		if (ledger->diff)
-			op_line_cell(line, CHANGE_WIDTH,
-				     op_amounts_change(&row->amounts, &ledger->total, i).text);
+			op_cells_text(line, CHANGE_WIDTH,
+				      op_amounts_change(&row->amounts, &ledger->total, i).text);
 	}
 	put_seconds(line, row, row->cpu_ns);
 	for (size_t i = 0; i < ledger->columns.list.count; i++)
 		put_split(line, row, i);
 	put_seconds(line, row, row->paused_ns);
-	op_line_end(line);
+	op_cells_end_line(line);
 }
 
 struct op_error *op_report_domains(const struct op_report *report, FILE *out)
 {
 	op_cleanup(free_table) struct table table = { .report = report };
-	struct op_line line = { .out = out };
+	struct op_cells line = { .out = out };
 
 	OP_TRY(op_ledger_init(&table.ledger, report->request));
 	OP_TRY(add_side(&table, OP_NEW));
@@ -221,5 +221,5 @@ struct op_error *op_report_domains(const struct op_report *report, FILE *out)
 		if (op_ledger_shows(&table.ledger, &row->amounts, report->request->threshold))
 			write_row(&line, &table.ledger, row);
 	}
-	return op_line_finish(&line);
+	return op_cells_finish(&line);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "libutil/escape.h"
-#include "pp/report/line.h"
+#include "pp/report/cells.h"
 #include "pp/report/table.h"
 
 #define TITLE_WIDTH 17
@@ -23,7 +23,7 @@ struct applications {
 struct summary {
 	const struct op_report *report;
 	const struct op_ledger *ledger;
-	struct op_line line;
+	struct op_cells line;
 };
 
 static int compare_counts(const struct op_report *report, const struct op_amounts *a,
@@ -102,7 +102,7 @@ static void write_titles(struct summary *summary, const char *indent)
 	op_buffer_printf(text, "\n%s", indent);
 	for (size_t i = 0; i < columns->list.count * (width + 1); i++)
 		op_buffer_puts(text, "-");
-	op_line_end(&summary->line);
+	op_cells_end_line(&summary->line);
 }
 
 static void write_row(struct summary *summary, const char *indent, struct op_label label,
@@ -118,7 +118,7 @@ static void write_row(struct summary *summary, const char *indent, struct op_lab
 			op_buffer_printf(text, "%9s ", op_amounts_change(amounts, whole, i).text);
 	}
 	op_escape(text, op_report_label(summary->report, label));
-	op_line_end(&summary->line);
+	op_cells_end_line(&summary->line);
 }
 
 static void write_application(struct summary *summary, const struct application *application)
@@ -145,11 +145,11 @@ struct op_error *op_report_images(const struct op_report *report, FILE *out)
 	OP_TRY(op_table_build(&table, report, OP_TABLE_IMAGES));
 	OP_TRY(list_applications(&table, &applications));
 	if (!report->no_header)
-		op_line_header(&summary.line, &table.ledger.columns);
+		op_cells_header(&summary.line, &table.ledger.columns);
 	write_titles(&summary, "");
 	op_vec_each(application, &applications)
 		if (op_ledger_shows(&table.ledger, &application->amounts,
 				    report->request->threshold))
 			write_application(&summary, application);
-	return op_line_finish(&summary.line);
+	return op_cells_finish(&summary.line);
 }

@@ -1,12 +1,12 @@
 libpp_a_SOURCES += \
 	pp/report/amounts.c \
 	pp/report/amounts.h \
+	pp/report/cells.c \
+	pp/report/cells.h \
 	pp/report/domains.c \
 	pp/report/graph.c \
 	pp/report/graph.h \
 	pp/report/images.c \
-	pp/report/line.c \
-	pp/report/line.h \
 	pp/report/options.c \
 	pp/report/options.h \
 	pp/report/order.c \

@@ -2,7 +2,7 @@
 /* The symbol table, with the addresses or the callers and callees of each symbol on request. */
 #include <inttypes.h>
 
-#include "pp/report/line.h"
+#include "pp/report/cells.h"
 #include "pp/report/order.h"
 
 #define RULE "-------------------------------------------------------------------------------"
@@ -22,7 +22,7 @@ enum width {
 struct writer {
 	const struct op_report *report;
 	const struct op_ledger *ledger;
-	struct op_line line;
+	struct op_cells line;
 	bool with_images, with_owners, wide_addresses;
 	uint64_t *running, *running_nested; /* by column */
 };
@@ -62,50 +62,50 @@ static void choose_cells(struct writer *writer, const struct op_rows *rows)
 static void write_titles(struct writer *writer)
 {
 	const struct op_report *report = writer->report;
-	struct op_line *line = &writer->line;
+	struct op_cells *line = &writer->line;
 
-	op_line_header(line, &writer->ledger->columns);
+	op_cells_header(line, &writer->ledger->columns);
 	if (report->show_address)
-		op_line_cell(line, ADDRESS_WIDTH, "vma");
+		op_cells_text(line, ADDRESS_WIDTH, "vma");
 	for (size_t i = 0; i < writer->ledger->columns.list.count; i++) {
-		op_line_cell(line, COUNT_WIDTH, "samples");
+		op_cells_text(line, COUNT_WIDTH, "samples");
 		if (report->accumulated)
-			op_line_cell(line, RUNNING_COUNT_WIDTH, "cum. samples");
-		op_line_cell(line, SHARE_WIDTH, "%");
+			op_cells_text(line, RUNNING_COUNT_WIDTH, "cum. samples");
+		op_cells_text(line, SHARE_WIDTH, "%");
 		if (report->accumulated)
-			op_line_cell(line, RUNNING_SHARE_WIDTH, "cum. %");
+			op_cells_text(line, RUNNING_SHARE_WIDTH, "cum. %");
 		if (writer->ledger->diff)
-			op_line_cell(line, CHANGE_WIDTH, "diff %");
+			op_cells_text(line, CHANGE_WIDTH, "diff %");
 	}
 	if (report->debug_info)
-		op_line_cell(line, LOCATION_WIDTH, "linenr info");
+		op_cells_text(line, LOCATION_WIDTH, "linenr info");
 	if (writer->with_images)
-		op_line_cell(line, NAME_WIDTH, "image name");
+		op_cells_text(line, NAME_WIDTH, "image name");
 	if (writer->with_owners)
-		op_line_cell(line, NAME_WIDTH, "app name");
-	op_line_cell(line, NAME_WIDTH, "symbol name");
-	op_line_end(line);
+		op_cells_text(line, NAME_WIDTH, "app name");
+	op_cells_text(line, NAME_WIDTH, "symbol name");
+	op_cells_end_line(line);
 }
 
 static void put_amounts(struct writer *writer, struct list list, const struct op_amounts *amounts)
 {
 	bool accumulated = writer->report->accumulated;
-	struct op_line *line = &writer->line;
+	struct op_cells *line = &writer->line;
 
 	for (size_t i = 0; i < writer->ledger->columns.list.count; i++) {
 		uint64_t whole = op_amount(list.whole, OP_NEW, i);
 
 		list.running[i] += op_amount(amounts, OP_NEW, i);
-		op_line_number(line, COUNT_WIDTH, op_amount_shown(amounts, i));
+		op_cells_number(line, COUNT_WIDTH, op_amount_shown(amounts, i));
 		if (accumulated)
-			op_line_number(line, RUNNING_COUNT_WIDTH, list.running[i]);
-		op_line_cell(line, SHARE_WIDTH, op_amounts_share(amounts, list.whole, i).text);
+			op_cells_number(line, RUNNING_COUNT_WIDTH, list.running[i]);
+		op_cells_text(line, SHARE_WIDTH, op_amounts_share(amounts, list.whole, i).text);
 		if (accumulated)
-			op_line_cell(line, RUNNING_SHARE_WIDTH,
-				     op_percent_of(list.running[i], whole).text);
+			op_cells_text(line, RUNNING_SHARE_WIDTH,
+				      op_percent_of(list.running[i], whole).text);
 		if (writer->ledger->diff)
-			op_line_cell(line, CHANGE_WIDTH,
-				     op_amounts_change(amounts, list.whole, i).text);
+			op_cells_text(line, CHANGE_WIDTH,
+				      op_amounts_change(amounts, list.whole, i).text);
 	}
 }
 
@@ -114,20 +114,20 @@ static void put_place(struct writer *writer, struct list list, const struct op_p
 		      const struct op_amounts *amounts)
 {
 	const struct op_report *report = writer->report;
-	struct op_line *line = &writer->line;
+	struct op_cells *line = &writer->line;
 
 	op_buffer_puts(&line->text, list.indent);
 	if (report->show_address) {
-		op_line_cell(line, ADDRESS_WIDTH, "");
+		op_cells_text(line, ADDRESS_WIDTH, "");
 		op_buffer_printf(&line->text, "%0*" PRIx64, writer->wide_addresses ? 16 : 8,
 				 place->address);
 	}
 	put_amounts(writer, list, amounts);
 	if (report->debug_info && place->file) {
-		op_line_cell(line, LOCATION_WIDTH, op_report_source(report, place->file));
+		op_cells_text(line, LOCATION_WIDTH, op_report_source(report, place->file));
 		op_buffer_printf(&line->text, ":%" PRIu32, place->line);
 	} else if (report->debug_info) {
-		op_line_cell(line, LOCATION_WIDTH, "(no location information)");
+		op_cells_text(line, LOCATION_WIDTH, "(no location information)");
 	}
 }
 
@@ -138,18 +138,18 @@ static void write_symbol(struct writer *writer, struct list list, const struct o
 	const struct op_place start = { .address = function->address,
 					.file = function->file,
 					.line = function->line };
-	struct op_line *line = &writer->line;
+	struct op_cells *line = &writer->line;
 
 	put_place(writer, list, &start, amounts);
 	if (writer->with_images)
-		op_line_cell(line, NAME_WIDTH, op_report_label(writer->report, key->image));
+		op_cells_text(line, NAME_WIDTH, op_report_label(writer->report, key->image));
 	if (writer->with_owners)
-		op_line_cell(line, NAME_WIDTH, op_report_label(writer->report, key->owner));
-	op_line_cell(line, NAME_WIDTH, op_function_label(function));
+		op_cells_text(line, NAME_WIDTH, op_report_label(writer->report, key->owner));
+	op_cells_text(line, NAME_WIDTH, op_function_label(function));
 	if (function->inlined)
 		op_buffer_puts(&line->text, " [inlined]");
 	op_buffer_puts(&line->text, remark);
-	op_line_end(line);
+	op_cells_end_line(line);
 }
 
 static struct list begin_nested(struct writer *writer, const struct op_amounts *whole)
@@ -164,7 +164,7 @@ static void write_rule(struct writer *writer)
 {
 	if (writer->report->callgraph) {
 		op_buffer_puts(&writer->line.text, RULE);
-		op_line_end(&writer->line);
+		op_cells_end_line(&writer->line);
 	}
 }
 
@@ -186,7 +186,7 @@ static void write_row(struct writer *writer, const struct op_row *row)
 	list = begin_nested(writer, &row->amounts);
 	op_vec_each(detail, &row->details) {
 		put_place(writer, list, (*detail)->place, &(*detail)->amounts);
-		op_line_end(&writer->line);
+		op_cells_end_line(&writer->line);
 	}
 	write_rule(writer);
 }
@@ -220,5 +220,5 @@ struct op_error *op_report_symbols(const struct op_report *report, FILE *out)
 	write_rule(&writer);
 	for (size_t i = 0; i < rows.count && !ferror(out); i++)
 		write_row(&writer, rows.items[i]);
-	return op_line_finish(&writer.line);
+	return op_cells_finish(&writer.line);
 }

@@ -2,6 +2,7 @@
 /* The start of the XML report: the machine, the options, the events and the classes. */
 #include <inttypes.h>
 
+#include "libop/legacy/cpu.h"
 #include "libutil/escape.h"
 #include "pp/report/xml.h"
 
@@ -45,20 +46,29 @@ void op_xml_class(struct op_xml *xml, size_t column)
 		fprintf(xml->out, "m%" PRIu64, event_of(xml, class)->mask);
 }
 
+/* OProfile's CPU types read "ARCHITECTURE/PROCESSOR", or just "timer". */
+static void write_processor(struct op_xml *xml, const char *cpu_name)
+{
+	const char *known = op_legacy_cpu_type(cpu_name), *type = known ? known : "x86-64/";
+	const char *slash = strchrnul(type, '/');
+
+	fprintf(xml->out, " cputype=\"%.*s\"", (int)(slash - type), type);
+	if (*slash) {
+		putc('\n', xml->out);
+		op_xml_attribute(xml, "processor", known ? slash + 1 : cpu_name);
+	}
+}
+
 static void write_profile(struct op_xml *xml, const struct op_setup *setup)
 {
-	struct op_span processor = op_span_of(setup->cpu_name);
 	uint64_t nr_cpus = 0;
 
 	op_vec_each(column, &xml->table.ledger.columns.list)
 		if (column->at[OP_AXIS_CPU] != OP_NONE)
 			nr_cpus = OP_MAX(nr_cpus, (uint64_t)column->at[OP_AXIS_CPU] + 1);
-	/* The architecture has an attribute of its own. */
-	op_span_eat(&processor, "AMD64 ");
 
-	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\" cputype=\"x86-64\"\n",
-	      xml->out);
-	op_xml_attribute(xml, "processor", processor.at);
+	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\"", xml->out);
+	write_processor(xml, setup->cpu_name);
 	if (xml->by_cpu)
 		fprintf(xml->out, "\n separatedcpus=\"%" PRIu64 "\"", nr_cpus);
 	fprintf(xml->out, "\n mhz=\"%g\"\n", (double)setup->cpu_khz / 1000);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "pp/report/line.h"
+#include "pp/report/cells.h"
 
 #include "libutil/escape.h"
 
-static void begin_cell(struct op_line *line, size_t width)
+static void begin_cell(struct op_cells *line, size_t width)
 {
 	if (line->width) {
 		size_t used = line->text.size - line->cell;
@@ -19,13 +19,13 @@ static void begin_cell(struct op_line *line, size_t width)
 	line->width = width;
 }
 
-void op_line_cell(struct op_line *line, size_t width, const char *text)
+void op_cells_text(struct op_cells *line, size_t width, const char *text)
 {
 	begin_cell(line, width);
 	op_escape(&line->text, text);
 }
 
-void op_line_number(struct op_line *line, size_t width, uint64_t number)
+void op_cells_number(struct op_cells *line, size_t width, uint64_t number)
 {
 	char digits[20], *first = digits + sizeof(digits);
 
@@ -36,26 +36,26 @@ void op_line_number(struct op_line *line, size_t width, uint64_t number)
 	op_buffer_put(&line->text, first, digits + sizeof(digits) - first);
 }
 
-static void flush(struct op_line *line)
+static void flush(struct op_cells *line)
 {
 	fwrite(op_buffer_text(&line->text), 1, line->text.size, line->out);
 	op_buffer_resize(&line->text, 0);
 	line->width = 0;
 }
 
-void op_line_end(struct op_line *line)
+void op_cells_end_line(struct op_cells *line)
 {
 	op_buffer_put(&line->text, "\n", 1);
 	flush(line);
 }
 
-void op_line_header(struct op_line *line, const struct op_columns *columns)
+void op_cells_header(struct op_cells *line, const struct op_columns *columns)
 {
 	op_columns_header(columns, "", &line->text);
 	flush(line);
 }
 
-struct op_error *op_line_finish(struct op_line *line)
+struct op_error *op_cells_finish(struct op_cells *line)
 {
 	struct op_error *err = op_buffer_check(&line->text);
 

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * Writes a known profile through the store's writer: make-profile SESSION_DIR <SCRIPT. In a script
+ * "%XX" stands for any byte. A declaration holds for the lines below it, in later slices too.
+ *
+ *	setup [separate=BITS]
+ *	event NAME COUNT events|cycles|ns [mask=N] [guide=1] [user=0]
+ *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [paused-ms=N]
+ *	source perf|xenoprof|xen-timer
+ *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N]
+ *	tally OUTCOME N
+ *	note blind-spot|warning|gap AMOUNT TEXT
+ *	COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N] [cpu=N]
+ *		[flags=BITS]
+ *	slice FROM TO		writes what has been counted, with times in seconds
+ *
+ * Frames go from the outermost in, and read ALIAS[:FUNCTION][@OFFSET]. A function is a captured
+ * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it.
+ */
+#include "libop/store/writer.h"
+#include "libutil/clock.h"
+#include "libutil/file.h"
+#include "pp/profile/words.h"
+
+#define FUNCTION_SIZE 0x100
+
+struct script {
+	struct op_writer *writer;
+	struct op_slice *slice;
+	struct op_sample_key key; /* the event, domain and source in force */
+	struct op_strings aliases, functions;
+	uint32_t images[64]; /* by alias */
+	struct op_words words;
+	struct op_arena arena;
+};
+
+static const char *word(const struct script *script, size_t at)
+{
+	return at < script->words.count ? script->words.items[at] : "";
+}
+
+static const char *setting(const struct script *script, const char *name)
+{
+	op_vec_each(text, &script->words) {
+		struct op_span rest = op_span_of(*text);
+
+		if (op_span_eat(&rest, name) && op_span_eat(&rest, "="))
+			return rest.at;
+	}
+	return NULL;
+}
+
+static uint64_t number(const char *text, uint64_t otherwise)
+{
+	return text ? strtoull(text, NULL, 0) : otherwise;
+}
+
+/* The position of @text among the words of @list. */
+static uint32_t choice(const char *text, const char *list)
+{
+	struct op_span rest = op_span_of(list), known;
+
+	for (uint32_t i = 0; op_next_word(&rest, &known); i++)
+		if (op_span_is(known, text))
+			return i;
+	fprintf(stderr, "make-profile: \"%s\" is not one of: %s\n", text, list);
+	exit(EXIT_FAILURE);
+}
+
+static uint32_t *image_called(struct script *script, const char *alias, size_t size)
+{
+	uint32_t id = op_strings_add(&script->aliases, alias, size);
+
+	if (id >= OP_ARRAY_SIZE(script->images))
+		abort();
+	return &script->images[id];
+}
+
+static struct op_domain *domain_in_force(const struct script *script)
+{
+	return &script->slice->domains.items[script->key.domain];
+}
+
+static void declare_event(struct script *script)
+{
+	struct op_event event = {
+		.description = "a test event",
+		.count = number(word(script, 2), 0),
+		.unit = choice(word(script, 3), "events cycles ns"),
+		.mask = number(setting(script, "mask"), 0),
+		.guide = setting(script, "guide"),
+		.kernel = true,
+		.user = number(setting(script, "user"), 1),
+	};
+
+	snprintf(event.name, sizeof(event.name), "%s", word(script, 1));
+	script->key.event = op_slice_event(script->slice, &event);
+}
+
+static void declare_domain(struct script *script)
+{
+	const struct op_domain domain = {
+		.id = number(word(script, 1), 0),
+		.name = word(script, 2),
+		.type = choice(word(script, 3), "native pv pvh hvm"),
+		.boot = number(setting(script, "boot"), 1),
+		.local = !number(word(script, 1), 0),
+	};
+
+	script->key.domain = op_slice_domain(script->slice, &domain);
+	domain_in_force(script)->cpu_ns += number(setting(script, "cpu-ms"), 0) * OP_NS_PER_MS;
+	domain_in_force(script)->paused_ns +=
+		number(setting(script, "paused-ms"), 0) * OP_NS_PER_MS;
+}
+
+static struct op_error *declare_image(struct script *script)
+{
+	struct op_image image = {
+		.kind = choice(
+			word(script, 2),
+			"file vdso anon kernel xen module guest-user guest-modules unplaced"),
+		.flags = number(setting(script, "flags"), 0),
+		.domain = script->key.domain,
+		.path = setting(script, "path"),
+		.tgid = number(setting(script, "tgid"), 0),
+		.start = number(setting(script, "start"), 0),
+		.end = number(setting(script, "end"), 0),
+	};
+	op_autoclose int fd = image.path ? open(image.path, O_RDONLY) : -1;
+
+	if (fd >= 0)
+		OP_TRY(op_identity_of_file(fd, image.path, &image.identity));
+	*image_called(script, word(script, 1), strlen(word(script, 1))) =
+		op_slice_image(script->slice, &image);
+	return NULL;
+}
+
+static uint32_t add_frame(struct script *script, const char *text)
+{
+	const char *at = strrchr(text, '@'), *name = text + strcspn(text, ":@");
+	struct op_frame frame = { *image_called(script, text, name - text), OP_NONE,
+				  number(at ? at + 1 : NULL, 0) };
+
+	if (*name++ == ':') {
+		uint32_t id = op_strings_add(&script->functions, name, strcspn(name, "@"));
+		uint64_t start = (id + 1) * FUNCTION_SIZE;
+
+		frame.offset += start;
+		frame.symbol = op_slice_symbol(script->slice, start, FUNCTION_SIZE,
+					       script->functions.list.items[id]);
+	}
+	return op_slice_named_frame(script->slice, &frame);
+}
+
+static enum op_mode mode_of(enum op_image_kind kind)
+{
+	if (kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_MODULE || kind == OP_IMAGE_GUEST_MODULES)
+		return OP_MODE_KERNEL;
+	return kind == OP_IMAGE_XEN ? OP_MODE_XEN : OP_MODE_USER;
+}
+
+static struct op_error *add_sample(struct script *script)
+{
+	const char *app = setting(script, "app"), *comm = setting(script, "comm");
+	const char *cgroup = setting(script, "cgroup"), *serves = setting(script, "serves");
+	op_autofree char *frames = strdup(word(script, 1));
+	struct op_slice *slice = script->slice;
+	struct op_sample_key key = script->key;
+	uint64_t count = number(word(script, 0), 0);
+
+	for (char *rest = frames, *text; (text = strsep(&rest, ";"));) {
+		uint32_t frame = add_frame(script, text);
+
+		key.stack = op_slice_stack(slice, key.stack, frame);
+		key.mode = mode_of(slice->images.items[slice->frames.items[frame].image].kind);
+	}
+	key.application = app ? *image_called(script, app, strlen(app)) : OP_NONE;
+	key.comm = comm ? op_slice_string(slice, comm) : OP_NONE;
+	key.cgroup = cgroup ? op_slice_string(slice, cgroup) : OP_NONE;
+	key.tgid = number(setting(script, "tgid"), OP_NONE);
+	key.tid = number(setting(script, "tid"), key.tgid);
+	key.cpu = number(setting(script, "cpu"), OP_NONE);
+	key.flags = number(setting(script, "flags"), 0);
+	op_vec_each(domain, &slice->domains)
+		if (domain->id == number(serves, UINT64_MAX))
+			key.serves = domain - slice->domains.items;
+
+	domain_in_force(script)->tally[key.source].of[OP_TAKEN] += count;
+	domain_in_force(script)->tally[key.source].of[OP_STORED] += count;
+	OP_TRY_ALLOC(
+		op_slice_count(slice, &key, count, count * slice->events.items[key.event].count));
+	return NULL;
+}
+
+static void add_tally(struct script *script)
+{
+	uint64_t *of = domain_in_force(script)->tally[script->key.source].of;
+	uint32_t outcome =
+		choice(word(script, 1), "taken stored overflow malformed unreadable write "
+					"idle filter counter foreign throttled missed");
+
+	of[outcome] += number(word(script, 2), 0);
+	if (outcome < OP_THROTTLED)
+		of[OP_TAKEN] += number(word(script, 2), 0);
+}
+
+static struct op_error *write_slice(struct script *script)
+{
+	struct op_slice *slice = script->slice;
+
+	slice->start_ns = number(word(script, 1), 0) * OP_NS_PER_S;
+	slice->end_ns = number(word(script, 2), 0) * OP_NS_PER_S;
+	slice->sampled_ns = slice->end_ns - slice->start_ns;
+	OP_TRY(op_writer_append(script->writer, slice));
+
+	slice->samples.count = slice->notes.count = 0;
+	op_index_clear(&slice->sample_index);
+	op_index_clear(&slice->note_index);
+	op_vec_each(domain, &slice->domains) {
+		domain->cpu_ns = domain->paused_ns = 0;
+		memset(domain->tally, 0, sizeof(domain->tally));
+	}
+	return NULL;
+}
+
+static struct op_error *obey(struct script *script)
+{
+	const char *verb = word(script, 0);
+
+	if (!strcmp(verb, "setup"))
+		script->slice->setup.separate = number(setting(script, "separate"), 0);
+	else if (!strcmp(verb, "event"))
+		declare_event(script);
+	else if (!strcmp(verb, "domain"))
+		declare_domain(script);
+	else if (!strcmp(verb, "source"))
+		script->key.source = choice(word(script, 1), "perf xenoprof xen-timer");
+	else if (!strcmp(verb, "image"))
+		return declare_image(script);
+	else if (!strcmp(verb, "tally"))
+		add_tally(script);
+	else if (!strcmp(verb, "note"))
+		OP_TRY_ALLOC(op_slice_note(script->slice,
+					   choice(word(script, 1), "blind-spot warning gap"),
+					   word(script, 3), number(word(script, 2), 0)));
+	else if (!strcmp(verb, "slice"))
+		return write_slice(script);
+	else if (*verb)
+		return add_sample(script);
+	return NULL;
+}
+
+static struct op_error *split(struct script *script, struct op_span line)
+{
+	script->words.count = 0;
+	for (struct op_span text; op_next_word(&line, &text);) {
+		char *copy = op_arena_alloc(&script->arena, text.size + 1), *to = copy;
+
+		OP_TRY_ALLOC(op_words_add(&script->words, copy));
+		for (size_t i = 0; i < text.size; i++) {
+			uint64_t byte = (unsigned char)text.at[i];
+
+			if (byte == '%' && i + 2 < text.size &&
+			    op_span_number((struct op_span){ text.at + i + 1, 2 }, 16, &byte))
+				i += 2;
+			*to++ = byte;
+		}
+	}
+	return NULL;
+}
+
+static void free_script(struct script *script)
+{
+	op_writer_closep(&script->writer);
+	op_slice_free(script->slice);
+	op_strings_free(&script->aliases);
+	op_strings_free(&script->functions);
+	op_vec_free(&script->words);
+	op_arena_free(&script->arena);
+}
+
+static struct op_error *run(const char *session_dir)
+{
+	static const struct op_setup setup = { "testhost", "6.1.0", "Test CPU", 2000000, 0, 0 };
+	op_cleanup(op_session_closep) struct op_session *session = NULL;
+	op_cleanup(free_script) struct script script = { .key = OP_SAMPLE_KEY_INIT };
+	op_autobuffer struct op_buffer text = { 0 };
+
+	script.slice = op_slice_new();
+	OP_TRY_ALLOC(script.slice && op_slice_set_setup(script.slice, &setup));
+	OP_TRY(op_file_read_fd(STDIN_FILENO, "the script", INT32_MAX, &text));
+	OP_TRY(op_session_open(session_dir, NULL, &session));
+	OP_TRY(op_session_lock(session, NULL));
+	OP_TRY(op_writer_open(session, (struct op_retention){ 0 }, NULL, &script.writer));
+	for (struct op_span rest = op_buffer_span(&text), line; op_next_line(&rest, &line);) {
+		OP_TRY(split(&script, line));
+		OP_TRY(obey(&script));
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	op_autoerror struct op_error *err =
+		argc == 2 ? run(argv[1]) : op_error_new(OP_ERR_USAGE, "give a session directory");
+
+	if (err)
+		fprintf(stderr, "make-profile: %s\n", err->message);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
