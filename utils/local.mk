@@ -1,0 +1,16 @@
+bin_SCRIPTS += bin/opcontrol
+CLEANFILES += bin/opcontrol
+EXTRA_DIST += utils/opcontrol/opcontrol.sh
+
+bin/opcontrol: utils/opcontrol/opcontrol.sh Makefile
+	$(AM_V_GEN)$(MKDIR_P) bin && \
+	relative=$$(realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)') && \
+	sed "s|@BIN_TO_LIBEXEC@|$$relative|" $< >$@.new && chmod +x $@.new && mv $@.new $@
+
+pkglibexec_PROGRAMS += bin/opcontrol-helper
+bin_opcontrol_helper_SOURCES = \
+	utils/opcontrol/actions.c \
+	utils/opcontrol/helper.c \
+	utils/opcontrol/job.h \
+	utils/opcontrol/setup.c
+bin_opcontrol_helper_LDADD = $(LINK_OP)

@@ -17,6 +17,7 @@
 
 #define OP_SOCKET_NAME "control"
 #define OP_LOG_NAME "oprofiled.log"
+#define OP_STALE_LOCK_NOTICE "Detected stale lock file. Removing."
 #define OP_MAX_REQUEST_SIZE 4096
 
 /* The numbers are on the wire, and a daemon may outlive an upgrade. */

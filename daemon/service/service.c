@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/service/service.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "daemon/recorder.h"
+#include "daemon/service/log.h"
+#include "daemon/service/requests.h"
+#include "daemon/service/server.h"
+
+struct op_service {
+	const struct op_settings *settings;
+	struct op_service_options options;
+	struct op_notifier notifier;
+	struct op_log log;
+	struct op_session *session;
+	struct op_server *server;
+	struct op_recorder *recorder;
+	int signals;
+
+	struct op_client *client; /* the one being served, who hears the notices too */
+	bool ending;
+};
+
+static void notify(void *arg, enum op_level level, const char *message)
+{
+	struct op_service *service = arg;
+
+	if (level == OP_DEBUG && !service->options.verbose)
+		return;
+	op_log_line(&service->log, level, message);
+	op_notify(service->options.console, level, "%s", message);
+	if (service->client)
+		op_reply_put_notice(&service->client->reply, level, message);
+}
+
+/* Before any thread exists, so that all of them inherit the mask. */
+static struct op_error *take_signals(int *ret)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* These become errors of the write that raised them. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	*ret = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return *ret < 0 ? op_error_from_errno(errno, "cannot receive signals") : NULL;
+}
+
+struct op_error *op_service_open(const struct op_settings *settings,
+				 struct op_service_options options, struct op_service **ret)
+{
+	op_cleanup(op_service_closep) struct op_service *service = malloc(sizeof(*service));
+	bool stale;
+
+	OP_TRY_ALLOC(service);
+	*service = (struct op_service){ settings, options, { notify, service }, .signals = -1 };
+	OP_TRY(take_signals(&service->signals));
+	OP_TRY(op_session_open(settings->session_dir, settings->session_group, &service->session));
+	OP_TRY(op_session_lock(service->session, &stale));
+	if (stale)
+		op_notify(&service->notifier, OP_NOTICE, OP_STALE_LOCK_NOTICE);
+	/* Before the slow part, so that early requests wait instead of finding no daemon. */
+	OP_TRY(op_server_open(service->session, &service->server));
+	OP_TRY(op_recorder_open(settings, (struct op_target){ .kind = OP_TARGET_SYSTEM },
+				service->session, &service->notifier, &service->recorder));
+	OP_TRY(op_session_apply_group(service->session));
+	if (options.start)
+		OP_TRY(op_recorder_start(service->recorder));
+	op_log_begin(&service->log, service->session);
+	op_log_line(&service->log, OP_NOTICE, PACKAGE_STRING ": daemon started");
+	*ret = op_steal(service);
+	return NULL;
+}
+
+/* The daemon ends whether or not its last samples can be stored. */
+static void wind_down(struct op_service *service)
+{
+	if (op_recorder_is_running(service->recorder))
+		op_warn(&service->notifier, op_recorder_stop(service->recorder));
+	op_recorder_close(op_steal(service->recorder));
+	op_log_line(&service->log, OP_NOTICE, "daemon ended");
+}
+
+static void serve(struct op_service *service, struct op_client *client)
+{
+	op_autoreply struct op_reply reply = { .was_running =
+						       op_recorder_is_running(service->recorder) };
+	struct op_request request;
+	op_autoerror struct op_error *err = op_request_parse(
+		op_cursor_of(client->request.data, client->request.size), &request);
+
+	service->client = client;
+	if (!err && request.verb == OP_VERB_SHUTDOWN) {
+		service->ending = true;
+		wind_down(service);
+		op_reply_put_end(&client->reply, NULL, &reply);
+		return;
+	}
+	if (!err)
+		err = op_request_carry_out(request, service->settings, service->recorder,
+					   &service->log, &reply.data);
+	reply.running = op_recorder_is_running(service->recorder);
+	op_reply_put_end(&client->reply, err, &reply);
+	op_server_answer(service->server, op_steal(service->client));
+}
+
+static void take_signal(struct op_service *service)
+{
+	struct signalfd_siginfo info;
+
+	if (read(service->signals, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo == SIGHUP) {
+		op_warn(&service->notifier, op_recorder_dump(service->recorder));
+		op_log_line(&service->log, OP_NOTICE, "SIGHUP: dumped");
+		return;
+	}
+	op_log_line(&service->log, OP_NOTICE, info.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
+	service->ending = true;
+}
+
+static struct op_error *step(struct op_service *service)
+{
+	enum {
+		RECORDER,
+		SIGNALS,
+		SERVER
+	};
+	struct pollfd waits[] = {
+		[RECORDER] = { op_recorder_fd(service->recorder), POLLIN, 0 },
+		[SIGNALS] = { service->signals, POLLIN, 0 },
+		[SERVER] = { op_server_fd(service->server), POLLIN, 0 },
+	};
+
+	if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), -1)) < 0)
+		return op_error_from_errno(errno, "cannot wait for samples");
+	if (waits[RECORDER].revents)
+		OP_TRY(op_recorder_step(service->recorder));
+	if (waits[SIGNALS].revents) {
+		take_signal(service);
+	} else if (waits[SERVER].revents) {
+		struct op_client *client = op_server_step(service->server);
+
+		if (client)
+			serve(service, client);
+	}
+	return NULL;
+}
+
+struct op_error *op_service_run(struct op_service *service)
+{
+	struct op_error *err = NULL;
+
+	while (!err && !service->ending)
+		err = step(service);
+	if (err)
+		op_log_line(&service->log, OP_WARNING, err->message);
+	if (service->recorder)
+		wind_down(service);
+	return err;
+}
+
+void op_service_close(struct op_service *service)
+{
+	if (!service)
+		return;
+	if (service->recorder)
+		op_recorder_close(service->recorder);
+	op_log_end(&service->log);
+	if (service->server)
+		op_server_withdraw(service->session);
+	op_session_close(service->session);
+	if (service->client)
+		op_server_answer(service->server, service->client);
+	op_server_close(service->server);
+	op_closep(&service->signals);
+	free(service);
+}
