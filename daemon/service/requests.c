@@ -33,9 +33,9 @@ static struct op_error *describe(const struct op_settings *settings, struct op_r
 }
 
 /* Sets @done, for the log, where something changes. */
-static struct op_error *dispatch(struct op_request request, const struct op_settings *settings,
-				 struct op_recorder *recorder, struct op_buffer *out,
-				 const char **done)
+static struct op_error *dispatch(struct op_control_request request,
+				 const struct op_settings *settings, struct op_recorder *recorder,
+				 struct op_buffer *out, const char **done)
 {
 	switch (request.verb) {
 	case OP_VERB_EVENTS:
@@ -68,9 +68,10 @@ static struct op_error *dispatch(struct op_request request, const struct op_sett
 	}
 }
 
-struct op_error *op_request_carry_out(struct op_request request, const struct op_settings *settings,
-				      struct op_recorder *recorder, struct op_log *log,
-				      struct op_buffer *out)
+struct op_error *op_control_request_carry_out(struct op_control_request request,
+					      const struct op_settings *settings,
+					      struct op_recorder *recorder, struct op_log *log,
+					      struct op_buffer *out)
 {
 	const char *done = NULL;
 	struct op_error *err = dispatch(request, settings, recorder, out, &done);

@@ -7,7 +7,8 @@
 #include "libop/control/protocol.h"
 
 /* Any but a shutdown. Appends the reply's data to @out, and logs changes and failures. */
-op_must_check struct op_error *op_request_carry_out(struct op_request request,
-						    const struct op_settings *settings,
-						    struct op_recorder *recorder,
-						    struct op_log *log, struct op_buffer *out);
+op_must_check struct op_error *op_control_request_carry_out(struct op_control_request request,
+							    const struct op_settings *settings,
+							    struct op_recorder *recorder,
+							    struct op_log *log,
+							    struct op_buffer *out);

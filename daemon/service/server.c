@@ -131,7 +131,7 @@ static bool receive(struct op_server *server, struct op_client *client)
 
 	if (size > 0) {
 		op_buffer_resize(request, request->size + size);
-		return op_request_is_complete(op_cursor_of(request->data, request->size));
+		return op_control_request_is_complete(op_cursor_of(request->data, request->size));
 	}
 	if (!size || errno != EAGAIN)
 		drop(server, client);

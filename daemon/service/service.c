@@ -93,8 +93,8 @@ static void serve(struct op_service *service, struct op_client *client)
 {
 	op_autoreply struct op_reply reply = { .was_running =
 						       op_recorder_is_running(service->recorder) };
-	struct op_request request;
-	op_autoerror struct op_error *err = op_request_parse(
+	struct op_control_request request;
+	op_autoerror struct op_error *err = op_control_request_parse(
 		op_cursor_of(client->request.data, client->request.size), &request);
 
 	service->client = client;
@@ -105,8 +105,8 @@ static void serve(struct op_service *service, struct op_client *client)
 		return;
 	}
 	if (!err)
-		err = op_request_carry_out(request, service->settings, service->recorder,
-					   &service->log, &reply.data);
+		err = op_control_request_carry_out(request, service->settings, service->recorder,
+						   &service->log, &reply.data);
 	reply.running = op_recorder_is_running(service->recorder);
 	op_reply_put_end(&client->reply, err, &reply);
 	op_server_answer(service->server, op_steal(service->client));

@@ -86,14 +86,15 @@ static struct op_error *connect_to(const char *session_dir, int timeout_ms, pid_
 	return NULL;
 }
 
-struct op_error *op_control_call(const char *session_dir, struct op_request request, int timeout_ms,
-				 const struct op_notifier *notifier, struct op_reply *reply)
+struct op_error *op_control_call(const char *session_dir, struct op_control_request request,
+				 int timeout_ms, const struct op_notifier *notifier,
+				 struct op_reply *reply)
 {
 	op_autobuffer struct op_buffer sent = { 0 }, received = { 0 };
 	op_autoclose int fd = -1;
 	bool cut;
 
-	op_request_put(&sent, request);
+	op_control_request_put(&sent, request);
 	OP_TRY(op_buffer_check(&sent));
 	if (sent.size >= OP_MAX_REQUEST_SIZE)
 		return op_error_new(OP_ERR_USAGE, "the name is too long; choose a shorter one");

@@ -45,7 +45,7 @@ static bool take_frame(struct op_cursor *bytes, uint8_t *ret_kind, struct op_cur
 	return !bytes->failed;
 }
 
-void op_request_put(struct op_buffer *out, struct op_request request)
+void op_control_request_put(struct op_buffer *out, struct op_control_request request)
 {
 	const char *argument = request.argument ?: "";
 
@@ -55,7 +55,7 @@ void op_request_put(struct op_buffer *out, struct op_request request)
 	op_buffer_put(out, argument, strlen(argument) + 1);
 }
 
-bool op_request_is_complete(struct op_cursor bytes)
+bool op_control_request_is_complete(struct op_cursor bytes)
 {
 	struct op_cursor payload;
 	uint8_t kind;
@@ -63,7 +63,7 @@ bool op_request_is_complete(struct op_cursor bytes)
 	return bytes.left >= OP_MAX_REQUEST_SIZE || take_frame(&bytes, &kind, &payload);
 }
 
-struct op_error *op_request_parse(struct op_cursor bytes, struct op_request *ret)
+struct op_error *op_control_request_parse(struct op_cursor bytes, struct op_control_request *ret)
 {
 	struct op_cursor payload;
 	uint8_t kind;
@@ -79,7 +79,7 @@ struct op_error *op_request_parse(struct op_cursor bytes, struct op_request *ret
 				    "the daemon, " PACKAGE_STRING
 				    ", does not understand the request; "
 				    "after an upgrade, end it with SIGTERM and start it again");
-	*ret = (struct op_request){ verb, argument };
+	*ret = (struct op_control_request){ verb, argument };
 	return NULL;
 }
 

@@ -35,7 +35,7 @@ enum op_verb {
 	OP_NR_VERBS
 };
 
-struct op_request {
+struct op_control_request {
 	enum op_verb verb;
 	const char *argument; /* may be NULL when sent; never when received */
 };
@@ -55,11 +55,12 @@ static inline void op_reply_free(struct op_reply *reply)
 /* The socket in the open folder @dir. It is reached through /proc, so any path length works. */
 struct sockaddr_un op_socket_address(int dir);
 
-void op_request_put(struct op_buffer *out, struct op_request request);
+void op_control_request_put(struct op_buffer *out, struct op_control_request request);
 /* Whether @bytes hold a whole frame, or enough of one to refuse it. */
-bool op_request_is_complete(struct op_cursor bytes);
+bool op_control_request_is_complete(struct op_cursor bytes);
 /* @ret borrows from @bytes. */
-op_must_check struct op_error *op_request_parse(struct op_cursor bytes, struct op_request *ret);
+op_must_check struct op_error *op_control_request_parse(struct op_cursor bytes,
+							struct op_control_request *ret);
 
 void op_reply_put_notice(struct op_buffer *out, enum op_level level, const char *message);
 /* Ends a reply: with @err if there is one, which is borrowed, and else with @reply. */

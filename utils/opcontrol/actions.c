@@ -40,8 +40,9 @@ static struct op_error *ask_in(const struct op_job *job, const char *dir, enum o
 			  "The daemon is stopped: waiting for kill -CONT %d.", holder);
 	}
 
-	struct op_error *err = op_control_call(dir, (struct op_request){ verb, job->save_name },
-					       OP_WAIT_FOR_EVER, &job->cli.notifier, reply);
+	struct op_error *err =
+		op_control_call(dir, (struct op_control_request){ verb, job->save_name },
+				OP_WAIT_FOR_EVER, &job->cli.notifier, reply);
 
 	if (!op_control_is_absent(err))
 		return err;
