@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libop/settings/describe.h"
+#include "libutil/file.h"
 
 static void list_events(const struct op_recorder *recorder, struct op_buffer *out)
 {
