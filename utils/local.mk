@@ -14,3 +14,19 @@ bin_opcontrol_helper_SOURCES = \
 	utils/opcontrol/job.h \
 	utils/opcontrol/setup.c
 bin_opcontrol_helper_LDADD = $(LINK_OP)
+
+bin_PROGRAMS += bin/ophelp bin/ocount
+bin_ophelp_SOURCES = \
+	utils/ophelp/listing.c \
+	utils/ophelp/listing.h \
+	utils/ophelp/ophelp.c
+bin_ophelp_LDADD = $(LINK_OP)
+bin_ocount_SOURCES = \
+	utils/ocount/meters.c \
+	utils/ocount/meters.h \
+	utils/ocount/ocount.c \
+	utils/ocount/table.c \
+	utils/ocount/table.h \
+	utils/ocount/target.c \
+	utils/ocount/target.h
+bin_ocount_LDADD = $(LINK_OP)

@@ -3,11 +3,10 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 #include "daemon/xen/xen.h"
-#include "libop/events/encode.h"
 #include "libop/events/pmu.h"
+#include "libop/events/probe.h"
 #include "libutil/escape.h"
 #include "libutil/file.h"
 
@@ -23,58 +22,28 @@ static void put_verdict(struct op_buffer *out, const char *name, struct op_error
 	op_error_free(obstacle);
 }
 
-static struct op_error *open_event(const char *text, bool system_wide, int *ret)
-{
-	struct op_event_spec spec;
-	struct perf_event_attr attr;
-	struct op_event event;
-
-	OP_TRY(op_event_spec_parse(op_span_of(text), true, &spec));
-	OP_TRY(op_event_for_perf(&spec, NULL, &event, &attr));
-	*ret = syscall(SYS_perf_event_open, &attr, system_wide ? -1 : 0,
-		       system_wide ? sched_getcpu() : -1, -1, PERF_FLAG_FD_CLOEXEC);
-	return *ret < 0 ? op_error_from_errno(errno, "the kernel refuses %s", spec.name) : NULL;
-}
-
 static struct op_error *try_timer(bool system_wide)
 {
+	const struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.exclude_kernel = !system_wide,
+	};
 	op_autoclose int fd = -1;
-	struct op_error *err =
-		open_event(system_wide ? "TIMER:1000000" : "TIMER:1000000:0:0:1", system_wide, &fd);
 
-	if (!err)
-		return NULL;
-	if (err->code != OP_ERR_DENIED)
-		return op_error_advise(err, "use a kernel built with CONFIG_PERF_EVENTS");
-	if (!geteuid())
-		return op_error_advise(err,
-				       "allow perf_event_open and CAP_PERFMON in this container");
-	return op_error_advise(err,
-			       "run as root, or set the sysctl kernel.perf_event_paranoid to %d",
-			       system_wide ? 0 : 2);
+	return op_perf_open_counter(&attr, OP_TIMER_EVENT, system_wide ? -1 : 0,
+				    system_wide ? sched_getcpu() : -1, &fd);
 }
 
-/* Under a hypervisor an event may open and never count. */
 static struct op_error *try_counters(void)
 {
-	op_autoclose int fd = -1;
-	struct op_error *err = open_event("CPU_CLK_UNHALTED:1000000000:0:0:1", false, &fd);
-	uint64_t cycles = 0;
+	struct op_error *err = op_perf_probe_counters();
 
-	if (err && err->code == OP_ERR_DENIED)
-		return op_error_advise(err, "see the lines on perf");
-	for (volatile unsigned spin = 0; !err && spin < 100000;)
-		spin = spin + 1;
-	if (!err && read(fd, &cycles, sizeof(cycles)) == sizeof(cycles) && cycles)
-		return NULL;
-
-	const char *cause = err ? "this machine offers perf none" : "cycles open but do not count";
-
-	op_error_free(err);
-	return op_error_new(OP_ERR_UNSUPPORTED,
-			    "%s, so the timer stands in for cycles; in a virtual machine, have the "
-			    "hypervisor pass its PMU through",
-			    cause);
+	if (!err || err->errnum)
+		return err;
+	return op_error_advise(err, "the timer stands in for cycles, and a virtual machine gets "
+				    "other events if its hypervisor passes the PMU through");
 }
 
 static void check_counters(struct op_buffer *out)

@@ -40,6 +40,14 @@ bool op_process_is_stopped(pid_t pid)
 	return op_span_is(stat_field(pid, STATE_FIELD, &text), "T");
 }
 
+bool op_process_has_ended(pid_t pid)
+{
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_span state = stat_field(pid, STATE_FIELD, &text);
+
+	return !state.size || op_span_is(state, "Z") || op_span_is(state, "X");
+}
+
 void op_process_await_exit(pid_t pid)
 {
 	op_autoclose int fd = syscall(SYS_pidfd_open, pid, 0);

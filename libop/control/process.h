@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* What only the kernel can tell of a daemon that does not answer. */
+/* What only the kernel can tell of a process, such as a daemon that does not answer. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,9 @@
 
 /* Whether a signal holds @pid still. */
 bool op_process_is_stopped(pid_t pid);
+
+/* Whether the process or thread @pid is gone, or is only waiting to be reaped. */
+bool op_process_has_ended(pid_t pid);
 
 /* Returns when @pid has ended and holds nothing any more, or after a minute. */
 void op_process_await_exit(pid_t pid);

@@ -118,3 +118,45 @@ uint32_t op_pentium4_position(const char *name)
 			return position;
 	return 0;
 }
+
+struct assignment {
+	const struct op_counter_code *codes;
+	unsigned nr_counters;
+	int owners[32]; /* of each counter; -1 while it is free */
+};
+
+/* Takes a free counter if there is one, and else tries to move another event out of the way. */
+static bool place(struct assignment *all, int event, uint32_t *visited)
+{
+	for (int evict = 0; evict <= 1; evict++) {
+		for (unsigned counter = 0; counter < all->nr_counters; counter++) {
+			int owner = all->owners[counter];
+			uint32_t bit = 1U << counter;
+
+			if (!(all->codes[event].counters & bit & ~*visited) ||
+			    (owner >= 0) != evict)
+				continue;
+			*visited |= bit;
+			if (owner < 0 || place(all, owner, visited)) {
+				all->owners[counter] = event;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+bool op_counter_codes_assign(const struct op_counter_code *codes, size_t count,
+			     unsigned nr_counters, unsigned *ret)
+{
+	struct assignment all = { .codes = codes, .nr_counters = OP_MIN(nr_counters, 32) };
+
+	memset(all.owners, -1, sizeof(all.owners));
+	for (size_t event = 0; event < count; event++)
+		if (!place(&all, event, &(uint32_t){ 0 }))
+			return false;
+	for (unsigned counter = 0; counter < all.nr_counters; counter++)
+		if (all.owners[counter] >= 0)
+			ret[all.owners[counter]] = counter;
+	return true;
+}

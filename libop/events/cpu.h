@@ -38,7 +38,12 @@ struct op_counter_code {
 	uint32_t select; /* on a Pentium 4, the position in Xen's own table */
 	uint32_t mask;
 	uint32_t counters; /* a bit for each counter that can count the event */
+	uint32_t extra;	   /* the register's other bits: edge, invert, threshold */
 };
+
+/* Gives each of @codes a counter of its own, below @nr_counters. False if that is impossible. */
+bool op_counter_codes_assign(const struct op_counter_code *codes, size_t count,
+			     unsigned nr_counters, unsigned *ret);
 
 /* The counters that can count @select on a CPU of @type, whose PMU libpfm4 calls @pmu. */
 uint32_t op_cpu_type_counters(const struct op_cpu_type *type, const char *pmu, uint32_t select);

@@ -125,7 +125,8 @@ struct op_error *op_event_for_perf(const struct op_event_spec *spec,
 static struct op_counter_code counter_code(const struct resolved *found,
 					   const struct op_cpu_type *type)
 {
-	struct op_counter_code code = { found->native.select, found->native.mask, 0 };
+	struct op_counter_code code = { found->native.select, found->native.mask, 0,
+					found->native.extra };
 
 	if (found->meaning)
 		code = found->meaning->codes[type->family];

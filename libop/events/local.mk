@@ -13,5 +13,7 @@ libop_a_SOURCES += \
 	libop/events/pmu.h \
 	libop/events/portable.c \
 	libop/events/portable.h \
+	libop/events/probe.c \
+	libop/events/probe.h \
 	libop/events/spec.c \
 	libop/events/spec.h

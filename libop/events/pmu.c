@@ -199,7 +199,8 @@ static void split_registers(const struct op_pmu *pmu, const uint64_t *registers,
 	}
 	encoding->select = (first & 0xff) | (first >> 24 & 0xf00);
 	encoding->mask = first >> 8 & 0xff;
-	encoding->plain = count == 1 && !((first & ~CONTROL_BITS) >> 16);
+	encoding->extra = first & ~CONTROL_BITS & 0xffff0000;
+	encoding->plain = count == 1 && !encoding->extra && !(first >> 36);
 }
 
 struct op_error *op_pmu_encode(const struct op_pmu *pmu, const struct op_pmu_event *event,

@@ -39,7 +39,7 @@ bool op_pmu_next_event(const struct op_pmu *pmu, struct op_pmu_event *event);
 bool op_pmu_find_event(const struct op_pmu *pmu, const char *name, struct op_pmu_event *ret);
 
 struct op_pmu_encoding {
-	uint64_t select, mask;
+	uint32_t select, mask, extra;
 	bool plain; /* select and mask say it all: no threshold, edge or second register */
 	const char *mask_description;
 	struct perf_event_attr attr; /* its type and configs */
