@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/guest/walker.h"
 #include "libop/image/identity.h"
 #include "libop/image/tables.h"
 #include "libutil/buffer.h"
@@ -63,21 +64,21 @@ static bool agrees_with_entry(const struct op_kernel *kernel, struct op_guest_en
 }
 
 /* A page of the kernel's code; the tables lie above all of that. */
-static uint64_t search_start(const struct op_guest_space *space, struct op_guest_entry entry)
+static uint64_t search_start(struct op_guest_walker *walker, struct op_guest_entry entry)
 {
 	uint64_t address = OP_LINUX_MAP_START;
 	uint8_t byte;
 
 	if (!is_trampoline(entry))
 		return entry.address - entry.address % OP_GUEST_PAGE_SIZE;
-	while (address < KASLR_END && !op_guest_read(space, address, &byte, 1))
+	while (address < KASLR_END && !op_guest_walker_read(walker, address, &byte, 1))
 		address += KASLR_STEP;
 	return address;
 }
 
 /* The kernel's memory from @address up, with zeros for its holes. */
 struct snapshot {
-	const struct op_guest_space *space;
+	struct op_guest_walker *walker;
 	uint64_t address;
 	struct op_buffer bytes;
 	size_t nr_pages; /* that were readable */
@@ -100,7 +101,7 @@ static struct op_error *snapshot_grow(struct snapshot *snapshot, size_t size)
 	OP_TRY_ALLOC(room);
 	memset(room, 0, size);
 	snapshot->nr_pages +=
-		op_guest_read_pages(snapshot->space, end, room, size / OP_GUEST_PAGE_SIZE);
+		op_guest_walker_read_pages(snapshot->walker, end, room, size / OP_GUEST_PAGE_SIZE);
 	op_buffer_resize(&snapshot->bytes, snapshot->bytes.size + size);
 	return NULL;
 }
@@ -128,24 +129,27 @@ static struct op_error *copy_tables(struct snapshot *snapshot)
 						"Linux, or was built without CONFIG_KALLSYMS");
 }
 
-static void read_build_id(const struct op_guest_space *space, struct op_tables_notes notes,
+static void read_build_id(struct op_guest_walker *walker, struct op_tables_notes notes,
 			  struct op_build_id *ret)
 {
 	uint8_t bytes[MAX_NOTES_SIZE];
 	size_t size = OP_MIN(notes.end - notes.start, sizeof(bytes));
 
-	op_build_id_from_notes(bytes, op_guest_read(space, notes.start, bytes, size), ret);
+	op_build_id_from_notes(bytes, op_guest_walker_read(walker, notes.start, bytes, size), ret);
 }
 
 struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
 				      struct op_guest_entry entry, struct op_kernel **ret)
 {
-	op_cleanup(snapshot_free) struct snapshot snapshot = { .space = space };
+	struct op_guest_walker walker;
+	op_cleanup(snapshot_free) struct snapshot snapshot = { .walker = &walker };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
 	struct op_tables_notes notes;
 
 	OP_TRY(check_entry(entry));
-	snapshot.address = search_start(space, entry);
+	if (!op_guest_walker_init(&walker, space))
+		return op_error_new(OP_ERR_NOT_FOUND, "its page tables cannot be read");
+	snapshot.address = search_start(&walker, entry);
 	OP_TRY(copy_tables(&snapshot));
 	OP_TRY(op_tables_decode(snapshot_from(&snapshot, 0), &notes, &kernel));
 	if (!agrees_with_entry(kernel, entry))
@@ -153,7 +157,7 @@ struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
 			OP_ERR_CORRUPT,
 			"its kallsyms tables do not have its system-call entry at %#" PRIx64,
 			entry.address);
-	read_build_id(space, notes, &kernel->build_id);
+	read_build_id(&walker, notes, &kernel->build_id);
 	*ret = op_steal(kernel);
 	return NULL;
 }

@@ -3,4 +3,5 @@ libdaemon_a_SOURCES += \
 	daemon/guest/linux.c \
 	daemon/guest/linux.h \
 	daemon/guest/memory.c \
-	daemon/guest/memory.h
+	daemon/guest/memory.h \
+	daemon/guest/walker.h

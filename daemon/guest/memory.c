@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/guest/memory.h"
+#include "daemon/guest/walker.h"
 
 #include "libutil/cleanup.h"
 #include "libutil/cursor.h"
@@ -7,22 +7,11 @@
 #define PAGE_SHIFT 12
 #define LEVEL_BITS 9
 #define ENTRIES (1 << LEVEL_BITS)
-#define MAX_LEVELS 5
 
 #define PRESENT UINT64_C(1)
 #define LARGE UINT64_C(0x80)
 #define FRAME_BITS UINT64_C(0x000ffffffffff000)
 #define NO_FRAME UINT64_MAX
-
-/* Holds a copy of the latest table of each level, so that a run of pages reads each once. */
-struct walker {
-	const struct op_guest_space *space;
-	unsigned levels;
-	uint64_t root;
-	uint64_t frames[MAX_LEVELS];
-	/* The top level is at [levels - 1]. The spare one after it is for its twin. */
-	uint8_t tables[MAX_LEVELS + 1][OP_GUEST_PAGE_SIZE];
-};
 
 static uint64_t entry_at(const uint8_t *table, size_t index)
 {
@@ -52,7 +41,7 @@ static bool are_twins(const uint8_t *a, const uint8_t *b)
 	return shared;
 }
 
-static bool walker_init(struct walker *walker, const struct op_guest_space *space)
+bool op_guest_walker_init(struct op_guest_walker *walker, const struct op_guest_space *space)
 {
 	unsigned top = space->five_levels ? 4 : 3;
 	uint64_t pair[] = { frame_of(space->cr3), frame_of(space->cr3) - 1 };
@@ -64,13 +53,13 @@ static bool walker_init(struct walker *walker, const struct op_guest_space *spac
 	walker->space = space;
 	walker->levels = top + 1;
 	walker->root = pair[0];
-	for (unsigned level = 0; level < MAX_LEVELS; level++)
+	for (unsigned level = 0; level < OP_GUEST_MAX_LEVELS; level++)
 		walker->frames[level] = level == top ? walker->root : NO_FRAME;
 	return got > 0;
 }
 
 /* A table that cannot be read maps nothing, and is not asked for again. */
-static const uint8_t *load_table(struct walker *walker, unsigned level, uint64_t frame)
+static const uint8_t *load_table(struct op_guest_walker *walker, unsigned level, uint64_t frame)
 {
 	const struct op_guest_frames *frames = &walker->space->frames;
 	uint8_t *table = walker->tables[level];
@@ -81,14 +70,14 @@ static const uint8_t *load_table(struct walker *walker, unsigned level, uint64_t
 	return table;
 }
 
-static bool is_canonical(const struct walker *walker, uint64_t address)
+static bool is_canonical(const struct op_guest_walker *walker, uint64_t address)
 {
 	unsigned sign_bit = PAGE_SHIFT + LEVEL_BITS * walker->levels - 1;
 
 	return address >> sign_bit == 0 || address >> sign_bit == UINT64_MAX >> sign_bit;
 }
 
-static uint64_t translate(struct walker *walker, uint64_t address)
+static uint64_t translate(struct op_guest_walker *walker, uint64_t address)
 {
 	uint64_t page = address >> PAGE_SHIFT, frame = walker->root;
 
@@ -109,7 +98,7 @@ static uint64_t translate(struct walker *walker, uint64_t address)
 }
 
 /* Reads up to @count whole pages in one call. Returns how many of the first were readable. */
-static size_t read_run(struct walker *walker, uint64_t address, void *to, size_t count)
+static size_t read_run(struct op_guest_walker *walker, uint64_t address, void *to, size_t count)
 {
 	const struct op_guest_frames *source = &walker->space->frames;
 	uint64_t frames[ENTRIES];
@@ -123,21 +112,18 @@ static size_t read_run(struct walker *walker, uint64_t address, void *to, size_t
 	return mapped ? source->read(source->arg, frames, mapped, to) : 0;
 }
 
-size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size)
+size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, void *to, size_t size)
 {
 	uint8_t pages[8][OP_GUEST_PAGE_SIZE];
-	struct walker walker;
 	size_t done = 0;
 
 	if (address && size > -address)
 		size = -address;
-	if (!size || !walker_init(&walker, space))
-		return 0;
 	while (done < size) {
 		size_t skip = (address + done) % OP_GUEST_PAGE_SIZE;
 		size_t part = OP_MIN(size - done, sizeof(pages) - skip);
 		size_t wanted = (skip + part + OP_GUEST_PAGE_SIZE - 1) / OP_GUEST_PAGE_SIZE;
-		size_t got = read_run(&walker, address + done - skip, pages, wanted);
+		size_t got = read_run(walker, address + done - skip, pages, wanted);
 
 		if (got < wanted)
 			part = got ? got * OP_GUEST_PAGE_SIZE - skip : 0;
@@ -149,21 +135,27 @@ size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void 
 	return done;
 }
 
-size_t op_guest_read_pages(const struct op_guest_space *space, uint64_t address, void *to,
-			   size_t count)
+size_t op_guest_walker_read_pages(struct op_guest_walker *walker, uint64_t address, void *to,
+				  size_t count)
 {
-	struct walker walker;
 	size_t readable = 0;
 
-	if (!walker_init(&walker, space))
-		return 0;
 	/* A kernel's holes reach to the next 2 MB line, so one run for each 2 MB is all of it. */
 	for (size_t page = 0; page < count;) {
 		uint64_t at = address + page * OP_GUEST_PAGE_SIZE;
 		size_t run = OP_MIN(count - page, ENTRIES - (at >> PAGE_SHIFT) % ENTRIES);
 
-		readable += read_run(&walker, at, (uint8_t *)to + page * OP_GUEST_PAGE_SIZE, run);
+		readable += read_run(walker, at, (uint8_t *)to + page * OP_GUEST_PAGE_SIZE, run);
 		page += run;
 	}
 	return readable;
+}
+
+size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size)
+{
+	struct op_guest_walker walker;
+
+	if (!op_guest_walker_init(&walker, space))
+		return 0;
+	return op_guest_walker_read(&walker, address, to, size);
 }

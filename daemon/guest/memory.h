@@ -31,13 +31,6 @@ struct op_guest_space {
 size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size);
 
 /*
- * Reads @count whole pages, in few calls. After one that is missing it goes on at the next multiple
- * of 2 MB, and leaves that part of @to as it is. Returns how many were read.
- */
-size_t op_guest_read_pages(const struct op_guest_space *space, uint64_t address, void *to,
-			   size_t count);
-
-/*
  * Follows kernel frame pointers from @bp, within the stack that @sp lies in, and stores return
  * addresses, innermost first. Returns how many; 0 unless @bp starts a chain of two frames or more.
  * Where the kernel's symbols are known, ask op_guest_keeps_frame_pointers() first.

@@ -9,19 +9,11 @@ void op_kernel_builder_free(struct op_kernel_builder *builder)
 /* Xen calls a static function "path/file.c#name". */
 static struct op_span without_file(struct op_span name)
 {
-	const char *hash = memrchr(name.at, '#', name.size);
+	const char *hash = memchr(name.at, '#', name.size);
 
-	return hash ? (struct op_span){ hash + 1, name.at + name.size - hash - 1 } : name;
-}
-
-static struct op_error *add_data(struct op_kernel_builder *builder, uint64_t address)
-{
-	/* In a sorted list, only the first of a run can end a function. */
-	if (builder->in_data && address >= builder->data_start)
-		return NULL;
-	builder->in_data = true;
-	builder->data_start = address;
-	return op_symtab_add_boundary(builder->symtab, address);
+	if (!hash || hash - name.at < 2 || hash[-2] != '.')
+		return name;
+	return (struct op_span){ hash + 1, name.at + name.size - hash - 1 };
 }
 
 struct op_error *op_kernel_builder_add(struct op_kernel_builder *builder,
@@ -40,9 +32,7 @@ struct op_error *op_kernel_builder_add(struct op_kernel_builder *builder,
 	if (!builder->symtab)
 		OP_TRY_ALLOC(builder->symtab = op_symtab_new());
 	if (!code)
-		return add_data(builder, symbol->address);
-
-	builder->in_data = false;
+		return op_symtab_add_boundary(builder->symtab, symbol->address);
 	if (!builder->stext && op_span_is(name, "_stext"))
 		builder->stext = symbol->address;
 	if (!builder->stext && op_span_is(name, "_text"))

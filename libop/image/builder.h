@@ -9,8 +9,6 @@ struct op_kernel_builder {
 	struct op_symtab *symtab;
 	uint64_t stext, text, lowest; /* the candidates for the base, best first; 0 if not seen */
 	size_t nr_hidden;	      /* functions at address 0 */
-	bool in_data;
-	uint64_t data_start; /* of the latest run of data symbols */
 };
 
 void op_kernel_builder_free(struct op_kernel_builder *builder);

@@ -33,7 +33,8 @@ static char type_letter(const GElf_Sym *symbol)
 	return GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? 't' : 'T';
 }
 
-static struct op_error *add_symbols(Elf *elf, Elf_Scn *table, size_t strings,
+/* The values in a @relocatable file count from their sections. */
+static struct op_error *add_symbols(Elf *elf, Elf_Scn *table, size_t strings, bool relocatable,
 				    struct op_kernel_builder *builder)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
@@ -45,17 +46,17 @@ static struct op_error *add_symbols(Elf *elf, Elf_Scn *table, size_t strings,
 	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, strings, symbol.st_name);
 
-		if (!name || !symbol.st_value ||
-		    !is_code_section(elf_getscn(elf, symbol.st_shndx), &section))
+		if (!name || !is_code_section(elf_getscn(elf, symbol.st_shndx), &section))
 			continue;
 
 		struct op_kallsyms_line line = {
-			.address = symbol.st_value,
+			.address = symbol.st_value + (relocatable ? section.sh_addr : 0),
 			.type = type_letter(&symbol),
 			.name = op_span_of(name),
 		};
 
-		OP_TRY(op_kernel_builder_add(builder, &line, symbol.st_size));
+		if (line.address)
+			OP_TRY(op_kernel_builder_add(builder, &line, symbol.st_size));
 	}
 	return NULL;
 }
@@ -73,7 +74,8 @@ struct op_error *op_kernel_elf_symbols(struct op_cursor file, struct op_kernel *
 		return op_error_new(OP_ERR_CORRUPT, "it is an ELF file that was cut short");
 	for (Elf_Scn *section = NULL; !builder.symtab && (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			OP_TRY(add_symbols(elf, section, header.sh_link, &builder));
+			OP_TRY(add_symbols(elf, section, header.sh_link,
+					   file_header.e_type == ET_REL, &builder));
 	if (!builder.symtab)
 		return op_error_new(OP_ERR_UNSUPPORTED, "it is stripped of its symbols");
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)

@@ -158,8 +158,9 @@ struct op_error *op_kernel_unpack(struct op_cursor file, size_t limit, struct op
 	if (stream.failed)
 		return op_error_new(OP_ERR_CORRUPT, "it is a vmlinuz that was cut short");
 	if (!format || !format->unpack)
-		return op_error_new(OP_ERR_UNSUPPORTED,
-				    "it is packed with %s, and not with gzip, xz or zstd",
-				    format ? format->name : "an unknown method");
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"it is packed with %s, and not with gzip, xz or zstd; unpack it first",
+			format ? format->name : "an unknown method");
 	return format->unpack(stream, &(struct output){ out, limit });
 }

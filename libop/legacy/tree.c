@@ -144,6 +144,8 @@ static struct op_error *read_tree(struct tree *tree)
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(sample_folders); i++)
 		OP_TRY(list_files(tree, sample_folders[i], 0, &files));
+	if (!files.count)
+		return NULL;
 	op_vec_sort(&files, compare_paths);
 	OP_TRY(read_files(tree, &files, false));
 	OP_TRY(read_files(tree, &files, true));

@@ -30,7 +30,7 @@ bool op_legacy_is_tree(int dir);
 
 /*
  * @folder names @dir. A damaged file is a warning, unless none is sound. One of another ABI or
- * version is an error.
+ * version is an error. A tree with no files gives NULL.
  */
 op_must_check struct op_error *op_legacy_read(int dir, const char *folder,
 					      const struct op_notifier *notifier,

@@ -129,7 +129,7 @@ static struct op_error *read_old_tree(const struct reader *reader, int dir)
 		return NULL;
 	}
 	OP_TRY(op_legacy_read(dir, reader->folder, reader->notifier, &slice));
-	return reader->visit(reader->arg, slice);
+	return slice ? reader->visit(reader->arg, slice) : NULL;
 }
 
 struct op_error *op_profile_read(const char *folder, struct op_time_range range,

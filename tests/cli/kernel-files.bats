@@ -33,6 +33,14 @@ split_kernel() {
 	[ "$output" = "$FUNCTIONS" ]
 }
 
+@test "a relocatable file with placed sections, as OProfile's PID.jo is, gives the same" {
+	link_kernel vmlinux none
+	objcopy --change-section-address .text=0xffffffff81000000 \
+		--change-section-address .init.text=0xffffffff81100000 tiny.o placed.o
+	run -0 kernel-symbols placed.o
+	[ "$output" = "$FUNCTIONS" ]
+}
+
 @test "a split debug file is read directly, or through the kernel's debuglink" {
 	for id in sha1 none; do
 		link_kernel vmlinux "$id"

@@ -22,6 +22,7 @@ struct guest {
 	struct op_map frames;
 	struct op_arena arena;
 	unsigned calls;
+	bool exits; /* the top-level table is wiped once it has been read */
 };
 
 static size_t read_frames(void *arg, const uint64_t *frames, size_t count, void *pages)
@@ -36,6 +37,8 @@ static size_t read_frames(void *arg, const uint64_t *frames, size_t count, void 
 			return i;
 		memcpy((char *)pages + i * PAGE, page, PAGE);
 	}
+	if (guest->exits)
+		memset(op_map_get(&guest->frames, ROOT_FRAME), 0, PAGE);
 	return count;
 }
 
@@ -238,8 +241,20 @@ static void large_tables_are_read_in_few_calls(void **state)
 	boot(&guest, &fake_layouts[5], 200000);
 	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &kernel));
 	fake_assert_kernel(kernel, SLID_BASE, 200000);
-	/* 16 MB in steps of 2 MB and the notes, at five calls each, for over 600 pages. */
-	assert_in_range(guest.calls, 1, 9 * 5);
+	/* A table and a run for each 2 MB of 16 and for the notes, and three tables above them. */
+	assert_in_range(guest.calls, 1, 2 * 9 + 3);
+}
+
+static void a_search_outlives_the_process_that_it_began_in(void **state)
+{
+	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
+	GUEST(guest, false);
+
+	(void)state;
+	boot(&guest, &fake_layouts[2], NR_FUNCTIONS);
+	guest.exits = true;
+	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &kernel));
+	assert_true(op_build_id_equal(&kernel->build_id, &fake_build_id));
 }
 
 static void a_search_that_fails_says_why(void **state)
@@ -324,6 +339,7 @@ int main(void)
 		cmocka_unit_test(frame_pointers_give_callers_or_nothing),
 		cmocka_unit_test(the_kernel_is_found_from_each_kind_of_entry),
 		cmocka_unit_test(large_tables_are_read_in_few_calls),
+		cmocka_unit_test(a_search_outlives_the_process_that_it_began_in),
 		cmocka_unit_test(a_search_that_fails_says_why),
 		cmocka_unit_test(only_the_running_image_is_placed),
 		cmocka_unit_test(an_orc_kernel_is_told_by_its_symbols),

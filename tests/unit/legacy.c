@@ -238,6 +238,16 @@ static void a_damaged_file_is_named_and_skipped(void **state)
 	assert_fails(read_all(&got), OP_ERR_CORRUPT, "no sample file that can be read");
 }
 
+static void a_tree_with_no_files_is_an_empty_profile(void **state)
+{
+	op_cleanup(summary_free) struct summary got = { 0 };
+
+	(void)state;
+	assert_ok(op_make_folders(APP, 0755));
+	assert_ok(read_all(&got));
+	assert_int_equal(got.setup.size, 0);
+}
+
 static void a_time_range_leaves_an_old_tree_out(void **state)
 {
 	op_cleanup(summary_free) struct summary got = { 0 };
@@ -260,6 +270,7 @@ int main(void)
 		folder_test(stats_become_losses),
 		folder_test(another_abi_or_version_is_named),
 		folder_test(a_damaged_file_is_named_and_skipped),
+		folder_test(a_tree_with_no_files_is_an_empty_profile),
 		folder_test(a_time_range_leaves_an_old_tree_out),
 	};
 
