@@ -25,6 +25,12 @@ static inline uint64_t op_clock_ns(clockid_t clock)
 	return op_timespec_ns(now);
 }
 
+/* A time of CLOCK_MONOTONIC on CLOCK_REALTIME, as the two stand now. */
+static inline uint64_t op_realtime_of(uint64_t monotonic_ns)
+{
+	return monotonic_ns + op_clock_ns(CLOCK_REALTIME) - op_clock_ns(CLOCK_MONOTONIC);
+}
+
 struct op_time_text {
 	char text[32];
 };

@@ -24,6 +24,8 @@ static bool put_switch(struct op_attributor *attributor, const struct op_raw_tas
 
 static bool put_rescan(struct op_attributor *attributor, uint32_t pid, uint64_t time_ns)
 {
+	if (!op_bpf_scan(&attributor->kernels.bpf))
+		return false;
 	if (pid != OP_NONE)
 		return op_scan_process(&attributor->tasks, pid, time_ns) != NULL;
 	attributor->cgroups.walked = false;
@@ -79,7 +81,7 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 	case OP_RECORD_RESCAN:
 		return put_rescan(attributor, record->task.pid, record->time_ns);
 	case OP_RECORD_KERNEL_CODE:
-		return true;
+		return op_bpf_apply(&attributor->kernels.bpf, &record->code);
 	case OP_RECORD_CGROUP:
 		return op_cgroups_add(&attributor->cgroups, record->cgroup.id, record->cgroup.path);
 	case OP_RECORD_DOMAIN:
@@ -117,6 +119,7 @@ struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op
 	attributor->events.count = 0;
 	op_tasks_reap(&attributor->tasks, attributor->latest_ns);
 	op_cgroups_trim(&attributor->cgroups);
+	op_anon_sweep(&attributor->user.anon);
 	op_capture_sweep(attributor->user.capture);
 	return NULL;
 }
@@ -125,6 +128,7 @@ struct op_error *op_attributor_settle(struct op_attributor *attributor)
 {
 	op_map_each(entry, &attributor->domains.guests)
 		OP_TRY_ALLOC(op_attribute_backlog(attributor, entry->value));
+	OP_TRY_ALLOC(op_anon_settle(&attributor->user.anon, attributor->output.slice));
 	return op_capture_settle(attributor->user.capture, attributor->output.slice);
 }
 
@@ -157,6 +161,7 @@ void op_attributor_close(struct op_attributor *attributor)
 {
 	if (!attributor)
 		return;
+	op_anon_free(&attributor->user.anon);
 	op_switches_free(&attributor->switches);
 	op_tasks_free(&attributor->tasks);
 	op_capture_close(attributor->user.capture);

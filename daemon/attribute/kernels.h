@@ -6,14 +6,17 @@
  */
 #pragma once
 
+#include "daemon/attribute/bpf.h"
 #include "daemon/attribute/domains.h"
+#include "daemon/attribute/modules.h"
 #include "libop/settings/settings.h"
 
 struct op_kernels {
-	const struct op_settings *settings;
 	struct op_kernel *linux_kernel;
-	uint64_t text_start, text_end; /* its addresses; the end is 0 if they are hidden */
-	const struct op_kernel *xen;   /* or NULL */
+	bool no_vmlinux;
+	struct op_modules modules;
+	struct op_bpf bpf;
+	const struct op_kernel *xen; /* or NULL */
 	struct op_memo unknown_frame;
 };
 

@@ -1,6 +1,10 @@
 libdaemon_a_SOURCES += \
+	daemon/attribute/anon.c \
+	daemon/attribute/anon.h \
 	daemon/attribute/attribute.c \
 	daemon/attribute/attribute.h \
+	daemon/attribute/bpf.c \
+	daemon/attribute/bpf.h \
 	daemon/attribute/cgroups.c \
 	daemon/attribute/cgroups.h \
 	daemon/attribute/domains.c \
@@ -9,6 +13,8 @@ libdaemon_a_SOURCES += \
 	daemon/attribute/idle.h \
 	daemon/attribute/kernels.c \
 	daemon/attribute/kernels.h \
+	daemon/attribute/modules.c \
+	daemon/attribute/modules.h \
 	daemon/attribute/output.h \
 	daemon/attribute/proc.c \
 	daemon/attribute/proc.h \

@@ -127,30 +127,53 @@ static bool push_system_chain(struct op_attributor *attributor, const struct op_
 	return true;
 }
 
-static bool push_chain(struct op_attributor *attributor, const struct op_placing *sample,
-		       const struct op_chain *chain, struct stack *stack)
+static bool is_user_chain(const struct op_placing *sample, const struct op_chain *chain)
 {
-	if (chain->mode != OP_MODE_USER || !sample->domain->domain.local ||
-	    (!stack->depth && sample->mode == OP_MODE_XEN))
-		return push_system_chain(attributor, sample, chain, stack);
-	if (stack->depth && sample->nr_runners == 1 && sample->runners->process &&
-	    sample->runners->process->is_loading)
-		return true;
-	return push_user_chain(attributor, sample, chain, stack);
+	/* Under Xen's vPMU, a sample in the hypervisor may claim any mode. */
+	return chain->mode == OP_MODE_USER && sample->domain->domain.local &&
+	       (chain != sample->raw->chains || sample->mode == OP_MODE_USER);
+}
+
+/* Replaces the user chain, unless not even its first frame can be found. */
+static bool push_unwound(struct op_attributor *attributor, const struct op_placing *sample,
+			 const struct op_chain *given, struct stack *stack)
+{
+	struct op_unwound unwound;
+
+	if (!op_user_unwind(&attributor->user, sample->runners, sample->raw->user_state,
+			    stack->limit - stack->depth, &unwound))
+		return false;
+
+	const struct op_chain found = { OP_MODE_USER, unwound.depth, unwound.addresses };
+
+	if (!push_user_chain(attributor, sample, found.depth ? &found : given, stack))
+		return false;
+	stack->is_cut |= !unwound.is_complete;
+	return true;
 }
 
 static bool push_chains(struct op_attributor *attributor, const struct op_placing *sample,
 			struct stack *stack)
 {
 	const struct op_raw_sample *raw = sample->raw;
+	const struct op_process *process =
+		sample->nr_runners == 1 ? sample->runners->process : NULL;
+	struct op_chain user = { 0 };
 
 	if (raw->flags & OP_SAMPLE_STALE)
 		return push(stack,
 			    op_stale_frame(&attributor->output, sample->domain, sample->mode));
-	for (uint32_t i = 0; i < raw->nr_chains; i++)
-		if (!push_chain(attributor, sample, &raw->chains[i], stack))
+	for (const struct op_chain *chain = raw->chains; chain < raw->chains + raw->nr_chains;
+	     chain++)
+		if (is_user_chain(sample, chain))
+			user = *chain;
+		else if (!push_system_chain(attributor, sample, chain, stack))
 			return false;
-	return true;
+	if (process && process->is_loading && stack->depth)
+		return true;
+	if (process && !process->is_kernel_thread && raw->user_state && raw->user_state->mask)
+		return push_unwound(attributor, sample, &user, stack);
+	return push_user_chain(attributor, sample, &user, stack);
 }
 
 bool op_attribute_stack(struct op_attributor *attributor, const struct op_placing *sample,

@@ -54,6 +54,14 @@ static bool is_private(const struct op_user *user, const struct op_region *regio
 	       (region->kind == OP_IMAGE_VDSO && user->separate_threads);
 }
 
+static bool seek_names(struct op_user *user, struct op_process *process, uint32_t image)
+{
+	uint32_t ancestors[OP_MAX_RELATIVES] = { 0 };
+
+	list_ancestors(user->tasks, process, ancestors);
+	return op_anon_add(&user->anon, process, ancestors[0], image);
+}
+
 uint32_t op_user_add_image(struct op_user *user, struct op_region *region,
 			   const struct op_runner *runner)
 {
@@ -79,8 +87,48 @@ uint32_t op_user_add_image(struct op_user *user, struct op_region *region,
 		image.end = region->end;
 	}
 	region->image_tgid = image.tgid;
-	return op_memo_set(&region->image, user->output,
-			   op_slice_image(user->output->slice, &image));
+
+	uint32_t id = op_slice_image(user->output->slice, &image);
+
+	if (id != OP_NONE && region->kind == OP_IMAGE_ANON &&
+	    !seek_names(user, runner->process, id))
+		return OP_NONE;
+	return op_memo_set(&region->image, user->output, id);
+}
+
+struct unwinding {
+	struct op_user *user;
+	const struct op_runner *runner;
+	bool out_of_memory;
+};
+
+static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
+{
+	struct unwinding *unwinding = arg;
+	const struct op_mapping *mapping =
+		op_space_find(unwinding->runner->process->space, address);
+
+	if (!mapping)
+		return false;
+
+	struct op_region *region = mapping->region;
+
+	unwinding->out_of_memory = !op_user_examine(unwinding->user, region, unwinding->runner);
+
+	struct op_cfi *cfi =
+		region->binary ? op_capture_cfi(unwinding->user->capture, region->binary) : NULL;
+
+	*ret = cfi ? op_cfi_find(cfi, op_region_offset(region, address)) : NULL;
+	return !unwinding->out_of_memory;
+}
+
+bool op_user_unwind(struct op_user *user, const struct op_runner *runner,
+		    const struct op_user_state *state, uint32_t limit, struct op_unwound *ret)
+{
+	struct unwinding unwinding = { user, runner, false };
+
+	op_unwind(state, &(struct op_code_finder){ find_rule, &unwinding }, limit, ret);
+	return !unwinding.out_of_memory;
 }
 
 bool op_user_same_image(const struct op_user *user, const struct op_region *a,

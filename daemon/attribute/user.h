@@ -2,10 +2,13 @@
 /* Images and frames in the user space of this machine. OP_NONE means "out of memory". */
 #pragma once
 
+#include "daemon/attribute/anon.h"
 #include "daemon/attribute/switches.h"
+#include "daemon/unwind/unwind.h"
 
 struct op_user {
 	struct op_capture *capture;
+	struct op_anon anon;
 	const struct op_tasks *tasks;
 	const struct op_output *output;
 	bool separate_threads;
@@ -43,6 +46,11 @@ static inline uint32_t op_user_frame(struct op_user *user, struct op_region *reg
 		region->binary->sampled = true;
 	return op_output_frame(user->output, image, op_region_offset(region, address));
 }
+
+/* Unwinds the stack of @runner, up to @limit frames. False when out of memory. */
+op_must_check bool op_user_unwind(struct op_user *user, const struct op_runner *runner,
+				  const struct op_user_state *state, uint32_t limit,
+				  struct op_unwound *ret);
 
 /* Whether two examined regions, of two processes, are of one image. */
 bool op_user_same_image(const struct op_user *user, const struct op_region *a,

@@ -6,13 +6,11 @@
 #include "daemon/capture/copier.h"
 #include "daemon/capture/handle.h"
 #include "daemon/capture/vdso.h"
-#include "libutil/clock.h"
+#include "daemon/unwind/cfi.h"
 #include "libutil/map.h"
 #include "libutil/text.h"
 
 #define DEFAULT_BUDGET (UINT64_C(512) << 20)
-/* After a stall nothing is waited for during this time, so that stalls cannot add up. */
-#define STALL_PAUSE_NS (30 * OP_NS_PER_S)
 
 struct op_capture {
 	struct op_copier *copier;	  /* NULL without a session */
@@ -20,7 +18,7 @@ struct op_capture {
 	struct op_map by_key;		  /* the newest of them for each key */
 	struct op_binary *vdso[2];	  /* another ABI's, and ours */
 	size_t handles_left;
-	uint64_t wait_again_ns;
+	struct op_patience patience;
 };
 
 void op_binary_release(struct op_binary *binary)
@@ -28,6 +26,7 @@ void op_binary_release(struct op_binary *binary)
 	if (!binary || --binary->references)
 		return;
 	op_closep(&binary->handle);
+	op_cfi_free(binary->cfi);
 	free(binary);
 }
 
@@ -98,7 +97,8 @@ static bool is_overwritten(const struct op_binary *binary)
 
 	return !op_handle_status(binary->handle, &status) ||
 	       status.stx_size != binary->identity.size ||
-	       op_statx_ns(status.stx_mtime) != binary->identity.mtime_ns;
+	       (binary->identity.mtime_ns &&
+		op_statx_ns(status.stx_mtime) != binary->identity.mtime_ns);
 }
 
 /* While we hold its handle, a file's inode number cannot pass to another. */
@@ -138,14 +138,7 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 
 	if (known && is_binary_of(known, file))
 		return share(known);
-
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-	bool may_wait = now >= capture->wait_again_ns;
-	struct op_located found = op_locate(file, may_wait);
-
-	if (may_wait && found.whereabouts == OP_FILE_STALLED)
-		capture->wait_again_ns = now + STALL_PAUSE_NS;
-	return remember(capture, new_binary(file, found), key);
+	return remember(capture, new_binary(file, op_locate(file, &capture->patience)), key);
 }
 
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file)
@@ -155,13 +148,67 @@ struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_ma
 	if (*known)
 		return share(*known);
 
-	struct op_binary *binary = new_binary(file, op_vdso_locate(file));
+	struct op_binary *binary = new_binary(file, op_vdso_locate(file, &capture->patience));
 
 	if (binary)
 		binary->flags = 0;
 	if (binary && binary->handle >= 0)
 		*known = share(binary);
 	return binary;
+}
+
+struct cfi_job {
+	int handle;
+	struct op_cfi *cfi;
+};
+
+static struct op_cfi *load_cfi(int handle)
+{
+	op_autoclose int fd = op_handle_open(handle);
+
+	return fd < 0 ? NULL : op_cfi_load(fd);
+}
+
+static void run_cfi_job(void *arg)
+{
+	struct cfi_job *job = arg;
+
+	job->cfi = load_cfi(job->handle);
+}
+
+static void discard_cfi_job(void *arg)
+{
+	struct cfi_job *job = arg;
+
+	op_closep(&job->handle);
+	op_cfi_free(job->cfi);
+	free(job);
+}
+
+static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle)
+{
+	static const struct op_errand errand = { run_cfi_job, discard_cfi_job, OP_NS_PER_S };
+	struct cfi_job *job = calloc(1, sizeof(*job));
+
+	if (!job)
+		return NULL;
+	job->handle = op_handle_copy(handle);
+	if (!op_errand_run(&errand, job, &capture->patience))
+		return NULL;
+
+	struct op_cfi *cfi = op_steal(job->cfi);
+
+	discard_cfi_job(job);
+	return cfi;
+}
+
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary)
+{
+	if (!binary->cfi_was_sought && !is_overwritten(binary))
+		binary->cfi = binary->is_local ? load_cfi(binary->handle)
+					       : load_cfi_from_server(capture, binary->handle);
+	binary->cfi_was_sought = true;
+	return binary->cfi;
 }
 
 /* An upgrade deletes a file, or renames it away. */

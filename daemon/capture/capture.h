@@ -25,6 +25,8 @@ struct op_binary {
 	bool is_local;
 	bool was_sampled;
 	bool needs_copy;
+	bool cfi_was_sought;
+	struct op_cfi *cfi;
 	char text[];
 };
 
@@ -45,6 +47,9 @@ void op_capture_close(struct op_capture *capture);
  */
 struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file);
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file);
+
+/* The unwind tables of @binary, which live as long as it does. NULL if it has none. */
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary);
 
 /* Starts to copy the sampled binaries that are out of reach. @slice is told of any over a limit. */
 op_must_check struct op_error *op_capture_settle(struct op_capture *capture,

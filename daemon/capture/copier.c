@@ -11,8 +11,6 @@
 #include "libutil/file.h"
 #include "libutil/vec.h"
 
-#define FETCH_PATIENCE_NS (20 * OP_NS_PER_S)
-
 struct copy {
 	struct op_copy_order order; /* owns its name and handle */
 	struct op_error *err;
@@ -24,6 +22,7 @@ struct op_copier {
 	uint64_t budget;
 	pthread_t thread;
 	bool joinable;
+	struct op_patience patience; /* the thread's */
 
 	pthread_mutex_t lock; /* guards the rest */
 	OP_VEC(struct copy) copies;
@@ -56,17 +55,17 @@ static void discard_fetch(void *job)
 }
 
 /* A server may stall for ever, so its file goes into a nameless one first, by an errand. */
-static int fetch_from_server(const struct op_session *session, const struct op_copy_order *order)
+static int fetch_from_server(struct op_copier *copier, const struct op_copy_order *order)
 {
-	static const struct op_errand errand = { run_fetch, discard_fetch };
+	static const struct op_errand errand = { run_fetch, discard_fetch, 20 * OP_NS_PER_S };
 	struct fetch *fetch = malloc(sizeof(*fetch));
 
 	if (!fetch)
 		return -1;
-	fetch->handle = fcntl(order->handle, F_DUPFD_CLOEXEC, 0);
-	fetch->to = openat(session->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	fetch->handle = op_handle_copy(order->handle);
+	fetch->to = openat(copier->session->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	fetch->left = order->identity.size;
-	if (!op_errand_run(&errand, fetch, FETCH_PATIENCE_NS)) {
+	if (!op_errand_run(&errand, fetch, &copier->patience)) {
 		errno = ETIMEDOUT;
 		return -1;
 	}
@@ -89,18 +88,17 @@ static struct op_error *check_unchanged(int fd, const struct op_copy_order *orde
 	return NULL;
 }
 
-static struct op_error *make_copy(const struct op_session *session,
-				  const struct op_copy_order *order)
+static struct op_error *make_copy(struct op_copier *copier, const struct op_copy_order *order)
 {
 	op_autoclose int fd =
-		order->is_local ? op_handle_open(order->handle) : fetch_from_server(session, order);
+		order->is_local ? op_handle_open(order->handle) : fetch_from_server(copier, order);
 
 	if (fd < 0)
 		return op_error_from_errno(errno, "cannot read it");
 	/* A fetched file has only its build-id to be known by. */
 	if (order->is_local || order->identity.build_id.size)
 		OP_TRY(check_unchanged(fd, order));
-	return op_binaries_add(session, &order->identity, fd);
+	return op_binaries_add(copier->session, &order->identity, fd);
 }
 
 static void *work(void *arg)
@@ -113,7 +111,7 @@ static void *work(void *arg)
 
 		pthread_mutex_unlock(&copier->lock);
 
-		struct op_error *err = make_copy(copier->session, &order);
+		struct op_error *err = make_copy(copier, &order);
 
 		close(order.handle);
 		pthread_mutex_lock(&copier->lock);
@@ -179,7 +177,7 @@ static struct op_error *enqueue(struct op_copier *copier, const struct op_copy_o
 	struct copy copy = { .order = *order };
 
 	OP_TRY_ALLOC(label && op_vec_reserve(&copier->copies, copier->copies.count + 1));
-	copy.order.handle = fcntl(order->handle, F_DUPFD_CLOEXEC, 0);
+	copy.order.handle = op_handle_copy(order->handle);
 	if (copy.order.handle < 0)
 		return op_error_from_errno(errno, "cannot hold on to it");
 	if (!copier->working) {

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#define PAUSE_NS (30 * OP_NS_PER_S)
+
 struct trip {
 	const struct op_errand *errand;
 	void *job;
@@ -40,10 +42,11 @@ bool op_thread_start(void *(*run)(void *arg), void *arg, pthread_t *ret)
 	return started;
 }
 
-bool op_errand_run(const struct op_errand *errand, void *job, uint64_t patience_ns)
+bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience *patience)
 {
-	struct timespec deadline = op_timespec_of(op_clock_ns(CLOCK_REALTIME) + patience_ns);
-	struct trip *trip = malloc(sizeof(*trip));
+	struct timespec deadline = op_timespec_of(op_clock_ns(CLOCK_REALTIME) + errand->limit_ns);
+	bool may_wait = op_clock_ns(CLOCK_MONOTONIC) >= patience->resume_ns;
+	struct trip *trip = may_wait ? malloc(sizeof(*trip)) : NULL;
 	pthread_t thread;
 
 	if (trip)
@@ -56,6 +59,7 @@ bool op_errand_run(const struct op_errand *errand, void *job, uint64_t patience_
 	if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
 		if (!atomic_exchange(&trip->parted, true)) {
 			pthread_detach(thread);
+			patience->resume_ns = op_clock_ns(CLOCK_MONOTONIC) + PAUSE_NS;
 			return false;
 		}
 		pthread_join(thread, NULL);

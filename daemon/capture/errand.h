@@ -11,20 +11,23 @@
 
 #include "libutil/clock.h"
 
-/* How long the draining thread waits for a file system. */
-#define OP_ERRAND_PATIENCE_NS OP_NS_PER_S
-
 struct op_errand {
 	/* May use only what @job owns, since it can outlive everything else. */
 	void (*run)(void *job);
 	void (*discard)(void *job);
+	uint64_t limit_ns;
+};
+
+/* After an errand has stalled, none is run for a while, so that stalls cannot add up. */
+struct op_patience {
+	uint64_t resume_ns;
 };
 
 /*
- * True if the errand ran within @patience_ns, and @job is the caller's again. Otherwise @job is
+ * True if the errand ran within its limit, and @job is the caller's again. Otherwise @job is
  * discarded, now or when the errand returns.
  */
-bool op_errand_run(const struct op_errand *errand, void *job, uint64_t patience_ns);
+bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience *patience);
 
 /* As pthread_create(), for a thread that takes no signals. */
 bool op_thread_start(void *(*run)(void *arg), void *arg, pthread_t *ret);

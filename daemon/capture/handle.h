@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -20,6 +21,11 @@ op_printf_like(1) int op_handle_of_link(const char *format, ...);
  * where it would have to ask a file system.
  */
 int op_handle_below(int root, const char *path, bool cached_only);
+
+static inline int op_handle_copy(int handle)
+{
+	return fcntl(handle, F_DUPFD_CLOEXEC, 0);
+}
 
 /* The type, device, inode, size, links, owner and times, as far as the kernel has them cached. */
 bool op_handle_status(int handle, struct statx *ret);

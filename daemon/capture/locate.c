@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
-#include "daemon/capture/errand.h"
 #include "daemon/capture/handle.h"
 #include "libutil/file.h"
 
@@ -29,8 +28,7 @@ static bool is_same_inode(const struct op_mapped_file *file, const struct statx 
 /* A new file often gets the inode number of the one that it replaces. */
 static bool is_newer_than_mapping(const struct op_mapped_file *file, const struct statx *status)
 {
-	uint64_t mapped =
-		file->mapped_ns + op_clock_ns(CLOCK_REALTIME) - op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t mapped = op_realtime_of(file->mapped_ns);
 	uint64_t born = status->stx_mask & STATX_BTIME ? op_statx_ns(status->stx_btime) : 0;
 
 	return file->mapped_ns && op_statx_ns(status->stx_ctime) > mapped &&
@@ -179,9 +177,9 @@ static void discard_search(void *job)
 	free(search);
 }
 
-struct op_located op_locate(const struct op_mapped_file *file, bool may_wait)
+struct op_located op_locate(const struct op_mapped_file *file, struct op_patience *patience)
 {
-	static const struct op_errand errand = { run_search, discard_search };
+	static const struct op_errand errand = { run_search, discard_search, OP_NS_PER_S };
 	const struct op_located stalled = { .whereabouts = OP_FILE_STALLED, .handle = -1 };
 	const struct op_located missing = { .whereabouts = OP_FILE_MISSING, .handle = -1 };
 	op_autofree struct search *search = malloc(sizeof(*search));
@@ -196,10 +194,8 @@ struct op_located op_locate(const struct op_mapped_file *file, bool may_wait)
 	run_search(search);
 	if (!search->would_block)
 		return search->found;
-	if (!may_wait)
-		return stalled;
 	search->may_block = true;
-	if (op_errand_run(&errand, search, OP_ERRAND_PATIENCE_NS))
+	if (op_errand_run(&errand, search, patience))
 		return search->found;
 	search = NULL;
 	return stalled;

@@ -2,6 +2,7 @@
 /* Finds the very file that a process has mapped, whatever has become of its path. */
 #pragma once
 
+#include "daemon/capture/errand.h"
 #include "libop/image/identity.h"
 
 #define OP_DELETED_SUFFIX " (deleted)"
@@ -34,8 +35,5 @@ struct op_located {
 	bool is_local; /* as op_handle_is_local() */
 };
 
-/*
- * Waits for a file system no longer than OP_ERRAND_PATIENCE_NS. Unless @may_wait, it finds only
- * files on a disk whose path is cached, and calls the others stalled.
- */
-struct op_located op_locate(const struct op_mapped_file *file, bool may_wait);
+/* Waits for a file system for a second at most. */
+struct op_located op_locate(const struct op_mapped_file *file, struct op_patience *patience);

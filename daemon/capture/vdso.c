@@ -5,7 +5,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "daemon/capture/errand.h"
 #include "libutil/file.h"
 
 #define MAX_VDSO_SIZE 65536
@@ -61,9 +60,9 @@ static void run_peek(void *job)
 	peek->size = op_file_pread(fd, peek->bytes, peek->size, peek->address);
 }
 
-struct op_located op_vdso_locate(const struct op_mapped_file *file)
+struct op_located op_vdso_locate(const struct op_mapped_file *file, struct op_patience *patience)
 {
-	static const struct op_errand errand = { run_peek, free };
+	static const struct op_errand errand = { run_peek, free, OP_NS_PER_S };
 
 	if (op_vdso_is_native(file))
 		return keep_own();
@@ -75,7 +74,7 @@ struct op_located op_vdso_locate(const struct op_mapped_file *file)
 	peek->tid = file->tid;
 	peek->address = file->start;
 	peek->size = OP_MIN(file->end - file->start, MAX_VDSO_SIZE);
-	if (!op_errand_run(&errand, peek, OP_ERRAND_PATIENCE_NS))
+	if (!op_errand_run(&errand, peek, patience))
 		return (struct op_located){ .whereabouts = OP_FILE_STALLED, .handle = -1 };
 
 	struct op_located vdso = keep(peek->bytes, OP_MAX(peek->size, 0));

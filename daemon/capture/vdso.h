@@ -8,4 +8,4 @@
 bool op_vdso_is_native(const struct op_mapped_file *file);
 
 /* Puts the vDSO into a memfd. Another ABI's can be had only while its process lives. */
-struct op_located op_vdso_locate(const struct op_mapped_file *file);
+struct op_located op_vdso_locate(const struct op_mapped_file *file, struct op_patience *patience);

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/bpf.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
+#include "libutil/cursor.h"
+
+#define MAX_SUBPROGRAMS 256
+#define PROGRAM_PREFIX "bpf_prog_"
+
+/* The position of the first function that ends above @address. */
+static size_t search(const struct op_bpf *bpf, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = bpf->functions.count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (bpf->functions.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct op_bpf_function *find(const struct op_bpf *bpf, uint64_t address)
+{
+	size_t at = search(bpf, address);
+
+	return at < bpf->functions.count && bpf->functions.items[at].start <= address
+		       ? &bpf->functions.items[at]
+		       : NULL;
+}
+
+const struct op_bpf_function *op_bpf_find(const struct op_bpf *bpf, uint64_t address)
+{
+	return find(bpf, address);
+}
+
+static void remove_at(struct op_bpf *bpf, size_t at)
+{
+	struct op_bpf_function *function = &bpf->functions.items[at];
+
+	free(function->name);
+	memmove(function, function + 1, (--bpf->functions.count - at) * sizeof(*function));
+}
+
+bool op_bpf_apply(struct op_bpf *bpf, const struct op_raw_kernel_code *code)
+{
+	uint64_t end = code->start + code->size;
+	size_t at = search(bpf, code->start);
+
+	if (end <= code->start)
+		return true;
+	while (at < bpf->functions.count && bpf->functions.items[at].start < end)
+		remove_at(bpf, at);
+	if (code->removed)
+		return true;
+
+	op_autofree char *name = strdup(code->name);
+
+	if (!name || !op_vec_reserve(&bpf->functions, bpf->functions.count + 1))
+		return false;
+
+	struct op_bpf_function *function = &bpf->functions.items[at];
+
+	memmove(function + 1, function, (bpf->functions.count++ - at) * sizeof(*function));
+	*function = (struct op_bpf_function){ code->start, end, op_steal(name), true };
+	return true;
+}
+
+static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
+{
+	return syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
+/* The kernel refuses a request unless all that it does not read is zero. */
+static union bpf_attr *cleared(union bpf_attr *attr)
+{
+	return memset(attr, 0, sizeof(*attr));
+}
+
+/* Named as the kernel would: "bpf_prog_TAG_NAME". */
+static bool add_function(struct op_bpf *bpf, const struct bpf_prog_info *info,
+			 const uint8_t tag[BPF_TAG_SIZE], uint64_t start, uint64_t size)
+{
+	struct op_bpf_function *known = find(bpf, start);
+	struct op_cursor bytes = op_cursor_of(tag, BPF_TAG_SIZE);
+	char name[64];
+	int tagged = snprintf(name, sizeof(name), PROGRAM_PREFIX "%016" PRIx64,
+			      __builtin_bswap64(op_cursor_u64(&bytes)));
+
+	if (known && known->start == start && !strncmp(known->name, name, tagged)) {
+		known->is_loaded = true;
+		return true;
+	}
+	if (*info->name)
+		snprintf(name + tagged, sizeof(name) - tagged, "_%.*s", (int)sizeof(info->name),
+			 info->name);
+	return op_bpf_apply(bpf, &(struct op_raw_kernel_code){ start, size, name, false });
+}
+
+static bool add_program(struct op_bpf *bpf, uint32_t id)
+{
+	uint64_t starts[MAX_SUBPROGRAMS] = { 0 };
+	uint32_t sizes[MAX_SUBPROGRAMS] = { 0 };
+	uint8_t tags[MAX_SUBPROGRAMS][BPF_TAG_SIZE] = { 0 };
+	struct bpf_prog_info info = {
+		.nr_jited_ksyms = MAX_SUBPROGRAMS,
+		.jited_ksyms = (uintptr_t)starts,
+		.nr_jited_func_lens = MAX_SUBPROGRAMS,
+		.jited_func_lens = (uintptr_t)sizes,
+		.nr_prog_tags = MAX_SUBPROGRAMS,
+		.prog_tags = (uintptr_t)tags,
+	};
+	union bpf_attr attr;
+
+	cleared(&attr)->prog_id = id;
+
+	op_autoclose int fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &attr);
+
+	cleared(&attr)->info.bpf_fd = fd;
+	attr.info.info_len = sizeof(info);
+	attr.info.info = (uintptr_t)&info;
+	if (fd < 0 || call_bpf(BPF_OBJ_GET_INFO_BY_FD, &attr))
+		return true;
+	for (size_t i = 0; i < MAX_SUBPROGRAMS && starts[i]; i++)
+		if (!add_function(bpf, &info, tags[i], starts[i], sizes[i]))
+			return false;
+	return true;
+}
+
+bool op_bpf_scan(struct op_bpf *bpf)
+{
+	union bpf_attr attr;
+
+	op_vec_each(function, &bpf->functions)
+		function->is_loaded =
+			strncmp(function->name, PROGRAM_PREFIX, strlen(PROGRAM_PREFIX)) != 0;
+	for (uint32_t id = 0;;) {
+		cleared(&attr)->start_id = id;
+		if (call_bpf(BPF_PROG_GET_NEXT_ID, &attr))
+			break;
+		id = attr.next_id;
+		if (!add_program(bpf, id))
+			return false;
+	}
+
+	bool saw_all = errno == ENOENT;
+
+	for (size_t i = bpf->functions.count; saw_all && i--;)
+		if (!bpf->functions.items[i].is_loaded)
+			remove_at(bpf, i);
+	return true;
+}
+
+bool op_bpf_visit(struct op_bpf *bpf, const struct op_kallsyms_line *line)
+{
+	struct op_bpf_function *function = find(bpf, line->address);
+
+	if (!function || function->start != line->address || !op_span_is(line->module, "bpf"))
+		return true;
+
+	char *name = op_span_dup(line->name);
+
+	if (!name)
+		return false;
+	free(function->name);
+	function->name = name;
+	return true;
+}
+
+void op_bpf_free(struct op_bpf *bpf)
+{
+	op_vec_each(function, &bpf->functions)
+		free(function->name);
+	op_vec_free(&bpf->functions);
+}

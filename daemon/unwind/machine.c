@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The part of DWARF's expressions that unwind tables use: no branches, and so no loops. */
+#include "daemon/unwind/machine.h"
+
+#include <dwarf.h>
+
+#define MAX_OPERANDS 16
+
+struct evaluation {
+	const struct op_machine *machine;
+	uint64_t operands[MAX_OPERANDS];
+	size_t depth;
+	bool is_address;
+	bool failed;
+};
+
+static void push(struct evaluation *state, uint64_t value)
+{
+	if (state->depth == MAX_OPERANDS)
+		state->failed = true;
+	else
+		state->operands[state->depth++] =
+			state->machine->word_size == sizeof(uint64_t) ? value : (uint32_t)value;
+}
+
+static uint64_t pop(struct evaluation *state)
+{
+	state->failed |= !state->depth;
+	return state->depth ? state->operands[--state->depth] : 0;
+}
+
+static void push_register(struct evaluation *state, uint64_t number, uint64_t offset)
+{
+	if (number < OP_NR_REGISTERS)
+		push(state, state->machine->registers[number] + offset);
+	else
+		state->failed = true;
+}
+
+static void push_operand(struct evaluation *state, uint64_t from_top)
+{
+	if (from_top < state->depth)
+		push(state, state->operands[state->depth - 1 - from_top]);
+	else
+		state->failed = true;
+}
+
+static void combine(struct evaluation *state, uint8_t atom)
+{
+	uint64_t right = pop(state), left = pop(state);
+
+	switch (atom) {
+	case DW_OP_plus:
+		push(state, left + right);
+		break;
+	case DW_OP_minus:
+		push(state, left - right);
+		break;
+	case DW_OP_mul:
+		push(state, left * right);
+		break;
+	case DW_OP_and:
+		push(state, left & right);
+		break;
+	case DW_OP_or:
+		push(state, left | right);
+		break;
+	case DW_OP_shl:
+		push(state, right < 64 ? left << right : 0);
+		break;
+	case DW_OP_shr:
+		push(state, right < 64 ? left >> right : 0);
+		break;
+	case DW_OP_ge:
+		push(state, (int64_t)left >= (int64_t)right);
+		break;
+	default:
+		state->failed = true;
+	}
+}
+
+static void execute(struct evaluation *state, const Dwarf_Op *op, uint64_t cfa)
+{
+	uint64_t word;
+
+	switch (op->atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		push(state, op->atom - DW_OP_lit0);
+		break;
+	case DW_OP_const1u ... DW_OP_consts:
+		push(state, op->number);
+		break;
+	case DW_OP_call_frame_cfa:
+		push(state, cfa);
+		break;
+	case DW_OP_breg0 ... DW_OP_breg31:
+		push_register(state, op->atom - DW_OP_breg0, op->number);
+		break;
+	case DW_OP_bregx:
+		push_register(state, op->number, op->number2);
+		break;
+	case DW_OP_regx:
+		push_register(state, op->number, 0);
+		state->is_address = false;
+		break;
+	case DW_OP_stack_value:
+		state->is_address = false;
+		break;
+	case DW_OP_plus_uconst:
+		push(state, pop(state) + op->number);
+		break;
+	case DW_OP_deref:
+		state->failed |= !op_machine_read(state->machine, pop(state), &word);
+		push(state, word);
+		break;
+	case DW_OP_dup:
+		push_operand(state, 0);
+		break;
+	case DW_OP_over:
+		push_operand(state, 1);
+		break;
+	case DW_OP_drop:
+		pop(state);
+		break;
+	default:
+		combine(state, op->atom);
+	}
+}
+
+bool op_machine_evaluate(const struct op_machine *machine, const Dwarf_Op *ops, size_t count,
+			 uint64_t cfa, struct op_location *ret)
+{
+	struct evaluation state = { .machine = machine, .is_address = true };
+
+	for (size_t i = 0; i < count && !state.failed; i++)
+		execute(&state, &ops[i], cfa);
+	*ret = (struct op_location){ pop(&state), state.is_address };
+	return !state.failed;
+}
