@@ -214,7 +214,10 @@ static void put_function(struct encoder *enc, size_t id)
 	op_put_function_title(&enc->word, enc->profile, id);
 	op_proto_number(&enc->message, FUNCTION_ID, id + 1);
 	op_proto_number(&enc->message, FUNCTION_NAME, word(enc));
-	op_proto_number(&enc->message, FUNCTION_SYSTEM_NAME, string(enc, function->raw_name));
+	/* If the two are equal, pprof strips whatever looks like C++ brackets from the name. */
+	if (function->raw_name && strcmp(function->raw_name, function->name) != 0)
+		op_proto_number(&enc->message, FUNCTION_SYSTEM_NAME,
+				string(enc, function->raw_name));
 	op_proto_number(&enc->message, FUNCTION_FILE, string(enc, function->file));
 	op_proto_number(&enc->message, FUNCTION_START_LINE, function->line);
 	op_proto_move(&enc->out, PROFILE_FUNCTION, &enc->message);

@@ -26,19 +26,6 @@ export function button(classes, action, ...children) {
 }
 
 /**
- * An element that covers part of its parent's width.
- * @param {string} classes
- * @param {number} left
- * @param {number} width
- */
-export function strip(classes, left, width) {
-	const made = element("div", classes);
-	made.style.left = `${100 * left}%`;
-	made.style.width = `${100 * width}%`;
-	return made;
-}
-
-/**
  * @template {HTMLElement} Kind
  * @param {string} id
  * @param {new () => Kind} kind

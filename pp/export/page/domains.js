@@ -2,7 +2,7 @@
 // A lane for each domain: its share, its split by mode, and its samples over time.
 
 import { amountText } from "./details.js";
-import { button, element, strip } from "./dom.js";
+import { button, element } from "./dom.js";
 import { sumOf } from "./model.js";
 import { MODES, countText, percentText, rangeText, share, timeText, visible } from "./text.js";
 
@@ -92,16 +92,14 @@ function chartOf({ lanes, start, end, peak }, name) {
 function splitOf(domain) {
 	const bar = element("div", "split");
 	const words = [];
-	let left = 0;
 
 	for (const [mode, title] of MODES) {
 		const counts = sumOf(domain.rows.filter((row) => row.sample.mode === mode));
 		const part = share(counts.count, domain.total.count);
 
 		if (!part) continue;
-		bar.append(strip(mode, left, part));
+		bar.appendChild(element("div", mode)).style.width = `${100 * part}%`;
 		words.push(`${title} ${percentText(part)}`);
-		left += part;
 	}
 	bar.role = "img";
 	bar.title = words.join(", ");
@@ -109,7 +107,7 @@ function splitOf(domain) {
 }
 
 /**
- * "id 2, hvm". A guest that was started again has had several ids.
+ * "HVM 2". A guest that was started again has had several ids.
  * @param {Profile} profile
  * @param {string} name
  */

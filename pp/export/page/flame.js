@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The flame graph: the root on top, and a frame as wide as its share of the zoomed one.
 
-import { element, strip } from "./dom.js";
+import { element } from "./dom.js";
 import { colourOf } from "./model.js";
 import { share } from "./text.js";
 
@@ -9,8 +9,8 @@ import { share } from "./text.js";
 /** @import { Branch } from "./tree.js" */
 
 const ROW_PIXELS = 20;
-const MIN_FRAME_PIXELS = 3;
-const MIN_LABEL_PIXELS = 22;
+const MIN_FRAME_PIXELS = 2;
+const MIN_LABEL_PIXELS = 25;
 /** Bounds the time to draw very deep stacks. Zooming in shows the rest. */
 const MAX_FRAMES = 6000;
 const SHADES = 3;
@@ -111,6 +111,23 @@ export class Flame {
 	}
 
 	/**
+	 * A block on whole pixels, so that the lines between neighbours are all alike.
+	 * @param {string} classes
+	 * @param {number} depth
+	 * @param {number} left
+	 * @param {number} width
+	 */
+	#place(classes, depth, left, width) {
+		const block = element("div", classes);
+		const start = Math.round(left * this.#pixels);
+
+		block.style.top = `${depth * ROW_PIXELS}px`;
+		block.style.left = `${start}px`;
+		block.style.width = `${Math.round((left + width) * this.#pixels) - start}px`;
+		return block;
+	}
+
+	/**
 	 * @param {Branch} branch
 	 * @param {number} left
 	 * @param {number} width
@@ -119,9 +136,8 @@ export class Flame {
 	 */
 	#frame(branch, left, width, classes, labelled) {
 		const { item, model } = branch;
-		const frame = strip(`frame ${classes}`, left, width);
+		const frame = this.#place(`frame ${classes}`, branch.depth, left, width);
 
-		frame.style.top = `${branch.depth * ROW_PIXELS}px`;
 		if (model.isDiff) {
 			const change = share(model.change(branch.total), branch.size);
 			frame.classList.add(change < 0 ? "shrank" : "grew");
@@ -146,16 +162,15 @@ export class Flame {
 	 * @param {number} width
 	 */
 	#rest(parent, narrow, left, width) {
-		const block = strip("frame rest", left, width);
+		const block = this.#place("frame rest", parent.depth + 1, left, width);
 		const hits = this.#search?.hits;
 		/** @param {number[]} path */
 		const below = (path) =>
 			parent.inverted ? path.slice(0, path.length - parent.depth) : path.slice(parent.depth);
 
-		block.style.top = `${(parent.depth + 1) * ROW_PIXELS}px`;
 		block.title = `${narrow.length} more: zoom in to see them`;
 		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS)
-			block.append(element("span", "", `${narrow.length} more`));
+			block.textContent = `${narrow.length} more`;
 		if (hits) {
 			const hidesMatch = narrow.some((child) =>
 				child.rows.some((row) => below(row.path).some((id) => hits[id])),

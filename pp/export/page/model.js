@@ -60,8 +60,8 @@ export class Model {
 	items = [];
 	/** @type {Row[]} */
 	rows = [];
-	/** @type {Map<string, number>} */
-	#ids = new Map();
+	/** @type {Map<string, Map<string, number>>} */
+	#scopes = new Map();
 
 	/**
 	 * @param {Export} source
@@ -72,7 +72,7 @@ export class Model {
 		this.eventName = eventName;
 		this.event = source.profile.events.find((event) => event.name === eventName);
 		this.isDiff = source.baseline !== undefined;
-		this.root = this.items[this.#idOf("", { kind: "root", name: "all" })];
+		this.root = this.items[this.#groupId("root", "all")];
 		this.#read(source.profile, false);
 		if (source.baseline) this.#read(source.baseline, true);
 		this.total = sumOf(this.rows);
@@ -111,46 +111,70 @@ export class Model {
 	}
 
 	/**
+	 * The ids of the items in a scope, by their names.
 	 * @param {string} key
-	 * @param {Omit<Item, "id">} item
 	 */
-	#idOf(key, item) {
-		let id = this.#ids.get(key);
+	#scope(key) {
+		const scope = this.#scopes.get(key) ?? new Map();
+
+		this.#scopes.set(key, scope);
+		return scope;
+	}
+
+	/**
+	 * Finds an item, or adds it.
+	 * @param {Map<string, number>} scope
+	 * @param {Item["kind"]} kind
+	 * @param {string} name
+	 * @param {Partial<Item>} [facts]
+	 */
+	#idOf(scope, kind, name, { image, unnamed, inlined, note } = {}) {
+		let id = scope.get(name);
+
 		if (id === undefined) {
 			id = this.items.length;
-			this.#ids.set(key, id);
-			this.items.push({ ...item, id, name: visible(item.name) });
+			scope.set(name, id);
+			this.items.push({ id, kind, name: visible(name), image, unnamed, inlined, note });
 		}
 		return id;
 	}
 
 	/**
-	 * @param {Profile} profile
-	 * @param {Profile["functions"][number]} fn
-	 */
-	#functionId(profile, fn) {
-		const image = profile.images[fn.image];
-		const name = fn.name ?? (image.name.startsWith("[") ? image.name : `[${image.name}]`);
-		// Two builds that are compared often lie in different folders.
-		const place = this.isDiff ? image.name : image.path;
-
-		return this.#idOf(`${fn.inlined ? "inlined" : "function"}\0${place}\0${name}`, {
-			kind: "function",
-			name,
-			image,
-			unnamed: fn.name === null,
-			inlined: fn.inlined,
-			note: fn.file ? `${fn.file}:${fn.line}` : undefined,
-		});
-	}
-
-	/**
-	 * @param {"domain" | "application" | "mark"} kind
+	 * @param {Item["kind"]} kind
 	 * @param {string} name
 	 * @param {string} [note]
 	 */
 	#groupId(kind, name, note) {
-		return this.#idOf(`${kind}\0${name}`, { kind, name, note });
+		return this.#idOf(this.#scope(kind), kind, name, { note });
+	}
+
+	/** @param {Profile} profile */
+	#functionIds(profile) {
+		const scopes = profile.images.map((image) => {
+			// Two builds that are compared often lie in different folders.
+			const place = this.isDiff ? image.name : image.path;
+			return {
+				called: this.#scope(`called ${place}`),
+				inlined: this.#scope(`inlined ${place}`),
+			};
+		});
+
+		return profile.functions.map((fn) => {
+			const image = profile.images[fn.image];
+			const name = fn.name ?? (image.name.startsWith("[") ? image.name : `[${image.name}]`);
+
+			return this.#idOf(
+				scopes[fn.image][fn.inlined ? "inlined" : "called"],
+				"function",
+				name,
+				{
+					image,
+					unnamed: fn.name === null,
+					inlined: fn.inlined,
+					note: fn.file ? `${fn.file}:${fn.line}` : undefined,
+				},
+			);
+		});
 	}
 
 	/**
@@ -159,18 +183,20 @@ export class Model {
 	 */
 	#read(profile, isOld) {
 		const event = profile.events.findIndex((each) => each.name === this.eventName);
-		const functions = profile.functions.map((fn) => this.#functionId(profile, fn));
+		const functions = this.#functionIds(profile);
 		const domains = profile.domains.map((domain) => this.#groupId("domain", domain.name));
 
 		for (const sample of profile.samples) {
 			if (sample.event !== event) continue;
 
-			const path = [domains[sample.domain], this.#groupId("application", sample.application)];
+			const groups = [
+				domains[sample.domain],
+				this.#groupId("application", sample.application),
+			];
 			for (const [mark, note] of MARKS)
-				if (sample[mark]) path.push(this.#groupId("mark", `[${mark}]`, note));
-			for (const fn of sample.stack) path.push(functions[fn]);
+				if (sample[mark]) groups.push(this.#groupId("mark", `[${mark}]`, note));
 			this.rows.push({
-				path,
+				path: groups.concat(sample.stack.map((fn) => functions[fn])),
 				count: isOld ? 0 : sample.count,
 				old: isOld ? sample.count : 0,
 				sample,
