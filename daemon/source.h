@@ -15,6 +15,8 @@ struct op_source_ops {
 	/* A source opens stopped, and may be started and stopped any number of times. */
 	struct op_error *(*start)(struct op_source *source);
 	struct op_error *(*stop)(struct op_source *source);
+	/* Optional, and cheap. For an @fd that forgets that it is readable once it is polled. */
+	bool (*is_due)(const struct op_source *source);
 	/*
 	 * Optional. Fixes what the next drain hands over. In a round all sources are marked and
 	 * then drained, perf first, so that samples without a pid come after the switches that

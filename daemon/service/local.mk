@@ -12,6 +12,6 @@ libdaemon_a_SOURCES += \
 	daemon/service/service.c \
 	daemon/service/service.h
 
-EXTRA_PROGRAMS += bin/oprofiled
+bin_PROGRAMS += bin/oprofiled
 bin_oprofiled_SOURCES = daemon/service/oprofiled.c
 bin_oprofiled_LDADD = $(LINK_DAEMON)
