@@ -114,7 +114,7 @@ uint32_t op_cpu_type_counters(const struct op_cpu_type *type, const char *pmu, u
 uint32_t op_pentium4_position(const char *name)
 {
 	for (uint32_t position = 1; position < OP_ARRAY_SIZE(pentium4_events); position++)
-		if (!strcasecmp(name, pentium4_events[position].name))
+		if (!strcasecmp(name, pentium4_events[position].name ?: ""))
 			return position;
 	return 0;
 }

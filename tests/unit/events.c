@@ -107,7 +107,7 @@ static void perf_encodings(void **state)
 		{ "core", "L2_RQSTS:6000:0x41", PERF_TYPE_RAW, 0x412e, false },
 		{ "core", "GLOBAL_POWER_EVENTS:100000:1", PERF_TYPE_HARDWARE,
 		  PERF_COUNT_HW_CPU_CYCLES, true },
-		{ "nhm", "UOPS_RETIRED:6000:any", PERF_TYPE_RAW, 0x01c2, false },
+		{ "nhm", "L2_RQSTS:6000:ld_miss", PERF_TYPE_RAW, 0x0224, false },
 		{ "skl", "l2_rqsts:6000:miss", PERF_TYPE_RAW, 0x3f24, false },
 		{ "skl", "uops_issued:6000:stall_cycles", PERF_TYPE_RAW, 0x180010e, false },
 		{ "amd64_fam10h_barcelona", "DATA_CACHE_MISSES:6000", PERF_TYPE_RAW, 0x41, false },
