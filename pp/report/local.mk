@@ -19,3 +19,7 @@ libpp_a_SOURCES += \
 	pp/report/xml.h \
 	pp/report/xml_head.c \
 	pp/report/xml_tables.c
+
+bin_PROGRAMS += bin/opreport
+bin_opreport_SOURCES = pp/tools/opreport.c
+bin_opreport_LDADD = $(LINK_PP)

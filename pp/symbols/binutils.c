@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/binutils.h"
+
+#include <bfd.h>
+#include <errno.h>
+#include <fcntl.h>
+
+/* libbfd needs about 160 bytes of memory for each symbol. */
+#define MAX_SYMBOLS (UINT64_C(16) << 20)
+
+/*
+ * How libbfd's ELF symbols begin. Its public header has no way to a symbol's size, and its private
+ * one is not installed. size_of() checks the layout against the value that is public.
+ */
+struct elf_symbol {
+	asymbol symbol;
+	bfd_vma st_value, st_size;
+};
+
+OP_DEFINE_CLEANUP(bfd, bfd_close)
+
+/* libbfd would print its complaints about a damaged file; its return values say enough. */
+static void ignore_message(const char *format, va_list arguments)
+{
+	(void)format;
+	(void)arguments;
+}
+
+/* Naming the target keeps libbfd from trying every format, and from loading linker plug-ins. */
+static const char *target_of(const struct op_object *object)
+{
+	if (object->header.e_machine == EM_386)
+		return "elf32-i386";
+	if (object->header.e_machine != EM_X86_64)
+		return NULL;
+	return object->header.e_ident[EI_CLASS] == ELFCLASS64 ? "elf64-x86-64" : "elf32-x86-64";
+}
+
+static struct op_error *unreadable(const struct op_object *object)
+{
+	return op_error_new(OP_ERR_CORRUPT, "cannot read %s: %s", object->path,
+			    bfd_errmsg(bfd_get_error()));
+}
+
+static struct op_error *open_bfd(const struct op_object *object, bfd **ret)
+{
+	int fd = fcntl(object->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return op_error_from_errno(errno, "cannot read %s", object->path);
+	bfd_init();
+	bfd_set_error_handler(ignore_message);
+
+	op_cleanup(bfd_closep) bfd *file = bfd_fdopenr(object->path, target_of(object), fd);
+
+	if (!file || !bfd_check_format(file, bfd_object) ||
+	    bfd_get_flavour(file) != bfd_target_elf_flavour)
+		return unreadable(object);
+	*ret = op_steal(file);
+	return NULL;
+}
+
+static uint64_t size_of(const asymbol *symbol)
+{
+	const struct elf_symbol *elf = (const struct elf_symbol *)symbol;
+
+	/* On ARM the lowest bit marks Thumb code, and libbfd has taken it off. */
+	return (elf->st_value | 1) == (bfd_asymbol_value(symbol) | 1) ? elf->st_size : 0;
+}
+
+static bool is_code(bfd *file, asymbol *symbol)
+{
+	const flagword other = BSF_SECTION_SYM | BSF_FILE | BSF_OBJECT | BSF_THREAD_LOCAL;
+
+	if (!(symbol->section->flags & SEC_CODE) || (symbol->flags & other) || !symbol->name[0])
+		return false;
+	if (!(file->flags & (EXEC_P | DYNAMIC)) && strcmp(symbol->section->name, ".text") != 0)
+		return false;
+	/* Assemblers and annobin leave marks that are no functions. */
+	return (symbol->flags & (BSF_FUNCTION | BSF_GNU_INDIRECT_FUNCTION)) ||
+	       (symbol->name[0] != '.' && symbol->name[0] != '$');
+}
+
+/* Whether programs that are linked today cannot see the symbol, as with cfree@GLIBC_2.2.5. */
+static bool is_old_version(bfd *file, asymbol *symbol)
+{
+	bool hidden = false;
+
+	if (!(symbol->flags & BSF_DYNAMIC)) {
+		const char *at = strchr(symbol->name, '@');
+
+		return at && at[1] != '@';
+	}
+	bfd_get_symbol_version_string(file, symbol, false, &hidden);
+	return hidden;
+}
+
+/*
+ * The public name comes first. ELF's weak binding says nothing about that: calloc is a weak alias
+ * of __libc_calloc. An indirect function goes before its resolver, which has the same address.
+ */
+static enum op_binding binding_of(bfd *file, asymbol *symbol)
+{
+	if (symbol->flags & BSF_LOCAL)
+		return symbol->flags & BSF_GNU_INDIRECT_FUNCTION ? OP_BIND_WEAK : OP_BIND_LOCAL;
+	return is_old_version(file, symbol) ? OP_BIND_WEAK : OP_BIND_GLOBAL;
+}
+
+static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,
+				   op_symbol_visitor *visit, void *arg)
+{
+	for (long i = 0; i < count; i++) {
+		asymbol *symbol = symbols[i];
+
+		if (!is_code(file, symbol))
+			continue;
+
+		struct op_code_symbol code = {
+			.name = symbol->name,
+			.start = bfd_asymbol_value(symbol),
+			.size = size_of(symbol),
+			.limit = symbol->section->vma + symbol->section->size,
+			.binding = binding_of(file, symbol),
+		};
+
+		OP_TRY(visit(arg, &code));
+	}
+	return NULL;
+}
+
+struct op_error *op_symbols_visit(const struct op_object *object, enum op_table table,
+				  op_symbol_visitor *visit, void *arg)
+{
+	bool dynamic = table == OP_TABLE_DYNSYM;
+	op_cleanup(bfd_closep) bfd *file = NULL;
+	struct op_section section;
+
+	if (!op_section_by_type(object, dynamic ? SHT_DYNSYM : SHT_SYMTAB, &section))
+		return NULL;
+	if (section.header.sh_size > MAX_SYMBOLS * sizeof(Elf64_Sym))
+		return op_error_new(OP_ERR_LIMIT, "%s has over %u million symbols", object->path,
+				    (unsigned)(MAX_SYMBOLS >> 20));
+	OP_TRY(open_bfd(object, &file));
+
+	long bytes =
+		dynamic ? bfd_get_dynamic_symtab_upper_bound(file) : bfd_get_symtab_upper_bound(file);
+
+	if (bytes <= 0)
+		return unreadable(object);
+
+	op_autofree asymbol **symbols = malloc(bytes);
+
+	OP_TRY_ALLOC(symbols);
+
+	long count = dynamic ? bfd_canonicalize_dynamic_symtab(file, symbols) :
+			       bfd_canonicalize_symtab(file, symbols);
+
+	return count < 0 ? unreadable(object) : visit_list(file, symbols, count, visit, arg);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/demangle.h"
+
+#include <ctype.h>
+
+/* Keeps libiberty.h from declaring basename() anew. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "libutil/text.h"
+
+/* Back references let a short name stand for an endless one. */
+#define MAX_NAME_SIZE 65536
+#define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
+
+struct sink {
+	struct op_buffer *out;
+	size_t limit;
+	jmp_buf overflow;
+};
+
+typedef int demangler(const char *mangled, int options, demangle_callbackref take, void *arg);
+
+static void take_piece(const char *piece, size_t size, void *arg)
+{
+	struct sink *sink = arg;
+
+	/* The demanglers with a callback keep their state on the stack, and cannot be told to stop. */
+	if (sink->out->size + size > sink->limit)
+		longjmp(sink->overflow, 1);
+	op_buffer_put(sink->out, piece, size);
+}
+
+static bool try_demangler(demangler *demangle, const char *mangled, struct op_buffer *out)
+{
+	const size_t start = out->size;
+	struct sink sink = { .out = out, .limit = start + MAX_NAME_SIZE };
+
+	if (!setjmp(sink.overflow)) {
+		if (demangle(mangled, OPTIONS, take_piece, &sink))
+			return true;
+	}
+	if (out->size > start)
+		op_buffer_resize(out, start);
+	return false;
+}
+
+static bool try_dlang(const char *mangled, struct op_buffer *out)
+{
+	op_autofree char *name = dlang_demangle(mangled, OPTIONS);
+
+	if (name)
+		op_buffer_puts(out, name);
+	return name;
+}
+
+/* Template arguments that are nearly always the defaults, and that nobody writes. */
+static bool eat_default_argument(struct op_span *rest)
+{
+	static const char *const defaults[] = {
+		", std::allocator<", ", std::char_traits<", ", std::default_delete<",
+		", std::less<",	     ", std::hash<",	    ", std::equal_to<",
+	};
+	size_t i = 0;
+
+	while (i < OP_ARRAY_SIZE(defaults) && !op_span_eat(rest, defaults[i]))
+		i++;
+	if (i == OP_ARRAY_SIZE(defaults))
+		return false;
+	for (unsigned depth = 1; depth && rest->size; rest->at++, rest->size--)
+		depth += (*rest->at == '<') - (*rest->at == '>');
+	op_span_eat(rest, " ");
+	return true;
+}
+
+/* Text that would otherwise be written twice is tidied as soon as its end is there. */
+static void tidy_end(struct op_buffer *out)
+{
+	static const char *const forms[][2] = {
+		{ "std::__cxx11::", "std::" },
+		{ "std::__1::", "std::" },
+		{ "std::basic_string<char>", "std::string" },
+		{ "std::basic_string<wchar_t>", "std::wstring" },
+		{ "std::basic_string_view<char>", "std::string_view" },
+		{ "std::basic_istream<char>", "std::istream" },
+		{ "std::basic_ostream<char>", "std::ostream" },
+		{ " >", ">" },
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(forms); i++) {
+		struct op_span text = { op_buffer_text(out), out->size };
+
+		if (op_span_eat_suffix(&text, forms[i][0])) {
+			op_buffer_resize(out, text.size);
+			op_buffer_puts(out, forms[i][1]);
+		}
+	}
+}
+
+static void shorten(struct op_buffer *out, struct op_span rest)
+{
+	unsigned templates = 0;
+
+	while (rest.size) {
+		/* Outside a template's brackets, an allocator is a parameter of the function. */
+		if (templates && eat_default_argument(&rest))
+			continue;
+		if (*rest.at == '<')
+			templates++;
+		else if (*rest.at == '>' && templates)
+			templates--;
+		op_buffer_put(out, rest.at++, 1);
+		rest.size--;
+		tidy_end(out);
+	}
+}
+
+static bool try_cplusplus(const char *mangled, enum op_demangle style, struct op_buffer *out)
+{
+	op_autobuffer struct op_buffer full = { 0 };
+
+	if (style != OP_DEMANGLE_SMART)
+		return try_demangler(cplus_demangle_v3_callback, mangled, out);
+	if (!try_demangler(cplus_demangle_v3_callback, mangled, &full) || full.failed)
+		return false;
+	shorten(out, (struct op_span){ full.data, full.size });
+	return true;
+}
+
+void op_demangle(struct op_buffer *out, const char *raw, enum op_demangle style)
+{
+	size_t length = strcspn(raw, "@");
+	bool mangled = style != OP_DEMANGLE_NONE && raw[0] == '_' && isupper((unsigned char)raw[1]);
+	op_autofree char *base = mangled ? strndup(raw, length) : NULL;
+
+	/* Rust goes first, because its older names are valid C++ too. */
+	if (base && (try_demangler(rust_demangle_callback, base, out) ||
+		     try_cplusplus(base, style, out) || try_dlang(base, out)))
+		raw += length;
+	op_buffer_puts(out, raw);
+}

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Names as programmers write them: C++, Rust and D. */
+#pragma once
+
+#include "libutil/buffer.h"
+#include "pp/symbols/names.h"
+
+/* Appends the readable form of @raw, or @raw itself. A suffix such as @plt or @@VERSION stays. */
+void op_demangle(struct op_buffer *out, const char *raw, enum op_demangle style);

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Picks, out of a stream of symbols, the functions that cover a set of addresses. */
+#pragma once
+
+#include "pp/symbols/addresses.h"
+#include "pp/symbols/binutils.h"
+
+struct op_match {
+	const char *name; /* borrowed from the matcher */
+	uint64_t start, size;
+	uint64_t padded_size; /* up to the next symbol, if there is one */
+};
+
+struct op_matcher;
+
+/* Borrows the settled @wanted. NULL when out of memory. */
+struct op_matcher *op_matcher_new(const struct op_addresses *wanted);
+void op_matcher_free(struct op_matcher *matcher);
+OP_DEFINE_CLEANUP(struct op_matcher, op_matcher_free)
+
+/* An op_symbol_visitor. It copies only the symbols that may matter. */
+op_must_check struct op_error *op_matcher_offer(void *matcher, const struct op_code_symbol *symbol);
+
+/*
+ * Ends the offers. If they were @complete, so that no function was stripped, a symbol without a size
+ * reaches to the next one. Otherwise it names only its own address.
+ */
+op_must_check struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete);
+
+/* @address must be a wanted one. */
+bool op_matcher_find(const struct op_matcher *matcher, uint64_t address, struct op_match *ret);

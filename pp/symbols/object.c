@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/object.h"
+
+#include "libutil/file.h"
+
+/* Each frame is looked up in the segments, so their number must not be the file's to choose. */
+#define MAX_SEGMENTS 256
+
+struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
+{
+	op_autoclose int owned = fd;
+	op_autoobject struct op_object *object = calloc(1, sizeof(*object));
+
+	OP_TRY_ALLOC(object);
+	object->fd = op_steal_fd(&owned);
+	OP_TRY_ALLOC(object->path = strdup(path));
+	OP_TRY(op_identity_of_file(fd, path, &object->identity));
+
+	elf_version(EV_CURRENT);
+	object->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
+		return op_error_new(OP_ERR_CORRUPT, "%s is not an ELF file", path);
+	if (elf_getshdrstrndx(object->elf, &object->section_names))
+		object->section_names = SHN_UNDEF;
+	*ret = op_steal(object);
+	return NULL;
+}
+
+struct op_error *op_object_open(const char *path, struct op_object **ret)
+{
+	int fd;
+
+	OP_TRY(op_file_open(AT_FDCWD, path, 0, NULL, &fd));
+	return op_object_adopt(fd, path, ret);
+}
+
+void op_object_close(struct op_object *object)
+{
+	if (!object)
+		return;
+	elf_end(object->elf);
+	close(object->fd);
+	free(object->path);
+	free(object);
+}
+
+static bool describe(const struct op_object *object, Elf_Scn *scn, struct op_section *ret)
+{
+	if (!scn || !gelf_getshdr(scn, &ret->header))
+		return false;
+	ret->scn = scn;
+	ret->name = elf_strptr(object->elf, object->section_names, ret->header.sh_name) ?: "";
+	return true;
+}
+
+bool op_section_next(const struct op_object *object, struct op_section *section)
+{
+	return describe(object, elf_nextscn(object->elf, section->scn), section);
+}
+
+bool op_section_by_index(const struct op_object *object, size_t index, struct op_section *ret)
+{
+	return describe(object, elf_getscn(object->elf, index), ret);
+}
+
+bool op_section_by_name(const struct op_object *object, const char *name, struct op_section *ret)
+{
+	for (ret->scn = NULL; op_section_next(object, ret);)
+		if (!strcmp(ret->name, name))
+			return true;
+	return false;
+}
+
+bool op_section_by_type(const struct op_object *object, uint32_t type, struct op_section *ret)
+{
+	for (ret->scn = NULL; op_section_next(object, ret);)
+		if (ret->header.sh_type == type)
+			return true;
+	return false;
+}
+
+bool op_section_by_address(const struct op_object *object, uint64_t address, struct op_section *ret)
+{
+	if (object->header.e_type == ET_REL)
+		return op_section_by_name(object, ".text", ret) && address < ret->header.sh_size;
+	for (ret->scn = NULL; op_section_next(object, ret);)
+		if ((ret->header.sh_flags & SHF_EXECINSTR) &&
+		    address - ret->header.sh_addr < ret->header.sh_size)
+			return true;
+	return false;
+}
+
+static bool is_readable(const struct op_section *section)
+{
+	return section->header.sh_type != SHT_NOBITS &&
+	       section->header.sh_size <= OP_MAX_SECTION_SIZE;
+}
+
+struct op_cursor op_section_bytes(const struct op_section *section)
+{
+	Elf_Data *data = is_readable(section) ? elf_rawdata(section->scn, NULL) : NULL;
+
+	return data ? op_cursor_of(data->d_buf, data->d_size) : op_cursor_of(NULL, 0);
+}
+
+Elf_Data *op_section_table(const struct op_section *section)
+{
+	return is_readable(section) ? elf_getdata(section->scn, NULL) : NULL;
+}
+
+bool op_object_has_code(const struct op_object *object)
+{
+	for (struct op_section section = { 0 }; op_section_next(object, &section);)
+		if ((section.header.sh_flags & SHF_EXECINSTR) && section.header.sh_size)
+			return section.header.sh_type != SHT_NOBITS;
+	return true;
+}
+
+bool op_object_has_symtab(const struct op_object *object)
+{
+	struct op_section section;
+
+	return op_section_by_type(object, SHT_SYMTAB, &section);
+}
+
+bool op_object_has_dwarf(const struct op_object *object)
+{
+	struct op_section section;
+
+	return (op_section_by_name(object, ".debug_info", &section) ||
+		op_section_by_name(object, ".zdebug_info", &section)) &&
+	       section.header.sh_type != SHT_NOBITS;
+}
+
+/* Steps to the next loaded segment at or after *@index. */
+static bool next_segment(const struct op_object *object, int *index, GElf_Phdr *ret)
+{
+	while (*index < MAX_SEGMENTS && gelf_getphdr(object->elf, (*index)++, ret))
+		if (ret->p_type == PT_LOAD)
+			return true;
+	return false;
+}
+
+bool op_object_address_of(const struct op_object *object, uint64_t offset, uint64_t *ret)
+{
+	bool found = false;
+	GElf_Phdr segment;
+
+	/* Two segments may share bytes of the file; it is the executable one that ran. */
+	for (int i = 0; next_segment(object, &i, &segment);) {
+		if (offset - segment.p_offset >= segment.p_filesz)
+			continue;
+		*ret = segment.p_vaddr + (offset - segment.p_offset);
+		found = true;
+		if (segment.p_flags & PF_X)
+			break;
+	}
+	return found;
+}
+
+size_t op_object_read(const struct op_object *object, uint64_t address, void *bytes, size_t size)
+{
+	struct op_section section;
+
+	if (!op_section_by_address(object, address, &section) ||
+	    section.header.sh_type == SHT_NOBITS)
+		return 0;
+
+	uint64_t offset = address - section.header.sh_addr;
+	ssize_t got = op_file_pread(object->fd, bytes, OP_MIN(size, section.header.sh_size - offset),
+				    section.header.sh_offset + offset);
+
+	return got < 0 ? 0 : got;
+}
+
+static struct op_cursor bytes_of(const struct op_object *object, const char *name)
+{
+	struct op_section section;
+
+	return op_section_by_name(object, name, &section) ? op_section_bytes(&section) :
+							    op_cursor_of(NULL, 0);
+}
+
+const char *op_object_debuglink(const struct op_object *object, uint32_t *ret_crc)
+{
+	struct op_cursor link = bytes_of(object, ".gnu_debuglink");
+	const char *name = op_cursor_string(&link);
+
+	op_cursor_skip(&link, 3 - strlen(name) % 4);
+	*ret_crc = op_cursor_u32(&link);
+	name = op_path_base(name);
+	return link.failed || !name[0] ? NULL : name;
+}
+
+const char *op_object_altlink(const struct op_object *object, struct op_build_id *ret_id)
+{
+	struct op_cursor link = bytes_of(object, ".gnu_debugaltlink");
+	const char *name = op_cursor_string(&link);
+
+	if (!link.left || link.left > OP_BUILD_ID_MAX)
+		return NULL;
+	*ret_id = (struct op_build_id){ .size = link.left };
+	op_cursor_copy(&link, ret_id->bytes, ret_id->size);
+	return name;
+}

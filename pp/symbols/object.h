@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* An open ELF file: its identity, segments and sections. It is read piecemeal and never mapped. */
+#pragma once
+
+#include <gelf.h>
+
+#include "libop/image/identity.h"
+#include "libutil/cursor.h"
+
+/* No section is read, or unpacked, into more memory than this. */
+#define OP_MAX_SECTION_SIZE (UINT64_C(2) << 30)
+
+struct op_object {
+	char *path;
+	int fd;
+	struct op_identity identity;
+	Elf *elf;
+	GElf_Ehdr header;
+	size_t section_names; /* the index of their string table */
+};
+
+struct op_section {
+	Elf_Scn *scn;
+	GElf_Shdr header;
+	const char *name; /* borrowed from the object; never NULL */
+};
+
+/* Refuses anything but a regular ELF file. */
+op_must_check struct op_error *op_object_open(const char *path, struct op_object **ret);
+/* Takes @fd over, even on failure. @path is for messages. */
+op_must_check struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret);
+void op_object_close(struct op_object *object);
+OP_DEFINE_CLEANUP(struct op_object, op_object_close)
+#define op_autoobject op_cleanup(op_object_closep)
+
+/* Steps @section, zeroed at first, to the next one. False after the last. */
+bool op_section_next(const struct op_object *object, struct op_section *section);
+bool op_section_by_name(const struct op_object *object, const char *name, struct op_section *ret);
+bool op_section_by_type(const struct op_object *object, uint32_t type, struct op_section *ret);
+bool op_section_by_index(const struct op_object *object, size_t index, struct op_section *ret);
+/* The section of code that holds @address. In a kernel module, only .text has addresses. */
+bool op_section_by_address(const struct op_object *object, uint64_t address,
+			   struct op_section *ret);
+
+/* The contents, as long as the object is open. Empty if they cannot be read. */
+struct op_cursor op_section_bytes(const struct op_section *section);
+/* The same for a table of symbols or relocations, to be read through libelf. NULL on failure. */
+Elf_Data *op_section_table(const struct op_section *section);
+
+/* False for a split debug file, whose segments say nothing of what ran. */
+bool op_object_has_code(const struct op_object *object);
+bool op_object_has_symtab(const struct op_object *object);
+bool op_object_has_dwarf(const struct op_object *object);
+
+/* Where the byte at @offset in the file was linked. */
+bool op_object_address_of(const struct op_object *object, uint64_t offset, uint64_t *ret);
+
+/* Reads up to @size bytes that were linked at @address, and returns how many there are. */
+size_t op_object_read(const struct op_object *object, uint64_t address, void *bytes, size_t size);
+
+/* The names of the split debug file and of dwz's shared file, borrowed; or NULL. */
+const char *op_object_debuglink(const struct op_object *object, uint32_t *ret_crc);
+const char *op_object_altlink(const struct op_object *object, struct op_build_id *ret_id);
