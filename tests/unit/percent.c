@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include "libutil/cleanup.h"
 #include "pp/profile/percent.h"
+#include "tests/unit/unit.h"
 
 static void shares(void **state)
 {

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include "libutil/buffer.h"
 #include "libutil/clock.h"
 #include "pp/profile/spec.h"
+#include "tests/unit/unit.h"
 
 #define MOST_WORDS 8
 
@@ -53,7 +46,7 @@ static void values(void **state)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
 		op_cleanup(op_specs_free) struct op_specs specs = { 0 };
 
-		assert_null(parse(&specs, cases[i].words));
+		assert_ok(parse(&specs, cases[i].words));
 		assert_false(specs.diff);
 		assert_values(&specs.current, cases[i].tag, cases[i].expected);
 	}
@@ -65,7 +58,7 @@ static void diff_shares_the_common_words(void **state)
 	op_cleanup(op_specs_free) struct op_specs specs = { 0 };
 
 	(void)state;
-	assert_null(parse(&specs, words));
+	assert_ok(parse(&specs, words));
 	assert_true(specs.diff);
 	assert_values(&specs.baseline, OP_TAG_BARE, "[prog]");
 	assert_values(&specs.current, OP_TAG_BARE, "[prog]");
@@ -81,7 +74,7 @@ static void times_that_overlap_are_joined(void **state)
 	op_cleanup(op_specs_free) struct op_specs specs = { 0 };
 
 	(void)state;
-	assert_null(parse(&specs, words));
+	assert_ok(parse(&specs, words));
 	assert_int_equal(specs.current.times.count, OP_ARRAY_SIZE(expected));
 	assert_memory_equal(specs.current.times.items, expected, sizeof(expected));
 }
@@ -92,7 +85,7 @@ static void a_number_is_a_domain_id_and_never_a_name(void **state)
 	op_cleanup(op_specs_free) struct op_specs specs = { 0 };
 
 	(void)state;
-	assert_null(parse(&specs, words));
+	assert_ok(parse(&specs, words));
 	assert_true(
 		op_spec_allows_domain(&specs.current, &(struct op_domain){ .name = "Domain-0" }));
 	assert_true(op_spec_allows_domain(&specs.current,
@@ -126,10 +119,8 @@ static void refusals(void **state)
 	(void)state;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
 		op_cleanup(op_specs_free) struct op_specs specs = { 0 };
-		op_autoerror struct op_error *err = parse(&specs, cases[i].words);
 
-		if (!err || !strstr(err->message, cases[i].message))
-			fail_msg("case %zu: %s", i, err ? err->message : "accepted");
+		assert_fails(parse(&specs, cases[i].words), OP_ERR_USAGE, cases[i].message);
 	}
 }
 

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "pp/profile/stale.h"
+#include "tests/unit/unit.h"
 
 #define NR_STACKS 5
 #define PERIOD 7
@@ -26,7 +20,7 @@ static void share(uint64_t stale, const uint64_t guide[NR_STACKS], uint64_t shar
 	key.flags = OP_SAMPLE_STALE;
 	assert_true(op_slice_count(slice, &key, stale, stale * PERIOD + 1));
 
-	assert_null(op_stale_share(slice));
+	assert_ok(op_stale_share(slice));
 	memset(shared, 0, NR_STACKS * sizeof(*shared));
 	op_vec_each(sample, &slice->samples) {
 		assert_int_equal(sample->key.flags, OP_SAMPLE_ESTIMATED);
@@ -61,15 +55,15 @@ static void largest_remainders_get_what_is_left(void **state)
 
 static void totals_stand_and_each_share_is_within_one_of_its_quota(void **state)
 {
-	unsigned seed = 1;
+	uint64_t seed = 1;
 
 	(void)state;
 	for (int round = 0; round < 1000; round++) {
 		uint64_t guide[NR_STACKS], shared[NR_STACKS], total = 0, sum = 0;
-		uint64_t stale = 1 + rand_r(&seed) % 1000;
+		uint64_t stale = 1 + random_below(&seed, 1000);
 
 		for (int i = 0; i < NR_STACKS; i++)
-			total += guide[i] = 1 + rand_r(&seed) % 100;
+			total += guide[i] = 1 + random_below(&seed, 100);
 		share(stale, guide, shared);
 		for (int i = 0; i < NR_STACKS; i++) {
 			assert_in_range(shared[i], stale * guide[i] / total,

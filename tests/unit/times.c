@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "libutil/clock.h"
 #include "pp/profile/times.h"
+#include "tests/unit/unit.h"
 
 /* Clocks in this zone go from 02:00 to 03:00 on 2030-03-31. */
 #define ZONE "CET-1CEST,M3.5.0,M10.5.0/3"
@@ -77,10 +71,8 @@ static void refusals(void **state)
 	(void)state;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
 		struct op_time_range range;
-		op_autoerror struct op_error *err = parse(cases[i].text, &range);
 
-		if (!err || !strstr(err->message, cases[i].message))
-			fail_msg("time:%s", cases[i].text);
+		assert_fails(parse(cases[i].text, &range), OP_ERR_USAGE, cases[i].message);
 	}
 }
 
