@@ -81,32 +81,23 @@ static struct op_error *merge_batch(struct op_slice *into, const struct op_slice
 	return op_slice_merge(into, &view, NULL, NULL);
 }
 
-static uint64_t moment_hash(uint32_t event, uint32_t domain)
-{
-	return op_hash(event, domain);
-}
-
-/* The moment of @moments that @index has for this event and domain, or NULL. */
-static struct op_moment *find_moment(const struct moments *moments, const struct op_index *index,
-				     uint32_t event, uint32_t domain)
-{
-	op_index_each(id, index, moment_hash(event, domain))
-		if (moments->items[id].event == event && moments->items[id].domain == domain)
-			return &moments->items[id];
-	return NULL;
-}
-
+/* Adds @moment to the one of the same event and domain that @index has, or else to @moments. */
 static struct op_error *count_moment(struct moments *moments, struct op_index *index,
 				     struct op_moment moment)
 {
-	struct op_moment *known = find_moment(moments, index, moment.event, moment.domain);
+	uint64_t hash = op_hash(moment.event, moment.domain);
 
-	if (known)
-		known->count += moment.count;
-	else
-		OP_TRY_ALLOC(op_vec_push(moments, moment) &&
-			     op_index_add(index, moment_hash(moment.event, moment.domain),
-					  moments->count - 1));
+	OP_TRY_ALLOC(op_vec_reserve(moments, moments->count + 1) && moments->items);
+	op_index_each(id, index, hash) {
+		struct op_moment *known = &moments->items[id];
+
+		if (known->event == moment.event && known->domain == moment.domain) {
+			known->count += moment.count;
+			return NULL;
+		}
+	}
+	OP_TRY_ALLOC(op_index_add(index, hash, moments->count));
+	moments->items[moments->count++] = moment;
 	return NULL;
 }
 
