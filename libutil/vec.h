@@ -38,6 +38,12 @@ op_must_check bool op_vec_grow(void *items, size_t *capacity, size_t item_size, 
 #define op_vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
+/* @compare gets @arg as its third argument. */
+#define op_vec_sort_with(vec, compare, arg)                                                 \
+	((vec)->count ? qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, \
+				(void *)(arg))                                              \
+		      : (void)0)
+
 #define op_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 

@@ -164,8 +164,7 @@ static void prune_and_sort(struct op_arcs *arcs, const struct op_report *report,
 		if ((double)count_of(*arc) * 100 >= least)
 			arcs->items[kept++] = *arc;
 	arcs->count = kept;
-	if (kept)
-		qsort_r(arcs->items, kept, sizeof(*arcs->items), compare, (void *)report);
+	op_vec_sort_with(arcs, compare, report);
 }
 
 static struct op_error *finish_row(struct op_table *table, struct op_row *row)
@@ -186,7 +185,7 @@ struct op_error *op_graph_build(struct op_table *table)
 	op_cleanup(free_graph) struct graph graph = { .table = table, .profile = profile };
 
 	graph.memos = calloc(profile->data->stacks.count + 1, sizeof(*graph.memos));
-	OP_TRY_ALLOC(graph.memos);
+	OP_TRY_ALLOC(graph.memos && op_vec_reserve(&graph.nodes, profile->data->stacks.count + 1));
 	op_vec_each(sample, &profile->data->samples)
 		OP_TRY(count_sample(&graph, sample));
 	op_vec_each(arc, &graph.arcs)

@@ -55,13 +55,9 @@ static int compare_applications(const void *a, const void *b, void *report)
 /* Reorders the rows of @table, which has no use for its index afterwards. */
 static struct op_error *list_applications(struct op_table *table, struct applications *list)
 {
-	void *report = (void *)table->report;
 	struct application *last = NULL;
 
-	if (!table->rows.count)
-		return NULL;
-	qsort_r(table->rows.items, table->rows.count, sizeof(*table->rows.items), compare_images,
-		report);
+	op_vec_sort_with(&table->rows, compare_images, table->report);
 	op_vec_each(row, &table->rows) {
 		if (!last || strcmp(last->label.full, (*row)->key.owner.full) != 0) {
 			OP_TRY_ALLOC(op_vec_push(list, (struct application){
@@ -73,7 +69,7 @@ static struct op_error *list_applications(struct op_table *table, struct applica
 		last->images.count++;
 		OP_TRY_ALLOC(op_ledger_add_all(&table->ledger, &last->amounts, &(*row)->amounts));
 	}
-	qsort_r(list->items, list->count, sizeof(*list->items), compare_applications, report);
+	op_vec_sort_with(list, compare_applications, table->report);
 	return NULL;
 }
 

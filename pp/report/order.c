@@ -69,7 +69,5 @@ static int compare_rows(const void *a, const void *b, void *arg)
 
 void op_rows_sort(struct op_rows *rows, const struct op_report *report)
 {
-	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows,
-			(void *)report);
+	op_vec_sort_with(rows, compare_rows, report);
 }

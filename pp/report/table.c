@@ -82,14 +82,14 @@ struct pass {
 	struct op_table *table;
 	const struct op_profile *profile;
 	enum op_side side;
-	OP_VEC(const char *) owners; /* by column: the first one seen */
+	const char **owners; /* by column: the first one seen */
 	OP_VEC(struct op_detail *) details;
 	struct op_index detail_index;
 };
 
 static void free_pass(struct pass *pass)
 {
-	op_vec_free(&pass->owners);
+	free(pass->owners);
 	op_vec_free(&pass->details);
 	op_index_free(&pass->detail_index);
 }
@@ -136,11 +136,10 @@ static struct op_error *add_sample(struct pass *pass, const struct op_sample *sa
 	OP_TRY_ALLOC(row && op_ledger_add(&table->ledger, &row->amounts, pass->side, column,
 					  sample->count));
 
-	if (!pass->owners.items[column])
-		pass->owners.items[column] = row->key.owner.full;
-	if (pass->owners.items[column] != row->key.owner.full && !table->several_owners)
-		table->several_owners =
-			strcmp(pass->owners.items[column], row->key.owner.full) != 0;
+	if (!pass->owners[column])
+		pass->owners[column] = row->key.owner.full;
+	if (pass->owners[column] != row->key.owner.full && !table->several_owners)
+		table->several_owners = strcmp(pass->owners[column], row->key.owner.full) != 0;
 
 	if (place && table->report->details) {
 		struct op_detail *detail = detail_at(pass, row, place);
@@ -157,8 +156,8 @@ static struct op_error *add_side(struct op_table *table, const struct op_profile
 	op_cleanup(
 		free_pass) struct pass pass = { .table = table, .profile = profile, .side = side };
 
-	for (size_t i = 0; i < table->ledger.columns.list.count; i++)
-		OP_TRY_ALLOC(op_vec_push(&pass.owners, NULL));
+	pass.owners = calloc(table->ledger.columns.list.count, sizeof(*pass.owners));
+	OP_TRY_ALLOC(pass.owners);
 	op_vec_each(sample, &profile->data->samples) {
 		uint32_t column = op_columns_find(&table->ledger.columns, profile, sample);
 

@@ -84,8 +84,7 @@ static void sort_rows(const struct op_table *table, struct op_rows *rows,
 		if (!ordering.first_thread ||
 		    compare_threads(&(*row)->key, ordering.first_thread) < 0)
 			ordering.first_thread = &(*row)->key;
-	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare, &ordering);
+	op_vec_sort_with(rows, compare, &ordering);
 }
 
 static void write_count(struct op_xml *xml, size_t column, uint64_t count)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "libutil/clock.h"
 #include "pp/profile/times.h"
+#include "libutil/clock.h"
 #include "tests/unit/unit.h"
 
 /* Clocks in this zone go from 02:00 to 03:00 on 2030-03-31. */
