@@ -36,13 +36,15 @@ struct script {
 
 static const char *word(const struct script *script, size_t at)
 {
-	return at < script->words.count ? script->words.items[at] : "";
+	const char *text = at < script->words.count ? script->words.items[at] : NULL;
+
+	return text ? text : "";
 }
 
 static const char *setting(const struct script *script, const char *name)
 {
-	op_vec_each(text, &script->words) {
-		struct op_span rest = op_span_of(*text);
+	for (size_t i = 1; *word(script, i); i++) {
+		struct op_span rest = op_span_of(word(script, i));
 
 		if (op_span_eat(&rest, name) && op_span_eat(&rest, "="))
 			return rest.at;
