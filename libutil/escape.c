@@ -41,6 +41,11 @@ void op_escape(struct op_buffer *out, const char *text)
 	const char *pending = text;
 
 	while (*text) {
+		if (*text >= ' ' && *text <= '~') {
+			text++;
+			continue;
+		}
+
 		uint32_t point;
 		size_t size = op_utf8_decode(text, &point);
 

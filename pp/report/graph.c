@@ -136,26 +136,45 @@ static uint64_t count_of(const struct op_arc *arc)
 	return op_amount(&arc->amounts, OP_NEW, 0);
 }
 
-static int compare_callers(const void *a, const void *b, void *report)
+static int compare_names(const void *a, const void *b, void *report)
+{
+	return op_rows_compare_names(report, *(struct op_row *const *)a,
+				     *(struct op_row *const *)b);
+}
+
+/* There are far more arcs than rows, so names are compared here once and for all. */
+static struct op_error *rank_rows(const struct op_table *table)
+{
+	op_autovec struct op_rows rows = { 0 };
+
+	op_vec_each(row, &table->rows)
+		OP_TRY_ALLOC(op_vec_push(&rows, *row));
+	op_vec_sort_with(&rows, compare_names, table->report);
+	for (size_t i = 0; i < rows.count; i++)
+		rows.items[i]->rank = i;
+	return NULL;
+}
+
+static int compare_callers(const void *a, const void *b)
 {
 	const struct op_arc *x = *(struct op_arc *const *)a, *y = *(struct op_arc *const *)b;
 	int order = OP_COMPARE(count_of(x), count_of(y));
 
-	return order ? order : op_rows_compare_names(report, x->caller, y->caller);
+	return order ? order : OP_COMPARE(x->caller->rank, y->caller->rank);
 }
 
-static int compare_callees(const void *a, const void *b, void *report)
+static int compare_callees(const void *a, const void *b)
 {
 	const struct op_arc *x = *(struct op_arc *const *)a, *y = *(struct op_arc *const *)b;
 	int order = OP_COMPARE(count_of(y), count_of(x));
 
 	if (!order)
 		order = OP_COMPARE(op_arc_is_self(x), op_arc_is_self(y));
-	return order ? order : op_rows_compare_names(report, x->callee, y->callee);
+	return order ? order : OP_COMPARE(x->callee->rank, y->callee->rank);
 }
 
 static void prune_and_sort(struct op_arcs *arcs, const struct op_report *report,
-			   int (*compare)(const void *, const void *, void *))
+			   int (*compare)(const void *, const void *))
 {
 	double least = report->request->threshold * (double)op_amount(&arcs->total, OP_NEW, 0);
 	size_t kept = 0;
@@ -164,7 +183,7 @@ static void prune_and_sort(struct op_arcs *arcs, const struct op_report *report,
 		if ((double)count_of(*arc) * 100 >= least)
 			arcs->items[kept++] = *arc;
 	arcs->count = kept;
-	op_vec_sort_with(arcs, compare, report);
+	op_vec_sort(arcs, compare);
 }
 
 static struct op_error *finish_row(struct op_table *table, struct op_row *row)
@@ -191,6 +210,7 @@ struct op_error *op_graph_build(struct op_table *table)
 	op_vec_each(arc, &graph.arcs)
 		OP_TRY_ALLOC(list_arc(&table->ledger, &(*arc)->callee->callers, *arc) &&
 			     list_arc(&table->ledger, &(*arc)->caller->callees, *arc));
+	OP_TRY(rank_rows(table));
 	op_vec_each(row, &table->rows)
 		OP_TRY(finish_row(table, *row));
 	return NULL;

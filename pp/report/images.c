@@ -41,6 +41,8 @@ static int compare_images(const void *a, const void *b, void *report)
 
 	if (!order)
 		order = compare_counts(report, &x->amounts, &y->amounts);
+	if (!order)
+		order = OP_COMPARE(op_row_is_dependent(x), op_row_is_dependent(y));
 	return order ? order : strcmp(x->key.image.full, y->key.image.full);
 }
 
@@ -123,8 +125,7 @@ static void write_application(struct summary *summary, const struct application 
 	const struct op_rows *images = &application->images;
 
 	write_row(summary, "", application->label, &application->amounts, total);
-	if (images->count == 1 &&
-	    !strcmp(images->items[0]->key.image.full, application->label.full))
+	if (images->count == 1 && !op_row_is_dependent(images->items[0]))
 		return;
 	write_titles(summary, "\t");
 	op_vec_each(row, images)

@@ -39,7 +39,7 @@ static void make_room_for(struct writer *writer, const struct op_row *row,
 {
 	const struct op_row_key *key = &row->key;
 
-	writer->with_images |= strcmp(key->image.full, key->owner.full) != 0;
+	writer->with_images |= op_row_is_dependent(row);
 	writer->wide_addresses |= key->function->address > UINT32_MAX;
 	op_vec_each(detail, &row->details)
 		writer->wide_addresses |= (*detail)->place->address > UINT32_MAX;

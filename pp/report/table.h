@@ -43,7 +43,14 @@ struct op_row {
 	OP_VEC(struct op_detail *) details; /* by address; only if the report has details */
 	/* Only in a call graph. Callers rise by count; callees fall, and include the row itself. */
 	struct op_arcs callers, callees;
+	uint32_t rank; /* likewise: its place among all rows by name */
 };
+
+/* Whether its image is filed under another one. */
+static inline bool op_row_is_dependent(const struct op_row *row)
+{
+	return row->key.image.full != row->key.owner.full;
+}
 
 /* The arc that stands for a function's own samples among its callees has no caller. */
 static inline bool op_arc_is_self(const struct op_arc *arc)

@@ -45,6 +45,17 @@ load report
 	expect_rows -x -t 25 <<<'96 76.1905 app'
 }
 
+@test "among equal counts an application's own image comes first, and the rest by path" {
+	{ linux_images && printf '1 %s app=tool\n' kernel lib app tool && echo 'slice 1 2'; } | make_profile
+	expect_rows <<-EOF
+		4 100.000 tool
+		→ 1 25.0000 tool
+		→ 1 25.0000 app
+		→ 1 25.0000 libc.so
+		→ 1 25.0000 vmlinux
+	EOF
+}
+
 @test "grouping follows the recording, unless --separate or --merge=lib says otherwise" {
 	linux_script 0 | make_profile
 	expect_rows <<-EOF

@@ -25,6 +25,19 @@ static void shares(void **state)
 				    cases[i].text);
 }
 
+static void shares_round_as_printf_does(void **state)
+{
+	char expected[32];
+
+	(void)state;
+	for (uint64_t total = 2; total <= 3200; total += total < 200 ? 1 : 200) {
+		for (uint64_t count = 1; count < total; count++) {
+			snprintf(expected, sizeof(expected), "%7.4f", op_share(count, total));
+			assert_string_equal(op_percent_of(count, total).text, expected);
+		}
+	}
+}
+
 static void changes(void **state)
 {
 	static const struct {
@@ -42,7 +55,11 @@ static void changes(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(shares), cmocka_unit_test(changes) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(shares),
+		cmocka_unit_test(shares_round_as_printf_does),
+		cmocka_unit_test(changes),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
