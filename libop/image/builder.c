@@ -33,10 +33,6 @@ struct op_error *op_kernel_builder_add(struct op_kernel_builder *builder,
 		OP_TRY_ALLOC(builder->symtab = op_symtab_new());
 	if (!code)
 		return op_symtab_add_boundary(builder->symtab, symbol->address);
-	if (!builder->stext && op_span_is(name, "_stext"))
-		builder->stext = symbol->address;
-	if (!builder->stext && op_span_is(name, "_text"))
-		builder->text = symbol->address;
 	if (!builder->lowest || symbol->address < builder->lowest)
 		builder->lowest = symbol->address;
 	return op_symtab_add(builder->symtab, symbol->address, size, name, binding);
@@ -45,6 +41,18 @@ struct op_error *op_kernel_builder_add(struct op_kernel_builder *builder,
 struct op_error *op_kernel_builder_visit(void *builder, const struct op_kallsyms_line *line)
 {
 	return op_kernel_builder_add(builder, line, 0);
+}
+
+/* No code lies between the two text sections, though some builds give the data there its type. */
+static struct op_error *forget_data(struct op_symtab *symtab)
+{
+	uint64_t start, end;
+
+	if (!op_symtab_address_of(symtab, "_etext", &start) ||
+	    !op_symtab_address_of(symtab, "_sinittext", &end) || start >= end)
+		return NULL;
+	op_symtab_forget(symtab, start, end);
+	return op_symtab_add(symtab, start, 0, op_span_of("_etext"), OP_BIND_GLOBAL);
 }
 
 static uint64_t end_of_code(const struct op_symtab *symtab)
@@ -60,10 +68,12 @@ static uint64_t end_of_code(const struct op_symtab *symtab)
 
 struct op_error *op_kernel_builder_finish(struct op_kernel_builder *builder, struct op_kernel **ret)
 {
-	uint64_t base = builder->stext ?: builder->text ?: builder->lowest;
-	uint64_t text_size = 0;
+	uint64_t base = builder->lowest, text_size = 0;
 
 	if (base) {
+		if (!op_symtab_address_of(builder->symtab, "_stext", &base))
+			op_symtab_address_of(builder->symtab, "_text", &base);
+		OP_TRY(forget_data(builder->symtab));
 		op_symtab_rebase(builder->symtab, base);
 		OP_TRY(op_symtab_finish(builder->symtab));
 		text_size = end_of_code(builder->symtab);

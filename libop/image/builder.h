@@ -7,8 +7,8 @@
 /* A zeroed builder is empty. */
 struct op_kernel_builder {
 	struct op_symtab *symtab;
-	uint64_t stext, text, lowest; /* the candidates for the base, best first; 0 if not seen */
-	size_t nr_hidden;	      /* functions at address 0 */
+	uint64_t lowest;  /* of the functions; 0 if there are none */
+	size_t nr_hidden; /* functions at address 0 */
 };
 
 void op_kernel_builder_free(struct op_kernel_builder *builder);

@@ -56,17 +56,21 @@ struct op_error *op_symtab_add_boundary(struct op_symtab *symtab, uint64_t addre
 	return NULL;
 }
 
-void op_symtab_rebase(struct op_symtab *symtab, uint64_t origin)
+void op_symtab_forget(struct op_symtab *symtab, uint64_t start, uint64_t end)
 {
 	size_t kept = 0;
 
-	op_vec_each(symbol, &symtab->symbols) {
-		if (symbol->start < origin)
-			continue;
-		symbol->start -= origin;
-		symtab->symbols.items[kept++] = *symbol;
-	}
+	op_vec_each(symbol, &symtab->symbols)
+		if (symbol->start < start || symbol->start >= end)
+			symtab->symbols.items[kept++] = *symbol;
 	symtab->symbols.count = kept;
+}
+
+void op_symtab_rebase(struct op_symtab *symtab, uint64_t origin)
+{
+	op_symtab_forget(symtab, 0, origin);
+	op_vec_each(symbol, &symtab->symbols)
+		symbol->start -= origin;
 	op_vec_each(boundary, &symtab->boundaries)
 		*boundary -= OP_MIN(*boundary, origin);
 }

@@ -39,6 +39,9 @@ op_must_check struct op_error *op_symtab_add(struct op_symtab *symtab, uint64_t 
 /* Ends any sizeless symbol before @address: the end of a section, or the start of data. */
 op_must_check struct op_error *op_symtab_add_boundary(struct op_symtab *symtab, uint64_t address);
 
+/* Before finishing: drops the symbols that begin from @start up to, but not at, @end. */
+void op_symtab_forget(struct op_symtab *symtab, uint64_t start, uint64_t end);
+
 /* Before finishing: counts addresses from @origin, and forgets all that lies below it. */
 void op_symtab_rebase(struct op_symtab *symtab, uint64_t origin);
 
@@ -48,7 +51,7 @@ op_must_check struct op_error *op_symtab_finish(struct op_symtab *symtab);
 /* The innermost function that covers @address, or NULL. Borrowed from @symtab. */
 const struct op_symbol *op_symtab_find(const struct op_symtab *symtab, uint64_t address);
 
-/* Finds an alias that was not chosen too. Linear. */
+/* Finds an alias that was not chosen too, and works before finishing. Linear. */
 bool op_symtab_address_of(const struct op_symtab *symtab, const char *name, uint64_t *ret);
 
 /* Whether @name, chosen or not, was added at @address. */

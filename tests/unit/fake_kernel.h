@@ -19,8 +19,8 @@
 
 struct fake_layout {
 	const char *releases;
-	bool wide;	     /* count and markers of 64 bits */
 	unsigned name_index; /* bytes a symbol, before the tokens */
+	bool wide;	     /* count and markers of 64 bits */
 	bool offsets_last;
 	bool per_cpu;
 	bool from_place;

@@ -44,6 +44,20 @@ static void text_is_read_as_people_save_it(void **state)
 	}
 }
 
+static void data_between_the_text_sections_is_no_function(void **state)
+{
+	static const char text[] = "1000 T one\n1010 T thunks_end\n1010 T _etext\n2000 t variable\n"
+				   "3000 T _sinittext\n3000 t early\n3010 T _einittext\n";
+	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
+
+	(void)state;
+	assert_ok(op_kernel_read_bytes(text, strlen(text), &kernel));
+	assert_string_equal(name_at(kernel->symbols, 0xf), "one");
+	assert_string_equal(name_at(kernel->symbols, 0x10), "");
+	assert_string_equal(name_at(kernel->symbols, 0x1000), "");
+	assert_string_equal(name_at(kernel->symbols, 0x2000), "early");
+}
+
 static void files_without_symbols_say_why(void **state)
 {
 	static const struct {
@@ -241,6 +255,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		folder_test(text_is_read_as_people_save_it),
+		cmocka_unit_test(data_between_the_text_sections_is_no_function),
 		folder_test(files_without_symbols_say_why),
 		cmocka_unit_test(every_layout_of_the_tables_decodes),
 		cmocka_unit_test(a_quarter_of_a_million_symbols_decode),
