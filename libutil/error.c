@@ -5,6 +5,13 @@
 #include <stdarg.h>
 #include <string.h>
 
+/* They are macros only for the static analyser. */
+#undef op_error_new
+#undef op_error_from_errno
+#undef op_error_no_memory
+#undef op_error_wrap
+#undef op_error_advise
+
 static const struct op_error no_memory = { OP_ERR_NO_MEMORY, ENOMEM, "out of memory" };
 
 struct op_error *op_error_no_memory(void)

@@ -49,6 +49,22 @@ op_error_maker op_printf_like(2) struct op_error *op_error_wrap(struct op_error 
 op_error_maker op_printf_like(2) struct op_error *op_error_advise(struct op_error *cause,
 								  const char *format, ...);
 
+#ifdef __clang_analyzer__
+/* The static analyser ignores returns_nonnull, and would take each error for a success. */
+static inline struct op_error *op_error_made(struct op_error *err)
+{
+	if (!err)
+		__builtin_unreachable();
+	return err;
+}
+
+#define op_error_new(...) op_error_made(op_error_new(__VA_ARGS__))
+#define op_error_from_errno(...) op_error_made(op_error_from_errno(__VA_ARGS__))
+#define op_error_no_memory() op_error_made(op_error_no_memory())
+#define op_error_wrap(...) op_error_made(op_error_wrap(__VA_ARGS__))
+#define op_error_advise(...) op_error_made(op_error_advise(__VA_ARGS__))
+#endif
+
 /* Accepts NULL. */
 void op_error_free(struct op_error *err);
 OP_DEFINE_CLEANUP(struct op_error, op_error_free)
