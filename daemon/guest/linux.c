@@ -11,8 +11,10 @@
 /* Linux moves itself by multiples of this, within the first gigabyte of its map. */
 #define KASLR_STEP (UINT64_C(2) << 20)
 #define KASLR_END (OP_LINUX_MAP_START + (UINT64_C(1) << 30))
-/* From the entry to the end of the tables. Debian's kernels need under 30 MB. */
+/* From the entry to the end of the tables. Debian's kernels, data and all, are half of this. */
 #define SEARCH_LIMIT (96 << 20)
+/* The holes in a kernel are smaller than this, so a larger one is its end. */
+#define MAX_HOLE_SIZE (2 * KASLR_STEP)
 #define MAX_NOTES_SIZE 4096
 
 /* Linux 4.19 with page-table isolation enters through an alias of a page of its code, in here. */
@@ -81,7 +83,7 @@ struct snapshot {
 	struct op_guest_walker *walker;
 	uint64_t address;
 	struct op_buffer bytes;
-	size_t nr_pages; /* that were readable */
+	size_t readable_end; /* of the last step that gave any page */
 };
 
 static void snapshot_free(struct snapshot *snapshot)
@@ -89,20 +91,24 @@ static void snapshot_free(struct snapshot *snapshot)
 	op_buffer_free(&snapshot->bytes);
 }
 
-/* Grows by at least @size, and ends on a multiple of 2 MB. */
-static struct op_error *snapshot_grow(struct snapshot *snapshot, size_t size)
+static bool snapshot_can_grow(const struct snapshot *snapshot, size_t limit)
+{
+	return snapshot->bytes.size < limit &&
+	       snapshot->bytes.size - snapshot->readable_end < MAX_HOLE_SIZE;
+}
+
+/* Grows to the next multiple of 2 MB. */
+static struct op_error *snapshot_grow(struct snapshot *snapshot)
 {
 	uint64_t end = snapshot->address + snapshot->bytes.size;
-
-	size += -(end + size) % KASLR_STEP;
-
+	size_t size = KASLR_STEP - end % KASLR_STEP;
 	void *room = op_buffer_reserve(&snapshot->bytes, size);
 
 	OP_TRY_ALLOC(room);
 	memset(room, 0, size);
-	snapshot->nr_pages +=
-		op_guest_walker_read_pages(snapshot->walker, end, room, size / OP_GUEST_PAGE_SIZE);
 	op_buffer_resize(&snapshot->bytes, snapshot->bytes.size + size);
+	if (op_guest_walker_read_run(snapshot->walker, end, room, size / OP_GUEST_PAGE_SIZE))
+		snapshot->readable_end = snapshot->bytes.size;
 	return NULL;
 }
 
@@ -113,17 +119,26 @@ static struct op_tables_memory snapshot_from(const struct snapshot *snapshot, si
 	return (struct op_tables_memory){ op_cursor_at(all, offset), snapshot->address + offset };
 }
 
+static struct op_error *copy_tail(struct snapshot *snapshot)
+{
+	size_t limit = snapshot->bytes.size + OP_TABLES_TAIL_SIZE;
+
+	while (snapshot_can_grow(snapshot, limit))
+		OP_TRY(snapshot_grow(snapshot));
+	return NULL;
+}
+
 static struct op_error *copy_tables(struct snapshot *snapshot)
 {
-	while (snapshot->bytes.size < SEARCH_LIMIT) {
+	while (snapshot_can_grow(snapshot, SEARCH_LIMIT)) {
 		size_t searched =
 			snapshot->bytes.size - OP_MIN(snapshot->bytes.size, OP_TABLES_TOKENS_SIZE);
 
-		OP_TRY(snapshot_grow(snapshot, 1));
-		if (!snapshot->nr_pages)
+		OP_TRY(snapshot_grow(snapshot));
+		if (!snapshot->readable_end)
 			return op_error_new(OP_ERR_NOT_FOUND, "its kernel's memory cannot be read");
 		if (op_tables_have_tokens(snapshot_from(snapshot, searched)))
-			return snapshot_grow(snapshot, OP_TABLES_TAIL_SIZE);
+			return copy_tail(snapshot);
 	}
 	return op_error_new(OP_ERR_UNSUPPORTED, "its memory holds no kallsyms tables: it is not "
 						"Linux, or was built without CONFIG_KALLSYMS");

@@ -97,8 +97,8 @@ static uint64_t translate(struct op_guest_walker *walker, uint64_t address)
 	return frame;
 }
 
-/* Reads up to @count whole pages in one call. Returns how many of the first were readable. */
-static size_t read_run(struct op_guest_walker *walker, uint64_t address, void *to, size_t count)
+size_t op_guest_walker_read_run(struct op_guest_walker *walker, uint64_t address, void *to,
+				size_t count)
 {
 	const struct op_guest_frames *source = &walker->space->frames;
 	uint64_t frames[ENTRIES];
@@ -123,7 +123,7 @@ size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, vo
 		size_t skip = (address + done) % OP_GUEST_PAGE_SIZE;
 		size_t part = OP_MIN(size - done, sizeof(pages) - skip);
 		size_t wanted = (skip + part + OP_GUEST_PAGE_SIZE - 1) / OP_GUEST_PAGE_SIZE;
-		size_t got = read_run(walker, address + done - skip, pages, wanted);
+		size_t got = op_guest_walker_read_run(walker, address + done - skip, pages, wanted);
 
 		if (got < wanted)
 			part = got ? got * OP_GUEST_PAGE_SIZE - skip : 0;
@@ -133,22 +133,6 @@ size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, vo
 			break;
 	}
 	return done;
-}
-
-size_t op_guest_walker_read_pages(struct op_guest_walker *walker, uint64_t address, void *to,
-				  size_t count)
-{
-	size_t readable = 0;
-
-	/* A kernel's holes reach to the next 2 MB line, so one run for each 2 MB is all of it. */
-	for (size_t page = 0; page < count;) {
-		uint64_t at = address + page * OP_GUEST_PAGE_SIZE;
-		size_t run = OP_MIN(count - page, ENTRIES - (at >> PAGE_SHIFT) % ENTRIES);
-
-		readable += read_run(walker, at, (uint8_t *)to + page * OP_GUEST_PAGE_SIZE, run);
-		page += run;
-	}
-	return readable;
 }
 
 size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size)

@@ -25,9 +25,6 @@ bool op_guest_walker_init(struct op_guest_walker *walker, const struct op_guest_
 size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, void *to,
 			    size_t size);
 
-/*
- * Reads @count whole pages, in few calls. After one that is missing it goes on at the next multiple
- * of 2 MB, and leaves that part of @to as it is. Returns how many were read.
- */
-size_t op_guest_walker_read_pages(struct op_guest_walker *walker, uint64_t address, void *to,
-				  size_t count);
+/* Reads up to 512 whole pages, with one call for them. Returns how many of the first were read. */
+size_t op_guest_walker_read_run(struct op_guest_walker *walker, uint64_t address, void *to,
+				size_t count);

@@ -95,35 +95,36 @@ static struct op_kernel *find_debug_file(struct op_cursor file, const char *path
 	return kernel;
 }
 
-static struct op_error *read_stripped_elf(struct op_cursor file, const char *path,
-					  const struct op_build_id *id, struct op_kernel **ret)
+static struct op_error *read_tables(struct op_cursor file, struct op_kernel **ret)
 {
 	struct op_tables_memory rodata;
 	struct op_tables_notes notes;
 
-	if (path && (*ret = find_debug_file(file, path, id)))
-		return NULL;
 	if (!op_kernel_elf_rodata(file, &rodata.bytes, &rodata.address) ||
 	    !op_tables_have_tokens(rodata))
 		return op_error_new(OP_ERR_UNSUPPORTED, "it is stripped of its symbols");
-	OP_TRY(op_tables_decode(rodata, &notes, ret));
-	(*ret)->stripped = true;
-	return NULL;
+	return op_tables_decode(rodata, &notes, ret);
 }
 
 static struct op_error *read_elf(struct op_cursor file, const char *path, struct op_kernel **ret)
 {
+	struct op_kernel *kernel = NULL;
 	struct op_build_id id = { 0 };
-	struct op_error *err = op_kernel_elf_symbols(file, ret);
+	struct op_error *err = op_kernel_elf_symbols(file, &kernel);
 
+	if (err && err->code != OP_ERR_UNSUPPORTED)
+		return err;
+	op_error_free(err);
 	op_build_id_from_elf(file.at, file.left, &id);
-	if (err && err->code == OP_ERR_UNSUPPORTED) {
-		op_error_free(err);
-		err = read_stripped_elf(file, path, &id, ret);
+	if (!kernel && path)
+		kernel = find_debug_file(file, path, &id);
+	if (!kernel) {
+		OP_TRY(read_tables(file, &kernel));
+		kernel->stripped = true;
 	}
-	if (!err)
-		(*ret)->build_id = id;
-	return err;
+	kernel->build_id = id;
+	*ret = kernel;
+	return NULL;
 }
 
 static struct op_error *read_text(struct op_cursor file, struct op_kernel **ret)

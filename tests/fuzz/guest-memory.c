@@ -12,10 +12,12 @@
 #define FIRST_FULL_FRAME 512
 /* Five for each 2 MB, of the gigabyte in which a kernel may begin and of the 102 MB after that. */
 #define MAX_CALLS (5 * (512 + 51 + 1))
+/* After these the guest is gone, which keeps a run short. */
+#define MAX_PAGES 24
 
 struct guest {
 	struct op_cursor patterns, rest;
-	unsigned calls;
+	unsigned calls, pages;
 };
 
 static bool read_frame(const struct guest *guest, uint64_t frame, uint8_t *page)
@@ -40,7 +42,7 @@ static size_t read_frames(void *arg, const uint64_t *frames, size_t count, void 
 	size_t done = 0;
 
 	FUZZ_CHECK(++guest->calls <= MAX_CALLS);
-	while (done < count &&
+	while (done < count && guest->pages++ < MAX_PAGES &&
 	       read_frame(guest, frames[done], (uint8_t *)pages + done * OP_GUEST_PAGE_SIZE))
 		done++;
 	return done;
@@ -61,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	FUZZ_CHECK(op_guest_walk_frames(&space, sp, bp, callers, OP_ARRAY_SIZE(callers)) <=
 		   OP_ARRAY_SIZE(callers));
-	guest.calls = 0;
+	guest.calls = guest.pages = 0;
 	if (!op_failed(op_guest_find_kernel(&space, entry, &kernel)))
 		FUZZ_CHECK(!op_guest_place_kernel(entry, kernel, kernel));
 	return 0;

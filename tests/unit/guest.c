@@ -200,13 +200,14 @@ static void frame_pointers_give_callers_or_nothing(void **state)
 	}
 }
 
-/* Code, a hole, and then the data, whose tables straddle a 2 MB line when they are many. */
+/* Code with holes, and then the data, whose tables straddle a 2 MB line when they are many. */
 static void boot(struct guest *guest, const struct fake_layout *layout, unsigned nr_functions)
 {
 	op_autobuffer struct op_buffer rodata = { 0 };
 
 	fake_rodata(layout, SLID_BASE, nr_functions, &rodata);
-	poke(guest, SLID_BASE, "code", 4);
+	for (uint64_t at = 0; at < FAKE_RODATA; at += 0x200000)
+		poke(guest, SLID_BASE + at, "code", 4);
 	poke(guest, SLID_BASE + FAKE_RODATA, rodata.data, rodata.size);
 }
 
@@ -241,8 +242,8 @@ static void large_tables_are_read_in_few_calls(void **state)
 	boot(&guest, &fake_layouts[5], 200000);
 	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &kernel));
 	fake_assert_kernel(kernel, SLID_BASE, 200000);
-	/* A table and a run for each 2 MB of 16 and for the notes, and three tables above them. */
-	assert_in_range(guest.calls, 1, 2 * 9 + 3);
+	/* A table and a run for each 2 MB of 18 and for the notes, and three tables above them. */
+	assert_in_range(guest.calls, 1, 2 * 10 + 3);
 }
 
 static void a_search_outlives_the_process_that_it_began_in(void **state)
