@@ -51,13 +51,7 @@ op_error_maker op_printf_like(2) struct op_error *op_error_advise(struct op_erro
 
 #ifdef __clang_analyzer__
 /* The static analyser ignores returns_nonnull, and would take each error for a success. */
-static inline struct op_error *op_error_made(struct op_error *err)
-{
-	if (!err)
-		__builtin_unreachable();
-	return err;
-}
-
+#define op_error_made(call) ((call) ?: (__builtin_unreachable(), NULL))
 #define op_error_new(...) op_error_made(op_error_new(__VA_ARGS__))
 #define op_error_from_errno(...) op_error_made(op_error_from_errno(__VA_ARGS__))
 #define op_error_no_memory() op_error_made(op_error_no_memory())
