@@ -142,8 +142,8 @@ struct op_error *op_symbols_visit(const struct op_object *object, enum op_table 
 				    (unsigned)(MAX_SYMBOLS >> 20));
 	OP_TRY(open_bfd(object, &file));
 
-	long bytes =
-		dynamic ? bfd_get_dynamic_symtab_upper_bound(file) : bfd_get_symtab_upper_bound(file);
+	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(file)
+			     : bfd_get_symtab_upper_bound(file);
 
 	if (bytes <= 0)
 		return unreadable(object);
@@ -152,8 +152,8 @@ struct op_error *op_symbols_visit(const struct op_object *object, enum op_table 
 
 	OP_TRY_ALLOC(symbols);
 
-	long count = dynamic ? bfd_canonicalize_dynamic_symtab(file, symbols) :
-			       bfd_canonicalize_symtab(file, symbols);
+	long count = dynamic ? bfd_canonicalize_dynamic_symtab(file, symbols)
+			     : bfd_canonicalize_symtab(file, symbols);
 
 	return count < 0 ? unreadable(object) : visit_list(file, symbols, count, visit, arg);
 }

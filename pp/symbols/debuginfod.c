@@ -28,7 +28,8 @@ struct op_error *op_debuginfod_open(const struct op_notifier *notifier, struct o
 
 	if (!library)
 		return op_error_new(OP_ERR_UNSUPPORTED,
-				    "cannot use --debuginfod: %s; install libdebuginfod1", dlerror());
+				    "cannot use --debuginfod: %s; install libdebuginfod1",
+				    dlerror());
 
 	struct client *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	op_autofree struct op_debuginfod *debuginfod = malloc(sizeof(*debuginfod));
@@ -59,7 +60,8 @@ void op_debuginfod_close(struct op_debuginfod *debuginfod)
 char *op_debuginfod_get(struct op_debuginfod *debuginfod, enum op_download what,
 			const struct op_build_id *id)
 {
-	finder *find = what == OP_DOWNLOAD_BINARY ? debuginfod->find_binary : debuginfod->find_debug;
+	finder *find =
+		what == OP_DOWNLOAD_BINARY ? debuginfod->find_binary : debuginfod->find_debug;
 	char *path = NULL;
 	int fd = find(debuginfod->client, id->bytes, id->size, &path);
 

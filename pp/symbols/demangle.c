@@ -26,7 +26,8 @@ static void take_piece(const char *piece, size_t size, void *arg)
 {
 	struct sink *sink = arg;
 
-	/* The demanglers with a callback keep their state on the stack, and cannot be told to stop. */
+	/* The demanglers with a callback keep their state on the stack, and cannot be told to stop.
+	 */
 	if (sink->out->size + size > sink->limit)
 		longjmp(sink->overflow, 1);
 	op_buffer_put(sink->out, piece, size);

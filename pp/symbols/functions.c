@@ -42,8 +42,8 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 	struct op_matcher *matcher = functions->matcher;
 	struct op_section dynamic;
 
-	OP_TRY(op_tolerate(notifier,
-			   op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, functions)));
+	OP_TRY(op_tolerate(
+		notifier, op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, functions)));
 	if (op_object_has_symtab(object) && !op_section_by_name(object, ".dynamic", &dynamic))
 		functions->complete = true;
 	if (functions->complete || !files->binary)

@@ -94,8 +94,8 @@ struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete)
 bool op_matcher_find(const struct op_matcher *matcher, uint64_t address, struct op_match *ret)
 {
 	/* A label inside a function with a size is a part of that function. */
-	const struct op_symbol *symbol = op_symtab_find(matcher->sized, address) ?:
-						 op_symtab_find(matcher->sizeless, address);
+	const struct op_symbol *symbol = op_symtab_find(matcher->sized, address)
+						 ?: op_symtab_find(matcher->sizeless, address);
 
 	if (!symbol)
 		return false;

@@ -22,8 +22,8 @@ OP_DEFINE_CLEANUP(struct op_matcher, op_matcher_free)
 op_must_check struct op_error *op_matcher_offer(void *matcher, const struct op_code_symbol *symbol);
 
 /*
- * Ends the offers. If they were @complete, so that no function was stripped, a symbol without a size
- * reaches to the next one. Otherwise it names only its own address.
+ * Ends the offers. If they were @complete, so that no function was stripped, a symbol without a
+ * size reaches to the next one. Otherwise it names only its own address.
  */
 op_must_check struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete);
 

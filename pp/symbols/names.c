@@ -1,118 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/names.h"
 
-#include "libutil/map.h"
 #include "pp/symbols/demangle.h"
-#include "pp/symbols/search.h"
+#include "pp/symbols/origin.h"
 
-struct namer {
-	const struct op_slice *slice;
+struct builder {
 	const struct op_naming *naming;
-	const struct op_notifier *notifier;
 	struct op_names *names;
-	struct op_index by_address;
+	struct op_debuginfod *debuginfod;
+	struct op_site *sites; /* one for each frame, image by image */
+	size_t *ends;	       /* by image: where its sites end */
 };
-
-/* The function of @image that @match describes; its unnamed code if that has no name. */
-static uint32_t function_of(struct namer *namer, uint32_t image, struct op_match match)
-{
-	struct op_names *names = namer->names;
-	struct op_function function = { .image = image,
-					.address = match.start,
-					.size = match.size };
-	op_autobuffer struct op_buffer readable = { 0 };
-	uint64_t hash = op_hash(image, match.start);
-
-	op_index_each(id, &namer->by_address, hash) {
-		const struct op_function *known = &names->functions.items[id];
-
-		if (known->image == image && known->address == match.start &&
-		    (known->raw_name && match.name ? !strcmp(known->raw_name, match.name)
-						   : known->raw_name == match.name))
-			return id;
-	}
-	if (match.name) {
-		op_demangle(&readable, match.name, namer->naming->demangle);
-		function.raw_name = op_arena_strdup(&names->arena, match.name);
-		function.name = op_arena_strdup(&names->arena, op_buffer_text(&readable));
-		if (!function.raw_name || !function.name || readable.failed)
-			return OP_NONE;
-	}
-	if (!op_index_add(&namer->by_address, hash, names->functions.count) ||
-	    !op_vec_push(&names->functions, function))
-		return OP_NONE;
-	return names->functions.count - 1;
-}
-
-static struct op_error *name_image(struct namer *namer, uint32_t id)
-{
-	const struct op_slice *slice = namer->slice;
-	const struct op_image *image = &slice->images.items[id];
-	op_cleanup(op_search_free) struct op_search search = { .naming = namer->naming,
-							       .image = image,
-							       .notifier = namer->notifier };
-	op_cleanup(op_functions_free) struct op_functions functions = { 0 };
-	op_autofiles struct op_files files = { 0 };
-	uint64_t address;
-
-	if (image->kind == OP_IMAGE_FILE || image->kind == OP_IMAGE_VDSO)
-		OP_TRY(op_search_binary(&search, &files.binary));
-	if (files.binary) {
-		if (!op_object_has_symtab(files.binary))
-			OP_TRY(op_search_debug(&search, files.binary, false, &files.debug));
-		op_vec_each(frame, &slice->frames)
-			if (frame->image == id &&
-			    op_object_address_of(files.binary, frame->offset, &address))
-				OP_TRY_ALLOC(op_vec_push(&functions.wanted.list, address));
-		OP_TRY(op_functions_find(&functions, &files, image->kind == OP_IMAGE_VDSO,
-					 namer->notifier));
-	}
-	op_vec_each(frame, &slice->frames) {
-		struct op_match match = { 0 };
-
-		if (frame->image != id)
-			continue;
-		address = frame->offset;
-		if (frame->symbol != OP_NONE) {
-			const struct op_captured_symbol *symbol =
-				&slice->symbols.items[frame->symbol];
-
-			match = (struct op_match){ .name = symbol->name,
-						   .start = symbol->start,
-						   .size = symbol->size };
-		} else if (files.binary &&
-			   op_object_address_of(files.binary, frame->offset, &address)) {
-			op_functions_at(&functions, address, &match);
-		}
-
-		struct op_place place = { .function = function_of(namer, id, match),
-					  .outer = OP_NONE,
-					  .address = address };
-
-		OP_TRY_ALLOC(place.function != OP_NONE);
-		namer->names->places.items[frame - slice->frames.items] = place;
-	}
-	return NULL;
-}
-
-struct op_error *op_names_build(const struct op_slice *slice, const struct op_naming *naming,
-				const struct op_notifier *notifier, struct op_names **ret)
-{
-	op_cleanup(op_names_freep) struct op_names *names = calloc(1, sizeof(*names));
-	struct namer namer = { slice, naming, notifier, names, { 0 } };
-	struct op_error *err = NULL;
-
-	OP_TRY_ALLOC(names && op_vec_reserve(&names->places, slice->frames.count));
-	OP_TRY_ALLOC(names->origins = op_arena_alloc(
-			     &names->arena, slice->images.count * sizeof(*names->origins)));
-	names->places.count = slice->frames.count;
-	for (uint32_t id = 0; !err && id < slice->images.count; id++)
-		err = name_image(&namer, id);
-	op_index_free(&namer.by_address);
-	if (!err)
-		*ret = op_steal(names);
-	return err;
-}
 
 void op_names_free(struct op_names *names)
 {
@@ -120,6 +18,165 @@ void op_names_free(struct op_names *names)
 		return;
 	op_vec_free(&names->functions);
 	op_vec_free(&names->places);
-	op_arena_free(&names->arena);
+	free(names->origins);
+	op_strings_free(&names->strings);
+	op_index_free(&names->function_index);
 	free(names);
+}
+
+static void builder_free(struct builder *builder)
+{
+	op_names_free(builder->names);
+	op_debuginfod_close(builder->debuginfod);
+	free(builder->sites);
+	free(builder->ends);
+}
+
+/* Replaces *@text, which may be NULL, with the copy that the names own. */
+static bool keep(struct builder *builder, const char **text)
+{
+	return !*text || (*text = op_strings_intern(&builder->names->strings, *text));
+}
+
+static struct op_error *add_function(struct builder *builder, struct op_function function,
+				     uint32_t *ret)
+{
+	struct op_names *names = builder->names;
+	op_autobuffer struct op_buffer readable = { 0 };
+
+	OP_TRY_ALLOC(keep(builder, &function.raw_name) && keep(builder, &function.file));
+
+	uint64_t hash =
+		op_hash(op_hash(function.image, function.address), (uintptr_t)function.raw_name);
+
+	op_index_each(id, &names->function_index, hash) {
+		const struct op_function *known = &names->functions.items[id];
+
+		/* Inlined functions have no address, so it is the file that tells them apart. */
+		if (known->image == function.image && known->address == function.address &&
+		    known->raw_name == function.raw_name && known->inlined == function.inlined &&
+		    known->file == function.file) {
+			*ret = id;
+			return NULL;
+		}
+	}
+	if (function.raw_name) {
+		op_demangle(&readable, function.raw_name, builder->naming->demangle);
+		OP_TRY(op_buffer_check(&readable));
+		function.name = op_buffer_text(&readable);
+	}
+	*ret = names->functions.count;
+	OP_TRY_ALLOC(keep(builder, &function.name) && op_vec_push(&names->functions, function) &&
+		     op_index_add(&names->function_index, hash, *ret));
+	return NULL;
+}
+
+/* Makes place @at the one of @inlining, and appends a place for its call. */
+static struct op_error *split_place(struct builder *builder, uint32_t image,
+				    const struct op_inlining *inlining, uint32_t at)
+{
+	struct op_names *names = builder->names;
+	struct op_place call = names->places.items[at];
+	struct op_function function = {
+		.image = image,
+		.raw_name = inlining->raw_name,
+		.file = inlining->definition.file,
+		.line = inlining->definition.line,
+		.inlined = true,
+	};
+
+	call.file = inlining->call.file;
+	call.line = inlining->call.line;
+	OP_TRY_ALLOC(keep(builder, &call.file) && op_vec_push(&names->places, call));
+	names->places.items[at].outer = names->places.count - 1;
+	return add_function(builder, function, &names->places.items[at].function);
+}
+
+static struct op_error *add_place(struct builder *builder, uint32_t image,
+				  const struct op_lines *lines, const struct op_site *site)
+{
+	struct op_names *names = builder->names;
+	struct op_place *place = &names->places.items[site->frame];
+	const struct op_line *line =
+		site->linked && lines->found ? op_lines_at(lines, site->address) : NULL;
+	struct op_function function = {
+		.image = image,
+		.raw_name = site->function.name,
+		.address = site->function.start,
+		.size = site->function.size,
+		.padded_size = site->function.padded_size,
+		.linked = site->linked && site->function.name,
+	};
+
+	*place = (struct op_place){ .outer = OP_NONE, .address = site->address };
+	if (line && function.raw_name) {
+		function.file = op_lines_at(lines, function.address)->entry.file;
+		function.line = op_lines_at(lines, function.address)->entry.line;
+	}
+	OP_TRY(add_function(builder, function, &place->function));
+	if (!line)
+		return NULL;
+
+	place->file = line->position.file;
+	place->line = line->position.line;
+	OP_TRY_ALLOC(keep(builder, &place->file));
+	for (uint32_t at = site->frame, id = line->inlining; id != OP_NONE;
+	     at = names->places.count - 1, id = lines->inlinings.items[id].outer)
+		OP_TRY(split_place(builder, image, &lines->inlinings.items[id], at));
+	return NULL;
+}
+
+/* The image's files are closed again before those of the next are opened. */
+static struct op_error *name_image(struct builder *builder, const struct op_slice *slice,
+				   uint32_t image, const struct op_notifier *notifier)
+{
+	size_t start = image ? builder->ends[image - 1] : 0;
+	op_cleanup(op_resolution_free) struct op_resolution resolution = {
+		.slice = slice,
+		.search = { builder->naming, &slice->images.items[image], notifier,
+			    builder->debuginfod },
+		.sites = builder->sites + start,
+		.nr_sites = builder->ends[image] - start,
+	};
+
+	if (!resolution.nr_sites)
+		return NULL;
+	OP_TRY(op_resolve(&resolution));
+	op_site_each(site, &resolution) OP_TRY(add_place(builder, image, &resolution.lines, site));
+	return op_origin_describe(&resolution, &builder->names->strings,
+				  &builder->names->origins[image]);
+}
+
+static struct op_error *group_frames(struct builder *builder, const struct op_slice *slice)
+{
+	size_t *ends = builder->ends = calloc(slice->images.count + 1, sizeof(*ends));
+
+	builder->sites = calloc(slice->frames.count + 1, sizeof(*builder->sites));
+	OP_TRY_ALLOC(ends && builder->sites);
+	op_vec_each(frame, &slice->frames)
+		ends[frame->image + 1]++;
+	for (size_t i = 1; i < slice->images.count; i++)
+		ends[i] += ends[i - 1];
+	for (size_t i = 0; i < slice->frames.count; i++)
+		builder->sites[ends[slice->frames.items[i].image]++].frame = i;
+	return NULL;
+}
+
+struct op_error *op_names_build(const struct op_slice *slice, const struct op_naming *naming,
+				const struct op_notifier *notifier, struct op_names **ret)
+{
+	op_cleanup(builder_free) struct builder builder = { .naming = naming };
+	struct op_names *names = builder.names = calloc(1, sizeof(*names));
+
+	OP_TRY_ALLOC(names);
+	names->origins = calloc(slice->images.count + 1, sizeof(*names->origins));
+	OP_TRY_ALLOC(names->origins && op_vec_reserve(&names->places, slice->frames.count));
+	names->places.count = slice->frames.count;
+	if (naming->debuginfod)
+		OP_TRY(op_debuginfod_open(notifier, &builder.debuginfod));
+	OP_TRY(group_frames(&builder, slice));
+	for (uint32_t image = 0; image < slice->images.count; image++)
+		OP_TRY(name_image(&builder, slice, image, notifier));
+	*ret = op_steal(builder.names);
+	return NULL;
 }

@@ -22,6 +22,7 @@ struct op_naming {
 	enum op_demangle demangle;
 	bool lines;
 	bool inlines;
+	bool names_only; /* addresses will not be shown, so a kernel's file need not be read */
 };
 
 /* A function of an image. The unnamed code of an image counts as one function. */
@@ -30,9 +31,11 @@ struct op_function {
 	const char *name;	/* demangled; NULL for unnamed code */
 	const char *raw_name;	/* likewise */
 	uint64_t address, size; /* at link time */
+	uint64_t padded_size;	/* up to the next symbol */
 	const char *file;	/* where it begins; NULL if unknown or not asked for */
 	uint32_t line;
-	bool inlined;
+	bool inlined; /* then it has no address or size */
+	bool linked;  /* its addresses are those of the image's file */
 };
 
 /* An address in a function. */
@@ -48,6 +51,7 @@ struct op_place {
 struct op_image_origin {
 	const char *file;	     /* the binary that was read, which is the one recorded */
 	const char *debug_file;	     /* its split debug file */
+	const char *shared_dwarf;    /* dwz's file for that, if lines were asked for */
 	const char *cause, *remedy;  /* of its unnamed samples */
 	const char *const *searched; /* the paths tried, ending with NULL */
 };
@@ -57,7 +61,8 @@ struct op_names {
 	/* Place i is the innermost one of frame i. Outer places follow after those. */
 	OP_VEC(struct op_place) places;
 	struct op_image_origin *origins; /* by image */
-	struct op_arena arena;
+	struct op_strings strings;
+	struct op_index function_index;
 };
 
 /* A file that is missing, changed or damaged is a warning, and leaves its frames unnamed. */

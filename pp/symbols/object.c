@@ -167,8 +167,9 @@ size_t op_object_read(const struct op_object *object, uint64_t address, void *by
 		return 0;
 
 	uint64_t offset = address - section.header.sh_addr;
-	ssize_t got = op_file_pread(object->fd, bytes, OP_MIN(size, section.header.sh_size - offset),
-				    section.header.sh_offset + offset);
+	ssize_t got =
+		op_file_pread(object->fd, bytes, OP_MIN(size, section.header.sh_size - offset),
+			      section.header.sh_offset + offset);
 
 	return got < 0 ? 0 : got;
 }
@@ -177,8 +178,8 @@ static struct op_cursor bytes_of(const struct op_object *object, const char *nam
 {
 	struct op_section section;
 
-	return op_section_by_name(object, name, &section) ? op_section_bytes(&section) :
-							    op_cursor_of(NULL, 0);
+	return op_section_by_name(object, name, &section) ? op_section_bytes(&section)
+							  : op_cursor_of(NULL, 0);
 }
 
 const char *op_object_debuglink(const struct op_object *object, uint32_t *ret_crc)

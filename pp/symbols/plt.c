@@ -22,7 +22,8 @@ static uint64_t table_base(const struct op_object *binary)
 {
 	struct op_section got;
 
-	if (op_section_by_name(binary, ".got.plt", &got) || op_section_by_name(binary, ".got", &got))
+	if (op_section_by_name(binary, ".got.plt", &got) ||
+	    op_section_by_name(binary, ".got", &got))
 		return got.header.sh_addr;
 	return 0;
 }

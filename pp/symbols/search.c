@@ -181,12 +181,6 @@ static void try_recorded_path(struct hunt *hunt)
 		try_image_path(hunt, op_path_base(path));
 }
 
-static bool is_kernel_code(const struct op_image *image)
-{
-	return image->kind == OP_IMAGE_KERNEL || image->kind == OP_IMAGE_XEN ||
-	       image->kind == OP_IMAGE_MODULE;
-}
-
 static bool is_recorded_file(const struct op_image *image, const struct op_object *candidate)
 {
 	const struct op_identity *recorded = &image->identity, *found = &candidate->identity;
@@ -194,7 +188,7 @@ static bool is_recorded_file(const struct op_image *image, const struct op_objec
 	if (recorded->build_id.size)
 		return op_identity_matches(recorded, found);
 	/* An old profile has only a time, and a kernel is checked against its captured symbols. */
-	if ((image->flags & OP_IMAGE_OLD) || is_kernel_code(image))
+	if ((image->flags & OP_IMAGE_OLD) || op_image_is_kernel_code(image))
 		return true;
 	if (!strcmp(candidate->path, image->path))
 		return op_identity_matches(recorded, found);
@@ -210,7 +204,7 @@ static struct op_error *object_to_binary(const struct hunt *hunt, const struct o
 	if (!is_recorded_file(image, candidate))
 		return op_error_new(OP_ERR_EXISTS, "%s is not the file that was recorded",
 				    candidate->path);
-	if (!is_kernel_code(image) && !op_object_has_code(candidate))
+	if (!op_image_is_kernel_code(image) && !op_object_has_code(candidate))
 		return op_error_new(OP_ERR_UNSUPPORTED, "%s is a debug file, and has no code",
 				    candidate->path);
 	return NULL;
@@ -222,12 +216,12 @@ struct op_error *op_search_binary(struct op_search *search, struct op_object **r
 	struct hunt hunt = { .search = search, .build_id = image->identity.build_id };
 
 	/* A captured copy is known by its name. */
-	if (!is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD))
+	if (!op_image_is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD))
 		try_captured(&hunt);
 	hunt.object_to = object_to_binary;
 	try_recorded_path(&hunt);
 	try_build_id(&hunt, "");
-	if (!is_kernel_code(image))
+	if (!op_image_is_kernel_code(image))
 		try_debuginfod(&hunt, OP_DOWNLOAD_BINARY);
 	return finish(&hunt, ret);
 }
@@ -246,8 +240,8 @@ static uint32_t crc_of(const struct op_object *object)
 
 static struct op_error *object_to_build(const struct hunt *hunt, const struct op_object *candidate)
 {
-	if (hunt->build_id.size ? op_build_id_equal(&hunt->build_id, &candidate->identity.build_id) :
-				  hunt->crc == crc_of(candidate))
+	if (hunt->build_id.size ? op_build_id_equal(&hunt->build_id, &candidate->identity.build_id)
+				: hunt->crc == crc_of(candidate))
 		return NULL;
 	return op_error_new(OP_ERR_EXISTS, "%s is of another build", candidate->path);
 }

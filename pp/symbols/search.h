@@ -7,6 +7,13 @@
 #include "pp/symbols/functions.h"
 #include "pp/symbols/names.h"
 
+/* Code that is placed by its distance from a start, and not by an offset in a file. */
+static inline bool op_image_is_kernel_code(const struct op_image *image)
+{
+	return image->kind == OP_IMAGE_KERNEL || image->kind == OP_IMAGE_XEN ||
+	       image->kind == OP_IMAGE_MODULE;
+}
+
 /* The search for one image. Set the first four members and zero the rest. */
 struct op_search {
 	const struct op_naming *naming;

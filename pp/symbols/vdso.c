@@ -82,9 +82,11 @@ static uint64_t function_size(const struct op_object *vdso, uint64_t address)
 	Dwarf_CFI_Entry entry;
 	Elf_Data *data;
 
-	if (!op_section_by_name(vdso, ".eh_frame", &section) || !(data = op_section_table(&section)))
+	if (!op_section_by_name(vdso, ".eh_frame", &section) ||
+	    !(data = op_section_table(&section)))
 		return 0;
-	for (Dwarf_Off at = 0; !dwarf_next_cfi(vdso->header.e_ident, data, true, at, &at, &entry);) {
+	for (Dwarf_Off at = 0;
+	     !dwarf_next_cfi(vdso->header.e_ident, data, true, at, &at, &entry);) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
 

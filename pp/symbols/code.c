@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/code.h"
+
+#define MAX_FUNCTION_SIZE (UINT64_C(16) << 20)
+
+struct op_error *op_files_reopen(struct op_files *files, const struct op_slice *slice,
+				 const struct op_names *names, uint32_t image)
+{
+	const struct op_image_origin *origin = &names->origins[image];
+	const struct op_identity *recorded = &slice->images.items[image].identity;
+
+	if (origin->file)
+		OP_TRY(op_object_open(origin->file, &files->binary));
+	if (origin->debug_file)
+		OP_TRY(op_object_open(origin->debug_file, &files->debug));
+	if (origin->shared_dwarf)
+		OP_TRY(op_object_open(origin->shared_dwarf, &files->shared_dwarf));
+	if (files->binary && recorded->build_id.size &&
+	    !op_identity_matches(recorded, &files->binary->identity))
+		return op_error_new(OP_ERR_BUSY, "%s changed while it was being read; try again",
+				    origin->file);
+	return NULL;
+}
+
+const struct op_object *op_files_code(const struct op_files *files)
+{
+	if (files->binary && op_object_has_code(files->binary))
+		return files->binary;
+	return files->debug && op_object_has_code(files->debug) ? files->debug : NULL;
+}
+
+struct op_error *op_code_read(const struct op_object *object, uint64_t address, uint64_t size,
+			      struct op_buffer *out)
+{
+	size = OP_MIN(size, MAX_FUNCTION_SIZE);
+
+	void *room = op_buffer_reserve(out, size);
+
+	OP_TRY_ALLOC(room);
+	op_buffer_resize(out, out->size + op_object_read(object, address, room, size));
+	return NULL;
+}
+
+struct op_error *op_function_code(const struct op_slice *slice, const struct op_names *names,
+				  uint32_t function, struct op_buffer *out)
+{
+	const struct op_function *wanted = &names->functions.items[function];
+	op_autofiles struct op_files files = { 0 };
+
+	if (!wanted->linked)
+		return NULL;
+	OP_TRY(op_files_reopen(&files, slice, names, wanted->image));
+	if (!op_files_code(&files))
+		return NULL;
+	return op_code_read(op_files_code(&files), wanted->address, wanted->padded_size, out);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/dwarf.h"
+
+#include <zstd.h>
+
+#include "libutil/text.h"
+
+#define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+#define MAX_UNPACKED_GB 4
+
+void op_dwarf_close(struct op_dwarf *dwarf)
+{
+	dwarf_end(dwarf->dwarf);
+	elf_end(dwarf->elf);
+	op_vec_each(bytes, &dwarf->unpacked)
+		free(*bytes);
+	op_vec_free(&dwarf->unpacked);
+}
+
+/* libdw unpacks every section that it knows, and follows .gnu_debugaltlink wherever it leads. */
+static bool is_needed(const char *name)
+{
+	static const char *const needed[] = { "info", "abbrev",	     "line",   "line_str", "str",
+					      "addr", "str_offsets", "ranges", "rnglists" };
+	struct op_span rest = op_span_of(name);
+
+	if (!op_span_eat(&rest, ".debug_") && !op_span_eat(&rest, ".zdebug_"))
+		return strcmp(name, ".gnu_debugaltlink") != 0;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(needed); i++)
+		if (op_span_is(rest, needed[i]))
+			return true;
+	return false;
+}
+
+static struct op_error *damaged(const struct op_object *view, const struct op_section *section)
+{
+	return op_error_new(OP_ERR_CORRUPT, "the %s of %s is damaged", section->name, view->path);
+}
+
+static struct op_error *unpack_zstd(struct op_dwarf *dwarf, const struct op_object *view,
+				    struct op_section *section, size_t size)
+{
+	Elf_Data *data = elf_getdata(section->scn, NULL);
+	size_t header = gelf_fsize(view->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	op_autofree void *bytes = malloc(size ?: 1);
+
+	OP_TRY_ALLOC(bytes);
+	if (!data || data->d_size < header ||
+	    ZSTD_decompress(bytes, size, (char *)data->d_buf + header, data->d_size - header) !=
+		    size)
+		return damaged(view, section);
+	OP_TRY_ALLOC(op_vec_push(&dwarf->unpacked, bytes));
+
+	/* libelf hands out this same descriptor again, and so libdw sees a plain section. */
+	data->d_buf = op_steal(bytes);
+	data->d_size = size;
+	data->d_type = ELF_T_BYTE;
+	section->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(section->scn, &section->header) ? NULL : damaged(view, section);
+}
+
+static struct op_error *unpack(struct op_dwarf *dwarf, const struct op_object *view,
+			       struct op_section *section, uint64_t *room)
+{
+	GElf_Chdr packing = { 0 };
+
+	if (section->header.sh_flags & SHF_COMPRESSED) {
+		if (!gelf_getchdr(section->scn, &packing))
+			return damaged(view, section);
+	} else if (!strncmp(section->name, ".zdebug", 7)) {
+		struct op_cursor header = op_cursor_at(op_section_bytes(section), strlen("ZLIB"));
+
+		packing.ch_size = __builtin_bswap64(op_cursor_u64(&header));
+	}
+	if (packing.ch_size > *room)
+		return op_error_new(OP_ERR_LIMIT, "the DWARF of %s unpacks to over %d GB",
+				    view->path, MAX_UNPACKED_GB);
+	*room -= packing.ch_size;
+	if (packing.ch_type == COMPRESS_ZSTD)
+		return unpack_zstd(dwarf, view, section, packing.ch_size);
+	if (packing.ch_type && elf_compress(section->scn, 0, 0) < 0)
+		return damaged(view, section);
+	return NULL;
+}
+
+/* Debug sections use only absolute relocations. Returns their width, or 0 for any other. */
+static size_t width_of(const struct op_object *view, uint32_t type)
+{
+	if (view->header.e_machine == EM_X86_64)
+		return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
+	if (view->header.e_machine == EM_AARCH64)
+		return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
+	return 0;
+}
+
+static void relocate(const struct op_object *view, const struct op_section *relocations)
+{
+	struct op_section target, symbols, home;
+	GElf_Rela entry;
+	GElf_Sym symbol;
+
+	if (!op_section_by_index(view, relocations->header.sh_info, &target) ||
+	    strncmp(target.name, ".debug_", 7) != 0 ||
+	    !op_section_by_index(view, relocations->header.sh_link, &symbols))
+		return;
+
+	Elf_Data *bytes = op_section_table(&target);
+	Elf_Data *entries = bytes ? op_section_table(relocations) : NULL;
+
+	for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
+		size_t width = width_of(view, GELF_R_TYPE(entry.r_info));
+
+		if (!width || entry.r_offset > bytes->d_size ||
+		    width > bytes->d_size - entry.r_offset ||
+		    !gelf_getsym(op_section_table(&symbols), GELF_R_SYM(entry.r_info), &symbol) ||
+		    !op_section_by_index(view, symbol.st_shndx, &home))
+			continue;
+
+		uint64_t value = symbol.st_value + entry.r_addend;
+
+		/* Every section begins at 0. Move the others out of the way of .text. */
+		if ((home.header.sh_flags & SHF_ALLOC) && strcmp(home.name, ".text") != 0)
+			value += (uint64_t)symbol.st_shndx << 32;
+		value = htole64(value);
+		memcpy((char *)bytes->d_buf + entry.r_offset, &value, width);
+	}
+}
+
+struct op_error *op_dwarf_open(struct op_dwarf *dwarf, const struct op_object *object)
+{
+	/* A second view of the file, to change; mapped, as little of a large DWARF is ever read. */
+	struct op_object view = *object;
+	uint64_t room = (uint64_t)MAX_UNPACKED_GB << 30;
+
+	view.elf = dwarf->elf = elf_begin(object->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	if (!view.elf)
+		return op_error_new(OP_ERR_SYSTEM, "cannot map %s: %s", view.path, elf_errmsg(-1));
+	for (struct op_section section = { 0 }; op_section_next(&view, &section);) {
+		if (is_needed(section.name)) {
+			OP_TRY(unpack(dwarf, &view, &section, &room));
+			continue;
+		}
+		section.header.sh_type = SHT_NOBITS;
+		if (!gelf_update_shdr(section.scn, &section.header))
+			return damaged(&view, &section);
+	}
+	for (struct op_section section = { 0 }; op_section_next(&view, &section);)
+		if (view.header.e_type == ET_REL && section.header.sh_type == SHT_RELA)
+			relocate(&view, &section);
+
+	dwarf->dwarf = dwarf_begin_elf(view.elf, DWARF_C_READ, NULL);
+	if (!dwarf->dwarf)
+		return op_error_new(OP_ERR_CORRUPT, "cannot read the DWARF of %s: %s", view.path,
+				    dwarf_errmsg(-1));
+	return NULL;
+}

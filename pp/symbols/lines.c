@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/lines.h"
+
+#include <dwarf.h>
+
+#include "libutil/buffer.h"
+#include "pp/symbols/dwarf.h"
+
+#define MAX_NESTING 512
+
+/* A walk through one compilation unit. */
+struct walk {
+	struct op_lines *lines;
+	Dwarf_Die unit;
+	bool starts_at_zero; /* else code at address 0 is code that the linker threw away */
+	bool out_of_memory;
+};
+
+/* The wanted addresses in the ranges of an entry. Set @die, and zero the rest. */
+struct coverage {
+	Dwarf_Die *die;
+	ptrdiff_t offset;
+	Dwarf_Addr base, end;
+	size_t next;
+};
+
+static bool next_covered(const struct walk *walk, struct coverage *coverage, size_t *ret)
+{
+	const struct op_addresses *wanted = walk->lines->wanted;
+
+	while (coverage->next == wanted->list.count ||
+	       wanted->list.items[coverage->next] >= coverage->end) {
+		Dwarf_Addr start;
+
+		coverage->offset = dwarf_ranges(coverage->die, coverage->offset, &coverage->base,
+						&start, &coverage->end);
+		if (coverage->offset <= 0)
+			return false;
+		coverage->next = start || walk->starts_at_zero ? op_addresses_from(wanted, start)
+							       : wanted->list.count;
+	}
+	*ret = coverage->next++;
+	return true;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *keep(struct walk *walk, const char *text)
+{
+	const char *kept = op_strings_intern(&walk->lines->strings, text);
+
+	walk->out_of_memory |= !kept;
+	return kept;
+}
+
+static struct op_position make_position(struct walk *walk, const char *file, uint64_t line)
+{
+	op_autobuffer struct op_buffer path = { 0 };
+
+	if (!file || !line || line > UINT32_MAX)
+		return (struct op_position){ 0 };
+	if (file[0] == '/')
+		return (struct op_position){ keep(walk, file), line };
+
+	/* libdw has put the compiler's folder in front of some relative paths, but not of all. */
+	const char *folder = string_attribute(&walk->unit, DW_AT_comp_dir) ?: "";
+	size_t length = strlen(folder);
+
+	if (length && (strncmp(file, folder, length) != 0 || file[length] != '/'))
+		op_buffer_printf(&path, "%s/", folder);
+	op_buffer_puts(&path, file);
+	walk->out_of_memory |= path.failed;
+	return (struct op_position){ keep(walk, op_buffer_text(&path)), line };
+}
+
+static struct op_position position_of_row(struct walk *walk, Dwarf_Line *row)
+{
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	return make_position(walk, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
+{
+	Dwarf_Addr address = 0;
+
+	dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+	return address;
+}
+
+/*
+ * Of several rows for one address, the last is the instruction's. The first statement among them is
+ * the function's own line, which comes before that of any code inlined at its very start.
+ */
+static Dwarf_Line *first_statement(Dwarf_Lines *rows, size_t count, Dwarf_Addr address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (address_of_row(rows, middle) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < count && address_of_row(rows, low) == address; low++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, low);
+		bool is_statement = false, is_end = false;
+
+		dwarf_linebeginstatement(row, &is_statement);
+		dwarf_lineendsequence(row, &is_end);
+		if (is_statement && !is_end)
+			return row;
+	}
+	return NULL;
+}
+
+/* Returns whether the unit has any wanted address. */
+static bool find_rows(struct walk *walk)
+{
+	struct coverage coverage = { .die = &walk->unit };
+	bool any = false;
+	Dwarf_Lines *rows;
+	size_t count;
+
+	for (size_t i; next_covered(walk, &coverage, &i); any = true) {
+		uint64_t address = walk->lines->wanted->list.items[i];
+		struct op_line *found = &walk->lines->found[i];
+		Dwarf_Line *row, *first;
+
+		if (found->position.file || dwarf_getsrclines(&walk->unit, &rows, &count) ||
+		    !(row = dwarf_getsrc_die(&walk->unit, address)))
+			continue;
+		first = first_statement(rows, count, address);
+		found->position = position_of_row(walk, row);
+		found->entry =
+			first && first != row ? position_of_row(walk, first) : found->position;
+	}
+	return any;
+}
+
+/* A file's number counts in the unit of the attribute, which after LTO or dwz is another one. */
+static struct op_position position_attribute(struct walk *walk, Dwarf_Die *die, unsigned file_name,
+					     unsigned line_name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &attribute), &line) ||
+	    dwarf_formudata(dwarf_attr_integrate(die, file_name, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return (struct op_position){ 0 };
+	return make_position(walk, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+/* Returns the new inlining, or OP_NONE if @die has no wanted address or no name. */
+static uint32_t add_inlining(struct walk *walk, Dwarf_Die *die, uint32_t outer)
+{
+	struct op_lines *lines = walk->lines;
+	struct coverage coverage = { .die = die };
+	size_t i;
+
+	if (!next_covered(walk, &coverage, &i))
+		return OP_NONE;
+
+	const char *name = string_attribute(die, DW_AT_linkage_name) ?:
+				   string_attribute(die, DW_AT_MIPS_linkage_name) ?:
+				   string_attribute(die, DW_AT_name);
+
+	if (!name)
+		return OP_NONE;
+
+	struct op_inlining inlining = {
+		.outer = outer,
+		.raw_name = keep(walk, name),
+		.definition = position_attribute(walk, die, DW_AT_decl_file, DW_AT_decl_line),
+		.call = position_attribute(walk, die, DW_AT_call_file, DW_AT_call_line),
+	};
+
+	if (!op_vec_push(&lines->inlinings, inlining)) {
+		walk->out_of_memory = true;
+		return OP_NONE;
+	}
+	do
+		lines->found[i].inlining = lines->inlinings.count - 1;
+	while (next_covered(walk, &coverage, &i));
+	return lines->inlinings.count - 1;
+}
+
+/* One pass over the unit serves all addresses; libdw's own search makes a pass for each. */
+static void find_inlinings(struct walk *walk, Dwarf_Die *parent, uint32_t outer, unsigned depth)
+{
+	Dwarf_Die die;
+	uint32_t inner;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_inlined_subroutine:
+			inner = add_inlining(walk, &die, outer);
+			if (inner != OP_NONE)
+				find_inlinings(walk, &die, inner, depth + 1);
+			break;
+		case DW_TAG_lexical_block:
+		case DW_TAG_try_block:
+		case DW_TAG_catch_block:
+			find_inlinings(walk, &die, outer, depth + 1);
+			break;
+		case DW_TAG_subprogram:
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+			find_inlinings(walk, &die, OP_NONE, depth + 1);
+			break;
+		default:
+			break;
+		}
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+struct op_error *op_lines_find(struct op_lines *lines, const struct op_addresses *wanted,
+			       const struct op_object *debug, const struct op_object *shared,
+			       bool with_inlines)
+{
+	op_cleanup(op_dwarf_close) struct op_dwarf common = { 0 }, own = { 0 };
+	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
+
+	lines->wanted = wanted;
+	OP_TRY_ALLOC(lines->found = calloc(wanted->list.count + 1, sizeof(*lines->found)));
+	for (size_t i = 0; i < wanted->list.count; i++)
+		lines->found[i].inlining = OP_NONE;
+
+	OP_TRY(op_dwarf_open(&own, debug));
+	if (shared) {
+		OP_TRY(op_dwarf_open(&common, shared));
+		dwarf_setalt(own.dwarf, common.dwarf);
+	}
+	/* The units' own ranges are used, because clang writes no .debug_aranges. */
+	for (Dwarf_CU *unit = NULL;
+	     !dwarf_get_units(own.dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);) {
+		if (walk.unit.addr && find_rows(&walk) && with_inlines)
+			find_inlinings(&walk, &walk.unit, OP_NONE, 0);
+		OP_TRY_ALLOC(!walk.out_of_memory);
+	}
+	return NULL;
+}
+
+void op_lines_free(struct op_lines *lines)
+{
+	free(op_steal(lines->found));
+	op_vec_free(&lines->inlinings);
+	op_strings_free(&lines->strings);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The source lines and inlined functions at a set of link addresses, from DWARF. */
+#pragma once
+
+#include "libutil/intern.h"
+#include "pp/symbols/addresses.h"
+#include "pp/symbols/object.h"
+
+struct op_position {
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+};
+
+/* One call of a function that was inlined. */
+struct op_inlining {
+	uint32_t outer; /* the inlining that holds the call, which is an earlier one; or OP_NONE */
+	const char *raw_name;
+	struct op_position definition, call;
+};
+
+struct op_line {
+	struct op_position position;
+	struct op_position entry; /* where a function begins, if one does at this address */
+	uint32_t inlining;	  /* the innermost one, or OP_NONE */
+};
+
+/* A zeroed one may be freed. It owns its strings, and equal ones are equal pointers. */
+struct op_lines {
+	const struct op_addresses *wanted;
+	struct op_line *found; /* by position in @wanted */
+	OP_VEC(struct op_inlining) inlinings;
+	struct op_strings strings;
+};
+
+/*
+ * Borrows the settled @wanted. @shared is dwz's file for @debug, or NULL. Whatever the error,
+ * short of a lack of memory, @lines can be asked afterwards.
+ */
+op_must_check struct op_error *op_lines_find(struct op_lines *lines,
+					     const struct op_addresses *wanted,
+					     const struct op_object *debug,
+					     const struct op_object *shared, bool with_inlines);
+void op_lines_free(struct op_lines *lines);
+
+/* @address must be a wanted one. */
+static inline const struct op_line *op_lines_at(const struct op_lines *lines, uint64_t address)
+{
+	return &lines->found[op_addresses_from(lines->wanted, address)];
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/origin.h"
+
+#include "libutil/buffer.h"
+#include "libutil/clock.h"
+
+struct reason {
+	const char *cause, *remedy;
+};
+
+static struct reason reason_of_bucket(const struct op_image *image)
+{
+	if (image->flags & OP_IMAGE_NO_VMLINUX)
+		return (struct reason){ "it was recorded with --no-vmlinux",
+					"record without that option" };
+	switch (image->kind) {
+	case OP_IMAGE_ANON:
+		return (struct reason){
+			"this code was made at run time, and no JIT map named it",
+			"have the runtime write /tmp/perf-PID.map while recording: node "
+			"--perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"
+		};
+	case OP_IMAGE_GUEST_USER:
+		return (struct reason){ "a guest's programs cannot be told apart from outside",
+					"record inside the guest" };
+	case OP_IMAGE_GUEST_MODULES:
+		return (struct reason){ "a guest's modules cannot be told apart from outside",
+					"record inside the guest" };
+	case OP_IMAGE_UNPLACED:
+		return (struct reason){
+			"these addresses lay in no mapping that was known at the time",
+			"if records were lost, record again with a larger --buffer-size"
+		};
+	default:
+		return (struct reason){ 0 };
+	}
+}
+
+static struct reason reason_of_kernel(const struct op_image *image)
+{
+	const char *cause = "the recorder had no symbol for these addresses";
+
+	if (image->kind == OP_IMAGE_XEN)
+		return (struct reason){ cause,
+					"record with --xen=FILE, naming this build's xen-syms" };
+	if (image->kind == OP_IMAGE_MODULE)
+		return (struct reason){ cause, "name the module's folder with --image-path" };
+	return (struct reason){ cause, "record as root with --vmlinux=FILE, or for a guest with "
+				       "--passive-images=FILE" };
+}
+
+static struct reason reason_of_missing_file(const struct op_search *search)
+{
+	const struct op_image *image = search->image;
+	const char *remedy = "name a folder that holds the recorded build with --image-path, or "
+			     "its root with --root";
+
+	if (search->rejection)
+		return (struct reason){ search->rejection->message, remedy };
+	if (image->kind == OP_IMAGE_VDSO)
+		return (struct reason){ "the profile holds no copy of this vDSO", "record again" };
+	if (image->flags & OP_IMAGE_DELETED)
+		return (struct reason){
+			"the file was deleted while it ran, and no copy was captured", remedy
+		};
+	if (image->flags & OP_IMAGE_FOREIGN)
+		return (struct reason){ "the file was in a container or chroot, and no copy was "
+					"captured",
+					remedy };
+	return (struct reason){ "the file could not be found", remedy };
+}
+
+static struct reason reason_of_file(const struct op_resolution *resolution)
+{
+	const struct op_search *search = &resolution->search;
+
+	if (resolution->functions.complete)
+		return (struct reason){ "no symbol covers these addresses",
+					"if the code is assembly, give it a symbol and a .size" };
+	if (search->image->kind == OP_IMAGE_VDSO)
+		return (struct reason){ "a vDSO has symbols only for the functions that it exports",
+					"install the kernel's debug package" };
+	return (struct reason){
+		"the file is stripped, and no debug file of the same build was found",
+		search->debuginfod ? "install its debug package, or name the debug file's folder "
+				     "with --image-path"
+				   : "install its debug package, name the debug file's folder with "
+				     "--image-path, "
+				     "or try --debuginfod"
+	};
+}
+
+static struct reason reason_of(const struct op_resolution *resolution)
+{
+	const struct op_image *image = resolution->search.image;
+	struct reason bucket = reason_of_bucket(image);
+
+	if (image->why_unnamed[0] && !resolution->files.binary)
+		return (struct reason){ image->why_unnamed, NULL };
+	if (bucket.cause)
+		return bucket;
+	if (resolution->files.binary || resolution->files.debug)
+		return reason_of_file(resolution);
+	if (op_image_is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD))
+		return reason_of_kernel(image);
+	return reason_of_missing_file(&resolution->search);
+}
+
+/* The first words of each message are OProfile's, and scripts look for them. */
+static void compose_warning(const struct op_resolution *resolution, struct op_buffer *out)
+{
+	const struct op_search *search = &resolution->search;
+	const struct op_image *image = search->image;
+	const struct op_object *binary = resolution->files.binary;
+	bool old = image->flags & OP_IMAGE_OLD;
+
+	if (!search->tried.list.count || (image->kind != OP_IMAGE_FILE && !old))
+		return;
+	if (!binary && search->rejection)
+		op_buffer_printf(out, "no symbols for %s: %s; %s", image->path,
+				 search->rejection->message, reason_of_missing_file(search).remedy);
+	else if (!binary)
+		op_buffer_printf(out, "%s could not be found.", image->path);
+	else if (old && image->identity.mtime_ns &&
+		 image->identity.mtime_ns / OP_NS_PER_S != binary->identity.mtime_ns / OP_NS_PER_S)
+		op_buffer_printf(out,
+				 "the last modified time of the binary file does not match that of "
+				 "the sample file for %s",
+				 binary->path);
+}
+
+static struct op_error *warn_once(const struct op_resolution *resolution,
+				  struct op_strings *strings)
+{
+	op_autobuffer struct op_buffer warning = { 0 };
+	size_t known = strings->list.count;
+
+	compose_warning(resolution, &warning);
+	OP_TRY(op_buffer_check(&warning));
+	if (!warning.size)
+		return NULL;
+	OP_TRY_ALLOC(op_strings_intern(strings, warning.data));
+	if (strings->list.count > known)
+		op_notify(resolution->search.notifier, OP_WARNING, "%s", warning.data);
+	return NULL;
+}
+
+static bool keep(struct op_strings *strings, const char *text, const char **ret)
+{
+	return !text || (*ret = op_strings_intern(strings, text));
+}
+
+static bool keep_path(struct op_strings *strings, const struct op_object *object, const char **ret)
+{
+	return !object || keep(strings, object->path, ret);
+}
+
+struct op_error *op_origin_describe(const struct op_resolution *resolution,
+				    struct op_strings *strings, struct op_image_origin *ret)
+{
+	const struct op_files *files = &resolution->files;
+	const struct op_strings *tried = &resolution->search.tried;
+	bool named = true;
+
+	OP_TRY_ALLOC(keep_path(strings, files->binary, &ret->file) &&
+		     keep_path(strings, files->debug, &ret->debug_file) &&
+		     keep_path(strings, files->shared_dwarf, &ret->shared_dwarf));
+	OP_TRY(warn_once(resolution, strings));
+	op_site_each(site, resolution) named &= site->function.name != NULL;
+	if (named)
+		return NULL;
+
+	struct reason reason = reason_of(resolution);
+	const char **searched =
+		op_arena_alloc(&strings->arena, (tried->list.count + 1) * sizeof(*searched));
+
+	OP_TRY_ALLOC(searched && keep(strings, reason.cause, &ret->cause) &&
+		     keep(strings, reason.remedy, &ret->remedy));
+	for (size_t i = 0; i < tried->list.count; i++)
+		OP_TRY_ALLOC(keep(strings, tried->list.items[i], &searched[i]));
+	ret->searched = searched;
+	return NULL;
+}

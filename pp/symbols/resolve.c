@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/resolve.h"
+
+#include "libutil/clock.h"
+#include "pp/symbols/problem.h"
+
+void op_resolution_free(struct op_resolution *resolution)
+{
+	op_lines_free(&resolution->lines);
+	op_addresses_free(&resolution->line_addresses);
+	op_functions_free(&resolution->functions);
+	op_files_close(&resolution->files);
+	op_search_free(&resolution->search);
+}
+
+/* Returns whether every site has a name. */
+static bool take_captured(struct op_resolution *resolution)
+{
+	const struct op_slice *slice = resolution->slice;
+	bool all = true;
+
+	op_site_each(site, resolution)
+	{
+		const struct op_frame *frame = &slice->frames.items[site->frame];
+
+		site->address = frame->offset;
+		site->captured = frame->symbol != OP_NONE;
+		all &= site->captured;
+		if (site->captured) {
+			const struct op_captured_symbol *symbol =
+				&slice->symbols.items[frame->symbol];
+
+			site->function = (struct op_match){ symbol->name, symbol->start,
+							    symbol->size, symbol->size };
+		}
+	}
+	return all;
+}
+
+static bool has_file(const struct op_image *image)
+{
+	if (image->flags & OP_IMAGE_NO_VMLINUX)
+		return false;
+	if (image->flags & OP_IMAGE_OLD)
+		return image->kind == OP_IMAGE_FILE || op_image_is_kernel_code(image);
+	/* Linux moves at each boot, so without its start an address says nothing. Xen stays put. */
+	if (image->kind == OP_IMAGE_KERNEL && !image->start)
+		return false;
+	return image->kind == OP_IMAGE_FILE || image->kind == OP_IMAGE_VDSO ||
+	       op_image_is_kernel_code(image);
+}
+
+/* Whether the file can name frames by itself, and need not agree with captured names first. */
+static bool is_trusted(const struct op_image *image)
+{
+	return !op_image_is_kernel_code(image) || image->identity.build_id.size ||
+	       (image->flags & OP_IMAGE_OLD);
+}
+
+static struct op_error *open_files(struct op_resolution *resolution)
+{
+	struct op_search *search = &resolution->search;
+	struct op_files *files = &resolution->files;
+	bool lines = search->naming->lines || search->naming->inlines;
+
+	OP_TRY(op_search_binary(search, &files->binary));
+	/* Only the file that ran can turn an offset in it into an address. */
+	if (!files->binary && !op_image_is_kernel_code(search->image))
+		return NULL;
+	if (lines && !op_files_dwarf(files))
+		OP_TRY(op_search_debug(search, files->binary, true, &files->debug));
+	if (!files->debug && !(files->binary && op_object_has_symtab(files->binary)))
+		OP_TRY(op_search_debug(search, files->binary, false, &files->debug));
+	if (lines && op_files_dwarf(files))
+		OP_TRY(op_search_shared_dwarf(search, op_files_dwarf(files), &files->shared_dwarf));
+	return NULL;
+}
+
+static struct op_error *note_stext(void *arg, const struct op_code_symbol *symbol)
+{
+	if (!strcmp(symbol->name, "_stext"))
+		*(uint64_t *)arg = symbol->start;
+	return NULL;
+}
+
+/* The link address from which the offsets of kernel code count. */
+static uint64_t kernel_base(const struct op_image *image, const struct op_object *object)
+{
+	struct op_section text;
+	uint64_t base = op_section_by_name(object, ".text", &text) ? text.header.sh_addr : 0;
+
+	if (image->kind == OP_IMAGE_MODULE || (image->flags & OP_IMAGE_OLD))
+		return base;
+	if (!image->start)
+		return 0;
+	/* If the table is damaged, its next reading says so. */
+	op_error_free(op_symbols_visit(object, OP_TABLE_SYMTAB, note_stext, &base));
+	return base;
+}
+
+static struct op_error *link_sites(struct op_resolution *resolution)
+{
+	const struct op_image *image = resolution->search.image;
+	const struct op_files *files = &resolution->files;
+	bool kernel = op_image_is_kernel_code(image);
+	uint64_t base = kernel ? kernel_base(image, op_files_symbols(files)) : 0;
+
+	op_site_each(site, resolution)
+	{
+		uint64_t offset = site->address;
+
+		site->address += base;
+		site->linked =
+			kernel || op_object_address_of(files->binary, offset, &site->address);
+		if (site->captured)
+			site->function.start += site->address - offset;
+		if (site->linked)
+			OP_TRY_ALLOC(
+				op_vec_push(&resolution->functions.wanted.list, site->address));
+	}
+	return NULL;
+}
+
+static void unlink_site(const struct op_resolution *resolution, struct op_site *site)
+{
+	uint64_t offset = resolution->slice->frames.items[site->frame].offset;
+
+	if (site->captured)
+		site->function.start -= site->address - offset;
+	site->address = offset;
+	site->linked = false;
+}
+
+static void name_sites(struct op_resolution *resolution)
+{
+	const struct op_image *image = resolution->search.image;
+	size_t agreeing = 0;
+
+	op_site_each(site, resolution)
+	{
+		struct op_match match;
+		bool found = site->linked &&
+			     op_functions_at(&resolution->functions, site->address, &match);
+
+		if (!site->captured) {
+			if (found && is_trusted(image))
+				site->function = match;
+		} else if (found && match.start == site->function.start) {
+			site->function.size = match.size;
+			site->function.padded_size = match.padded_size;
+			agreeing++;
+		} else if (image->kind == OP_IMAGE_MODULE) {
+			/* It lies outside .text, at a distance that the kernel chose. */
+			unlink_site(resolution, site);
+		}
+	}
+	/* Not all agree even in the right file: kallsyms has labels inside functions. */
+	if (is_trusted(image) || agreeing * 4 >= resolution->nr_sites * 3)
+		return;
+	op_site_each(site, resolution) unlink_site(resolution, site);
+	op_files_close(&resolution->files);
+}
+
+static struct op_error *find_lines(struct op_resolution *resolution)
+{
+	const struct op_search *search = &resolution->search;
+	const struct op_object *debug = op_files_dwarf(&resolution->files);
+	struct op_addresses *wanted = &resolution->line_addresses;
+
+	if (!debug || !(search->naming->lines || search->naming->inlines))
+		return NULL;
+	op_site_each(site, resolution) if (site->linked)
+		OP_TRY_ALLOC(op_vec_push(&wanted->list, site->address) &&
+			     op_vec_push(&wanted->list, site->function.start));
+	op_addresses_settle(wanted);
+	return op_tolerate(search->notifier,
+			   op_lines_find(&resolution->lines, wanted, debug,
+					 resolution->files.shared_dwarf, search->naming->inlines));
+}
+
+struct op_error *op_resolve(struct op_resolution *resolution)
+{
+	const struct op_search *search = &resolution->search;
+	const struct op_naming *naming = search->naming;
+	const struct op_files *files = &resolution->files;
+	bool named = take_captured(resolution);
+
+	if (!has_file(search->image) ||
+	    (named && naming->names_only && !naming->lines && !naming->inlines))
+		return NULL;
+	OP_TRY(open_files(resolution));
+	if (!op_files_symbols(files))
+		return NULL;
+	op_notify(search->notifier, OP_DEBUG, "reading %s", op_files_symbols(files)->path);
+	OP_TRY(link_sites(resolution));
+	OP_TRY(op_functions_find(&resolution->functions, files,
+				 search->image->kind == OP_IMAGE_VDSO, search->notifier));
+	name_sites(resolution);
+	return find_lines(resolution);
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Reads what the files of one image say about its frames. */
+#pragma once
+
+#include "pp/symbols/lines.h"
+#include "pp/symbols/search.h"
+
+/* One frame of the image. */
+struct op_site {
+	uint32_t frame;
+	bool linked; /* @address is a link address, and not the frame's offset */
+	bool captured;
+	uint64_t address;
+	struct op_match function; /* its name is NULL if there is none */
+};
+
+/* Set the first four members and zero the rest. It must not move. */
+struct op_resolution {
+	const struct op_slice *slice;
+	struct op_search search;
+	struct op_site *sites; /* borrowed, with only @frame set */
+	size_t nr_sites;
+
+	struct op_files files;
+	struct op_functions functions;
+	struct op_addresses line_addresses;
+	struct op_lines
+		lines; /* of linked sites and their functions; @found is NULL without DWARF */
+};
+
+/* Fills the sites, whose names it lends. */
+op_must_check struct op_error *op_resolve(struct op_resolution *resolution);
+void op_resolution_free(struct op_resolution *resolution);
+
+#define op_site_each(site, resolution)                   \
+	for (struct op_site *site = (resolution)->sites; \
+	     (site) < (resolution)->sites + (resolution)->nr_sites; (site)++)
