@@ -128,7 +128,7 @@ static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,
 	return NULL;
 }
 
-struct op_error *op_symbols_visit(const struct op_object *object, enum op_table table,
+struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol_table table,
 				  op_symbol_visitor *visit, void *arg)
 {
 	bool dynamic = table == OP_TABLE_DYNSYM;

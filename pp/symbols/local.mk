@@ -3,12 +3,18 @@ libpp_a_SOURCES += \
 	pp/symbols/addresses.h \
 	pp/symbols/binutils.c \
 	pp/symbols/binutils.h \
+	pp/symbols/code.c \
+	pp/symbols/code.h \
 	pp/symbols/debuginfod.c \
 	pp/symbols/debuginfod.h \
 	pp/symbols/demangle.c \
 	pp/symbols/demangle.h \
+	pp/symbols/dwarf.c \
+	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
+	pp/symbols/lines.c \
+	pp/symbols/lines.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \
 	pp/symbols/minidebug.c \
@@ -17,9 +23,13 @@ libpp_a_SOURCES += \
 	pp/symbols/names.h \
 	pp/symbols/object.c \
 	pp/symbols/object.h \
+	pp/symbols/origin.c \
+	pp/symbols/origin.h \
 	pp/symbols/plt.c \
 	pp/symbols/plt.h \
 	pp/symbols/problem.h \
+	pp/symbols/resolve.c \
+	pp/symbols/resolve.h \
 	pp/symbols/search.c \
 	pp/symbols/search.h \
 	pp/symbols/vdso.c \

@@ -93,12 +93,12 @@ static struct op_error *split_place(struct builder *builder, uint32_t image,
 }
 
 static struct op_error *add_place(struct builder *builder, uint32_t image,
-				  const struct op_lines *lines, const struct op_site *site)
+				  const struct op_positions *lines, const struct op_site *site)
 {
 	struct op_names *names = builder->names;
 	struct op_place *place = &names->places.items[site->frame];
-	const struct op_line *line =
-		site->linked && lines->found ? op_lines_at(lines, site->address) : NULL;
+	const struct op_source_line *line =
+		site->linked && lines->found ? op_positions_at(lines, site->address) : NULL;
 	struct op_function function = {
 		.image = image,
 		.raw_name = site->function.name,
@@ -110,8 +110,8 @@ static struct op_error *add_place(struct builder *builder, uint32_t image,
 
 	*place = (struct op_place){ .outer = OP_NONE, .address = site->address };
 	if (line && function.raw_name) {
-		function.file = op_lines_at(lines, function.address)->entry.file;
-		function.line = op_lines_at(lines, function.address)->entry.line;
+		function.file = op_positions_at(lines, function.address)->entry.file;
+		function.line = op_positions_at(lines, function.address)->entry.line;
 	}
 	OP_TRY(add_function(builder, function, &place->function));
 	if (!line)

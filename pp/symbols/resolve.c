@@ -6,7 +6,7 @@
 
 void op_resolution_free(struct op_resolution *resolution)
 {
-	op_lines_free(&resolution->lines);
+	op_positions_free(&resolution->lines);
 	op_addresses_free(&resolution->line_addresses);
 	op_functions_free(&resolution->functions);
 	op_files_close(&resolution->files);
@@ -40,6 +40,9 @@ static bool take_captured(struct op_resolution *resolution)
 static bool has_file(const struct op_image *image)
 {
 	if (image->flags & OP_IMAGE_NO_VMLINUX)
+		return false;
+	/* An old profile does not say which kernel /proc/kallsyms was of. */
+	if ((image->flags & OP_IMAGE_OLD) && !strcmp(image->path, "/proc/kallsyms"))
 		return false;
 	if (image->flags & OP_IMAGE_OLD)
 		return image->kind == OP_IMAGE_FILE || op_image_is_kernel_code(image);
@@ -174,7 +177,7 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 			     op_vec_push(&wanted->list, site->function.start));
 	op_addresses_settle(wanted);
 	return op_tolerate(search->notifier,
-			   op_lines_find(&resolution->lines, wanted, debug,
+			   op_positions_find(&resolution->lines, wanted, debug,
 					 resolution->files.shared_dwarf, search->naming->inlines));
 }
 

@@ -2,7 +2,7 @@
 /* Reads what the files of one image say about its frames. */
 #pragma once
 
-#include "pp/symbols/lines.h"
+#include "pp/symbols/positions.h"
 #include "pp/symbols/search.h"
 
 /* One frame of the image. */
@@ -24,7 +24,7 @@ struct op_resolution {
 	struct op_files files;
 	struct op_functions functions;
 	struct op_addresses line_addresses;
-	struct op_lines
+	struct op_positions
 		lines; /* of linked sites and their functions; @found is NULL without DWARF */
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "pp/symbols/lines.h"
+#include "pp/symbols/positions.h"
 
 #include <dwarf.h>
 
@@ -10,7 +10,7 @@
 
 /* A walk through one compilation unit. */
 struct walk {
-	struct op_lines *lines;
+	struct op_positions *lines;
 	Dwarf_Die unit;
 	bool starts_at_zero; /* else code at address 0 is code that the linker threw away */
 	bool out_of_memory;
@@ -132,7 +132,7 @@ static bool find_rows(struct walk *walk)
 
 	for (size_t i; next_covered(walk, &coverage, &i); any = true) {
 		uint64_t address = walk->lines->wanted->list.items[i];
-		struct op_line *found = &walk->lines->found[i];
+		struct op_source_line *found = &walk->lines->found[i];
 		Dwarf_Line *row, *first;
 
 		if (found->position.file || dwarf_getsrclines(&walk->unit, &rows, &count) ||
@@ -166,7 +166,7 @@ static struct op_position position_attribute(struct walk *walk, Dwarf_Die *die, 
 /* Returns the new inlining, or OP_NONE if @die has no wanted address or no name. */
 static uint32_t add_inlining(struct walk *walk, Dwarf_Die *die, uint32_t outer)
 {
-	struct op_lines *lines = walk->lines;
+	struct op_positions *lines = walk->lines;
 	struct coverage coverage = { .die = die };
 	size_t i;
 
@@ -231,7 +231,7 @@ static void find_inlinings(struct walk *walk, Dwarf_Die *parent, uint32_t outer,
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-struct op_error *op_lines_find(struct op_lines *lines, const struct op_addresses *wanted,
+struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
 			       const struct op_object *debug, const struct op_object *shared,
 			       bool with_inlines)
 {
@@ -258,7 +258,7 @@ struct op_error *op_lines_find(struct op_lines *lines, const struct op_addresses
 	return NULL;
 }
 
-void op_lines_free(struct op_lines *lines)
+void op_positions_free(struct op_positions *lines)
 {
 	free(op_steal(lines->found));
 	op_vec_free(&lines->inlinings);

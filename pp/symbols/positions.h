@@ -18,16 +18,16 @@ struct op_inlining {
 	struct op_position definition, call;
 };
 
-struct op_line {
+struct op_source_line {
 	struct op_position position;
 	struct op_position entry; /* where a function begins, if one does at this address */
 	uint32_t inlining;	  /* the innermost one, or OP_NONE */
 };
 
 /* A zeroed one may be freed. It owns its strings, and equal ones are equal pointers. */
-struct op_lines {
+struct op_positions {
 	const struct op_addresses *wanted;
-	struct op_line *found; /* by position in @wanted */
+	struct op_source_line *found; /* by position in @wanted */
 	OP_VEC(struct op_inlining) inlinings;
 	struct op_strings strings;
 };
@@ -36,14 +36,14 @@ struct op_lines {
  * Borrows the settled @wanted. @shared is dwz's file for @debug, or NULL. Whatever the error,
  * short of a lack of memory, @lines can be asked afterwards.
  */
-op_must_check struct op_error *op_lines_find(struct op_lines *lines,
+op_must_check struct op_error *op_positions_find(struct op_positions *lines,
 					     const struct op_addresses *wanted,
 					     const struct op_object *debug,
 					     const struct op_object *shared, bool with_inlines);
-void op_lines_free(struct op_lines *lines);
+void op_positions_free(struct op_positions *lines);
 
 /* @address must be a wanted one. */
-static inline const struct op_line *op_lines_at(const struct op_lines *lines, uint64_t address)
+static inline const struct op_source_line *op_positions_at(const struct op_positions *lines, uint64_t address)
 {
 	return &lines->found[op_addresses_from(lines->wanted, address)];
 }
