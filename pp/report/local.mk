@@ -4,6 +4,8 @@ libpp_a_SOURCES += \
 	pp/report/cells.c \
 	pp/report/cells.h \
 	pp/report/domains.c \
+	pp/report/explain.c \
+	pp/report/explain.h \
 	pp/report/graph.c \
 	pp/report/graph.h \
 	pp/report/images.c \

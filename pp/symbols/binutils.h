@@ -24,5 +24,6 @@ typedef struct op_error *op_symbol_visitor(void *arg, const struct op_code_symbo
  * Visits the code symbols of one table, in no order, and stops at the visitor's first error. A
  * table that is absent is empty. Of a kernel module, only the symbols in .text are visited.
  */
-op_must_check struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol_table table,
+op_must_check struct op_error *op_symbols_visit(const struct op_object *object,
+						enum op_symbol_table table,
 						op_symbol_visitor *visit, void *arg);

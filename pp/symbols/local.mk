@@ -13,8 +13,6 @@ libpp_a_SOURCES += \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
-	pp/symbols/lines.c \
-	pp/symbols/lines.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \
 	pp/symbols/minidebug.c \
@@ -27,6 +25,8 @@ libpp_a_SOURCES += \
 	pp/symbols/origin.h \
 	pp/symbols/plt.c \
 	pp/symbols/plt.h \
+	pp/symbols/positions.c \
+	pp/symbols/positions.h \
 	pp/symbols/problem.h \
 	pp/symbols/resolve.c \
 	pp/symbols/resolve.h \

@@ -232,8 +232,8 @@ static void find_inlinings(struct walk *walk, Dwarf_Die *parent, uint32_t outer,
 }
 
 struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
-			       const struct op_object *debug, const struct op_object *shared,
-			       bool with_inlines)
+				   const struct op_object *debug, const struct op_object *shared,
+				   bool with_inlines)
 {
 	op_cleanup(op_dwarf_close) struct op_dwarf common = { 0 }, own = { 0 };
 	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };

@@ -37,13 +37,14 @@ struct op_positions {
  * short of a lack of memory, @lines can be asked afterwards.
  */
 op_must_check struct op_error *op_positions_find(struct op_positions *lines,
-					     const struct op_addresses *wanted,
-					     const struct op_object *debug,
-					     const struct op_object *shared, bool with_inlines);
+						 const struct op_addresses *wanted,
+						 const struct op_object *debug,
+						 const struct op_object *shared, bool with_inlines);
 void op_positions_free(struct op_positions *lines);
 
 /* @address must be a wanted one. */
-static inline const struct op_source_line *op_positions_at(const struct op_positions *lines, uint64_t address)
+static inline const struct op_source_line *op_positions_at(const struct op_positions *lines,
+							   uint64_t address)
 {
 	return &lines->found[op_addresses_from(lines->wanted, address)];
 }

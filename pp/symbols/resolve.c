@@ -176,9 +176,9 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 		OP_TRY_ALLOC(op_vec_push(&wanted->list, site->address) &&
 			     op_vec_push(&wanted->list, site->function.start));
 	op_addresses_settle(wanted);
-	return op_tolerate(search->notifier,
-			   op_positions_find(&resolution->lines, wanted, debug,
-					 resolution->files.shared_dwarf, search->naming->inlines));
+	return op_tolerate(search->notifier, op_positions_find(&resolution->lines, wanted, debug,
+							       resolution->files.shared_dwarf,
+							       search->naming->inlines));
 }
 
 struct op_error *op_resolve(struct op_resolution *resolution)

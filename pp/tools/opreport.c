@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "pp/export/export.h"
+#include "pp/report/explain.h"
 #include "pp/report/options.h"
 
 static struct op_error *write_output(const struct op_report_options *options, FILE *out)
@@ -15,6 +16,8 @@ static struct op_error *write_output(const struct op_report_options *options, FI
 		return op_report_symbols(&options->report, out);
 	case OP_OUTPUT_DOMAINS:
 		return op_report_domains(&options->report, out);
+	case OP_OUTPUT_EXPLAIN:
+		return op_report_explain(request->profile, out);
 	case OP_OUTPUT_XML:
 		return op_report_xml(&options->report, out);
 	case OP_OUTPUT_FOLDED:
