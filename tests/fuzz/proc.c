@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The files of /proc that tell of tasks and modules: maps, stat, status, cgroup, cmdline. */
+#include "daemon/attribute/proc.h"
+
+#include "daemon/attribute/modules.h"
+#include "daemon/attribute/serves.h"
+#include "tests/fuzz/harness/fuzz.h"
+
+static void map_all(struct op_span text)
+{
+	struct op_space *space = NULL;
+	char path[PATH_MAX];
+
+	for (struct op_raw_map map; op_proc_next_map(&text, path, &map);) {
+		op_cleanup(op_region_releasep) struct op_region *region = op_region_new(&map, 0);
+
+		FUZZ_CHECK(region && op_space_map(&space, region));
+		FUZZ_CHECK(op_space_find(space, map.start)->region == region);
+		FUZZ_CHECK(op_space_find(space, map.end - 1)->region == region);
+	}
+	for (size_t i = 1; space && i < space->mappings.count; i++)
+		FUZZ_CHECK(space->mappings.items[i - 1].end <= space->mappings.items[i].start);
+	op_space_release(space);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct op_span text = { (const char *)data, size }, part;
+	struct op_proc_status status;
+	struct op_proc_stat stat;
+	uint64_t start, length;
+
+	map_all(text);
+	if (op_proc_parse_stat(text, &stat))
+		FUZZ_CHECK(memchr(stat.comm, '\0', sizeof(stat.comm)));
+	if (op_proc_parse_status(text, &status))
+		FUZZ_CHECK(status.inner_pid);
+	if (op_proc_parse_cgroup(text, &part))
+		FUZZ_CHECK(part.size < size);
+	if (op_modules_parse_line(text, &part, &start, &length))
+		FUZZ_CHECK(start + length >= start);
+	op_serves_by_thread_name(text);
+	op_serves_by_command_line(text);
+	return 0;
+}

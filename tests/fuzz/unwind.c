@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* A binary's unwind tables, applied to a stack of the same bytes. */
+#include "daemon/unwind/unwind.h"
+
+#include <sys/mman.h>
+
+#include "libutil/file.h"
+#include "tests/fuzz/harness/fuzz.h"
+
+#define DEPTH 16
+
+struct code {
+	struct op_cfi *cfi;
+	size_t size;
+};
+
+static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
+{
+	const struct code *code = arg;
+
+	*ret = op_cfi_find(code->cfi, address % code->size);
+	return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_autoclose int fd = memfd_create("binary", MFD_CLOEXEC);
+
+	FUZZ_CHECK(fd >= 0 && op_file_write(fd, data, size));
+
+	struct code code = { op_cfi_load(fd), size };
+
+	for (uint64_t ip = 0; code.cfi && ip < OP_MIN(size, 512); ip++) {
+		const uint64_t bp_sp_ip[] = { 64, 0, ip };
+		const struct op_user_state state = { ip % 4 != 0, 7 << 6, bp_sp_ip, data, size };
+		struct op_unwound unwound;
+
+		op_unwind(&state, &(struct op_code_finder){ find_rule, &code }, DEPTH, &unwound);
+		FUZZ_CHECK(unwound.depth >= 1 && unwound.depth <= DEPTH);
+		FUZZ_CHECK(unwound.addresses[0] == ip);
+	}
+	op_cfi_free(code.cfi);
+	return 0;
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The attribution of samples on a Xen host, by replay. */
+#include "daemon/attribute/serves.h"
+#include "daemon/attribute/state.h"
+#include "libop/store/tally.h"
+#include "tests/unit/replay.h"
+
+#define XEN_BASE UINT64_C(0xffff82d040200000)
+#define GUEST_BASE UINT64_C(0xffffffff9a000000)
+#define WEB 7
+
+#define GUEST_SAMPLE(replay, sample_flags, ...)                                               \
+	put_sample(replay,                                                                    \
+		   (struct op_raw_sample){ OP_SOURCE_XENOPROF, .domain = WEB, .pid = OP_NONE, \
+					   .flags = (sample_flags), .chains = { __VA_ARGS__ } })
+
+/* A sample of dom0 on CPU 1, taken at some time from @since on. */
+#define TASKLESS_SAMPLE(replay, since, ...)                                              \
+	put_sample(replay,                                                               \
+		   (struct op_raw_sample){ OP_SOURCE_XENOPROF, .cpu = 1, .pid = OP_NONE, \
+					   .since_ns = (since), .chains = { __VA_ARGS__ } })
+
+#define autokernel op_cleanup(op_kernel_freep) struct op_kernel *
+
+static void announce(struct replay *replay, struct op_domain domain)
+{
+	put(replay, (struct op_record){ OP_RECORD_DOMAIN, .domain = &domain });
+}
+
+static void announce_web(struct replay *replay)
+{
+	announce(replay, (struct op_domain){ WEB, "web", .type = OP_DOMAIN_HVM, .cpu_ns = 5 });
+}
+
+static struct op_kernel *put_kernel(struct replay *replay, enum op_record_type type, uint64_t base,
+				    const char *function)
+{
+	struct op_kernel *kernel = make_kernel(base, (const char *[]){ function, NULL });
+
+	put(replay, (struct op_record){ type, .kernel = { WEB, kernel } });
+	return kernel;
+}
+
+/* Returns a time at which the task had the CPU. */
+static uint64_t switch_to(struct replay *replay, uint32_t pid)
+{
+	put_task(replay, OP_RECORD_SWITCH, (struct op_raw_task){ pid, pid, .cpu = 1 });
+	return ++replay->now_ns;
+}
+
+static void splits_a_guest_into_xen_kernel_modules_and_apps(void **state)
+{
+	announce_web(*state);
+
+	autokernel xen = put_kernel(*state, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
+	autokernel guest = put_kernel(*state, OP_RECORD_GUEST_KERNEL, GUEST_BASE, "tcp_ack");
+
+	GUEST_SAMPLE(*state, 0, XEN(XEN_BASE + 1), KERNEL(GUEST_BASE + 3));
+	GUEST_SAMPLE(*state, 0, KERNEL(GUEST_BASE + 0x100, GUEST_BASE + 0x5000, GUEST_BASE + 4));
+	GUEST_SAMPLE(*state, 0, USER(0x1000, 0x2000));
+	GUEST_SAMPLE(*state, OP_SAMPLE_STALE, KERNEL(GUEST_BASE + 5));
+	GUEST_SAMPLE(*state, OP_SAMPLE_STALE, USER(GUEST_BASE + 5));
+	assert_samples(*state, "1 -: web-xen:do_mmu_update+1 < web-kernel:tcp_ack+3\n"
+			       "1 -: web-modules+0 < web-kernel:tcp_ack+3\n"
+			       "1 -: web-apps+0\n"
+			       "1 -: web-kernel+0\n"
+			       "1 -: web-apps+0\n");
+}
+
+static void names_earlier_samples_when_a_guests_symbols_come_late(void **state)
+{
+	struct replay *replay = *state;
+
+	announce_web(replay);
+	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
+	assert_samples(replay, "1 -: web-kernel+ffffffff9a000001\n");
+	assert_contains(replay->slice->images.items[0].why_unnamed, "symbols");
+
+	replay_next_slice(replay);
+	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
+	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE - 1));
+
+	autokernel guest = put_kernel(replay, OP_RECORD_GUEST_KERNEL, GUEST_BASE, "tcp_ack");
+
+	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
+	assert_samples(replay, "2 -: web-kernel:tcp_ack+1\n1 -: web-modules+0\n");
+}
+
+static void keeps_the_samples_of_a_guest_that_is_gone(void **state)
+{
+	struct replay *replay = *state;
+
+	announce_web(replay);
+	announce_web(replay);
+	GUEST_SAMPLE(replay, 0, KERNEL(1));
+	put(replay, (struct op_record){ OP_RECORD_DOMAIN_GONE, .kernel.domain = WEB });
+	GUEST_SAMPLE(replay, 0, KERNEL(1));
+	assert_samples(replay, "1 -: web-kernel+1\n");
+	assert_int_equal(replay->slice->domains.items[0].cpu_ns, 10);
+	assert_int_equal(op_slice_tally(replay->slice).of[OP_DISCARDED_FOREIGN], 1);
+}
+
+static void has_one_local_domain_whenever_it_is_described(void **state)
+{
+	struct replay *replay = *state;
+
+	SAMPLE(replay, OP_NONE, KERNEL(LINUX_BASE));
+	announce(replay, (struct op_domain){ 0, "Domain-0", .local = true, .type = OP_DOMAIN_PV });
+	SAMPLE(replay, OP_NONE, KERNEL(LINUX_BASE));
+	assert_samples(replay, "2 -: kernel:sys_read+0\n");
+	assert_int_equal(replay->slice->domains.count, 1);
+	assert_string_equal(replay->slice->domains.items[0].name, "Domain-0");
+}
+
+static void takes_perf_samples_in_xens_range_for_xens(void **state)
+{
+	struct replay *replay = *state;
+	autokernel xen = put_kernel(replay, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
+
+	put_exec(replay, PID(1), "/none/app");
+	SAMPLE(replay, PID(1), KERNEL(XEN_BASE + 1, LINUX_BASE + 1));
+	SAMPLE(replay, PID(1), USER(XEN_BASE + 2));
+	assert_samples(replay, "1 app: xen:do_mmu_update+1 < kernel:sys_read+0\n"
+			       "1 app: xen:do_mmu_update+2\n");
+	op_vec_each(sample, &replay->slice->samples)
+		assert_int_equal(sample->key.mode, OP_MODE_XEN);
+}
+
+static void places_a_taskless_sample_where_the_candidates_agree(void **state)
+{
+	put_exec(*state, PID(1), "/none/a");
+	put_exec(*state, PID(2), "/none/b");
+	put_map(*state, PID(1), 0x5000, "/none/libc");
+	put_map(*state, PID(2), 0x5000, "/none/libc");
+	put_map(*state, PID(1), 0x7000, "/none/libm");
+	put_map(*state, PID(2), 0x7800, "/none/libm");
+
+	uint64_t first = switch_to(*state, PID(1)), second = switch_to(*state, PID(2));
+
+	TASKLESS_SAMPLE(*state, first, USER(0x5001));
+	TASKLESS_SAMPLE(*state, first, USER(0x7002));
+	TASKLESS_SAMPLE(*state, first, USER(0x1003));
+	TASKLESS_SAMPLE(*state, first, USER(0x7804));
+	TASKLESS_SAMPLE(*state, first, USER(0x9005));
+	TASKLESS_SAMPLE(*state, first, KERNEL(LINUX_BASE + 6));
+	TASKLESS_SAMPLE(*state, second, USER(0x1007));
+	TASKLESS_SAMPLE(*state, second, KERNEL(LINUX_BASE + 8));
+	assert_samples(*state, "1 -: libc+1\n1 a: libm+2\n2 -: [ambiguous]+0\n1 -: [unknown]+0\n"
+			       "1 -: kernel:sys_read+6\n1 b: b+7\n1 b: kernel:sys_read+8\n");
+}
+
+static void counts_programs_that_ended_within_the_window(void **state)
+{
+	put_exec(*state, PID(1), "/none/shell");
+	put_map(*state, PID(1), 0x5000, "/none/readline");
+
+	uint64_t before_exec = switch_to(*state, PID(1));
+
+	put_exec(*state, PID(1), "/none/cc");
+
+	uint64_t after_exec = ((struct replay *)*state)->now_ns;
+
+	put_exit(*state, PID(1), PID(1));
+	switch_to(*state, 0);
+	put_exec(*state, PID(1), "/none/elsewhere");
+	TASKLESS_SAMPLE(*state, before_exec, USER(0x5001));
+	TASKLESS_SAMPLE(*state, before_exec, USER(0x1002));
+	TASKLESS_SAMPLE(*state, after_exec, USER(0x1003));
+	assert_samples(*state, "1 shell: readline+1\n1 -: [ambiguous]+0\n1 cc: cc+3\n");
+}
+
+static void doubts_code_that_was_replaced_within_the_window(void **state)
+{
+	put_exec(*state, PID(1), "/none/app");
+	put_map(*state, PID(1), 0x5000, "/none/old");
+
+	uint64_t before = switch_to(*state, PID(1));
+
+	put_map(*state, PID(1), 0x5000, "/none/new");
+	TASKLESS_SAMPLE(*state, before, USER(0x5001));
+	TASKLESS_SAMPLE(*state, ((struct replay *)*state)->now_ns, USER(0x5002));
+	assert_samples(*state, "1 app: [ambiguous]+0\n1 app: new+2\n");
+}
+
+static void takes_a_hypercall_for_idle_only_if_nothing_else_ran(void **state)
+{
+	put_exec(*state, PID(1), "/none/app");
+
+	uint64_t busy = switch_to(*state, PID(1)), idle = switch_to(*state, 0);
+
+	TASKLESS_SAMPLE(*state, busy, KERNEL(LINUX_BASE + HYPERCALL));
+	TASKLESS_SAMPLE(*state, busy, KERNEL(LINUX_BASE + SAFE_HALT));
+	TASKLESS_SAMPLE(*state, idle, KERNEL(LINUX_BASE + HYPERCALL));
+	assert_samples(*state, "1 -: kernel:xen_hypercall_pv+0\n");
+}
+
+static void believes_only_kernel_threads_to_be_back_ends(void **state)
+{
+	struct replay *replay = *state;
+
+	announce_web(replay);
+	put_task(replay, OP_RECORD_COMM,
+		 (struct op_raw_task){ PID(1), PID(1), .comm = "kthreadd" });
+	op_tasks_find(&replay->attributor->tasks, PID(1))->is_kernel_thread = true;
+	put_fork(replay, PID(1), PID(2));
+	put_task(replay, OP_RECORD_COMM,
+		 (struct op_raw_task){ PID(2), PID(2), .comm = "7.xvda-0" });
+	put_exec(replay, PID(3), "/none/7.xvda-0");
+	SAMPLE(replay, PID(2), KERNEL(LINUX_BASE));
+	SAMPLE(replay, PID(3), KERNEL(LINUX_BASE));
+	assert_samples(replay, "1 [7.xvda-0] for web: kernel:sys_read+0\n"
+			       "1 7.xvda-0: kernel:sys_read+0\n");
+}
+
+static void reads_the_domain_from_a_name_or_a_command_line(void **state)
+{
+	static const struct {
+		const char *name;
+		uint32_t domain;
+	} threads[] = {
+		{ "vif7.0-q0-guest", 7 }, { "vif31000.12-q0-", 31000 }, { "12.xvda-3", 12 },
+		{ "3.hda-0", 3 },	  { "vif.0", OP_NONE },		{ "kworker/0:1", OP_NONE },
+		{ "7.", OP_NONE },	  { "40000.xvda-0", OP_NONE },
+	};
+	static const char restricted[] = "qemu\0-xen-domid-restrict\0-xen-domid\00012\0-name\0web";
+	static const char unfinished[] = "qemu\0-xen-domid";
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(threads); i++)
+		assert_int_equal(op_serves_by_thread_name(op_span_of(threads[i].name)),
+				 threads[i].domain);
+	assert_int_equal(
+		op_serves_by_command_line((struct op_span){ restricted, sizeof(restricted) }), 12);
+	assert_int_equal(
+		op_serves_by_command_line((struct op_span){ unfinished, sizeof(unfinished) }),
+		OP_NONE);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		replay_test(splits_a_guest_into_xen_kernel_modules_and_apps),
+		replay_test(names_earlier_samples_when_a_guests_symbols_come_late),
+		replay_test(keeps_the_samples_of_a_guest_that_is_gone),
+		replay_test(has_one_local_domain_whenever_it_is_described),
+		replay_test(takes_perf_samples_in_xens_range_for_xens),
+		replay_test(places_a_taskless_sample_where_the_candidates_agree),
+		replay_test(counts_programs_that_ended_within_the_window),
+		replay_test(doubts_code_that_was_replaced_within_the_window),
+		replay_test(takes_a_hypercall_for_idle_only_if_nothing_else_ran),
+		replay_test(believes_only_kernel_threads_to_be_back_ends),
+		cmocka_unit_test(reads_the_domain_from_a_name_or_a_command_line),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

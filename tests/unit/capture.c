@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Finding and copying binaries, errands, and JIT maps. */
+#include "daemon/capture/capture.h"
+
+#include <semaphore.h>
+
+#include "daemon/capture/copier.h"
+#include "daemon/capture/jit.h"
+#include "libop/store/binaries.h"
+#include "tests/unit/unit.h"
+
+#define CONTENTS "\177ELF, but with no build-id"
+
+#define autobinary op_cleanup(release_binary) struct op_binary *
+
+struct bench {
+	struct op_session *session;
+	struct op_capture *capture;
+	struct op_slice *slice;
+	char path[PATH_MAX];
+};
+
+static void release_binary(struct op_binary **binary)
+{
+	op_binary_release(*binary);
+}
+
+static void close_bench(struct bench *bench)
+{
+	op_capture_close(bench->capture);
+	op_session_close(bench->session);
+	op_slice_free(bench->slice);
+}
+
+/* Enters @folder, in which "program" is the file under test. */
+static struct bench open_bench(const char *folder, uint64_t max_size)
+{
+	struct bench bench = { .slice = op_slice_new() };
+
+	require(bench.slice && chdir(folder) == 0);
+	assert_ok(op_file_replace("program", 0700, CONTENTS, sizeof(CONTENTS)));
+	require(realpath("program", bench.path));
+	assert_ok(op_session_open("session", NULL, &bench.session));
+	assert_ok(op_capture_open(bench.session, max_size, NULL, &bench.capture));
+	return bench;
+}
+
+/* A mapping of what is at the path now, by a process that is gone. */
+static struct op_mapped_file map_program(const struct bench *bench)
+{
+	struct stat status;
+
+	require(stat(bench->path, &status) == 0);
+	return (struct op_mapped_file){ bench->path, status.st_dev, status.st_ino,
+					.mapped_ns = op_clock_ns(CLOCK_MONOTONIC) + OP_NS_PER_MS };
+}
+
+static struct op_binary *sample(struct bench *bench, struct op_mapped_file file)
+{
+	struct op_binary *binary = op_capture_file(bench->capture, &file);
+
+	require(binary);
+	binary->sampled = true;
+	return binary;
+}
+
+static bool settles_with_a_copy(struct bench *bench, const struct op_binary *binary)
+{
+	assert_ok(op_capture_settle(bench->capture, bench->slice));
+	op_capture_wait(bench->capture);
+	return op_binaries_has(bench->session, &binary->identity);
+}
+
+static void copies_a_file_once_it_leaves_its_path(void **state)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(*state, 0);
+	autobinary binary = sample(&bench, map_program(&bench));
+
+	assert_null(binary->why_unnamed);
+	assert_false(settles_with_a_copy(&bench, binary));
+	op_capture_sweep(bench.capture);
+	assert_ok(op_file_replace("program", 0700, "upgraded", 8));
+	assert_true(settles_with_a_copy(&bench, binary));
+
+	/* A profile that was reset needs a copy of its own, if it has samples there. */
+	assert_ok(op_remove_tree(bench.session->samples, OP_CURRENT_PROFILE));
+	assert_false(settles_with_a_copy(&bench, binary));
+	binary->sampled = true;
+	assert_true(settles_with_a_copy(&bench, binary));
+}
+
+static void never_copies_new_contents_under_an_old_identity(void **state)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(*state, 0);
+	autobinary before = sample(&bench, map_program(&bench));
+
+	require(truncate("program", 4096) == 0);
+
+	autobinary after = sample(&bench, map_program(&bench));
+
+	assert_int_equal(after->identity.size, 4096);
+	require(unlink("program") == 0);
+	assert_false(settles_with_a_copy(&bench, before));
+	assert_true(settles_with_a_copy(&bench, after));
+}
+
+static void assert_not_found(struct bench *bench, struct op_mapped_file file)
+{
+	autobinary binary = sample(bench, file);
+
+	require(binary->why_unnamed);
+	assert_int_equal(binary->identity.size, 0);
+}
+
+static void takes_nothing_else_at_the_path_for_the_mapped_file(void **state)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(*state, 0);
+	struct op_mapped_file file = map_program(&bench), older = file;
+
+	/* Its inode number, but written since: the number has been reused. */
+	older.mapped_ns = 1;
+	assert_not_found(&bench, older);
+
+	require(rename("program", "moved") == 0 && symlink("moved", "program") == 0);
+	assert_not_found(&bench, file);
+	assert_ok(op_file_replace("program", 0700, CONTENTS, sizeof(CONTENTS)));
+	assert_not_found(&bench, file);
+	require(unlink("program") == 0 && mkfifo("program", 0600) == 0);
+	assert_not_found(&bench, map_program(&bench));
+}
+
+static void assert_too_large(const char *folder, uint64_t max_size, off_t size, const char *advice)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(folder, max_size);
+
+	require(truncate("program", size) == 0);
+
+	autobinary binary = sample(&bench, map_program(&bench));
+
+	require(unlink("program") == 0);
+	assert_false(settles_with_a_copy(&bench, binary));
+	require(bench.slice->notes.count == 1);
+	assert_contains(bench.slice->notes.items[0].text, advice);
+}
+
+static void says_when_a_copy_is_over_a_limit(void **state)
+{
+	assert_too_large(*state, 0, OP_MAX_COPY_SIZE + 1, "limit of 256 MiB");
+	assert_too_large(*state, 8192, 4097, "exceed 4 KiB; raise --max-size");
+}
+
+struct stall {
+	sem_t may_return, discarded;
+};
+
+static void wait_to_return(void *job)
+{
+	sem_wait(&((struct stall *)job)->may_return);
+}
+
+static void note_discard(void *job)
+{
+	sem_post(&((struct stall *)job)->discarded);
+}
+
+static void leaves_a_stalled_errand_behind(void **state)
+{
+	const struct op_errand hasty = { wait_to_return, note_discard, OP_NS_PER_MS };
+	const struct op_errand patient = { wait_to_return, note_discard, 600 * OP_NS_PER_S };
+	struct op_patience patience = { 0 };
+	struct stall stall;
+
+	(void)state;
+	require(!sem_init(&stall.may_return, 0, 1) && !sem_init(&stall.discarded, 0, 0));
+	assert_true(op_errand_run(&patient, &stall, &patience));
+	assert_false(op_errand_run(&hasty, &stall, &patience));
+	assert_int_equal(sem_trywait(&stall.discarded), -1);
+	sem_post(&stall.may_return);
+	assert_int_equal(sem_wait(&stall.discarded), 0);
+
+	/* The next is not even tried. */
+	assert_false(op_errand_run(&patient, &stall, &patience));
+	assert_int_equal(sem_trywait(&stall.discarded), 0);
+}
+
+/* Reads the map of process 1 in @folder, and checks the name of one address; NULL for none. */
+static void assert_jit_name(const char *folder, struct op_jit_process process, uint64_t address,
+			    const char *expected)
+{
+	op_cleanup(op_jit_close) struct op_jit jit = op_jit_of(process);
+	op_cleanup(op_jit_names_free) struct op_jit_names names = { 0 };
+
+	jit.process.inner_pid = 1;
+	jit.folder = open(folder, O_PATH);
+	require(op_jit_names_want(&names, address));
+	op_jit_read(&jit, &(struct op_patience){ 0 }, &names);
+
+	const struct op_jit_entry *entry = op_jit_names_find(&names, address);
+
+	assert_string_equal(entry ? entry->name : "(none)", expected ? expected : "(none)");
+}
+
+static struct op_jit_process write_jit_map(const char *folder, const char *text)
+{
+	require(chdir(folder) == 0);
+	assert_ok(op_file_replace("perf-1.map", 0600, text, strlen(text)));
+	return (struct op_jit_process){ .users = { geteuid(), geteuid() } };
+}
+
+static void lets_a_later_jit_entry_win(void **state)
+{
+	static const char *const names[] = { "old", "JS:*new a.js:1", "old", NULL, NULL, "last" };
+	struct op_jit_process process =
+		write_jit_map(*state, "\xef\xbb\xbf"
+				      "0 30 old\r\n\n# a comment\n  0x10\t0x10  JS:*new a.js:1 \n"
+				      "40 10\n40 ffffffffffffffff wraps\n50 1 last");
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
+		assert_jit_name(*state, process, 0x10 * i, names[i]);
+}
+
+static void reads_a_long_jit_map_but_not_its_unfinished_line(void **state)
+{
+	op_autobuffer struct op_buffer text = { 0 };
+	op_cleanup(op_jit_names_free) struct op_jit_names names = { 0 };
+	const unsigned count = 40000;
+
+	for (unsigned i = 0; i < count; i++) {
+		op_buffer_printf(&text, "%x 1 %u\n", i, i);
+		require(op_jit_names_want(&names, i));
+	}
+	op_buffer_puts(&text, "0 1 cut");
+	while (text.size % 4096)
+		op_buffer_puts(&text, "_");
+
+	op_cleanup(op_jit_close) struct op_jit jit = op_jit_of(write_jit_map(*state, text.data));
+
+	jit.process.inner_pid = 1;
+	jit.folder = open(*state, O_PATH);
+	op_jit_read(&jit, &(struct op_patience){ 0 }, &names);
+	for (unsigned i = 0; i < count; i++) {
+		const struct op_jit_entry *entry = op_jit_names_find(&names, i);
+		uint64_t number;
+
+		require(entry && op_span_number(op_span_of(entry->name), 10, &number) &&
+			number == i);
+	}
+}
+
+static void believes_only_the_processes_own_jit_map(void **state)
+{
+	struct op_jit_process process = write_jit_map(*state, "0 1 f\n"), other = process;
+
+	assert_jit_name(*state, process, 0, "f");
+	other.users[0] = other.users[1] = geteuid() + 1;
+	assert_jit_name(*state, other, 0, NULL);
+	other = process;
+	other.forked_ns = op_clock_ns(CLOCK_MONOTONIC) + 5 * OP_NS_PER_S;
+	assert_jit_name(*state, other, 0, NULL);
+
+	require(rename("perf-1.map", "moved") == 0 && symlink("moved", "perf-1.map") == 0);
+	assert_jit_name(*state, process, 0, NULL);
+	require(unlink("perf-1.map") == 0 && mkfifo("perf-1.map", 0600) == 0);
+	assert_jit_name(*state, process, 0, NULL);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(copies_a_file_once_it_leaves_its_path),
+		scratch_test(never_copies_new_contents_under_an_old_identity),
+		scratch_test(takes_nothing_else_at_the_path_for_the_mapped_file),
+		scratch_test(says_when_a_copy_is_over_a_limit),
+		cmocka_unit_test(leaves_a_stalled_errand_behind),
+		scratch_test(lets_a_later_jit_entry_win),
+		scratch_test(reads_a_long_jit_map_but_not_its_unfinished_line),
+		scratch_test(believes_only_the_processes_own_jit_map),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
