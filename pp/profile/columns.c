@@ -127,16 +127,25 @@ void op_columns_free(struct op_columns *columns)
 	op_vec_free(&columns->list);
 }
 
-/* A diff compares shares, so the event of its old side may have been sampled at another rate. */
-static uint32_t counterpart(const struct op_slice *data, const struct op_event *event)
+static size_t count_alike(const struct op_slice *data, const struct op_event *event)
 {
-	uint32_t found = OP_NONE;
+	size_t count = 0;
 
-	for (size_t i = 0; i < data->events.count; i++)
-		if (op_events_alike(&data->events.items[i], event) &&
-		    (found == OP_NONE || data->events.items[i].count == event->count))
-			found = i;
-	return found;
+	op_vec_each(other, &data->events)
+		count += op_events_alike(other, event);
+	return count;
+}
+
+/* A diff compares shares, so the rates may differ where that leaves no doubt which is meant. */
+static uint32_t counterpart(const struct op_slice *data, const struct op_slice *old, uint32_t id)
+{
+	const struct op_event *event = &old->events.items[id];
+	bool any_rate = count_alike(data, event) == 1 && count_alike(old, event) == 1;
+
+	op_vec_each(other, &data->events)
+		if (op_events_alike(other, event) && (any_rate || other->count == event->count))
+			return other - data->events.items;
+	return OP_NONE;
 }
 
 uint32_t op_columns_find(const struct op_columns *columns, const struct op_profile *profile,
@@ -146,8 +155,8 @@ uint32_t op_columns_find(const struct op_columns *columns, const struct op_profi
 	const struct op_column *first = columns->list.items;
 
 	if (profile != columns->profile)
-		wanted.at[OP_AXIS_EVENT] = counterpart(
-			columns->profile->data, &profile->data->events.items[sample->key.event]);
+		wanted.at[OP_AXIS_EVENT] =
+			counterpart(columns->profile->data, profile->data, sample->key.event);
 	for (int axis = OP_AXIS_EVENT + 1; axis < OP_NR_AXES; axis++)
 		if (!columns->spans[axis])
 			wanted.at[axis] = first->at[axis];

@@ -79,6 +79,16 @@ struct staleness {
 	uint64_t estimated, unguided, not_cycles;
 };
 
+static void say_unplaced(const struct op_domain *domain, uint64_t count, const char *why,
+			 const struct op_notifier *notifier)
+{
+	if (count)
+		op_notify(notifier, OP_WARNING,
+			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
+			  "xenoprof's addresses in HVM and PVH guests are stale, and %s",
+			  count, domain->id, domain->name, why);
+}
+
 static void say_staleness(const struct op_domain *domain, const struct staleness *counts,
 			  const struct op_notifier *notifier)
 {
@@ -88,18 +98,12 @@ static void say_staleness(const struct op_domain *domain, const struct staleness
 			  " (%s) are estimates: xenoprof's addresses in it are stale, so its total "
 			  "was shared out as the timer's samples fell",
 			  counts->estimated, domain->id, domain->name);
-	if (counts->unguided)
-		op_notify(notifier, OP_WARNING,
-			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
-			  "xenoprof's addresses in HVM and PVH guests are stale, and there are no "
-			  "timer samples to place them by; record with --source=auto or xen-timer",
-			  counts->unguided, domain->id, domain->name);
-	if (counts->not_cycles)
-		op_notify(notifier, OP_WARNING,
-			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
-			  "xenoprof's addresses in HVM and PVH guests are stale, and the timer can "
-			  "place only cycles; a PV guest has no such limit",
-			  counts->not_cycles, domain->id, domain->name);
+	say_unplaced(domain, counts->unguided,
+		     "there are no timer samples to place them by; record with --source=auto or "
+		     "xen-timer",
+		     notifier);
+	say_unplaced(domain, counts->not_cycles,
+		     "the timer can place only cycles; a PV guest has no such limit", notifier);
 }
 
 static struct op_error *say_stale(const struct op_slice *data, const struct op_notifier *notifier)

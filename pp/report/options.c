@@ -234,7 +234,10 @@ static void apply(struct op_report_options *options)
 	request->explains = options->output == OP_OUTPUT_EXPLAIN;
 	request->naming.lines = report->debug_info || sorts_by(report, OP_SORT_DEBUG);
 	request->naming.inlines = given & BIT(INLINE);
-	request->loading.with_service = options->output == OP_OUTPUT_DOMAINS;
+	if (options->output == OP_OUTPUT_DOMAINS) {
+		request->loading.with_service = true;
+		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
+	}
 	if (options->output > OP_OUTPUT_XML)
 		request->loading.depth = OP_WITH_STACKS;
 	else if (report->callgraph && !request->explains)

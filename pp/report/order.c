@@ -63,7 +63,8 @@ static int compare_rows(const void *a, const void *b, void *arg)
 	if (!order)
 		order = op_rows_compare_by(report, OP_SORT_SAMPLE, x, y);
 	if (!order)
-		order = op_rows_compare_names(report, x, y);
+		order = report->callgraph ? OP_COMPARE(x->rank, y->rank)
+					  : op_rows_compare_names(report, x, y);
 	return report->reverse ? -order : order;
 }
 

@@ -124,6 +124,12 @@ guide_script() {
 	expect_rows --domains <<<'2 web01 3 100.000 0.300 0 100.000 0 0 0 0.000'
 }
 
+@test "--domains has no columns for CPUs or threads, and no seconds without Xen" {
+	{ linux_images 15 && printf '%s\n' '3 app tgid=1 cpu=0' '1 kernel tgid=2 cpu=1' 'slice 1 2'; } |
+		make_profile
+	expect_rows --domains <<<'0 testhost 4 100.000 - 0 25.0000 75.0000 0 0 -'
+}
+
 @test "a guest's name cannot add a column, a line or a path" {
 	make_profile <<-EOF
 		event TIMER 1000000 ns

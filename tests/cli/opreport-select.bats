@@ -147,3 +147,10 @@ older_script() {
 	expect_refusal 'no event, CPU or thread in common' '{' session:timer '}' '{}'
 	expect_rows -m lib session:all lib-image:vmlinux <<<'20 100.000 31 100.000 vmlinux'
 }
+
+@test "a diff does not add up one event's rates" {
+	older_script | make_profile old
+	linux_script | make_profile
+	expect_rows -x app '{' session:all '}' '{}' <<<'96 100.000 0 app'
+	grep -F 'the diff leaves out the events' errors
+}
