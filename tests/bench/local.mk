@@ -1,0 +1,11 @@
+# The tests run both programs at a small size, so that the benchmark cannot rot.
+check_PROGRAMS += tests/bench/measure tests/bench/replay
+tests_bench_replay_SOURCES = tests/bench/replay.c tests/unit/perf_rings.c tests/unit/perf_rings.h
+tests_bench_replay_LDADD = $(LINK_DAEMON)
+EXTRA_DIST += tests/bench/bench $(wildcard $(srcdir)/tests/bench/benchlib/*.py) tests/bench/work
+
+# `make bench BENCH='--seconds=3 --rounds=1 versus'` passes arguments on; see tests/bench/bench --help.
+.PHONY: bench
+bench: all tests/bench/measure tests/bench/replay
+	@python3 -B $(srcdir)/tests/bench/bench --build=$(abs_builddir) $(BENCH)
+	@test -n '$(BENCH)' || $(MAKE) -s bench-page

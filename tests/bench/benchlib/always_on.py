@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a daemon with the default settings costs the machine."""
+
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, stdev
+
+from .lab import Lab, megabytes, print_table
+from .work import CPUS, keep_busy
+
+
+@dataclass
+class Daemon:
+    lab: Lab
+
+    def tell(self, *words: str) -> None:
+        self.lab.run("opcontrol", f"--session-dir={self.lab.scratch}/daemon", *words)
+
+    def _process(self) -> Path:
+        return Path("/proc", (self.lab.scratch / "daemon/lock").read_text().strip())
+
+    def _sum(self, column: int) -> int:
+        files = self._process().glob("task/*/schedstat")
+        return sum(int(file.read_text().split()[column]) for file in files)
+
+    def cpu_seconds(self) -> float:
+        return self._sum(0) / 1e9
+
+    def wake_ups(self) -> int:
+        return self._sum(2)
+
+    def resident(self) -> int:
+        found = re.search(r"VmRSS:\s*(\d+)", (self._process() / "status").read_text())
+        assert found
+        return int(found[1]) * 1024
+
+
+@contextmanager
+def _paused_daemon(lab: Lab) -> Iterator[Daemon]:
+    daemon = Daemon(lab)
+    daemon.tell("--start-daemon", "--source=perf")
+    try:
+        yield daemon
+    finally:
+        daemon.tell("--shutdown")
+
+
+def slowdown(lab: Lab) -> None:
+    """The same work with sampling on and off."""
+    ratios, own, sampled = [], 0.0, 0.0
+    keep_busy(lab, None)
+    with _paused_daemon(lab) as daemon:
+        for pair in range(max(round(lab.seconds), 2)):
+            taken = {}
+            for action in ("--start", "--stop")[::-1 if pair % 2 else 1]:
+                daemon.tell(action)
+                before = daemon.cpu_seconds()
+                taken[action] = keep_busy(lab, None)
+                own += daemon.cpu_seconds() - before
+            sampled += taken["--start"]
+            ratios.append(taken["--start"] / taken["--stop"])
+    error = 2 * stdev(ratios) / len(ratios) ** 0.5
+    print_table("Slowdown at the default rate", ["", "measured"], [
+        [f"Time for the work, mean of {len(ratios)} pairs ± two standard errors",
+         f"{mean(ratios) - 1:+.2%} ± {error:.2%}"],
+        ["The daemon's share of all CPU time", f"{own / sampled / CPUS:.2%}"],
+    ])
+
+
+def idle(lab: Lab) -> None:
+    """Wake-ups on a machine with nothing to do."""
+    rows = []
+    with _paused_daemon(lab) as daemon:
+        for state, action, seconds in (("Sampling", "--start", lab.seconds),
+                                       ("Paused", "--stop", lab.seconds / 3)):
+            daemon.tell(action)
+            time.sleep(lab.seconds / 5)  # for it to see that the machine has gone quiet
+            wake_ups, cpu = daemon.wake_ups(), daemon.cpu_seconds()
+            time.sleep(seconds)
+            rows.append([state, f"{(daemon.wake_ups() - wake_ups) / seconds:.1f}",
+                         f"{(daemon.cpu_seconds() - cpu) / seconds * 1e3:.2f} ms"])
+    print_table("An idle machine", ["Daemon", "wake-ups a second", "CPU time a second"], rows)
+
+
+def churn(lab: Lab) -> None:
+    """Memory while short processes come and go."""
+    rows, processes, start = [], 0, time.monotonic()
+    with _paused_daemon(lab) as daemon:
+        daemon.tell("--start")
+        for step in range(1, 5):
+            while time.monotonic() < start + step * lab.seconds * 2 / 3:
+                subprocess.run(["xargs", "-n1", f"-P{CPUS}", "true"], input=b"x\n" * 200,
+                               check=True)
+                processes += 200
+            rows.append([f"{time.monotonic() - start:.0f} s", f"{processes:,}",
+                         megabytes(daemon.resident())])
+    print_table("Process churn", ["After", "processes", "daemon's memory"], rows)

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""domprof and perf in turn, on the same work."""
+
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+from .lab import Command, Cost, Failure, Lab, megabytes, print_table, size_of
+from .work import keep_busy
+
+OPERF = ["operf", "--source=perf", "--session-dir=session", "--system-wide"]
+OPREPORT = ["opreport", "--session-dir=session"]
+PERF_RECORD = ["perf", "record", "--output=perf.data", "--all-cpus", "--event=cpu-clock"]
+PERF_REPORT = ["perf", "report", "--input=perf.data", "--stdio"]
+PERF_FLAT = [*PERF_REPORT, "--no-children", "--call-graph=none", "--sort=dso,symbol"]
+
+
+@dataclass
+class Run:
+    record: Cost
+    size: int
+    samples: int
+    reports: list[Cost]
+
+
+def _run(lab: Lab, seconds: float, record: Command, *reports: Command) -> Run:
+    ours = record[0] == "operf"
+    output = lab.scratch / ("session" if ours else "perf.data")
+    shutil.rmtree(lab.scratch / "session", ignore_errors=True)
+    (lab.scratch / "perf.data").unlink(missing_ok=True)
+    with lab.recording(*record, "--verbose=all" if ours else "--") as cost:
+        keep_busy(lab, seconds)
+    count = re.search(r"(\d+) stored" if ours else r"\((\d+) samples\)", lab.errors.read_text())
+    if not count and reports:
+        raise Failure(f"{record[0]} did not say how many samples it took")
+    return Run(cost, size_of(output), int(count[1]) if count else 0,
+               [lab.run(*report)[0] for report in reports])
+
+
+@dataclass
+class Rounds:
+    ours: list[Run]
+    perfs: list[Run]
+
+    def ratio(self, figure: Callable[[Run], float]) -> float:
+        return median(figure(a) / figure(b) for a, b in zip(self.ours, self.perfs))
+
+    def cells(self, figure: Callable[[Run], float], show: Callable[[float], str]) -> list[str]:
+        return [show(median(map(figure, runs))) for runs in (self.perfs, self.ours)]
+
+    def row(self, name: str, figure: Callable[[Run], float],
+            show: Callable[[float], str]) -> list[str]:
+        return [name, *self.cells(figure, show), f"{self.ratio(figure):.3g} ×"]
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.3f} s"
+
+
+def _verdict(target: str, holds: bool) -> str:
+    return f"{target}: {'met' if holds else '**missed**'}"
+
+
+def _report_row(rounds: Rounds, name: str, which: int, speed: int, memory: float) -> list[str]:
+    def time(run: Run) -> float:
+        return run.reports[which].seconds
+
+    def peak(run: Run) -> float:
+        return run.reports[which].peak
+
+    faster, share = 1 / rounds.ratio(time), rounds.ratio(peak)
+    return [name, *map(", ".join, zip(rounds.cells(time, _seconds), rounds.cells(peak, megabytes))),
+            f"{faster:.1f} × faster, {share:.2f} × the memory",
+            _verdict(f"{speed} × faster, ≤ {memory} ×", faster >= speed and share <= memory)]
+
+
+def versus(lab: Lab) -> None:
+    """The five figures, at 4 kHz with call stacks."""
+    perf = [*PERF_RECORD, "--count=250000", "-g"]
+    rounds = Rounds([], [])
+    keep_busy(lab, None)
+    for _ in range(lab.rounds):
+        rounds.ours.append(_run(lab, lab.seconds, [*OPERF, "--events=TIMER:250000", "-g"],
+                                [*OPREPORT, "-l"], [*OPREPORT, "-c"]))
+        rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT))
+    packed = _run(lab, lab.seconds, [*perf, "-z"]).size
+    of_packed = median(run.size for run in rounds.ours) / packed
+
+    size = rounds.row("Size on disk", lambda run: run.size, megabytes)
+    size[1] += f" ({megabytes(packed)} with `-z`)"
+    size[3] += f" ({of_packed:.2f} × of `-z`)"
+    print_table(
+        f"Against perf: {lab.seconds:g} s at 4 kHz with call stacks, median of {lab.rounds}",
+        ["", "perf", "domprof", "ratio", "target"], [
+            [*rounds.row("Samples", lambda run: run.samples, "{:,.0f}".format), ""],
+            [*rounds.row("Recorder's CPU time", lambda run: run.record.seconds, _seconds),
+             _verdict("≤ 1.0 ×", rounds.ratio(lambda run: run.record.seconds) <= 1)],
+            [*rounds.row("Recorder's peak memory", lambda run: run.record.peak, megabytes),
+             _verdict("≤ 32 MB", median(run.record.peak for run in rounds.ours) <= 32e6)],
+            [*size, _verdict("≤ 0.1 × (0.75 ×)",
+                             rounds.ratio(lambda run: run.size) <= 0.1 and of_packed <= 0.75)],
+            _report_row(rounds, "Flat report by symbol", 0, 5, 1),
+            _report_row(rounds, "Call-graph report", 1, 15, 0.25),
+        ])
+
+
+def dwarf(lab: Lab) -> None:
+    """Stacks without frame pointers, from record to report."""
+    seconds = lab.seconds / 5
+    rounds = Rounds([], [])
+    keep_busy(lab, None)
+    for _ in range(lab.rounds):
+        rounds.ours.append(_run(lab, seconds, [*OPERF, "--events=TIMER:1000000", "--unwind=dwarf"],
+                                [*OPREPORT, "-c"]))
+        rounds.perfs.append(_run(lab, seconds,
+                                 [*PERF_RECORD, "--count=1000000", "--call-graph=dwarf,16384"],
+                                 [*PERF_REPORT, "--no-inline"]))
+    print_table(
+        f"DWARF stacks: {seconds:g} s at 1 kHz, median of {lab.rounds}",
+        ["", "perf", "domprof", "ratio"], [
+            rounds.row("Samples", lambda run: run.samples, "{:,.0f}".format),
+            rounds.row("Recorder's CPU time", lambda run: run.record.seconds, _seconds),
+            rounds.row("Recorder's peak memory", lambda run: run.record.peak, megabytes),
+            rounds.row("Size on disk", lambda run: run.size, megabytes),
+            rounds.row("Call-graph report's CPU time", lambda run: run.reports[0].seconds,
+                       _seconds),
+            rounds.row("Both CPU times", lambda run: run.record.seconds + run.reports[0].seconds,
+                       _seconds),
+        ])
