@@ -79,14 +79,15 @@ static void check_guest(struct op_buffer *out, struct op_hypervisor *hypervisor,
 			struct op_xenstore *store, const struct op_domain_state *state)
 {
 	op_autofree char *name = store ? op_xenstore_read(store, state->id, "name") : NULL;
-	op_cleanup(op_search_clear) struct op_search search = { .guest = op_hypervisor_guest(
-									hypervisor, state) };
+	op_cleanup(op_kernel_search_clear) struct op_kernel_search search = {
+		.guest = op_hypervisor_guest(hypervisor, state)
+	};
 	op_autobuffer struct op_buffer title = { 0 };
 	op_autobuffer struct op_buffer detail = { 0 };
 	size_t count = 0;
 
 	op_buffer_printf(&title, "symbols of domain %u (%s)", state->id, name ? name : "no name");
-	op_search_run(&search);
+	op_kernel_search_run(&search);
 	if (search.kernel) {
 		op_symtab_list(search.kernel->symbols, &count);
 		op_buffer_printf(&detail, "%zu functions in the memory of this %s guest", count,

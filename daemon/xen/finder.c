@@ -9,12 +9,12 @@ struct op_finder {
 	pthread_t thread;
 	pthread_mutex_t mutex;
 	pthread_cond_t changed;
-	struct op_search *waiting, *finished;
+	struct op_kernel_search *waiting, *finished;
 	size_t outstanding;
 	bool closing;
 };
 
-void op_search_clear(struct op_search *search)
+void op_kernel_search_clear(struct op_kernel_search *search)
 {
 	op_kernel_free(op_steal(search->kernel));
 	op_error_free(op_steal(search->error));
@@ -37,7 +37,7 @@ static struct op_error *find_in_memory(const struct op_guest_ref *guest,
 	return op_guest_find_kernel(&space, entry, ret);
 }
 
-void op_search_run(struct op_search *search)
+void op_kernel_search_run(struct op_kernel_search *search)
 {
 	op_cleanup(op_kernel_freep) struct op_kernel *image = NULL;
 	struct op_guest_entry entry = op_guest_entry(&search->guest);
@@ -56,20 +56,20 @@ void op_search_run(struct op_search *search)
 	search->image_error = op_guest_place_kernel(entry, search->kernel, image);
 	if (search->image_error)
 		return;
-	op_search_clear(search);
+	op_kernel_search_clear(search);
 	search->kernel = op_steal(image);
 }
 
-static struct op_search *pop(struct op_search **list)
+static struct op_kernel_search *pop(struct op_kernel_search **list)
 {
-	struct op_search *search = *list;
+	struct op_kernel_search *search = *list;
 
 	if (search)
 		*list = search->next;
 	return search;
 }
 
-static void append(struct op_search **list, struct op_search *search)
+static void append(struct op_kernel_search **list, struct op_kernel_search *search)
 {
 	while (*list)
 		list = &(*list)->next;
@@ -83,7 +83,7 @@ static void *work(void *arg)
 
 	pthread_mutex_lock(&finder->mutex);
 	while (!finder->closing) {
-		struct op_search *search = pop(&finder->waiting);
+		struct op_kernel_search *search = pop(&finder->waiting);
 
 		if (!search) {
 			pthread_cond_wait(&finder->changed, &finder->mutex);
@@ -91,7 +91,7 @@ static void *work(void *arg)
 		}
 		pthread_mutex_unlock(&finder->mutex);
 		search->guest.hypervisor = finder->hypervisor;
-		op_search_run(search);
+		op_kernel_search_run(search);
 		pthread_mutex_lock(&finder->mutex);
 		append(&finder->finished, search);
 		pthread_cond_broadcast(&finder->changed);
@@ -141,7 +141,7 @@ void op_finder_close(struct op_finder *finder)
 	free(finder);
 }
 
-void op_finder_submit(struct op_finder *finder, struct op_search *search)
+void op_finder_submit(struct op_finder *finder, struct op_kernel_search *search)
 {
 	pthread_mutex_lock(&finder->mutex);
 	append(&finder->waiting, search);
@@ -150,13 +150,13 @@ void op_finder_submit(struct op_finder *finder, struct op_search *search)
 	pthread_mutex_unlock(&finder->mutex);
 }
 
-struct op_search *op_finder_collect(struct op_finder *finder, bool wait)
+struct op_kernel_search *op_finder_collect(struct op_finder *finder, bool wait)
 {
 	pthread_mutex_lock(&finder->mutex);
 	while (wait && finder->outstanding && !finder->finished)
 		pthread_cond_wait(&finder->changed, &finder->mutex);
 
-	struct op_search *search = pop(&finder->finished);
+	struct op_kernel_search *search = pop(&finder->finished);
 
 	finder->outstanding -= search != NULL;
 	pthread_mutex_unlock(&finder->mutex);

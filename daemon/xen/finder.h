@@ -5,7 +5,7 @@
 
 #include "daemon/xen/hypervisor.h"
 
-struct op_search {
+struct op_kernel_search {
 	/* Asked. */
 	struct op_guest_ref guest;
 	const char *image;    /* the user's file for this guest, or NULL */
@@ -19,13 +19,13 @@ struct op_search {
 	struct op_error *image_error; /* why @image was not used */
 	bool image_unreadable;	      /* and that is the file's fault alone */
 
-	struct op_search *next;
+	struct op_kernel_search *next;
 };
 
 /* Frees the answer's parts. */
-void op_search_clear(struct op_search *search);
+void op_kernel_search_clear(struct op_kernel_search *search);
 
-void op_search_run(struct op_search *search);
+void op_kernel_search_run(struct op_kernel_search *search);
 
 struct op_finder;
 
@@ -34,6 +34,6 @@ op_must_check struct op_error *op_finder_open(struct op_finder **ret);
 void op_finder_close(struct op_finder *finder);
 
 /* Borrows @search until op_finder_collect() returns it. */
-void op_finder_submit(struct op_finder *finder, struct op_search *search);
+void op_finder_submit(struct op_finder *finder, struct op_kernel_search *search);
 /* A finished search, or NULL. With @wait, NULL only when none is left. */
-struct op_search *op_finder_collect(struct op_finder *finder, bool wait);
+struct op_kernel_search *op_finder_collect(struct op_finder *finder, bool wait);

@@ -22,7 +22,7 @@ static struct op_error *unnamed_kernel(const struct op_guest *guest, struct op_k
 
 static void plan_next_search(struct op_guest *guest)
 {
-	struct op_search *search = &guest->search;
+	struct op_kernel_search *search = &guest->search;
 	uint64_t delay_ns = RECHECK_NS;
 
 	search->known_entry = search->error ? 0 : search->entry;
@@ -40,7 +40,7 @@ struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *po
 				      const struct op_notifier *notifier,
 				      const struct op_sink *sink)
 {
-	struct op_search *search = &guest->search;
+	struct op_kernel_search *search = &guest->search;
 	struct op_kernel *old = guest->kernel;
 	struct op_error *err = NULL;
 
@@ -58,7 +58,7 @@ struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *po
 		err = unnamed_kernel(guest, &guest->kernel);
 	}
 	plan_next_search(guest);
-	op_search_clear(search);
+	op_kernel_search_clear(search);
 	if (err || guest->kernel == old)
 		return err;
 

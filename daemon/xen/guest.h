@@ -19,7 +19,7 @@ struct op_guest {
 	struct op_call_sites call_sites;
 	bool has_callers; /* it keeps frame pointers */
 	bool kernel_announced;
-	struct op_search search;
+	struct op_kernel_search search;
 	bool searching;
 	unsigned failures;
 	uint64_t next_search_ns;

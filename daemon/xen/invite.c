@@ -57,7 +57,7 @@ static bool await_answer(struct op_xenstore *store, uint32_t domain, const char 
 	return false;
 }
 
-struct op_error *op_request(struct op_xenstore *store, struct op_known_domain guest,
+struct op_error *op_request(struct op_xenstore *store, struct op_named_domain guest,
 			    const char *verb)
 {
 	char request[48];

@@ -22,7 +22,7 @@ static void dismiss_active_guests(void)
 	op_vec_each(state, &states) {
 		if (!op_is_invited(store, state->id))
 			continue;
-		op_error_free(op_request(store, (struct op_known_domain){ state->id, "" },
+		op_error_free(op_request(store, (struct op_named_domain){ state->id, "" },
 					 OP_VERB_LEAVE));
 		op_uninvite(store, state->id);
 	}

@@ -56,7 +56,7 @@ static struct op_error *adopt(struct op_roster *roster, const struct op_domain_s
 	guest->cpu_ns = state->cpu_ns;
 	guest->search.guest = guest->ref;
 	guest->search.image =
-		op_selection_image(roster->settings, (struct op_known_domain){ state->id, name });
+		op_selection_image(roster->settings, (struct op_named_domain){ state->id, name });
 	guest = NULL;
 	roster->generation++;
 	return NULL;
@@ -64,7 +64,7 @@ static struct op_error *adopt(struct op_roster *roster, const struct op_domain_s
 
 static void free_guest(struct op_roster *roster, struct op_guest *guest)
 {
-	op_search_clear(&guest->search);
+	op_kernel_search_clear(&guest->search);
 	op_call_sites_free(&guest->call_sites);
 	op_kernel_pool_release(&roster->kernels, guest->kernel);
 	free(guest);
@@ -100,7 +100,7 @@ static struct op_error *look_for_newcomers(struct op_roster *roster)
 
 		OP_TRY_ALLOC(name);
 		if (!op_selection_is_passive(roster->settings,
-					     (struct op_known_domain){ state->id, name })) {
+					     (struct op_named_domain){ state->id, name })) {
 			OP_TRY_ALLOC(op_vec_push(&roster->ignored, *state));
 			continue;
 		}
@@ -165,7 +165,7 @@ static struct op_error *exchange_searches(struct op_roster *roster, const struct
 	}
 
 	/* The last drain of a run waits, so that its samples get their names. */
-	for (struct op_search *search;
+	for (struct op_kernel_search *search;
 	     roster->finder && (search = op_finder_collect(roster->finder, !roster->started));) {
 		struct op_guest *guest =
 			(struct op_guest *)((char *)search - offsetof(struct op_guest, search));
@@ -274,7 +274,7 @@ static const struct op_source_ops roster_ops = {
 };
 
 static struct op_error *enlist(struct op_roster *roster, const struct op_domain_state *state,
-			       struct op_known_domain domain)
+			       struct op_named_domain domain)
 {
 	if (!domain.id) {
 		roster->dom0 = describe_domain(roster, state, domain.name);
@@ -297,12 +297,12 @@ static struct op_error *enlist(struct op_roster *roster, const struct op_domain_
 
 static struct op_error *enlist_all(struct op_roster *roster)
 {
-	op_autovec OP_VEC(struct op_known_domain) domains = { 0 };
+	op_autovec OP_VEC(struct op_named_domain) domains = { 0 };
 
 	OP_TRY(op_hypervisor_domains(roster->hypervisor, &roster->states));
 	op_vec_each(state, &roster->states) {
 		op_autofree char *name = name_of(roster, state->id);
-		struct op_known_domain domain = { state->id,
+		struct op_named_domain domain = { state->id,
 						  name ? op_arena_strdup(&roster->arena, name)
 						       : NULL };
 
@@ -317,7 +317,7 @@ static struct op_error *enlist_all(struct op_roster *roster)
 /* Here and now, so that the user hears at once of a bad file or a guest without names. */
 static struct op_error *find_symbols(struct op_roster *roster, struct op_guest *guest)
 {
-	op_search_run(&guest->search);
+	op_kernel_search_run(&guest->search);
 	if (guest->search.image_unreadable)
 		return op_error_advise(
 			op_error_wrap(op_steal(guest->search.image_error), "--passive-images"),

@@ -22,7 +22,7 @@ struct op_roster {
 
 	OP_VEC(struct op_guest *) guests;
 	uint64_t generation; /* changes whenever a guest is added or ends */
-	OP_VEC(struct op_known_domain) active;
+	OP_VEC(struct op_named_domain) active;
 	size_t nr_left_out; /* guests that were running, and not asked for, at the opening */
 
 	struct op_domain dom0;

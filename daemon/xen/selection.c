@@ -6,14 +6,14 @@
 #define ALL "all"
 
 /* As for xl, a number is an id and anything else a name. */
-static bool means(struct op_span word, struct op_known_domain domain)
+static bool means(struct op_span word, struct op_named_domain domain)
 {
 	uint64_t id;
 
 	return op_span_number(word, 10, &id) ? id == domain.id : op_span_is(word, domain.name);
 }
 
-static bool lists(const op_words *words, struct op_known_domain domain)
+static bool lists(const op_words *words, struct op_named_domain domain)
 {
 	op_vec_each(word, words)
 		if (means(op_span_of(*word), domain))
@@ -38,18 +38,18 @@ static const char *split_image(const char *word, struct op_span *ret_domain)
 	return file;
 }
 
-bool op_selection_is_active(const struct op_settings *settings, struct op_known_domain domain)
+bool op_selection_is_active(const struct op_settings *settings, struct op_named_domain domain)
 {
 	return domain.id && lists(&settings->active_domains, domain);
 }
 
-bool op_selection_is_passive(const struct op_settings *settings, struct op_known_domain domain)
+bool op_selection_is_passive(const struct op_settings *settings, struct op_named_domain domain)
 {
 	return domain.id && (lists(&settings->passive_domains, domain) ||
 			     (wants_all(settings) && !op_selection_is_active(settings, domain)));
 }
 
-const char *op_selection_image(const struct op_settings *settings, struct op_known_domain domain)
+const char *op_selection_image(const struct op_settings *settings, struct op_named_domain domain)
 {
 	for (size_t i = 0; i < settings->passive_images.count; i++) {
 		struct op_span owner;
@@ -64,8 +64,8 @@ const char *op_selection_image(const struct op_settings *settings, struct op_kno
 }
 
 static struct op_error *find(const char *option, struct op_span word,
-			     const struct op_known_domain *domains, size_t nr_domains,
-			     struct op_known_domain *ret)
+			     const struct op_named_domain *domains, size_t nr_domains,
+			     struct op_named_domain *ret)
 {
 	op_autofree char *typed = op_span_dup(word);
 	struct op_suggestion suggestion = { .typed = typed };
@@ -88,9 +88,9 @@ static struct op_error *find(const char *option, struct op_span word,
 }
 
 static struct op_error *check_images(const struct op_settings *settings,
-				     const struct op_known_domain *domains, size_t nr_domains)
+				     const struct op_named_domain *domains, size_t nr_domains)
 {
-	struct op_known_domain domain = { 0, "" };
+	struct op_named_domain domain = { 0, "" };
 
 	op_vec_each(word, &settings->passive_images) {
 		struct op_span owner;
@@ -109,9 +109,9 @@ static struct op_error *check_images(const struct op_settings *settings,
 }
 
 struct op_error *op_selection_check(const struct op_settings *settings,
-				    const struct op_known_domain *domains, size_t nr_domains)
+				    const struct op_named_domain *domains, size_t nr_domains)
 {
-	struct op_known_domain domain = { 0, "" };
+	struct op_named_domain domain = { 0, "" };
 
 	op_vec_each(word, &settings->active_domains)
 		OP_TRY(find("--active-domains", op_span_of(*word), domains, nr_domains, &domain));

@@ -42,7 +42,7 @@ struct xenoprof {
 	bool taken, counting;
 	guest_list passive; /* listed now */
 	guest_list retired; /* listed before, with samples that may still be in the batch */
-	OP_VEC(struct op_known_domain) prepared;
+	OP_VEC(struct op_named_domain) prepared;
 	uint64_t generation;	    /* of the roster, when the domains were listed */
 	uint64_t listed_ns, gap_ns; /* when they were, and when counting ceased against our will */
 	bool crowded;

@@ -9,7 +9,7 @@
 
 #define PERIOD 1000000
 
-static const struct op_known_domain domains[] = { { 0, "Domain-0" }, { 3, "web01" }, { 7, "db" } };
+static const struct op_named_domain domains[] = { { 0, "Domain-0" }, { 3, "web01" }, { 7, "db" } };
 
 static struct op_error *choose(struct op_settings *settings, const char *passive,
 			       const char *images, const char *active)
@@ -30,8 +30,8 @@ static void domains_go_by_id_name_or_all(void **state)
 	assert_string_equal(op_selection_image(&settings, domains[2]), "/a=b");
 	assert_string_equal(op_selection_image(&settings, domains[1]), "/c");
 	/* After a reboot the name still means the guest, and the id does not. */
-	assert_true(op_selection_is_passive(&settings, (struct op_known_domain){ 8, "web01" }));
-	assert_false(op_selection_is_passive(&settings, (struct op_known_domain){ 9, "db" }));
+	assert_true(op_selection_is_passive(&settings, (struct op_named_domain){ 8, "web01" }));
+	assert_false(op_selection_is_passive(&settings, (struct op_named_domain){ 9, "db" }));
 	op_settings_free(&settings);
 
 	assert_ok(choose(&settings, "all", "web01=/c", "0,db"));
@@ -40,7 +40,7 @@ static void domains_go_by_id_name_or_all(void **state)
 		assert_int_equal(op_selection_is_active(&settings, domains[i]), i == 2);
 	}
 	assert_string_equal(op_selection_image(&settings, domains[1]), "/c");
-	assert_null(op_selection_image(&settings, (struct op_known_domain){ 9, "new" }));
+	assert_null(op_selection_image(&settings, (struct op_named_domain){ 9, "new" }));
 	op_settings_free(&settings);
 }
 
