@@ -1,0 +1,16 @@
+libpp_a_SOURCES += \
+	pp/top/board.c \
+	pp/top/board.h \
+	pp/top/feed.c \
+	pp/top/feed.h \
+	pp/top/memo.c \
+	pp/top/memo.h \
+	pp/top/print.c \
+	pp/top/screen.c \
+	pp/top/top.h \
+	pp/top/view.c \
+	pp/top/view.h
+
+bin_PROGRAMS += bin/optop
+bin_optop_SOURCES = pp/tools/optop.c
+bin_optop_LDADD = $(LINK_PP) $(CURSES_LIBS)

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/top/board.h"
+
+#include <inttypes.h>
+
+#include "libop/store/tally.h"
+#include "libutil/clock.h"
+#include "libutil/escape.h"
+#include "pp/export/walk.h"
+
+#define ORIGIN_WIDTH 24
+
+struct filler {
+	struct op_board *board;
+	const struct op_profile *profile;
+	const char *const *functions;
+	const struct op_board_query *query;
+	uint64_t total;
+	struct op_buffer domain, key, line;
+};
+
+static void filler_free(struct filler *filler)
+{
+	op_buffer_free(&filler->domain);
+	op_buffer_free(&filler->key);
+	op_buffer_free(&filler->line);
+}
+
+static bool is_selected(const char *wanted, const char *key)
+{
+	return !wanted || !strcmp(wanted, key);
+}
+
+static void add_sample(struct op_board_row *row, const struct op_sample *sample)
+{
+	row->count += sample->count;
+	row->weight += sample->weight;
+	row->by_mode[sample->key.mode] += sample->count;
+}
+
+/* Counts @sample in the row with the key in @filler->key, if the filter lets that through. */
+static struct op_error *count_in_row(struct filler *filler, const struct op_sample *sample,
+				     const char *name, const char *origin)
+{
+	struct op_board *board = filler->board;
+	const char *filter = filler->query->filter;
+
+	if (filter && !strcasestr(name, filter) && !strcasestr(origin, filter))
+		return NULL;
+
+	uint32_t id = op_strings_add(&board->keys, op_buffer_text(&filler->key), filler->key.size);
+
+	OP_TRY_ALLOC(id != OP_NONE && !filler->key.failed);
+	if (id + 1 == board->rows.count) {
+		struct op_board_row row = {
+			.key = board->keys.list.items[id],
+			.name = op_arena_strdup(&board->arena, name),
+			.origin = op_arena_strdup(&board->arena, origin),
+		};
+
+		OP_TRY_ALLOC(row.name && row.origin && op_vec_push(&board->rows, row));
+	}
+	add_sample(&board->rows.items[0], sample);
+	add_sample(&board->rows.items[id + 1], sample);
+	return NULL;
+}
+
+static struct op_error *take_sample(struct filler *filler, const struct op_sample *sample)
+{
+	const struct op_profile *profile = filler->profile;
+	const struct op_board_query *query = filler->query;
+	const char *function =
+		filler->functions[op_sample_frame(profile->data, sample)] ?: OP_NO_SYMBOLS;
+	struct op_label image = profile->labels[op_sample_image(profile->data, sample)];
+
+	if (sample->key.event != query->event)
+		return NULL;
+	filler->total += sample->count;
+	op_buffer_resize(&filler->domain, 0);
+	op_put_domain_title(&filler->domain, profile->data, sample->key.domain);
+	OP_TRY(op_buffer_check(&filler->domain));
+
+	const char *domain = op_buffer_text(&filler->domain);
+
+	if (!is_selected(query->domain, domain) || !is_selected(query->image, image.full))
+		return NULL;
+	op_buffer_resize(&filler->key, 0);
+	if (query->level == OP_BOARD_DOMAINS) {
+		op_buffer_puts(&filler->key, domain);
+		return count_in_row(filler, sample, domain, "");
+	}
+	op_buffer_puts(&filler->key, image.full);
+	if (query->level == OP_BOARD_IMAGES)
+		return count_in_row(filler, sample, image.full, "");
+	op_buffer_printf(&filler->key, "\n%s", function);
+	return count_in_row(filler, sample, function, image.brief);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct op_board_row *x = a, *y = b;
+
+	if (!x->key || !y->key)
+		return OP_COMPARE(!y->key, !x->key);
+	return x->count != y->count ? OP_COMPARE(y->count, x->count) : strcmp(x->key, y->key);
+}
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+static bool is_time(const struct filler *filler)
+{
+	const struct op_slice *slice = filler->profile->data;
+
+	return filler->query->event < slice->events.count &&
+	       slice->events.items[filler->query->event].unit == OP_UNIT_NANOSECONDS;
+}
+
+/* Keeps the text in @filler->line, and empties that. NULL when out of memory. */
+static const char *keep_line(struct filler *filler)
+{
+	const char *text = op_arena_strdup(&filler->board->arena, op_buffer_text(&filler->line));
+
+	op_buffer_resize(&filler->line, 0);
+	return filler->line.failed ? NULL : text;
+}
+
+static const char *format_heading(struct filler *filler)
+{
+	struct op_buffer *line = &filler->line;
+
+	op_buffer_printf(line, "%9s %7s%s", "samples", "%", is_time(filler) ? "   CPUs" : "");
+	if (filler->query->level == OP_BOARD_DOMAINS)
+		op_buffer_printf(line, " %7s %7s %7s  domain", "Xen%", "kernel%", "user%");
+	else if (filler->query->level == OP_BOARD_IMAGES)
+		op_buffer_puts(line, "  image");
+	else
+		op_buffer_printf(line, "  %-*s function", ORIGIN_WIDTH, "image");
+	return keep_line(filler);
+}
+
+static const char *format_row(struct filler *filler, const struct op_board_row *row)
+{
+	struct op_buffer *line = &filler->line;
+
+	op_buffer_printf(line, "%9" PRIu64 " %7.2f", row->count,
+			 100 * ratio(row->count, filler->total));
+	if (is_time(filler))
+		op_buffer_printf(line, " %6.2f",
+				 ratio(row->weight, filler->profile->data->sampled_ns));
+	if (filler->query->level == OP_BOARD_DOMAINS)
+		for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--)
+			op_buffer_printf(line, " %7.1f",
+					 100 * ratio(row->by_mode[mode], row->count));
+	op_buffer_puts(line, "  ");
+	if (filler->query->level == OP_BOARD_FUNCTIONS) {
+		size_t end = line->size + ORIGIN_WIDTH;
+
+		op_escape(line, row->origin);
+		op_buffer_printf(line, "%*s ", (int)(end - OP_MIN(end, line->size)), "");
+	}
+	op_escape(line, row->name);
+	return keep_line(filler);
+}
+
+struct op_error *op_board_fill(struct op_board *board, const struct op_snapshot *snapshot,
+			       const struct op_board_query *query)
+{
+	op_cleanup(filler_free) struct filler filler = {
+		.board = board,
+		.profile = snapshot->profile,
+		.functions = snapshot->functions,
+		.query = query,
+	};
+	struct op_board_row sum = { .name = query->filter ? "(matching)" : "(all)", .origin = "" };
+
+	OP_TRY_ALLOC(op_vec_push(&board->rows, sum));
+	op_vec_each(sample, &snapshot->profile->data->samples)
+		OP_TRY(take_sample(&filler, sample));
+	op_vec_sort(&board->rows, largest_first);
+	board->heading = format_heading(&filler);
+	OP_TRY_ALLOC(board->heading);
+	op_vec_each(row, &board->rows) {
+		row->text = format_row(&filler, row);
+		OP_TRY_ALLOC(row->text);
+	}
+	return NULL;
+}
+
+void op_board_free(struct op_board *board)
+{
+	op_vec_free(&board->rows);
+	op_strings_free(&board->keys);
+	op_arena_free(&board->arena);
+	*board = (struct op_board){ 0 };
+}
+
+void op_board_summary(struct op_buffer *out, const struct op_profile *profile, uint32_t event)
+{
+	const struct op_slice *slice = profile->data;
+	struct op_tally tally = op_slice_tally(slice);
+	uint64_t samples = 0;
+
+	op_vec_each(sample, &slice->samples)
+		samples += sample->key.event == event ? sample->count : 0;
+	op_escape(out, slice->setup.host);
+	op_buffer_printf(out, "  %s  %" PRIu64 " ", op_time_text(slice->end_ns).text, samples);
+	if (event < slice->events.count) {
+		op_escape(out, slice->events.items[event].name);
+		op_buffer_puts(out, " ");
+	}
+	op_buffer_printf(out, "samples in %.1f s, %" PRIu64 " lost",
+			 ratio(slice->sampled_ns, OP_NS_PER_S), op_tally_lost(&tally));
+}

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The recent samples of a running daemon: the slice that it is filling, and the last stored ones.
+ */
+#pragma once
+
+#include "pp/profile/profile.h"
+#include "pp/top/memo.h"
+
+/* Set the first three members and zero the rest. */
+struct op_feed {
+	const char *session_dir;
+	uint64_t window_ns; /* a stored slice is recent if its midpoint is no older */
+	enum op_domain_labels labels;
+
+	struct op_memo memo;
+};
+
+/* A zeroed one may be freed. It borrows nothing from the feed. */
+struct op_snapshot {
+	struct op_profile *profile; /* without callers or names; it may be empty */
+	const char **functions;	    /* by frame; NULL for unnamed code */
+	bool sampling;
+};
+
+/* Replaces @snapshot, or leaves it as it was. It makes the daemon write nothing. */
+op_must_check struct op_error *op_feed_read(struct op_feed *feed, struct op_snapshot *snapshot);
+
+void op_snapshot_free(struct op_snapshot *snapshot);
+void op_feed_free(struct op_feed *feed);
