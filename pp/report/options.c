@@ -213,6 +213,15 @@ static enum op_output choose_output(const struct op_report_options *options)
 	return options->given & BY_SYMBOL ? OP_OUTPUT_SYMBOLS : OP_OUTPUT_IMAGES;
 }
 
+static bool needs_addresses(const struct op_report_options *options)
+{
+	const struct op_report *report = &options->report;
+
+	if (options->output == OP_OUTPUT_SYMBOLS)
+		return report->show_address || sorts_by(report, OP_SORT_ADDRESS);
+	return options->output != OP_OUTPUT_FOLDED && options->output != OP_OUTPUT_HTML;
+}
+
 static void apply(struct op_report_options *options)
 {
 	struct op_request *request = &options->request;
@@ -233,6 +242,7 @@ static void apply(struct op_report_options *options)
 	request->allow_diff = true;
 	request->explains = options->output == OP_OUTPUT_EXPLAIN;
 	request->naming.lines = report->debug_info || sorts_by(report, OP_SORT_DEBUG);
+	request->naming.names_only = !needs_addresses(options);
 	request->naming.inlines = given & BIT(INLINE);
 	if (options->output == OP_OUTPUT_DOMAINS) {
 		request->loading.with_service = true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pp/report/xml.h"
+#include "pp/symbols/code.h"
 
 static uint32_t function_of(const struct op_xml *xml, const struct op_row *row)
 {
@@ -116,8 +117,12 @@ static struct op_error *write_details(struct op_xml *xml)
 
 static void write_code(struct op_xml *xml, const struct op_row *row)
 {
+	const struct op_request *request = xml->report->request;
 	op_autobuffer struct op_buffer code = { 0 };
 
+	op_warn(&request->progress.notifier,
+		op_function_code(request->profile->data, request->profile->names,
+				 function_of(xml, row), &code));
 	if (!code.size)
 		return;
 	fprintf(xml->out, "<bytes  id=\"%" PRIu32 "\">\n", op_xml_symbol(xml, row)->id);
