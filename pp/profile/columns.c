@@ -83,16 +83,19 @@ static bool single_threaded(const struct op_columns *columns)
 static struct op_error *conflict(const struct op_columns *columns, enum op_axis other)
 {
 	op_autobuffer struct op_buffer values = { 0 };
-	size_t nr_listed = 0;
+	size_t nr_values = 0;
 
-	for (size_t i = 0; i < columns->list.count && nr_listed < MOST_VALUES_LISTED; i++) {
+	for (size_t i = 0; i < columns->list.count; i++) {
 		const struct op_column *column = &columns->list.items[i];
+		bool repeated = i && column->at[columns->axis] == column[-1].at[columns->axis];
 
-		if (i && column->at[columns->axis] == column[-1].at[columns->axis])
-			continue;
-		op_columns_title(columns, i, &values);
-		op_buffer_puts(&values, ++nr_listed < MOST_VALUES_LISTED ? "," : ",...");
+		if (!repeated && nr_values++ < MOST_VALUES_LISTED) {
+			op_columns_title(columns, i, &values);
+			op_buffer_puts(&values, ",");
+		}
 	}
+	if (nr_values > MOST_VALUES_LISTED)
+		op_buffer_printf(&values, " and %zu more,", nr_values - MOST_VALUES_LISTED);
 	return op_error_new(OP_ERR_USAGE,
 			    OP_AXIS_CONFLICT "%s with values:\n%s\n"
 					     "which conflicts with parameter %s.\nSuggestion: %s",

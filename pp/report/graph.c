@@ -136,20 +136,26 @@ static uint64_t count_of(const struct op_arc *arc)
 	return op_amount(&arc->amounts, OP_NEW, 0);
 }
 
-static int compare_names(const void *a, const void *b, void *report)
+static int compare_places(const void *a, const void *b, void *report)
 {
-	return op_rows_compare_names(report, *(struct op_row *const *)a,
-				     *(struct op_row *const *)b);
+	const struct op_row *x = *(struct op_row *const *)a, *y = *(struct op_row *const *)b;
+
+	if (x->key.image.full != y->key.image.full)
+		return strcmp(x->key.image.full, y->key.image.full);
+
+	int order = op_rows_compare_by(report, OP_SORT_ADDRESS, x, y);
+
+	return order ? order : op_rows_compare_names(report, x, y);
 }
 
-/* There are far more arcs than rows, so names are compared here once and for all. */
+/* Equal arcs go by image and address. Rows are far fewer, so they are compared once, here. */
 static struct op_error *rank_rows(const struct op_table *table)
 {
 	op_autovec struct op_rows rows = { 0 };
 
 	op_vec_each(row, &table->rows)
 		OP_TRY_ALLOC(op_vec_push(&rows, *row));
-	op_vec_sort_with(&rows, compare_names, table->report);
+	op_vec_sort_with(&rows, compare_places, table->report);
 	for (size_t i = 0; i < rows.count; i++)
 		rows.items[i]->rank = i;
 	return NULL;

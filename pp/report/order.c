@@ -63,8 +63,7 @@ static int compare_rows(const void *a, const void *b, void *arg)
 	if (!order)
 		order = op_rows_compare_by(report, OP_SORT_SAMPLE, x, y);
 	if (!order)
-		order = report->callgraph ? OP_COMPARE(x->rank, y->rank)
-					  : op_rows_compare_names(report, x, y);
+		order = op_rows_compare_names(report, x, y);
 	return report->reverse ? -order : order;
 }
 

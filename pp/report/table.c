@@ -195,8 +195,7 @@ struct op_error *op_table_build(struct op_table *table, const struct op_report *
 
 	op_vec_each(row, &table->rows) {
 		op_vec_sort(&(*row)->details, compare_details);
-		/* A call graph goes on showing the other symbols, as callers and callees. */
-		if (report->callgraph || is_listed(table, *row))
+		if (is_listed(table, *row))
 			OP_TRY_ALLOC(op_ledger_add_all(ledger, &ledger->total, &(*row)->amounts));
 	}
 	return report->callgraph ? op_graph_build(table) : NULL;

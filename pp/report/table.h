@@ -43,7 +43,7 @@ struct op_row {
 	OP_VEC(struct op_detail *) details; /* by address; only if the report has details */
 	/* Only in a call graph. Callers rise by count; callees fall, and include the row itself. */
 	struct op_arcs callers, callees;
-	uint32_t rank; /* likewise: its place among all rows by name */
+	uint32_t rank; /* likewise: its place among all rows, which orders equal arcs */
 };
 
 /* Whether its image is filed under another one. */

@@ -92,11 +92,8 @@ static void write_count(struct op_xml *xml, size_t column, uint64_t count)
 	if (!count)
 		return;
 	fputs("<count", xml->out);
-	if (xml->by_cpu || xml->by_event || xml->by_mask) {
-		fputs("  class=\"", xml->out);
-		op_xml_class(xml, column);
-		putc('"', xml->out);
-	}
+	if (xml->has_classes)
+		fprintf(xml->out, "  class=\"c%zu\"", column);
 	fprintf(xml->out, ">\n%" PRIu64 "</count>\n", count);
 }
 

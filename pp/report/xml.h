@@ -15,8 +15,8 @@ struct op_xml {
 	FILE *out;
 	const struct op_report *report;
 	struct op_table table;
-	bool by_cpu, by_event, by_mask; /* what tells the classes apart */
-	struct op_xml_symbol *symbols;	/* by function */
+	bool has_classes;	       /* column N is then the class "cN" */
+	struct op_xml_symbol *symbols; /* by function */
 	uint32_t nr_ids;
 	struct op_rows written; /* in the order of the body */
 	struct op_buffer text;	/* scratch */
@@ -24,8 +24,6 @@ struct op_xml {
 
 /* Writes ` NAME="VALUE"`, well-formed for any bytes. */
 void op_xml_attribute(struct op_xml *xml, const char *name, const char *value);
-/* Writes the name of the class of @column, which may be empty. */
-void op_xml_class(struct op_xml *xml, size_t column);
 /* The entry of @row's function, which gets its id when it is first asked for. */
 struct op_xml_symbol *op_xml_symbol(struct op_xml *xml, const struct op_row *row);
 

@@ -27,25 +27,6 @@ void op_xml_attribute(struct op_xml *xml, const char *name, const char *value)
 	putc('"', xml->out);
 }
 
-static const struct op_event *event_of(const struct op_xml *xml, const struct op_column *column)
-{
-	return &xml->table.ledger.columns.profile->data->events.items[column->at[OP_AXIS_EVENT]];
-}
-
-void op_xml_class(struct op_xml *xml, size_t column)
-{
-	const struct op_column *class = &xml->table.ledger.columns.list.items[column];
-
-	if (xml->by_cpu && class->at[OP_AXIS_CPU] == OP_NONE)
-		fputs("call", xml->out);
-	else if (xml->by_cpu)
-		fprintf(xml->out, "c%" PRIu32, class->at[OP_AXIS_CPU]);
-	if (xml->by_event)
-		fprintf(xml->out, "e%" PRIu32, class->at[OP_AXIS_EVENT]);
-	if (xml->by_mask)
-		fprintf(xml->out, "m%" PRIu64, event_of(xml, class)->mask);
-}
-
 /* OProfile's CPU types read "ARCHITECTURE/PROCESSOR", or just "timer". */
 static void write_processor(struct op_xml *xml, const char *cpu_name)
 {
@@ -69,7 +50,7 @@ static void write_profile(struct op_xml *xml, const struct op_setup *setup)
 
 	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\"", xml->out);
 	write_processor(xml, setup->cpu_name);
-	if (xml->by_cpu)
+	if (xml->table.ledger.columns.spans[OP_AXIS_CPU])
 		fprintf(xml->out, "\n separatedcpus=\"%" PRIu64 "\"", nr_cpus);
 	fprintf(xml->out, "\n mhz=\"%g\"\n", (double)setup->cpu_khz / 1000);
 	op_xml_attribute(xml, "title", xml->report->request->command_line);
@@ -92,14 +73,15 @@ static void write_options(struct op_xml *xml)
 	const struct op_request *request = xml->report->request;
 
 	fputs("<options ", xml->out);
-	write_list(xml, "session", &request->specs.current.values[OP_TAG_SESSION]);
+	write_list(xml, "session",
+		   &(struct op_words){ request->cli.operands, request->cli.nr_operands, 0 });
 	if (xml->report->debug_info)
 		op_xml_attribute(xml, "debuginfo", "true");
 	if (xml->report->details)
 		op_xml_attribute(xml, "details", "true");
+	write_list(xml, "imagepath", &request->image_path);
 	if (request->loading.exclude_dependent)
 		op_xml_attribute(xml, "excludedependent", "true");
-	write_list(xml, "imagepath", &request->image_path);
 	fputs("/>\n", xml->out);
 }
 
@@ -121,21 +103,22 @@ static void write_setup(struct op_xml *xml, const struct op_profile *profile)
 	fputs("</setup>\n\n", xml->out);
 }
 
-static void write_classes(struct op_xml *xml)
+static void write_classes(struct op_xml *xml, bool with_masks)
 {
 	const struct op_columns *columns = &xml->table.ledger.columns;
 
 	fputs("<classes>\n", xml->out);
-	op_vec_each(column, &columns->list) {
-		fputs("<class  name=\"", xml->out);
-		op_xml_class(xml, column - columns->list.items);
-		putc('"', xml->out);
-		if (xml->by_cpu && column->at[OP_AXIS_CPU] != OP_NONE)
-			fprintf(xml->out, " cpu=\"%" PRIu32 "\"", column->at[OP_AXIS_CPU]);
-		if (xml->by_event)
-			fprintf(xml->out, " event=\"%" PRIu32 "\"", column->at[OP_AXIS_EVENT]);
-		if (xml->by_mask)
-			fprintf(xml->out, " mask=\"%" PRIu64 "\"", event_of(xml, column)->mask);
+	for (size_t i = 0; i < columns->list.count; i++) {
+		const uint32_t *at = columns->list.items[i].at;
+
+		fprintf(xml->out, "<class  name=\"c%zu\"", i);
+		if (columns->spans[OP_AXIS_CPU] && at[OP_AXIS_CPU] != OP_NONE)
+			fprintf(xml->out, " cpu=\"%" PRIu32 "\"", at[OP_AXIS_CPU]);
+		if (columns->spans[OP_AXIS_EVENT])
+			fprintf(xml->out, " event=\"%" PRIu32 "\"", at[OP_AXIS_EVENT]);
+		if (with_masks)
+			fprintf(xml->out, " mask=\"%" PRIu64 "\"",
+				columns->profile->data->events.items[at[OP_AXIS_EVENT]].mask);
 		fputs("/>\n", xml->out);
 	}
 	fputs("</classes>\n", xml->out);
@@ -144,15 +127,15 @@ static void write_classes(struct op_xml *xml)
 void op_xml_head(struct op_xml *xml)
 {
 	const struct op_columns *columns = &xml->table.ledger.columns;
+	bool with_masks = false;
 
-	xml->by_cpu = columns->spans[OP_AXIS_CPU];
-	xml->by_event = columns->spans[OP_AXIS_EVENT];
 	op_vec_each(event, &columns->profile->data->events)
-		xml->by_mask |= event->mask != 0;
+		with_masks |= event->mask != 0;
+	xml->has_classes = columns->list.count > 1 || with_masks;
 
 	write_profile(xml, &columns->profile->data->setup);
 	write_options(xml);
 	write_setup(xml, columns->profile);
-	if (xml->by_cpu || xml->by_event || xml->by_mask)
-		write_classes(xml);
+	if (xml->has_classes)
+		write_classes(xml, with_masks);
 }

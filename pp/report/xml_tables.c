@@ -68,7 +68,8 @@ static void write_detail(struct op_xml *xml, const struct op_detail *detail, siz
 		fprintf(xml->out, " line=\"%" PRIu32 "\"", place->line);
 	}
 	fputs(">\n<count  class=\"", xml->out);
-	op_xml_class(xml, column);
+	if (xml->has_classes)
+		fprintf(xml->out, "c%zu", column);
 	fprintf(xml->out, "\">\n%" PRIu64 "</count>\n</detaildata>\n",
 		op_amount(&detail->amounts, OP_NEW, column));
 }

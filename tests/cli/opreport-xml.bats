@@ -19,7 +19,7 @@ expect_body() {
 		 processor="Test CPU"
 		 mhz="2000"
 		 title="opreport --session-dir=$SESSION --xml tool ">
-		<options />
+		<options  session="tool"/>
 		<setup>
 		<eventsetup  id="0" eventname="CYCLES" unitmask="0" setupcount="100000"/>
 		</setup>
@@ -131,6 +131,27 @@ expect_body() {
 		<bytestable>
 		</bytestable>
 		</profile>
+	EOF
+}
+
+@test "events and their masks are classes" {
+	make_profile <<-EOF
+		$(linux_images)
+		7 app:hot app=app
+		event MISSES 500 events mask=65
+		3 app:hot app=app
+		slice 1 2
+	EOF
+	report --xml | sed -n '/^<class /p; /^<symbol /,/^<.symbol>/p' >classes
+	diff -u - classes <<-EOF
+		<class  name="c0" event="0" mask="0"/>
+		<class  name="c1" event="1" mask="65"/>
+		<symbol  idref="0">
+		<count  class="c0">
+		7</count>
+		<count  class="c1">
+		3</count>
+		</symbol>
 	EOF
 }
 
