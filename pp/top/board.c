@@ -141,6 +141,23 @@ static const char *format_heading(struct filler *filler)
 	return keep_line(filler);
 }
 
+/* Cut or padded to its column, which anonymous code would far exceed. */
+static void put_origin(struct op_buffer *line, const char *origin)
+{
+	size_t end = line->size + ORIGIN_WIDTH;
+
+	op_escape(line, origin);
+	if (line->size > end) {
+		size_t cut = end - 1;
+
+		while ((line->data[cut] & 0xc0) == 0x80)
+			cut--;
+		op_buffer_resize(line, cut);
+		op_buffer_puts(line, "~");
+	}
+	op_buffer_printf(line, "%*s ", (int)(end - line->size), "");
+}
+
 static const char *format_row(struct filler *filler, const struct op_board_row *row)
 {
 	struct op_buffer *line = &filler->line;
@@ -155,12 +172,8 @@ static const char *format_row(struct filler *filler, const struct op_board_row *
 			op_buffer_printf(line, " %7.1f",
 					 100 * ratio(row->by_mode[mode], row->count));
 	op_buffer_puts(line, "  ");
-	if (filler->query->level == OP_BOARD_FUNCTIONS) {
-		size_t end = line->size + ORIGIN_WIDTH;
-
-		op_escape(line, row->origin);
-		op_buffer_printf(line, "%*s ", (int)(end - OP_MIN(end, line->size)), "");
-	}
+	if (filler->query->level == OP_BOARD_FUNCTIONS)
+		put_origin(line, row->origin);
 	op_escape(line, row->name);
 	return keep_line(filler);
 }

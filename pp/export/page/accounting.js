@@ -156,13 +156,13 @@ export function drawAccounting(box, model) {
 			tallyRows(profile),
 		),
 		...listing("The same for the older profile", tallies, baseline ? tallyRows(baseline) : []),
-		...listing("Unnamed samples", ["#Samples", "#Share", "Image", "Why"], unnamedRows(model)),
 		...listing("Notes", ["About", "Note"], noteRows(profile)),
 		...listing(
 			"Notes on the older profile",
 			["About", "Note"],
 			baseline ? noteRows(baseline) : [],
 		),
+		...listing("Unnamed samples", ["#Samples", "#Share", "Image", "Why"], unnamedRows(model)),
 		...listing("Origin", ["Of", "Description"], [...events, ["this page", command]]),
 	);
 }

@@ -40,10 +40,10 @@ function figuresOf(branch, focus) {
 	if (model.isDiff) {
 		figures.push(`${countText(total.old)} → ${countText(total.count)} samples`);
 	} else {
+		const weight = branch.rows.reduce((sum, row) => sum + row.sample.weight, 0);
+
 		if (model.event?.unit === "nanoseconds")
-			figures.push(
-				durationText(branch.rows.reduce((ns, row) => ns + row.sample.weight, 0) / 1e6),
-			);
+			figures.push(`${durationText(weight / 1e6)} of CPU`);
 		if (focus.parent && branch.depth > focus.depth)
 			figures.push(`${percentText(share(total.count, focus.total.count))} of the zoom`);
 	}

@@ -13,6 +13,7 @@ import { changeText, countText, percentText, visible } from "./text.js";
 /**
  * @typedef {object} Column
  * @property {string} title
+ * @property {string} classes of the heading
  * @property {(entry: Entry) => number | string} key
  * @property {(entry: Entry) => HTMLElement} cell
  */
@@ -50,11 +51,16 @@ function entriesOf(model, rows) {
  * @returns {Column}
  */
 function numberColumn(title, key, format) {
-	return { title, key, cell: (entry) => element("td", "number", format(key(entry))) };
+	return {
+		title,
+		classes: "number",
+		key,
+		cell: (entry) => element("td", "number", format(key(entry))),
+	};
 }
 
 /**
- * A number over a bar, which is full at 1.
+ * A number and a bar, which is full at 1.
  * @param {string} title
  * @param {(entry: Entry) => number} key
  * @param {(value: number) => string} format
@@ -68,7 +74,7 @@ function barColumn(title, key, format, colour) {
 		made.style.setProperty("--length", `${100 * Math.abs(key(entry))}%`);
 		return made;
 	};
-	return { title, key, cell };
+	return { title, classes: "number bar", key, cell };
 }
 
 /**
@@ -125,8 +131,13 @@ function columnsOf(model, choose) {
 	return [
 		...countColumns(model, "self"),
 		...(model.hasStacks ? countColumns(model, "total") : []),
-		{ title: "Function", key: (entry) => entry.item.name, cell: nameCell },
-		{ title: "Image", key: (entry) => entry.item.image?.name ?? "", cell: imageCell },
+		{ title: "Function", classes: "", key: (entry) => entry.item.name, cell: nameCell },
+		{
+			title: "Image",
+			classes: "",
+			key: (entry) => entry.item.image?.name ?? "",
+			cell: imageCell,
+		},
 	];
 }
 
@@ -175,15 +186,15 @@ export class FunctionTable {
 
 	/** @param {number} index */
 	#heading(index) {
-		const { title, key } = this.#columns[index];
-		const isNumber = typeof key(this.#entries[0]) === "number";
+		const { title, classes } = this.#columns[index];
+		const isNumber = classes.includes("number");
 		const sortByThis = () => {
 			this.#descending = this.#sortedBy === index ? !this.#descending : isNumber;
 			this.#sortedBy = index;
 			this.#render();
 			this.#box.querySelectorAll("button")[index].focus();
 		};
-		const cell = element("th", isNumber ? "number" : "", button("link", sortByThis, title));
+		const cell = element("th", classes, button("link", sortByThis, title));
 
 		if (index === this.#sortedBy) cell.ariaSort = this.#descending ? "descending" : "ascending";
 		return cell;

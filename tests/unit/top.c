@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* What a test against one live daemon cannot set up: guests, two events, and new code over time. */
+#include "libutil/clock.h"
+#include "pp/top/view.h"
+#include "tests/unit/unit.h"
+
+#define FUNCTION_SIZE 0x100
+#define LINK_BASE 0x400000
+#define STRIPPED_FROM 0x400
+
+struct op_error *__wrap_op_names_build(const struct op_slice *slice, const struct op_naming *naming,
+				       const struct op_notifier *notifier, struct op_names **ret);
+
+/* A file with the functions f0 to f3 and then stripped code. Each reading must be expected. */
+struct op_error *__wrap_op_names_build(const struct op_slice *slice, const struct op_naming *naming,
+				       const struct op_notifier *notifier, struct op_names **ret)
+{
+	static const char *const functions[] = { "f0", "f1", "f2", "f3" };
+	struct op_names *names = calloc(1, sizeof(*names));
+
+	(void)naming;
+	(void)notifier;
+	function_called();
+	require(names);
+	op_vec_each(frame, &slice->frames) {
+		unsigned number = frame->offset / FUNCTION_SIZE;
+		struct op_place place = { .function = names->functions.count,
+					  .outer = OP_NONE,
+					  .address = LINK_BASE + frame->offset };
+		struct op_function function = { 0 };
+
+		if (frame->offset < STRIPPED_FROM) {
+			function.name = functions[number];
+			function.address = LINK_BASE + number * FUNCTION_SIZE;
+			function.size = FUNCTION_SIZE;
+		}
+		require(op_vec_push(&names->functions, function));
+		require(op_vec_push(&names->places, place));
+	}
+	*ret = names;
+	return NULL;
+}
+
+static void memo_reads_a_file_only_for_new_code(void **state)
+{
+	static const struct {
+		uint64_t offset, build;
+		const char *name;
+		bool reads;
+	} rounds[] = {
+		{ 0x110, 1, "f1", true },
+		{ 0x200, 1, OP_NOT_NAMED_YET, false },
+		{ 0x200, 1, "f2", true },
+		{ 0x100, 1, "f1", false },
+		{ 0x1ff, 1, "f1", false },
+		{ 0x2ff, 1, "f2", false },
+		{ 0x0ff, 1, OP_NOT_NAMED_YET, false },
+		{ 0x300, 1, OP_NOT_NAMED_YET, false },
+		{ STRIPPED_FROM, 1, OP_NO_SYMBOLS, true },
+		{ STRIPPED_FROM, 1, OP_NO_SYMBOLS, false },
+		{ 0x110, 2, "f1", true }, /* rebuilt */
+		{ STRIPPED_FROM, 3, OP_NO_SYMBOLS, true },
+		{ STRIPPED_FROM + 1, 3, OP_NO_SYMBOLS, false },
+	};
+	op_cleanup(op_memo_free) struct op_memo memo = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(rounds); i++) {
+		op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+		struct op_image image = { .domain = OP_NONE, .identity.mtime_ns = rounds[i].build };
+		const char *name;
+
+		require(slice);
+		op_slice_frame(slice, op_slice_image(slice, &image), rounds[i].offset);
+		if (rounds[i].reads)
+			expect_function_call(__wrap_op_names_build);
+		assert_ok(op_memo_name(&memo, slice, &(struct op_naming){ 0 }, &slice->strings,
+				       &name));
+		assert_string_equal(name ? name : OP_NO_SYMBOLS, rounds[i].name);
+	}
+}
+
+static void count(struct op_slice *slice, struct op_sample_key key, enum op_image_kind kind,
+		  uint64_t samples)
+{
+	uint32_t image =
+		op_slice_image(slice, &(struct op_image){ .kind = kind, .domain = key.domain });
+
+	key.mode = kind == OP_IMAGE_XEN ? OP_MODE_XEN : OP_MODE_KERNEL;
+	key.stack = op_slice_stack(slice, OP_NONE, op_slice_frame(slice, image, 0));
+	require(op_slice_count(slice, &key, samples, samples * OP_NS_PER_MS));
+}
+
+/* One second: dom0 has @in_dom0 timer samples and 7 faults, and web01 has 400 timer samples. */
+static void show(struct op_view *view, uint64_t in_dom0)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+
+	require(slice);
+	slice->sampled_ns = OP_NS_PER_S;
+	key.event =
+		op_slice_event(slice, &(struct op_event){ "TIMER", .unit = OP_UNIT_NANOSECONDS });
+	key.domain = op_slice_domain(slice, &(struct op_domain){ .id = 1, .name = "web01" });
+	count(slice, key, OP_IMAGE_KERNEL, 300);
+	count(slice, key, OP_IMAGE_XEN, 100);
+	key.domain = op_slice_domain(slice, &(struct op_domain){ .name = "dom0", .local = true });
+	count(slice, key, OP_IMAGE_KERNEL, in_dom0);
+	key.event = op_slice_event(slice, &(struct op_event){ .name = "FAULTS" });
+	count(slice, key, OP_IMAGE_KERNEL, 7);
+
+	op_snapshot_free(&view->snapshot);
+	assert_ok(op_profile_of_slice(slice, OP_LABELS_NAME, &view->snapshot.profile));
+	view->snapshot.functions = calloc(slice->frames.count, sizeof(char *));
+	assert_ok(op_view_update(view));
+}
+
+static void press(struct op_view *view, const char *keys)
+{
+	for (; *keys; keys++)
+		assert_ok(op_view_press(view, *keys == '\n' ? OP_KEY_ENTER : (uint32_t)*keys));
+}
+
+static const char *cursor_row(const struct op_view *view)
+{
+	return view->board.rows.items[view->cursor].text;
+}
+
+static void cursor_follows_its_domain_and_opens_only_that(void **state)
+{
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+
+	(void)state;
+	show(&view, 100);
+	press(&view, "j");
+	assert_string_equal(cursor_row(&view),
+			    "      400   80.00   0.40    25.0    75.0     0.0  web01");
+	show(&view, 600);
+	assert_int_equal(view.cursor, 2);
+	press(&view, "\n");
+	assert_string_equal(cursor_row(&view), "      400   40.00   0.40  (all)");
+	press(&view, "jjjj");
+	assert_string_equal(cursor_row(&view), "      100   10.00   0.10  web01-xen");
+	press(&view, "hh");
+	assert_contains(cursor_row(&view), "web01");
+}
+
+static void events_have_their_own_percentages(void **state)
+{
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+
+	(void)state;
+	show(&view, 100);
+	press(&view, "e");
+	show(&view, 200);
+	assert_string_equal(cursor_row(&view), "        7  100.00     0.0   100.0     0.0  (all)");
+	press(&view, "e");
+	assert_contains(cursor_row(&view), " 600  100.00 ");
+}
+
+static void filter_may_be_long_and_match_nothing(void **state)
+{
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+
+	(void)state;
+	show(&view, 100);
+	press(&view, "/");
+	for (int i = 0; i < 2 * OP_VIEW_FILTER_SIZE; i++)
+		press(&view, "q");
+	press(&view, "\nj");
+	assert_false(view.ended);
+	assert_int_equal(view.board.rows.count, 1);
+	press(&view, "h/WEB\n\n");
+	assert_contains(cursor_row(&view), " 400 ");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(memo_reads_a_file_only_for_new_code),
+		cmocka_unit_test(cursor_follows_its_domain_and_opens_only_that),
+		cmocka_unit_test(events_have_their_own_percentages),
+		cmocka_unit_test(filter_may_be_long_and_match_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
