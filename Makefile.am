@@ -47,7 +47,10 @@ include daemon/service/local.mk
 include daemon/unwind/local.mk
 include daemon/xen/local.mk
 include pp/local.mk
+include pp/annotate/local.mk
+include pp/archive/local.mk
 include pp/export/local.mk
+include pp/gmon/local.mk
 include pp/profile/local.mk
 include pp/report/local.mk
 include pp/symbols/local.mk

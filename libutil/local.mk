@@ -21,6 +21,8 @@ libutil_a_SOURCES += \
 	libutil/map.h \
 	libutil/notifier.c \
 	libutil/notifier.h \
+	libutil/paths.c \
+	libutil/paths.h \
 	libutil/suggest.c \
 	libutil/suggest.h \
 	libutil/text.c \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* All use of libbfd and libopcodes, which have no stable interface and are not thread-safe. */
+/* All use of libbfd, which has no stable interface and is not thread-safe. */
 #pragma once
 
 #include "libop/image/symtab.h"

@@ -114,8 +114,12 @@ struct op_error *op_functions_find(struct op_functions *functions, const struct 
 
 bool op_functions_at(const struct op_functions *functions, uint64_t address, struct op_match *ret)
 {
-	if (!op_matcher_find(functions->stubs, address, ret))
-		return op_matcher_find(functions->matcher, address, ret);
-	ret->padded_size = ret->size;
+	bool is_stub = op_matcher_find(functions->stubs, address, ret);
+
+	if (!is_stub && !op_matcher_find(functions->matcher, address, ret))
+		return false;
+	/* What follows may be no padding, but code without a name. */
+	if (is_stub || !functions->complete)
+		ret->padded_size = ret->size;
 	return true;
 }

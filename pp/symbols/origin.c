@@ -13,6 +13,11 @@ static struct reason reason_of_bucket(const struct op_image *image)
 	if (image->flags & OP_IMAGE_NO_VMLINUX)
 		return (struct reason){ "it was recorded with --no-vmlinux",
 					"record without that option" };
+	if (op_image_is_old_kallsyms(image))
+		return (struct reason){
+			"OProfile did not keep the symbols of the kernel that it sampled",
+			"record again"
+		};
 	switch (image->kind) {
 	case OP_IMAGE_ANON:
 		return (struct reason){

@@ -39,10 +39,7 @@ static bool take_captured(struct op_resolution *resolution)
 
 static bool has_file(const struct op_image *image)
 {
-	if (image->flags & OP_IMAGE_NO_VMLINUX)
-		return false;
-	/* An old profile does not say which kernel /proc/kallsyms was of. */
-	if ((image->flags & OP_IMAGE_OLD) && !strcmp(image->path, "/proc/kallsyms"))
+	if ((image->flags & OP_IMAGE_NO_VMLINUX) || op_image_is_old_kallsyms(image))
 		return false;
 	if (image->flags & OP_IMAGE_OLD)
 		return image->kind == OP_IMAGE_FILE || op_image_is_kernel_code(image);
@@ -188,6 +185,9 @@ struct op_error *op_resolve(struct op_resolution *resolution)
 	const struct op_files *files = &resolution->files;
 	bool named = take_captured(resolution);
 
+	/* The frames of an old JIT file come with their names, and with addresses for offsets. */
+	if (named && search->image->kind == OP_IMAGE_FILE)
+		return NULL;
 	if (!has_file(search->image) ||
 	    (named && naming->names_only && !naming->lines && !naming->inlines))
 		return NULL;

@@ -9,7 +9,6 @@
 #include "libutil/clock.h"
 #include "libutil/file.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_FOLDER_DEPTH 16
 
 /* A look for one file, through many places. Once it is over, further tries do nothing. */
@@ -143,7 +142,7 @@ static void try_build_id(struct hunt *hunt, const char *suffix)
 	if (hunt->build_id.size < 2)
 		return;
 	snprintf(name, sizeof(name), ".build-id/%.2s/%s%s", id.hex, id.hex + 2, suffix);
-	try_everywhere(hunt, op_span_of(DEBUG_FOLDER), name);
+	try_everywhere(hunt, op_span_of(OP_DEBUG_FOLDER), name);
 	for (; folder && *folder; folder++)
 		try_path(hunt, "%s/%s", *folder, name);
 }
@@ -181,14 +180,30 @@ static void try_recorded_path(struct hunt *hunt)
 		try_image_path(hunt, op_path_base(path));
 }
 
-static bool is_recorded_file(const struct op_image *image, const struct op_object *candidate)
+/*
+ * An old profile has only a time, which a plain copy loses. So another time is allowed, except in
+ * this machine's own file when the user has said that the files are elsewhere.
+ */
+static bool may_be_old_file(const struct op_search *search, const struct op_object *candidate)
 {
+	const struct op_image *image = search->image;
+
+	return !(search->naming->root || search->naming->archive) ||
+	       strcmp(candidate->path, image->path) != 0 ||
+	       image->identity.mtime_ns / OP_NS_PER_S == candidate->identity.mtime_ns / OP_NS_PER_S;
+}
+
+static bool is_recorded_file(const struct op_search *search, const struct op_object *candidate)
+{
+	const struct op_image *image = search->image;
 	const struct op_identity *recorded = &image->identity, *found = &candidate->identity;
 
 	if (recorded->build_id.size)
 		return op_identity_matches(recorded, found);
-	/* An old profile has only a time, and a kernel is checked against its captured symbols. */
-	if ((image->flags & OP_IMAGE_OLD) || op_image_is_kernel_code(image))
+	if (image->flags & OP_IMAGE_OLD)
+		return may_be_old_file(search, candidate);
+	/* It is yet to be checked against the captured symbols. */
+	if (op_image_is_kernel_code(image))
 		return true;
 	if (!strcmp(candidate->path, image->path))
 		return op_identity_matches(recorded, found);
@@ -201,7 +216,7 @@ static struct op_error *object_to_binary(const struct hunt *hunt, const struct o
 {
 	const struct op_image *image = hunt->search->image;
 
-	if (!is_recorded_file(image, candidate))
+	if (!is_recorded_file(hunt->search, candidate))
 		return op_error_new(OP_ERR_EXISTS, "%s is not the file that was recorded",
 				    candidate->path);
 	if (!op_image_is_kernel_code(image) && !op_object_has_code(candidate))
@@ -259,7 +274,7 @@ static void try_link_beside(struct hunt *hunt, const char *binary, const char *l
 	struct op_span folder = folder_of(binary);
 
 	op_buffer_printf(&hidden, "%.*s/.debug", OP_SPAN_ARGS(folder));
-	op_buffer_printf(&global, DEBUG_FOLDER "%.*s", OP_SPAN_ARGS(folder));
+	op_buffer_printf(&global, OP_DEBUG_FOLDER "%.*s", OP_SPAN_ARGS(folder));
 	hunt->out_of_memory |= hidden.failed || global.failed;
 	try_everywhere(hunt, folder, link);
 	try_everywhere(hunt, op_buffer_span(&hidden), link);

@@ -7,11 +7,19 @@
 #include "pp/symbols/functions.h"
 #include "pp/symbols/names.h"
 
+#define OP_DEBUG_FOLDER "/usr/lib/debug"
+
 /* Code that is placed by its distance from a start, and not by an offset in a file. */
 static inline bool op_image_is_kernel_code(const struct op_image *image)
 {
 	return image->kind == OP_IMAGE_KERNEL || image->kind == OP_IMAGE_XEN ||
 	       image->kind == OP_IMAGE_MODULE;
+}
+
+/* An old profile does not say which kernel that was. */
+static inline bool op_image_is_old_kallsyms(const struct op_image *image)
+{
+	return (image->flags & OP_IMAGE_OLD) && !strcmp(image->path, "/proc/kallsyms");
 }
 
 /* The search for one image. Set the first four members and zero the rest. */

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* An archive: a profile and its binaries, laid out so that `archive:DIR` finds them all. */
+#pragma once
+
+#include "pp/profile/profile.h"
+
+struct op_copy {
+	const char *from;
+	const char *to; /* below the archive */
+	bool listed;	/* not a second copy of a file, nor one of OProfile's loss counters */
+};
+
+/* A zeroed one is empty. */
+struct op_archive {
+	OP_VEC(struct op_copy) copies;
+	struct op_words profiles;	/* their folders, below the archive */
+	struct op_strings destinations; /* numbered as @copies are */
+	struct op_strings sources;
+	struct op_arena arena;
+};
+
+/* Works out what to copy for @profile, which must be named with lines. Writes nothing. */
+op_must_check struct op_error *op_archive_plan(struct op_archive *archive,
+					       const struct op_profile *profile);
+
+/* Refuses "/", and a @folder that has a profile of the same name. A new @folder is private. */
+op_must_check struct op_error *op_archive_write(const struct op_archive *archive,
+						const char *folder);
+void op_archive_free(struct op_archive *archive);

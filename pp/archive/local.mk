@@ -1,0 +1,8 @@
+libpp_a_SOURCES += \
+	pp/archive/archive.h \
+	pp/archive/plan.c \
+	pp/archive/write.c
+
+bin_PROGRAMS += bin/oparchive
+bin_oparchive_SOURCES = pp/tools/oparchive.c
+bin_oparchive_LDADD = $(LINK_PP)

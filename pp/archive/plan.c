@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Decides which files go into an archive, and where. */
+#include <errno.h>
+#include <fts.h>
+
+#include "libop/legacy/name.h"
+#include "libop/store/binaries.h"
+#include "libutil/file.h"
+#include "libutil/paths.h"
+#include "pp/archive/archive.h"
+#include "pp/profile/folders.h"
+#include "pp/symbols/code.h"
+#include "pp/symbols/search.h"
+
+OP_DEFINE_CLEANUP(FTS, fts_close)
+
+void op_archive_free(struct op_archive *archive)
+{
+	op_vec_free(&archive->copies);
+	op_vec_free(&archive->profiles);
+	op_strings_free(&archive->destinations);
+	op_strings_free(&archive->sources);
+	op_arena_free(&archive->arena);
+}
+
+/*
+ * Plans a copy, unless another file is to go there: then it clears *@placed, which may be NULL. A
+ * NULL path stands for a lack of memory.
+ */
+static struct op_error *add_copy(struct op_archive *archive, const char *from, const char *to,
+				 bool *placed)
+{
+	size_t sources = archive->sources.list.count;
+
+	OP_TRY_ALLOC(from && to);
+
+	uint32_t id = op_strings_add(&archive->destinations, to, strlen(to));
+
+	OP_TRY_ALLOC(id != OP_NONE);
+	if (id == archive->copies.count) {
+		struct op_copy copy = { op_strings_intern(&archive->sources, from),
+					archive->destinations.list.items[id], false };
+
+		copy.listed = archive->sources.list.count > sources;
+		OP_TRY_ALLOC(copy.from && op_vec_push(&archive->copies, copy));
+	}
+	if (placed)
+		*placed = !strcmp(archive->copies.items[id].from, from);
+	return NULL;
+}
+
+static struct op_error *add_by_build_id(struct op_archive *archive, const struct op_object *object,
+					const char *suffix)
+{
+	struct op_build_id_text id = op_build_id_text(&object->identity.build_id);
+
+	if (!object->identity.build_id.size)
+		return NULL;
+	return add_copy(archive, object->path,
+			op_arena_printf(&archive->arena, OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s",
+					id.hex, id.hex + 2, suffix),
+			NULL);
+}
+
+static const char *captured_path(struct op_archive *archive, const char *folder,
+				 const struct op_image *image)
+{
+	return op_arena_printf(&archive->arena, "%s/" OP_BINARIES_FOLDER "/%s", folder,
+			       op_binary_name(&image->identity).text);
+}
+
+static struct op_error *add_binary(struct op_archive *archive, const struct op_image *image,
+				   const struct op_object *binary)
+{
+	bool placed = false;
+
+	if (image->path[0] == '/' && !(image->flags & (OP_IMAGE_FOREIGN | OP_IMAGE_DELETED)))
+		OP_TRY(add_copy(archive, binary->path, image->path, &placed));
+	/* Without a build-id a file is known by its time, which copying the archive may lose. */
+	if ((placed && image->identity.build_id.size) || (image->flags & OP_IMAGE_OLD))
+		return NULL;
+	if (op_image_is_kernel_code(image))
+		return add_by_build_id(archive, binary, "");
+	op_vec_each(folder, &archive->profiles)
+		OP_TRY(add_copy(archive, binary->path, captured_path(archive, *folder, image),
+				NULL));
+	return NULL;
+}
+
+static struct op_error *add_debug_file(struct op_archive *archive, const struct op_image *image,
+				       const struct op_files *files)
+{
+	uint32_t crc;
+	const char *link = files->binary ? op_object_debuglink(files->binary, &crc) : NULL;
+	int folder = (int)(op_path_base(image->path) - image->path);
+	bool placed = false;
+
+	if (link && image->path[0] == '/')
+		OP_TRY(add_copy(archive, files->debug->path,
+				op_arena_printf(&archive->arena, "%.*s.debug/%s", folder,
+						image->path, link),
+				&placed));
+	return placed ? NULL : add_by_build_id(archive, files->debug, ".debug");
+}
+
+static struct op_error *add_image(struct op_archive *archive, const struct op_profile *profile,
+				  uint32_t id)
+{
+	const struct op_image *image = &profile->data->images.items[id];
+	op_autofiles struct op_files files = { 0 };
+
+	OP_TRY(op_files_reopen(&files, profile->data, profile->names, id));
+	if (files.binary)
+		OP_TRY(add_binary(archive, image, files.binary));
+	if (files.debug)
+		OP_TRY(add_debug_file(archive, image, &files));
+	return files.shared_dwarf ? add_by_build_id(archive, files.shared_dwarf, ".debug") : NULL;
+}
+
+static bool has_image(const struct op_slice *data, const struct op_legacy_place *place)
+{
+	op_vec_each(image, &data->images)
+		if (op_span_is(place->name, image->path))
+			return true;
+	/* Anonymous code may have become an image of JIT symbols. */
+	return place->form == OP_LEGACY_ABSENT || place->form == OP_LEGACY_ANON;
+}
+
+/* Whether the file @path of a profile folder is needed. Only an old tree can be split by file. */
+static bool is_selected(const struct op_slice *data, const char *path)
+{
+	struct op_legacy_name name;
+	bool has_event = false;
+
+	if (!op_legacy_parse_name(op_span_of(path), &name))
+		return true;
+	op_vec_each(event, &data->events)
+		has_event |= op_span_is(name.event, event->name);
+	return has_event && has_image(data, &name.application) && has_image(data, &name.image) &&
+	       has_image(data, &name.callee);
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static struct op_error *add_samples(struct op_archive *archive, const struct op_slice *data,
+				    char *folder, const char *target)
+{
+	op_cleanup(fts_closep) FTS *walk =
+		fts_open((char *[]){ folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
+
+	OP_TRY_ALLOC(walk);
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+			return op_error_from_errno(entry->fts_errno, "cannot read %s",
+						   entry->fts_path);
+		if (!entry->fts_level)
+			continue;
+
+		const char *path = entry->fts_path + strlen(folder) + 1;
+		size_t count = archive->copies.count;
+
+		/* Of the captured binaries, those that are needed have been added. */
+		if (entry->fts_level == 1 && (path[0] == '.' || !strcmp(path, OP_BINARIES_FOLDER)))
+			fts_set(walk, entry, FTS_SKIP);
+		else if (entry->fts_info == FTS_F && is_selected(data, path))
+			OP_TRY(add_copy(archive, entry->fts_path,
+					op_arena_printf(&archive->arena, "%s/%s", target, path),
+					NULL));
+		if (archive->copies.count > count && !strncmp(path, "stats/", strlen("stats/")))
+			archive->copies.items[count].listed = false;
+	}
+	return NULL;
+}
+
+/* What lies beside the profile in @folder, in its session directory. */
+static struct op_error *add_logs(struct op_archive *archive, const char *folder)
+{
+	static const char *const names[] = { "abi", "samples/oprofiled.log", "samples/operf.log" };
+	struct op_span session = { folder, op_path_base(folder) - folder };
+	struct stat status;
+
+	if (!op_span_eat_suffix(&session, "/samples/"))
+		return NULL;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++) {
+		const char *from = op_arena_printf(&archive->arena, "%.*s/%s",
+						   OP_SPAN_ARGS(session), names[i]);
+		const char *to =
+			op_arena_printf(&archive->arena, OP_DEFAULT_SESSION_DIR "/%s", names[i]);
+
+		if (!from || (!lstat(from, &status) && S_ISREG(status.st_mode)))
+			OP_TRY(add_copy(archive, from, to, NULL));
+	}
+	return NULL;
+}
+
+static struct op_error *name_profiles(struct op_archive *archive, const struct op_profile *profile)
+{
+	op_vec_each(folder, &profile->folders) {
+		op_autobuffer struct op_buffer plain = { 0 };
+
+		op_path_below(&plain, "", *folder);
+
+		const char *name = op_path_base(op_buffer_text(&plain));
+		const char *target =
+			op_arena_printf(&archive->arena, OP_DEFAULT_SESSION_DIR "/samples/%s",
+					name[0] ? name : OP_CURRENT_PROFILE);
+
+		if (target && op_words_have(&archive->profiles, target))
+			return op_error_new(OP_ERR_USAGE,
+					    "two profiles are called %s; archive them apart", name);
+		OP_TRY_ALLOC(op_words_add(&archive->profiles, target));
+	}
+	return NULL;
+}
+
+static int compare_paths(const void *a, const void *b, void *data)
+{
+	const struct op_image *images = ((const struct op_slice *)data)->images.items;
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+
+	return strcmp(images[left].path, images[right].path) ?: OP_COMPARE(left, right);
+}
+
+struct op_error *op_archive_plan(struct op_archive *archive, const struct op_profile *profile)
+{
+	size_t count = profile->data->images.count;
+	op_autofree uint32_t *order = calloc(count + 1, sizeof(*order));
+
+	OP_TRY_ALLOC(order);
+	OP_TRY(name_profiles(archive, profile));
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), compare_paths, profile->data);
+	for (size_t i = 0; i < count; i++)
+		OP_TRY(add_image(archive, profile, order[i]));
+
+	for (size_t i = 0; i < profile->folders.count; i++) {
+		op_autofree char *folder = realpath(profile->folders.items[i], NULL);
+
+		if (!folder)
+			return op_error_from_errno(errno, "cannot read %s",
+						   profile->folders.items[i]);
+		OP_TRY(add_samples(archive, profile->data, folder, archive->profiles.items[i]));
+		OP_TRY(add_logs(archive, folder));
+	}
+	return NULL;
+}
