@@ -173,7 +173,10 @@ static struct op_error *pass_run(struct op_perf_merger *merger, op_perf_heap *he
 	while (is_behind(stream) && next_time(stream) < until_ns);
 
 	merger->nr_behind -= was_behind && !is_behind(stream);
-	stream->was_full |= op_perf_ring_release(ring) < stream->max_record;
+	/* The writer shares that cache line, so a short run waits for the next. */
+	if (!is_behind(stream) || ring->tail - ring->released > ring->size / 8)
+		stream->was_full |= op_perf_ring_release(ring) < stream->max_record;
+	op_perf_ring_prefetch(ring);
 	if (ring->tail == ring->head)
 		op_vec_swap_remove(heap, 0);
 	else

@@ -27,11 +27,10 @@ void op_perf_ring_unmap(struct op_perf_ring *ring)
 
 uint64_t op_perf_ring_release(struct op_perf_ring *ring)
 {
-	uint64_t old_tail = ring->control->data_tail;
-
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 
-	uint64_t used = op_perf_ring_written(ring) - old_tail;
+	uint64_t used = op_perf_ring_written(ring) - ring->released;
 
+	ring->released = ring->tail;
 	return used < ring->size ? ring->size - used : 0;
 }

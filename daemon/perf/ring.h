@@ -15,6 +15,7 @@ struct op_perf_ring {
 	uint64_t size; /* a power of two */
 	uint64_t tail; /* ours: the writer learns of it in op_perf_ring_release() */
 	uint64_t head; /* the writer's, when we last looked */
+	uint64_t released; /* the tail as the writer knows it */
 };
 
 /* Maps @size bytes for the event @fd. False with errno set on failure. */
@@ -31,6 +32,13 @@ static inline uint64_t op_perf_ring_written(const struct op_perf_ring *ring)
 static inline void op_perf_ring_word(const struct op_perf_ring *ring, size_t offset, void *ret)
 {
 	memcpy(ret, ring->data + ((ring->tail + offset) & (ring->size - 1)), sizeof(uint64_t));
+}
+
+/* With many rings taking turns, the CPU cannot guess by itself what will be read next. */
+static inline void op_perf_ring_prefetch(const struct op_perf_ring *ring)
+{
+	for (size_t ahead = 64; ahead <= 256; ahead += 64)
+		__builtin_prefetch(ring->data + ((ring->tail + ahead) & (ring->size - 1)));
 }
 
 /* The header at the tail of a ring that is not empty. False if no record can have it. */

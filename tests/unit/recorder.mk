@@ -1,0 +1,6 @@
+UNIT_TESTS += tests/unit/perf_plan tests/unit/perf_records tests/unit/perf_tracking
+tests_unit_perf_plan_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_perf_plan_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_perf_open_event,--wrap=op_perf_read
+tests_unit_perf_records_SOURCES = tests/unit/perf_records.c tests/unit/perf_rings.c
+tests_unit_perf_records_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_perf_tracking_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
