@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "tests/unit/unit.h"
 
+#include <sys/wait.h>
+
 #include <perfmon/pfmlib.h>
 
 #include "libop/events/encode.h"
@@ -85,11 +87,38 @@ static void the_timer_keeps_the_rate_of_cycles(void **state)
 	assert_spec(op_event_spec_default(0, 10000), "CPU_CLK_UNHALTED:200000:0:1:1");
 }
 
-static void force_pmu(const char *name)
+struct encoded {
+	struct op_event event;
+	struct perf_event_attr attr;
+	bool notice;
+};
+
+/* In a child, since libpfm4 never forgets a PMU that was forced on it. */
+static struct encoded encode_on(const char *pmu, const struct op_event_spec *spec)
 {
-	pfm_terminate();
-	assert_int_equal(name ? setenv("LIBPFM_FORCE_PMU", name, 1) : unsetenv("LIBPFM_FORCE_PMU"),
-			 0);
+	struct encoded result = { 0 };
+	int ends[2], status;
+
+	require(!pipe(ends));
+
+	op_autoclose int reader = ends[0], writer = ends[1];
+	pid_t pid = fork();
+
+	if (!pid) {
+		struct op_buffer notices = { 0 };
+
+		pfm_terminate();
+		setenv("LIBPFM_FORCE_PMU", pmu, 1);
+		if (op_event_for_perf(spec, COLLECT_INTO(&notices), &result.event, &result.attr) ||
+		    getenv("LIBPFM_ENCODE_INACTIVE"))
+			_exit(1);
+		result.notice = notices.size;
+		_exit(!op_file_write(writer, &result, sizeof(result)));
+	}
+	if (waitpid(pid, &status, 0) != pid || status ||
+	    read(reader, &result, sizeof(result)) != sizeof(result))
+		fail_msg("%s is refused on %s", spec->name, pmu);
+	return result;
 }
 
 /* The raw codes are those of the vendors' manuals: the unit mask above the event select. */
@@ -129,22 +158,16 @@ static void perf_encodings(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
-		op_autobuffer struct op_buffer notices = { 0 };
 		struct op_event_spec spec = spec_of(cases[i].spec);
-		struct perf_event_attr attr;
-		struct op_event event;
+		struct encoded got = encode_on(cases[i].pmu, &spec);
 
-		force_pmu(cases[i].pmu);
-		assert_ok(op_event_for_perf(&spec, COLLECT_INTO(&notices), &event, &attr));
-		if (attr.type != cases[i].type || attr.config != cases[i].config ||
-		    !!notices.size != cases[i].notice)
-			fail_msg("%s on %s: type %u, config %#llx, notice \"%s\"", cases[i].spec,
-				 cases[i].pmu, attr.type, attr.config, op_buffer_text(&notices));
-		assert_int_equal(attr.sample_period, spec.count);
-		assert_string_equal(event.name, spec.name);
+		if (got.attr.type != cases[i].type || got.attr.config != cases[i].config ||
+		    got.notice != cases[i].notice)
+			fail_msg("%s on %s: type %u, config %#llx, notice %d", cases[i].spec,
+				 cases[i].pmu, got.attr.type, got.attr.config, got.notice);
+		assert_int_equal(got.attr.sample_period, spec.count);
+		assert_string_equal(got.event.name, spec.name);
 	}
-	force_pmu(NULL);
-	assert_null(getenv("LIBPFM_ENCODE_INACTIVE"));
 }
 
 static void xenoprof_encodings(void **state)
