@@ -58,8 +58,7 @@ void op_pmu_find(const char *name, struct op_pmu *ret)
 
 static void read_masks(const struct op_pmu *pmu, int nr_attributes, struct op_pmu_event *event)
 {
-	bool has_default = false;
-
+	event->has_default = false;
 	event->nr_masks = 0;
 	for (int i = 0; i < nr_attributes && event->nr_masks < OP_MAX_MASKS; i++) {
 		pfm_event_attr_info_t info = { .size = sizeof(info) };
@@ -72,12 +71,9 @@ static void read_masks(const struct op_pmu *pmu, int nr_attributes, struct op_pm
 			.description = info.desc,
 			/* A Pentium 4's masks come as bit numbers. */
 			.value = pmu->pentium4 ? UINT64_C(1) << (info.code % 64) : info.code,
-			.is_default = info.is_dfl,
 		};
-		has_default |= info.is_dfl;
+		event->has_default |= info.is_dfl;
 	}
-	if (event->nr_masks && !has_default)
-		event->masks[0].is_default = true;
 }
 
 static bool read_event(const struct op_pmu *pmu, int id, struct op_pmu_event *event)
@@ -172,9 +168,8 @@ static struct op_error *add_masks(const struct op_pmu *pmu, const struct op_pmu_
 		return add_number(pmu, event, mask, value, request);
 	while (op_next_field(&rest, '+', &name))
 		OP_TRY(add_name(event, name, request, description));
-	for (size_t i = 0; !mask[0] && i < event->nr_masks; i++)
-		if (event->masks[i].is_default)
-			op_buffer_printf(request, ":%s", event->masks[i].name);
+	if (!mask[0] && event->nr_masks && !event->has_default)
+		op_buffer_printf(request, ":%s", event->masks[0].name);
 	return NULL;
 }
 

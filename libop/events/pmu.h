@@ -21,7 +21,6 @@ void op_pmu_find(const char *name, struct op_pmu *ret);
 struct op_unit_mask {
 	const char *name, *description;
 	uint64_t value;
-	bool is_default;
 };
 
 /* The strings are static. */
@@ -32,6 +31,7 @@ struct op_pmu_event {
 	uint64_t code;
 	struct op_unit_mask masks[OP_MAX_MASKS];
 	size_t nr_masks;
+	bool has_default; /* where libpfm4 has none, the first mask is ours */
 };
 
 /* Start with @event's id at -1. Moves it on to the next event of @pmu, if there is one. */

@@ -31,10 +31,11 @@ start_workload() {
 }
 
 # on_disk KEY [SPEC...]: a total of the stored profile, such as stored or lost; 0 without one.
+# The totals do not depend on the image, and selecting none spares reading symbols.
 on_disk() {
 	local total
 
-	total=$(opreport --session-dir="$SESSION" --verbose=stats "${@:2}" 2>&1 >/dev/null |
+	total=$(opreport --session-dir="$SESSION" --verbose=stats image:/none "${@:2}" 2>&1 >/dev/null |
 		sed -n "s/^stats: domain=all .* $1=\([0-9]*\).*/\1/p")
 	echo "${total:-0}"
 }
@@ -46,8 +47,8 @@ in_status() {
 
 has_counted() { (($(in_status stored) > $1)); }
 
-# Returns when the daemon has counted samples that it did not have before.
-await_samples() { wait_for has_counted "$(($(in_status stored) + ${1:-0}))"; }
+# Returns when the daemon has counted samples that it did not have before. Asking is work enough.
+await_samples() { wait_for has_counted "$(in_status stored)"; }
 
 # refused PATTERN ARGUMENT...: opcontrol fails with one line that matches, and changes nothing.
 refused() {

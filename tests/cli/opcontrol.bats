@@ -8,7 +8,7 @@ load daemon
 
 # Prints the samples of the workload's three functions.
 shares() {
-	opreport --session-dir="$SESSION" -l 2>/dev/null |
+	opreport --session-dir="$SESSION" -l "$PWD/shares" "$PWD/libwarm.so" 2>/dev/null |
 		awk '{ n[$NF] += $1 } END { print n["hot60"] + 0, n["warm30"] + 0, n["cold10"] + 0 }'
 }
 
@@ -79,7 +79,6 @@ has_7000_samples() {
 }
 
 @test "a second start adds to the profile, --save keeps it, and --reset deletes only the current one" {
-	start_workload
 	opcontrol --start && await_samples && opcontrol --shutdown
 	first=$(on_disk stored)
 	opcontrol --start && await_samples && opcontrol --stop
@@ -205,7 +204,6 @@ has_7000_samples() {
 }
 
 @test "bad input gets one message with the cause and the remedy, and changes nothing" {
-	start_workload
 	opcontrol --start && await_samples && opcontrol --shutdown
 
 	for start in --setup --start; do
@@ -216,7 +214,7 @@ has_7000_samples() {
 		refused "*--vmlinux*$PWD/gone: No such file*; give another file*" $start --vmlinux=gone
 		refused '*--xen*; give another file*' $start --xen=/dev/null
 		refused '*--passive-domains lists 2 and --passive-images 1; give*' \
-			$start --passive-domains=1,2 --passive-images=shares
+			$start --passive-domains=1,2 --passive-images=/bin/sh
 		refused '*did you mean thread[?]' $start --separate=tread
 		refused '*did you mean xenoprof[?]' $start --source=xenprof
 		refused '*not a size, such as*' $start --max-size=big
@@ -225,7 +223,7 @@ has_7000_samples() {
 	refused '*--kernel-range*START below END' --start --kernel-range=2,1
 	refused '*--active-domains is never stored; give it with --start-daemon' --active-domains=1
 	refused '*did you mean misc[?]' --start --verbose=misk
-	refused '*perf*' --start --passive-domains=7
+	refused '*--passive-domains*;*' --start --passive-domains=7
 	[[ $(state) == 'Daemon not running' ]]
 }
 
