@@ -139,9 +139,11 @@ static struct op_error *read_text(struct op_cursor file, struct op_kernel **ret)
 
 	struct op_error *err = op_kernel_builder_finish(&builder, ret);
 
-	if (err && err->code == OP_ERR_DENIED)
-		return op_error_advise(err, "save it as root, with kernel.kptr_restrict below 2");
-	return err;
+	if (!err || err->code != OP_ERR_DENIED)
+		return err;
+	/* The permission was lacking when the list was saved; now it is a file without symbols. */
+	err->code = OP_ERR_UNSUPPORTED;
+	return op_error_advise(err, "save it as root, with kernel.kptr_restrict below 2");
 }
 
 static struct op_error *read_unpacked(struct op_cursor file, const char *path,
@@ -179,12 +181,8 @@ struct op_error *op_kernel_read_file(const char *path, struct op_kernel **ret)
 
 	struct op_error *err = read_any(file.bytes, path, &kernel);
 
-	if (err) {
-		/* A list of zeros is a file without symbols, and no matter of permission. */
-		if (err->code == OP_ERR_DENIED)
-			err->code = OP_ERR_UNSUPPORTED;
+	if (err)
 		return op_error_wrap(err, "cannot take symbols from %s", path);
-	}
 	OP_TRY_ALLOC(kernel->path = strdup(path));
 	*ret = op_steal(kernel);
 	return NULL;

@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 
 #include "libop/legacy/import.h"
-#include "libop/store/tally.h"
 #include "libutil/file.h"
 
 #define SAMPLE_FILE_LIMIT ((size_t)1 << 30)
@@ -125,7 +124,7 @@ static void read_counter(struct tree *tree, const char *path, struct op_tally *t
 	/* The mere file says that an event was throttled. */
 	if (outcome == OP_THROTTLED)
 		tally->of[outcome]++;
-	if (!op_outcome_is_loss(outcome))
+	if (outcome == OP_THROTTLED || outcome == OP_NR_OUTCOMES)
 		return;
 	if (op_failed(op_file_read(tree->dir, path, COUNTER_FILE_LIMIT, &text)) ||
 	    !op_span_number(op_span_trim(op_buffer_span(&text)), 10, &count)) {
