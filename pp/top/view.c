@@ -174,15 +174,16 @@ struct op_error *op_view_press(struct op_view *view, uint32_t key)
 void op_view_trail(struct op_buffer *out, const struct op_view *view)
 {
 	static const char *const lists[OP_NR_BOARD_LEVELS] = { "domains", "images", "functions" };
+	enum op_board_level level = OP_BOARD_DOMAINS;
 
-	for (enum op_board_level level = 0; level < view->level; level++) {
+	for (; level < OP_BOARD_FUNCTIONS && level != view->level; level++) {
 		if (view->chosen[level])
 			op_escape(out, view->chosen[level]);
 		else
 			op_buffer_printf(out, "all %s", lists[level]);
 		op_buffer_puts(out, " > ");
 	}
-	op_buffer_puts(out, lists[view->level]);
+	op_buffer_puts(out, lists[level]);
 	if (*view->filter || view->typing) {
 		op_buffer_puts(out, "  filter: ");
 		op_escape(out, view->filter);

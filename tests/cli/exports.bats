@@ -45,7 +45,7 @@ pprof_top() {
 
 # The same from opreport. pprof goes by names alone, and unnamed code is named after its image.
 report_top() {
-	report -l -n --merge=all "$@" | awk '
+	report -l -n --merge=all | awk '
 		{
 			count = $1; image = $3
 			for (i = 0; i < 3; i++) sub(/^[^ ]+ +/, "")

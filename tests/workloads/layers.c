@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* layers MILLISECONDS: main calls outer and side, outer calls inner, and all inline spin. */
+/* layers MILLISECONDS: main calls outer and side, outer calls inner, and those two inline spin. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -24,7 +24,9 @@ KEEP static void outer(void)
 
 KEEP static void side(void)
 {
-	spin(100000);
+	/* Time in libc too, so that a report always has a column of images. */
+	for (int i = 0; i < 50000; i++)
+		random();
 }
 
 int main(int argc, char **argv)
