@@ -10,8 +10,9 @@
 #include "libutil/clock.h"
 
 #if defined(__x86_64__)
-#define UNWIND_REGISTERS UINT64_C(0xff01ff) /* the sixteen general ones, and the pointer to code \
-					     */
+#define UNWIND_REGISTERS                                                        \
+	UINT64_C(0xff01ff) /* the sixteen general ones, and the pointer to code \
+			    */
 #elif defined(__aarch64__)
 #define UNWIND_REGISTERS UINT64_C(0x1ffffffff)
 #else
@@ -210,7 +211,7 @@ static struct op_error *encode(const struct op_perf_plan *plan, const struct op_
 					    "`sysctl kernel.perf_event_paranoid=1`",
 					    event->name);
 		event->kernel = false;
-		attr->exclude_kernel = attr->exclude_hv = 1;
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	}
 	set_common(plan, attr);
 	attr->sample_max_stack = plan->format.max_stack;

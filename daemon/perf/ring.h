@@ -12,9 +12,9 @@
 struct op_perf_ring {
 	struct perf_event_mmap_page *control; /* NULL if there is no ring */
 	const uint8_t *data;
-	uint64_t size; /* a power of two */
-	uint64_t tail; /* ours: the writer learns of it in op_perf_ring_release() */
-	uint64_t head; /* the writer's, when we last looked */
+	uint64_t size;	   /* a power of two */
+	uint64_t tail;	   /* ours: the writer learns of it in op_perf_ring_release() */
+	uint64_t head;	   /* the writer's, when we last looked */
 	uint64_t released; /* the tail as the writer knows it */
 };
 

@@ -18,7 +18,7 @@
 #define REGISTERS_MOST 320
 #define UNKNOWN_RATE 10000.0
 
-#define SIDE_BAND_SIZE (256 * KIB)
+#define SIDE_BAND_LEAST (256 * KIB)
 #define SIDE_BAND_RECORD (PATH_MAX + 128)
 /* Less than an exec writes, so that its files are seen while the process still has them. */
 #define SIDE_BAND_WATERMARK 256
@@ -61,33 +61,38 @@ static double default_bytes(const struct op_perf_plan *plan, double mhz, size_t 
 }
 
 /* There is no main buffer behind the CPUs' own, so its size and watershed are shared among them. */
+static double samples_asked(const struct op_settings *settings, size_t nr_cpus)
+{
+	return OP_MAX((double)settings->cpu_buffer_size,
+		      (double)settings->buffer_size / (double)nr_cpus);
+}
+
 static struct op_perf_ring_size size_samples(const struct op_perf_plan *plan,
 					     const struct op_perf_request *request, size_t nr_cpus)
 {
-	const struct op_settings *settings = request->settings;
 	double typical = sample_size(&plan->format, TYPICAL_CHAIN);
-	double share = typical / (double)nr_cpus;
-	double asked = OP_MAX((double)settings->cpu_buffer_size * typical,
-			      (double)settings->buffer_size * share);
+	double asked = samples_asked(request->settings, nr_cpus) * typical;
+	double watershed = (double)request->settings->buffer_watershed / (double)nr_cpus * typical;
 	/* A chain has markers and a length too, and a record of a loss may have to go ahead. */
 	uint32_t max_record = sample_size(&plan->format, 8 * (plan->format.max_stack + 4)) + 32;
 	uint32_t size = ring_size(asked > 0 ? asked : default_bytes(plan, request->mhz, nr_cpus),
 				  max_record);
-	double room = settings->buffer_watershed ? (double)settings->buffer_watershed * share
-						 : size * 0.75;
+	double room = OP_MAX(watershed > 0 ? watershed : size * 0.75, 2.0 * max_record);
 
-	room = OP_MIN(OP_MAX(room, 2.0 * max_record), size * 0.875);
-	return (struct op_perf_ring_size){ size, size - (uint32_t)room, max_record };
+	return (struct op_perf_ring_size){ size, size - (uint32_t)OP_MIN(room, size * 0.875),
+					   max_record };
 }
 
 struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
 				   const struct op_perf_request *request, size_t nr_cpus)
 {
-	uint32_t size = ring_size(SIDE_BAND_SIZE, SIDE_BAND_RECORD);
+	/* Switches get the room that samples do not need, and are too many to wake for. */
+	double least = plan->nr_events ? SIDE_BAND_LEAST : 4 * SIDE_BAND_LEAST;
+	double asked = samples_asked(request->settings, nr_cpus) * FLAT_SAMPLE;
+	uint32_t size = ring_size(OP_MAX(asked, least), SIDE_BAND_RECORD);
 
-	/* Switches are too many to wake for, and they get the room that samples do not need. */
 	if (!plan->nr_events)
-		return (struct op_perf_sizes){ .side_band = { 4 * size, size, SIDE_BAND_RECORD } };
+		return (struct op_perf_sizes){ .side_band = { size, size / 4, SIDE_BAND_RECORD } };
 	return (struct op_perf_sizes){ size_samples(plan, request, nr_cpus),
 				       { size, SIDE_BAND_WATERMARK, SIDE_BAND_RECORD } };
 }

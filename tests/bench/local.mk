@@ -1,4 +1,4 @@
-# The tests run both programs at a small size, so that the benchmark cannot rot.
+# `make check` builds both and runs replay at a small size, so that they cannot rot.
 check_PROGRAMS += tests/bench/measure tests/bench/replay
 tests_bench_replay_SOURCES = tests/bench/replay.c tests/unit/perf_rings.c tests/unit/perf_rings.h
 tests_bench_replay_LDADD = $(LINK_DAEMON)

@@ -79,7 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	op_perf_merger_mark(merger);
 	FUZZ_CHECK(!op_perf_merger_drain(merger, &(struct op_sink){ inspect, &sum }));
 	for (size_t i = 0; i < 2; i++) {
-		FUZZ_CHECK(streams[i].ring.control->data_tail == streams[i].ring.control->data_head);
+		FUZZ_CHECK(streams[i].ring.control->data_tail ==
+			   streams[i].ring.control->data_head);
 		free(streams[i].ring.control);
 		free((void *)streams[i].ring.data);
 	}

@@ -26,8 +26,9 @@ static int refusal_of(const struct perf_event_attr *attr)
 {
 	if (kernel.refusal)
 		return kernel.refusal;
-	if (kernel.is_4_19 && (attr->ksymbol || attr->cgroup || attr->read_format & PERF_FORMAT_LOST ||
-			       attr->sample_type & PERF_SAMPLE_CGROUP))
+	if (kernel.is_4_19 &&
+	    (attr->ksymbol || attr->cgroup || attr->read_format & PERF_FORMAT_LOST ||
+	     attr->sample_type & PERF_SAMPLE_CGROUP))
 		return EINVAL;
 	if (kernel.user_only && !attr->exclude_kernel)
 		return EACCES;
@@ -70,8 +71,8 @@ static void plan_events(const char *events, struct op_perf_plan *plan, struct op
 	op_autoerror struct op_error *err = op_perf_plan(&request, COLLECT_INTO(out), plan);
 
 	for (size_t i = 0; !err && i < plan->nr_events; i++)
-		op_buffer_printf(out, "<%s:%d:%d>", plan->events[i].name, (int)plan->events[i].count,
-				 plan->events[i].kernel);
+		op_buffer_printf(out, "<%s:%d:%d>", plan->events[i].name,
+				 (int)plan->events[i].count, plan->events[i].kernel);
 	op_buffer_printf(out, "%s.", err ? err->message : "");
 }
 
@@ -131,7 +132,9 @@ static void features_follow_the_kernel(void **state)
 
 static void rings_follow_the_settings(void **state)
 {
-	enum { KIB = 1024 };
+	enum {
+		KIB = 1024
+	};
 	static const struct {
 		struct op_settings settings;
 		uint32_t size, watermark;

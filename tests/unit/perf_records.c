@@ -40,9 +40,8 @@ static void describe_sample(struct op_buffer *out, const struct op_raw_sample *s
 static struct op_error *describe(void *out, const struct op_record *record)
 {
 	static const char *const verbs[] = {
-		[OP_RECORD_FORK] = "fork",     [OP_RECORD_EXEC] = "exec",
-		[OP_RECORD_COMM] = "comm",     [OP_RECORD_EXIT] = "exit",
-		[OP_RECORD_SWITCH] = "switch",
+		[OP_RECORD_FORK] = "fork", [OP_RECORD_EXEC] = "exec",	  [OP_RECORD_COMM] = "comm",
+		[OP_RECORD_EXIT] = "exit", [OP_RECORD_SWITCH] = "switch",
 	};
 
 	switch (record->type) {
@@ -50,7 +49,8 @@ static struct op_error *describe(void *out, const struct op_record *record)
 		describe_sample(out, &record->sample);
 		break;
 	case OP_RECORD_TALLY:
-		op_buffer_printf(out, "tally %d %" PRIu64, record->tally.outcome, record->tally.count);
+		op_buffer_printf(out, "tally %d %" PRIu64, record->tally.outcome,
+				 record->tally.count);
 		break;
 	case OP_RECORD_NOTE:
 		op_buffer_puts(out, "note");
@@ -67,7 +67,8 @@ static struct op_error *describe(void *out, const struct op_record *record)
 				 record->code.name, record->code.size);
 		break;
 	case OP_RECORD_CGROUP:
-		op_buffer_printf(out, "cgroup%" PRIu64 " %s", record->cgroup.id, record->cgroup.path);
+		op_buffer_printf(out, "cgroup%" PRIu64 " %s", record->cgroup.id,
+				 record->cgroup.path);
 		break;
 	default:
 		op_buffer_printf(out, "%s %u%s", verbs[record->type], record->task.pid,
@@ -108,7 +109,8 @@ static int tear_down(void **state)
 static const char *drain_to_marks(struct bench *bench)
 {
 	op_buffer_free(&bench->lines);
-	assert_ok(op_perf_merger_drain(&bench->merger, &(struct op_sink){ describe, &bench->lines }));
+	assert_ok(
+		op_perf_merger_drain(&bench->merger, &(struct op_sink){ describe, &bench->lines }));
 	return op_buffer_text(&bench->lines);
 }
 
@@ -120,12 +122,16 @@ static const char *drain(struct bench *bench)
 
 static void put_sample(struct op_perf_stream *stream, uint64_t ip, uint64_t time_ns)
 {
-	fake_record(stream, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, FAKE_WORDS(ip, TASK, time_ns));
+	fake_record(stream, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+		    FAKE_WORDS(ip, TASK, time_ns));
 }
 
 static void samples_decode(void **state)
 {
-	enum { USER = PERF_RECORD_MISC_USER, KERNEL = PERF_RECORD_MISC_KERNEL };
+	enum {
+		USER = PERF_RECORD_MISC_USER,
+		KERNEL = PERF_RECORD_MISC_KERNEL
+	};
 	const uint64_t chain = PERF_SAMPLE_CALLCHAIN;
 	const uint64_t dwarf = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
 	const uint64_t k = PERF_CONTEXT_KERNEL, u = PERF_CONTEXT_USER, ip = KERNEL_IP;
@@ -251,14 +257,16 @@ static void any_interleaving_comes_out_in_order(void **state)
 	uint64_t seed = 1, time_ns = 0;
 
 	for (uint32_t i = 0; i < 12; i++)
-		fake_stream(&bench->merger, (struct op_perf_origin){ &bench->format, i, i % 2 }, 1024);
+		fake_stream(&bench->merger, (struct op_perf_origin){ &bench->format, i, i % 2 },
+			    1024);
 	for (int round = 0; round < 2000; round++) {
 		uint64_t count = round < 1999 ? random_below(&seed, 5) + 1 : 0;
 		uint64_t unmarked = random_below(&seed, count + 1);
 
 		for (op_perf_merger_mark(&bench->merger); count--;) {
-			struct op_perf_stream *stream = bench->merger.streams.items[random_below(
-				&seed, bench->merger.streams.count)];
+			struct op_perf_stream *stream =
+				bench->merger.streams
+					.items[random_below(&seed, bench->merger.streams.count)];
 
 			time_ns++;
 			if (stream->origin.side_band)
@@ -268,7 +276,8 @@ static void any_interleaving_comes_out_in_order(void **state)
 			if (count >= unmarked)
 				op_perf_merger_mark(&bench->merger);
 		}
-		assert_ok(op_perf_merger_drain(&bench->merger, &(struct op_sink){ check_order, &order }));
+		assert_ok(op_perf_merger_drain(&bench->merger,
+					       &(struct op_sink){ check_order, &order }));
 	}
 	assert_int_equal(order.count, time_ns);
 }
@@ -283,7 +292,8 @@ static void losses_are_told_apart(void **state)
 	assert_string_equal(drain(bench), "tally 2 30;tally 10 1;");
 
 	for (int i = 0; i < 3; i++)
-		fake_record(bench->side_band[i % 2], PERF_RECORD_LOST, 0, FAKE_WORDS(1, 4, TASK, i));
+		fake_record(bench->side_band[i % 2], PERF_RECORD_LOST, 0,
+			    FAKE_WORDS(1, 4, TASK, i));
 	assert_string_equal(drain(bench), "tally 11 4;rescan;tally 11 4;tally 11 4;rescan;");
 }
 
