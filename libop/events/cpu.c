@@ -7,7 +7,7 @@
 #include "libutil/suggest.h"
 
 static const struct op_cpu_type types[] = {
-#define CPU(name, family, pmu, counters, title) { name, OP_FAMILY_##family, pmu, counters, title },
+#define CPU(name, family, pmu, counters, title) { name, pmu, title, OP_FAMILY_##family, counters },
 #include "events/cpus.def"
 };
 

@@ -25,10 +25,10 @@ enum op_cpu_family {
 
 struct op_cpu_type {
 	const char *name; /* "x86-64/family10" */
-	enum op_cpu_family family;
-	const char *pmu; /* libpfm4's name; NULL for whichever it detects here */
-	unsigned nr_counters;
+	const char *pmu;  /* libpfm4's name; NULL for whichever it detects here */
 	const char *title;
+	enum op_cpu_family family;
+	unsigned nr_counters;
 };
 
 /* Takes "i386/core_2" or just "core_2", in either case. An unknown name suggests the nearest. */

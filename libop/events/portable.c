@@ -15,9 +15,13 @@ static const struct op_event_meaning meanings[] = {
 		.select = (event_select), .mask = (unit_mask) \
 	}
 #define NO_CODE CODE(0, 0)
-#define MEANING(id, unit, minimum, type, config, intel, amd, pentium4, description)    \
-	{ OP_UNIT_##unit,	    minimum,	PERF_TYPE_##type, PERF_COUNT_##config, \
-	  { intel, amd, pentium4 }, description },
+#define MEANING(id, unit, minimum, type, config, intel, amd, pentium4, description) \
+	{ minimum,                                                                  \
+	  OP_UNIT_##unit,                                                           \
+	  PERF_TYPE_##type,                                                         \
+	  PERF_COUNT_##config,                                                      \
+	  { intel, amd, pentium4 },                                                 \
+	  description },
 #include "events/meanings.def"
 };
 

@@ -9,8 +9,8 @@
 #include "libop/events/event.h"
 
 struct op_event_meaning {
-	enum op_unit unit;
 	uint64_t minimum;
+	enum op_unit unit;
 	uint32_t perf_type;
 	uint64_t perf_config;
 	struct op_counter_code codes[OP_NR_FAMILIES]; /* select and mask; select 0 for none */

@@ -267,6 +267,9 @@ static struct op_error *set_xen_range(struct op_settings *settings, const char *
 static struct op_error *tidy_domain(struct op_arena *arena, const char **item)
 {
 	(void)arena;
+	if (op_value_is(*item, "none"))
+		return op_error_new(OP_ERR_USAGE,
+				    "\"none\" cannot be part of a list; give it alone");
 	if (op_value_is(*item, "all"))
 		*item = "all";
 	return NULL;

@@ -5,7 +5,7 @@ setup() {
 	common_setup
 	require_root
 	require_system_wide
-	RC=$HOME/.oprofile/daemonrc
+	export RC=$HOME/.oprofile/daemonrc
 }
 
 # The daemon goes first: its folder may depend on a process that the test spawned.
@@ -49,6 +49,13 @@ has_counted() { (($(in_status stored) > $1)); }
 
 # Returns when the daemon has counted samples that it did not have before. Asking is work enough.
 await_samples() { wait_for has_counted "$(in_status stored)"; }
+
+# sample_then ACTION [SETTING...]: starts, waits for samples, and runs the action.
+sample_then() {
+	opcontrol --start "${@:2}"
+	await_samples
+	opcontrol "$1"
+}
 
 # refused PATTERN ARGUMENT...: opcontrol fails with one line that matches, and changes nothing.
 refused() {

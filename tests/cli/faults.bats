@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-3.0-or-later
 # The daemon under kills, signals, races, a full disk and other users.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets $stderr, and each test has its own $SESSION
 
 load common
 load daemon
@@ -130,8 +130,8 @@ report() {
 	local messages
 
 	messages=$(opreport --session-dir="$SESSION" image:"$TOP_BUILDDIR/bin/*" 2>&1 >/dev/null) ||
-		[[ $messages == *[Nn]'o sample'* ]]
-	[[ $messages != *damaged* ]]
+		[[ $messages == *[Nn]'o sample'* ]] || { echo "$messages" && return 1; }
+	[[ $messages != *damaged* ]] || { echo "$messages" && return 1; }
 }
 
 # race 'COMMAND'...: runs them at once, and fails if one does.
@@ -147,23 +147,28 @@ race() {
 	done
 }
 
+fault_then_pause() {
+	./touch-pages 500 && pause_randomly 4
+}
+
 @test "saves that race dumps and reports lose and repeat no sample" {
-	opcontrol --start --event=TIMER:100000
+	build_workload touch-pages.c touch-pages
+	opcontrol --start --event=PAGE_FAULTS:1:0:0:1 --cpu-buffer-size=200000
 	race 'repeat 6 opcontrol --save=aROUND' 'repeat 6 opcontrol --save=bROUND' \
-		'repeat 12 opcontrol --dump' 'repeat 6 report'
-	opcontrol --stop
-	total=0
-	for profile in "$SESSION"/samples/*/; do
-		total=$((total + $(on_disk stored "session:$(basename "$profile")")))
-	done
-	opcontrol --status
-	((total > 0 && total == $(in_status stored)))
+		'repeat 12 opcontrol --dump' 'repeat 6 report' 'repeat 20 fault_then_pause'
+	opcontrol --shutdown
+	profiles=$(find "$SESSION/samples" -mindepth 1 -maxdepth 1 -type d -printf '%f,')
+	total=$(opreport --session-dir="$SESSION" -l "session:${profiles%,}" "$PWD/touch-pages" |
+		awk '$NF == "main" { print $1 }')
+	echo "$total faults in $profiles"
+	# Each run may also fault once on main's code and once on its stack.
+	((total >= 20 * 500 && total <= 20 * 502))
 }
 
 @test "resets, saves, reports, starts and shutdowns may all race" {
 	race 'repeat 8 opcontrol --reset' 'repeat 8 opcontrol --save=sROUND' 'repeat 8 opcontrol --start' \
 		'repeat 4 opcontrol --shutdown' 'repeat 8 opcontrol --status' 'repeat 8 report'
-	opcontrol --start && await_samples && opcontrol --shutdown
+	sample_then --shutdown
 	assert_intact
 }
 
@@ -244,7 +249,7 @@ as() {
 
 @test "another user can never control the daemon, and reads only through --session-group" {
 	go_public
-	opcontrol --start --session-dir="$SESSION" && await_samples && opcontrol --dump
+	sample_then --dump --session-dir="$SESSION"
 	run -1 as 65534 opreport --session-dir="$SESSION"
 	[[ $output == *'Permission denied'* ]]
 	for action in --start --stop --reset --status --callgraph=1; do
@@ -254,7 +259,7 @@ as() {
 	as 65534 opcontrol --list-events | grep TIMER
 
 	opcontrol --shutdown
-	(umask 077 && opcontrol --start --session-group=65534 && await_samples && opcontrol --dump)
+	(umask 077 && sample_then --dump --session-group=65534)
 	as 65534 opreport --session-dir="$SESSION" | grep -E '^ +[0-9]+ +[0-9.]+ '
 	run -1 as 65533 opreport --session-dir="$SESSION"
 	run -1 as 65534 opcontrol --session-dir="$SESSION" --dump
@@ -271,7 +276,8 @@ as() {
 	for action in --start --reset --save=x; do
 		refused '*other users can write to*chmod go-w*' $action
 	done
-	chmod 755 "$SESSION" && chown 65534 "$SESSION"
+	chmod 755 "$SESSION"
+	chown 65534 "$SESSION"
 	refused '*belongs to another user*' --start
 	[[ -z $(ls -A "$SESSION") ]]
 }
@@ -283,7 +289,7 @@ has_dropped() {
 
 # check_bound SETTING: the bound drops parts of the current profile only, and says so.
 check_bound() {
-	opcontrol --start --event=TIMER:100000 --callgraph=16 && await_samples && opcontrol --shutdown
+	sample_then --shutdown --event=TIMER:100000 --callgraph=16
 	opcontrol --save=kept
 	saved=$(cksum "$SESSION"/samples/kept/*.seg)
 	opcontrol --start "$1"

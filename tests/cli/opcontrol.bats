@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-3.0-or-later
-# opcontrol's actions and settings. With `run --separate-stderr`, bats sets $stderr.
-# shellcheck disable=SC2154
+# opcontrol's actions and settings.
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets $stderr, and each test has its own $SESSION
 
 load common
 load daemon
@@ -79,19 +79,19 @@ has_7000_samples() {
 }
 
 @test "a second start adds to the profile, --save keeps it, and --reset deletes only the current one" {
-	opcontrol --start && await_samples && opcontrol --shutdown
+	sample_then --shutdown
 	first=$(on_disk stored)
-	opcontrol --start && await_samples && opcontrol --stop
+	sample_then --stop
 	both=$((first + $(in_status stored)))
 	((first > 0 && $(on_disk stored) == both))
 
 	[[ $(opcontrol --save one) == 'Signalling daemon... done' ]]
 	(($(on_disk stored session:one) == both && $(on_disk stored) == 0))
-	opcontrol --start && await_samples && opcontrol --stop
+	sample_then --stop
 	[[ $(opcontrol --reset) == 'Signalling daemon... done' && $(state) == 'Daemon paused' ]]
 	(($(on_disk stored session:one) == both && $(on_disk stored) == 0))
 
-	opcontrol --start && await_samples && opcontrol --shutdown
+	sample_then --shutdown
 	refused '*one already exists; choose another name' --save=one
 	refused '*no slash*' --save=../out
 	[[ -z $(opcontrol --save='two words' 2>&1) ]]
@@ -204,7 +204,7 @@ has_7000_samples() {
 }
 
 @test "bad input gets one message with the cause and the remedy, and changes nothing" {
-	opcontrol --start && await_samples && opcontrol --shutdown
+	sample_then --shutdown
 
 	for start in --setup --start; do
 		refused '*No such event "CPU_CLK_UNHALTD"; did you mean CPU_CLK_UNHALTED[?]' \
