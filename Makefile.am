@@ -30,6 +30,10 @@ CLEANFILES =
 EXTRA_DIST =
 UNIT_TESTS =
 
+# Without this, make would try to build the folder x from a file x.c beside it.
+%: %.c
+%: %.o
+
 include libutil/local.mk
 include libop/cli/local.mk
 include libop/control/local.mk

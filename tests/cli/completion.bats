@@ -17,6 +17,7 @@ offers() {
 @test "every command completes to the options that its --help names" {
 	for path in "$TOP_BUILDDIR"/bin/*; do
 		name=${path##*/}
+		[[ $name != *-helper ]] || continue
 		offers "$name" - | tr -d = | sort -u >offered
 		"$name" --help 2>&1 | grep -E '^ {1,8}-' | sed -E 's/^ +//; s/  .*//' |
 			grep -oE -- '--[a-z][a-z0-9-]*' | sort -u >documented

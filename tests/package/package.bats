@@ -7,6 +7,7 @@ load ../cli/common
 
 setup() {
 	common_setup
+	set -o pipefail
 	unset MAKELEVEL MFLAGS
 	MAKEFLAGS="-s -j$(nproc)"
 	export MAKEFLAGS CFLAGS=-O0
