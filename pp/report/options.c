@@ -22,6 +22,7 @@ enum option {
 	NR_OWN_OPTIONS
 };
 
+/* The bit of an option, be it one of these or a shared one. */
 #define BIT(val)                                                                \
 	(UINT64_C(1) << ((int)(val) >= (int)OP_OPTION_SESSION_DIR               \
 				 ? (val)-OP_OPTION_SESSION_DIR + NR_OWN_OPTIONS \
@@ -71,14 +72,15 @@ static const struct poptOption table[] = {
 static const struct {
 	const char *name;
 	uint64_t refuses;
+	bool is_export; /* it has whole stacks, and is its own judge of diffs */
 } outputs[OP_NR_OUTPUTS] = {
 	[OP_OUTPUT_DOMAINS] = { "--domains", BY_SYMBOL | PER_SYMBOL | BIT(EXPLAIN) | BIT(SORT) },
 	[OP_OUTPUT_EXPLAIN] = { "--explain", ROW_CHOICE | SYMBOL_LISTS },
 	[OP_OUTPUT_XML] = { "--xml", TEXT_ONLY },
-	[OP_OUTPUT_FOLDED] = { "--format=folded", NOT_EXPORTED },
-	[OP_OUTPUT_JSON] = { "--format=json", NOT_EXPORTED },
-	[OP_OUTPUT_PPROF] = { "--format=pprof", NOT_EXPORTED },
-	[OP_OUTPUT_HTML] = { "--format=html", NOT_EXPORTED },
+	[OP_OUTPUT_FOLDED] = { "--format=folded", NOT_EXPORTED, true },
+	[OP_OUTPUT_JSON] = { "--format=json", NOT_EXPORTED, true },
+	[OP_OUTPUT_PPROF] = { "--format=pprof", NOT_EXPORTED, true },
+	[OP_OUTPUT_HTML] = { "--format=html", NOT_EXPORTED, true },
 };
 
 static bool sorts_by(const struct op_report *report, enum op_sort_key key)
@@ -188,7 +190,7 @@ static struct op_error *check(const struct op_report_options *options)
 	if (request->loading.grouping.by_image)
 		OP_TRY(refuse(given & (BIT(OP_OPTION_EXCLUDE_DEPENDENT) | BIT(OP_OPTION_SEPARATE)),
 			      "--merge=lib"));
-	if (request->specs.diff && options->output <= OP_OUTPUT_XML)
+	if (request->specs.diff && !outputs[options->output].is_export)
 		OP_TRY(refuse(given & (BIT(DETAILS) | BIT(CALLGRAPH) | BIT(EXPLAIN)), "a diff"));
 	if (request->specs.diff && options->output == OP_OUTPUT_XML)
 		return refuse(BIT(XML), "a diff");
@@ -248,7 +250,7 @@ static void apply(struct op_report_options *options)
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
 	}
-	if (options->output > OP_OUTPUT_XML)
+	if (outputs[options->output].is_export)
 		request->loading.depth = OP_WITH_STACKS;
 	else if (report->callgraph && !request->explains)
 		request->loading.depth = OP_WITH_ARCS;

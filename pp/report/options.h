@@ -30,8 +30,8 @@ struct op_report_options {
 extern const struct op_command op_report_command;
 
 /*
- * Call op_request_init() first, with op_report_command. Refuses options that the output would
- * ignore, and asks the request for no more than the output needs.
+ * Call op_request_init() first, with op_report_command. Refuses options that do not fit the
+ * output, and asks the request for no more than the output needs.
  */
 op_must_check struct op_error *op_report_options_parse(struct op_report_options *options, int argc,
 						       char **argv);
