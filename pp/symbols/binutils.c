@@ -44,14 +44,15 @@ static struct op_error *unreadable(const struct op_object *object)
 
 static struct op_error *open_bfd(const struct op_object *object, bfd **ret)
 {
-	int fd = fcntl(object->fd, F_DUPFD_CLOEXEC, 0);
+	/* libbfd takes the descriptor over, and expects it at the start of the file. */
+	int fd = lseek(object->fd, 0, SEEK_SET) ? -1 : fcntl(object->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0)
 		return op_error_from_errno(errno, "cannot read %s", object->path);
 	bfd_init();
 	bfd_set_error_handler(ignore_message);
 
-	op_cleanup(bfd_closep) bfd *file = bfd_fdopenr(object->path, target_of(object), fd);
+	op_cleanup(bfd_closep) bfd *file = bfd_fopen(object->path, target_of(object), "r", fd);
 
 	if (!file || !bfd_check_format(file, bfd_object) ||
 	    bfd_get_flavour(file) != bfd_target_elf_flavour)
@@ -95,15 +96,13 @@ static bool is_old_version(bfd *file, asymbol *symbol)
 	return hidden;
 }
 
-/*
- * The public name comes first. ELF's weak binding says nothing about that: calloc is a weak alias
- * of __libc_calloc. An indirect function goes before its resolver, which has the same address.
- */
+/* An indirect function goes before its resolver, which has the same address. */
 static enum op_binding binding_of(bfd *file, asymbol *symbol)
 {
 	if (symbol->flags & BSF_LOCAL)
 		return symbol->flags & BSF_GNU_INDIRECT_FUNCTION ? OP_BIND_WEAK : OP_BIND_LOCAL;
-	return is_old_version(file, symbol) ? OP_BIND_WEAK : OP_BIND_GLOBAL;
+	return (symbol->flags & BSF_WEAK) || is_old_version(file, symbol) ? OP_BIND_WEAK
+									  : OP_BIND_GLOBAL;
 }
 
 static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,

@@ -7,7 +7,7 @@
 
 #include "libutil/file.h"
 
-#define MAX_UNPACKED_MB 256
+#define MAX_UNPACKED_MB 128
 
 static struct op_error *unpack(const char *path, struct op_cursor packed, int fd)
 {
