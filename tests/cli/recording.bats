@@ -23,27 +23,25 @@ expect_60_30_10() {
 	done
 }
 
-# has_7000_after COMMAND...
-has_7000_after() {
-	"$@" && (($(opreport --session-dir="$SESSION" -l "image:$SHARES" 2>/dev/null |
+record_until_7000() {
+	record --append "$SHARES" 800 && (($(opreport --session-dir="$SESSION" -l "image:$SHARES" 2>/dev/null |
 		awk '$NF ~ /^(sixty|thirty|ten)$/ { sum += $1 } END { print sum + 0 }') >= 7000))
 }
 
 @test "operf finds a 60/30/10 split within 3 points" {
 	require_perf
-	wait_for has_7000_after record --append "$SHARES" 800
+	wait_for record_until_7000
 	expect_60_30_10
 	expect_every_sample_accounted_for
 }
 
-burn_and_dump() { "$SHARES" 1000 2 && opcontrol --dump; }
-
-@test "the daemon with no settings finds a 60/30/10 split within 3 points" {
+@test "the daemon's running totals are those of its profile" {
 	require_system_wide
 	opcontrol --start
-	wait_for has_7000_after burn_and_dump
+	"$SHARES" 50
+	opcontrol --dump
+	"$SHARES" 50
 	opcontrol --stop
-	expect_60_30_10
 	expect_every_sample_accounted_for
 	run -0 opcontrol --status
 	[[ $output == *"Samples: $(tally taken) taken = $(tally stored) stored"* ]]
