@@ -114,6 +114,18 @@ static bool step(const struct abi *abi, const struct op_rule *rule, struct op_ma
 	return rule->is_plt ? pop(abi, machine, abi->ip) : step_by_rule(abi, rule, machine);
 }
 
+static bool find_rule(const struct op_code_finder *finder, uint64_t ip, bool was_interrupted,
+		      const struct op_rule **ret)
+{
+	if (!finder->find(finder->arg, ip - !was_interrupted, ret))
+		return false;
+	/* Not every signal trampoline has a rule for the byte before it. */
+	if (!*ret && !was_interrupted && finder->find(finder->arg, ip, ret) && *ret &&
+	    !(*ret)->is_signal_frame)
+		*ret = NULL;
+	return true;
+}
+
 void op_unwind(const struct op_user_state *state, const struct op_code_finder *finder,
 	       uint32_t limit, struct op_unwound *ret)
 {
@@ -131,7 +143,7 @@ void op_unwind(const struct op_user_state *state, const struct op_code_finder *f
 		uint64_t ip = machine.registers[abi->ip], sp = machine.registers[abi->sp];
 		const struct op_rule *rule;
 
-		if (!finder->find(finder->arg, ip - !was_interrupted, &rule))
+		if (!find_rule(finder, ip, was_interrupted, &rule))
 			return;
 
 		/* No call comes before a handler's return address either. */

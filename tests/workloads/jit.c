@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * jit SECONDS [memfd]: generates a loop for x86-64, names it "stale" and then "generated loop" in
+ * its JIT map, prints its pid, and runs the loop.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/workloads/spend.h"
+
+#define PAGE 4096
+
+/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+static const char loop[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+
+static void *generate(int fd)
+{
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
+			  fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+
+	if (code == MAP_FAILED || (fd >= 0 && ftruncate(fd, PAGE)))
+		err(1, "cannot map memory");
+	memcpy(code, loop, sizeof(loop));
+	if (mprotect(code, PAGE, PROT_READ | PROT_EXEC))
+		err(1, "cannot make memory executable");
+	return code;
+}
+
+static void write_map(const void *code)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path);
+
+	FILE *map = fopen(path, "wx");
+
+	if (!map)
+		err(1, "%s", path);
+	fprintf(map, "%lx %x stale\n", (unsigned long)code, PAGE);
+	fprintf(map, "%lx %zx generated loop\n", (unsigned long)code, sizeof(loop));
+	fclose(map);
+}
+
+int main(int argc, char **argv)
+{
+	void *code = generate(argc > 2 ? memfd_create("code", 0) : -1);
+
+	write_map(code);
+	printf("%d\n", getpid());
+	fflush(stdout);
+	repeat_for(argc > 1 ? strtod(argv[1], NULL) : FOR_EVER, 1)((void (*)(long))code)(3000000);
+	return 0;
+}
