@@ -145,8 +145,11 @@ struct op_error *op_recorder_stop(struct op_recorder *recorder)
 		op_warn(recorder->notifier,
 			op_sources_flush(recorder->sources, &recorder->slicer->sink));
 	}
-	OP_TRY(op_recorder_dump(recorder));
-	return op_steal(err);
+
+	struct op_error *unwritten = op_recorder_dump(recorder);
+
+	op_attributor_forget(recorder->slicer->attributor);
+	return unwritten ? unwritten : op_steal(err);
 }
 
 struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name)

@@ -13,9 +13,7 @@ static bool put_switch(struct op_attributor *attributor, const struct op_raw_tas
 	if (task->pid == OP_NONE)
 		return true;
 	if (task->pid) {
-		runner.process = op_tasks_find(&attributor->tasks, task->pid);
-		if (!runner.process)
-			runner.process = op_scan_process(&attributor->tasks, task->pid, time_ns);
+		runner.process = op_scan_find(&attributor->tasks, task->pid, time_ns);
 		if (!runner.process)
 			return false;
 	}
@@ -130,6 +128,14 @@ struct op_error *op_attributor_settle(struct op_attributor *attributor)
 		OP_TRY_ALLOC(op_attribute_backlog(attributor, entry->value));
 	OP_TRY_ALLOC(op_anon_settle(&attributor->user.anon, attributor->output.slice));
 	return op_capture_settle(attributor->user.capture, attributor->output.slice);
+}
+
+void op_attributor_forget(struct op_attributor *attributor)
+{
+	op_switches_free(&attributor->switches);
+	op_tasks_free(&attributor->tasks);
+	op_anon_sweep(&attributor->user.anon);
+	op_capture_sweep(attributor->user.capture);
 }
 
 void op_attributor_wait(struct op_attributor *attributor)

@@ -32,5 +32,11 @@ op_must_check struct op_error *op_attributor_begin(struct op_attributor *attribu
  */
 op_must_check struct op_error *op_attributor_settle(struct op_attributor *attributor);
 
+/*
+ * For when sampling has stopped and the last slice is settled. Drops what is known of processes,
+ * which no record will keep true, and lets go of their files.
+ */
+void op_attributor_forget(struct op_attributor *attributor);
+
 /* Returns when no copy is under way. */
 void op_attributor_wait(struct op_attributor *attributor);

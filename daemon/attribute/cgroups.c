@@ -67,16 +67,22 @@ static bool walk(struct op_cgroups *cgroups, DIR *folder, struct op_buffer *path
 	return true;
 }
 
+bool op_cgroups_walk(struct op_cgroups *cgroups, const char *folder)
+{
+	op_cleanup(closedirp) DIR *root = op_folder_list(AT_FDCWD, folder);
+	op_autobuffer struct op_buffer path = { 0 };
+
+	return !root || walk(cgroups, root, &path, 0);
+}
+
+/* Under cgroup v1, the id in a sample is of a hierarchy that is seldom used. */
 static bool walk_all(struct op_cgroups *cgroups)
 {
-	op_cleanup(closedirp) DIR *root = op_folder_list(AT_FDCWD, CGROUP_ROOT);
-	op_autobuffer struct op_buffer path = { 0 };
 	struct statfs status;
 
 	cgroups->walked = true;
-	if (!root || fstatfs(dirfd(root), &status) || status.f_type != CGROUP2_SUPER_MAGIC)
-		return true;
-	return walk(cgroups, root, &path, 0);
+	return statfs(CGROUP_ROOT, &status) || status.f_type != CGROUP2_SUPER_MAGIC ||
+	       op_cgroups_walk(cgroups, CGROUP_ROOT);
 }
 
 /* A process that is gone was most likely in the group of its parent. */

@@ -15,6 +15,9 @@ void op_cgroups_free(struct op_cgroups *cgroups);
 /* False when out of memory. */
 op_must_check bool op_cgroups_add(struct op_cgroups *cgroups, uint64_t id, const char *path);
 
+/* Adds the groups in the tree at @folder. False when out of memory. */
+op_must_check bool op_cgroups_walk(struct op_cgroups *cgroups, const char *folder);
+
 /* Call between slices: no record tells of a group's end, so the table would grow for ever. */
 void op_cgroups_trim(struct op_cgroups *cgroups);
 

@@ -47,8 +47,8 @@ static bool find_named_runner(struct op_attributor *attributor, const struct op_
 	struct op_process *process = NULL;
 
 	if (raw->pid) {
-		process = op_tasks_find(&attributor->tasks, raw->pid);
-		if (!process || needs_scan(process, sample))
+		process = op_scan_find(&attributor->tasks, raw->pid, sample->time_ns);
+		if (process && needs_scan(process, sample))
 			process = op_scan_process(&attributor->tasks, raw->pid, sample->time_ns);
 		if (!process)
 			return false;

@@ -118,40 +118,43 @@ static uint64_t monotonic_of_ticks(uint64_t ticks)
 	return since_boot > suspended ? since_boot - suspended : 0;
 }
 
-static bool update(struct scan *scan, struct op_process *process)
+static bool update(struct scan *scan, struct op_process *process, const struct op_proc_stat *stat)
 {
-	struct op_proc_stat stat;
-
-	process->scanned_ns = scan->time_ns;
-	if (!op_proc_read(process->pid, "stat", &scan->text) ||
-	    !op_proc_parse_stat(op_buffer_span(&scan->text), &stat))
-		return op_tasks_end(scan->tasks, process, scan->time_ns);
-	op_process_rename(process, stat.comm);
-	process->parent = stat.parent;
-	process->forked_ns = monotonic_of_ticks(stat.start_ticks);
-	process->is_kernel_thread = stat.is_kernel_thread;
-	if (!list_threads(process, &stat))
+	op_process_rename(process, stat->comm);
+	process->parent = stat->parent;
+	process->is_kernel_thread = stat->is_kernel_thread;
+	if (!list_threads(process, stat))
 		return false;
 	if (!process->threads.count)
 		return op_tasks_end(scan->tasks, process, scan->time_ns);
-	if (stat.is_kernel_thread)
+	if (stat->is_kernel_thread)
 		return true;
-	op_vec_each(tid, &process->threads) {
-		if (!op_proc_read(*tid, "maps", &scan->text))
-			continue;
-		if (scan->text.size)
+	op_vec_each(tid, &process->threads)
+		if (op_proc_read(*tid, "maps", &scan->text) && scan->text.size)
 			return merge_maps(scan, process, *tid);
-	}
 	return true;
 }
 
 static struct op_process *scan_process(struct scan *scan, uint32_t pid)
 {
 	struct op_process *process = op_tasks_find(scan->tasks, pid);
+	struct op_proc_stat stat;
+	bool exists = op_proc_read(pid, "stat", &scan->text) &&
+		      op_proc_parse_stat(op_buffer_span(&scan->text), &stat);
+	uint64_t forked_ns = exists ? monotonic_of_ticks(stat.start_ticks) : 0;
 
-	if (!process)
+	/* One that began clearly later has only the pid in common with the one that we know. */
+	if (!process || (process->forked_ns && forked_ns > process->forked_ns + OP_NS_PER_S))
 		process = op_tasks_add(scan->tasks, pid);
-	return process && update(scan, process) ? process : NULL;
+	if (!process)
+		return NULL;
+	process->scanned_ns = scan->time_ns;
+	process->is_stale = false;
+	if (!process->forked_ns)
+		process->forked_ns = forked_ns;
+	if (exists)
+		return update(scan, process, &stat) ? process : NULL;
+	return op_tasks_end(scan->tasks, process, scan->time_ns) ? process : NULL;
 }
 
 struct op_process *op_scan_process(struct op_tasks *tasks, uint32_t pid, uint64_t time_ns)
@@ -163,26 +166,42 @@ struct op_process *op_scan_process(struct op_tasks *tasks, uint32_t pid, uint64_
 	return process;
 }
 
-bool op_scan_all(struct op_tasks *tasks, uint64_t time_ns)
+static bool read_all(struct op_tasks *tasks, DIR *listing, uint64_t time_ns)
 {
-	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, "/proc");
 	struct scan scan = { .tasks = tasks, .time_ns = time_ns };
 	bool ok = true;
 
-	op_map_each(entry, &tasks->by_pid)
-		((struct op_process *)entry->value)->scanned_ns = ~time_ns;
 	for (uint32_t pid; ok && op_proc_next_id(listing, &pid);)
 		ok = scan_process(&scan, pid) != NULL;
 	op_buffer_free(&scan.text);
+	return ok;
+}
+
+static bool mark_all(struct op_tasks *tasks, DIR *listing, uint64_t time_ns)
+{
+	op_map_each(entry, &tasks->by_pid)
+		((struct op_process *)entry->value)->is_stale = false;
+	for (uint32_t pid; op_proc_next_id(listing, &pid);) {
+		struct op_process *process = op_tasks_find(tasks, pid);
+
+		if (process)
+			process->is_stale = true;
+	}
 
 	/* The records of these exits may be among the missing. */
 	op_map_each(entry, &tasks->by_pid) {
 		struct op_process *process = entry->value;
 
-		if (ok && process->scanned_ns != time_ns) {
-			process->scanned_ns = time_ns;
-			ok = op_tasks_end(tasks, process, time_ns);
-		}
+		if (!process->is_stale && !op_tasks_end(tasks, process, time_ns))
+			return false;
 	}
-	return ok;
+	return true;
+}
+
+bool op_scan_all(struct op_tasks *tasks, uint64_t time_ns)
+{
+	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, "/proc");
+
+	return tasks->by_pid.entries.count ? mark_all(tasks, listing, time_ns)
+					   : read_all(tasks, listing, time_ns);
 }

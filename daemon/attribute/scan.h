@@ -7,7 +7,17 @@
 
 #include "daemon/attribute/tasks.h"
 
+/* Reads every process if none is known. Else it only marks them, since losses come in bursts. */
 op_must_check bool op_scan_all(struct op_tasks *tasks, uint64_t time_ns);
 
 /* The process @pid, brought up to date. One that is gone is known as ended. */
 struct op_process *op_scan_process(struct op_tasks *tasks, uint32_t pid, uint64_t time_ns);
+
+/* The same, but it reads /proc only for a process that is unknown or marked. */
+static inline struct op_process *op_scan_find(struct op_tasks *tasks, uint32_t pid,
+					      uint64_t time_ns)
+{
+	struct op_process *process = op_tasks_find(tasks, pid);
+
+	return process && !process->is_stale ? process : op_scan_process(tasks, pid, time_ns);
+}

@@ -158,6 +158,7 @@ static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, u
 		return false;
 	child->parent = task->parent_pid;
 	child->forked_ns = time_ns;
+	child->is_stale = !parent || parent->is_stale;
 	if (parent) {
 		op_process_rename(child, parent->comm);
 		child->space = op_space_share(parent->space);

@@ -19,6 +19,7 @@ struct op_process {
 	uint64_t ended_ns;	      /* by exec or exit; 0 until then */
 	struct op_process *successor; /* after an exec */
 	uint64_t scanned_ns;	      /* the time of the record that last had /proc read */
+	bool is_stale;		      /* records of it may be missing */
 	bool is_kernel_thread;
 	bool awaits_program; /* the next file that it maps is the executable */
 	bool is_loading;     /* in exec, with the user registers of the program before */

@@ -65,6 +65,8 @@ static bool seek_names(struct op_user *user, struct op_process *process, uint32_
 uint32_t op_user_add_image(struct op_user *user, struct op_region *region,
 			   const struct op_runner *runner)
 {
+	if (region->binary && region->binary->was_put_off)
+		op_binary_release(op_steal(region->binary));
 	if (!op_user_examine(user, region, runner))
 		return OP_NONE;
 

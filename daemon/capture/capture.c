@@ -17,7 +17,7 @@ struct op_capture {
 	OP_VEC(struct op_binary *) known; /* each was found, and is referenced from here */
 	struct op_map by_key;		  /* the newest of them for each key */
 	struct op_binary *vdso[2];	  /* another ABI's, and ours */
-	size_t handles_left;
+	size_t nr_handles;
 	struct op_patience patience;
 };
 
@@ -38,8 +38,8 @@ static struct op_binary *share(struct op_binary *binary)
 
 static const char *explain(enum op_whereabouts whereabouts)
 {
-	if (whereabouts == OP_FILE_STALLED)
-		return "its file system did not answer while recording; "
+	if (whereabouts == OP_FILE_STALLED || whereabouts == OP_FILE_PUT_OFF)
+		return "a file system did not answer while recording; "
 		       "give --image-path a folder that has the same build";
 	if (whereabouts == OP_FILE_MISSING)
 		return "the recorder could not open it: it was unreadable, or gone with its "
@@ -64,6 +64,7 @@ static struct op_binary *new_binary(const struct op_mapped_file *file, struct op
 	binary->path = memcpy(binary->text, path.at, path.size);
 	binary->handle = found.handle;
 	binary->is_local = found.is_local;
+	binary->was_put_off = found.whereabouts == OP_FILE_PUT_OFF;
 	binary->why_unnamed = explain(found.whereabouts);
 	if (deleted || found.whereabouts == OP_FILE_DELETED)
 		binary->flags = OP_IMAGE_DELETED;
@@ -109,6 +110,18 @@ static bool is_binary_of(const struct op_binary *binary, const struct op_mapped_
 	return file->inode == binary->identity.inode && !is_overwritten(binary);
 }
 
+/*
+ * The sources need descriptors too, and each queued copy takes a second one. The last are kept for
+ * files that could not be found again.
+ */
+static size_t max_handles(const struct op_binary *binary)
+{
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return files.rlim_cur / (binary->needs_copy ? 4 : 5);
+}
+
 /* Consumes @binary, and gives it back unless out of memory. */
 static struct op_binary *remember(struct op_capture *capture, struct op_binary *binary,
 				  uint64_t key)
@@ -123,9 +136,8 @@ static struct op_binary *remember(struct op_capture *capture, struct op_binary *
 	}
 	capture->known.items[capture->known.count++] = share(binary);
 
-	/* The last handles are kept for files that could not be found again. */
-	if (capture->handles_left > (binary->needs_copy ? 0 : capture->known.count / 4))
-		capture->handles_left--;
+	if (capture->nr_handles < max_handles(binary))
+		capture->nr_handles++;
 	else
 		op_closep(&binary->handle);
 	return binary;
@@ -276,7 +288,7 @@ void op_capture_sweep(struct op_capture *capture)
 			continue;
 		if (op_map_get(&capture->by_key, binary->key) == binary)
 			op_map_remove(&capture->by_key, binary->key);
-		capture->handles_left += binary->handle >= 0;
+		capture->nr_handles -= binary->handle >= 0;
 		op_vec_swap_remove(&capture->known, i);
 		op_binary_release(binary);
 	}
@@ -289,12 +301,8 @@ struct op_error *op_capture_open(const struct op_session *session, uint64_t max_
 				 const struct op_notifier *notifier, struct op_capture **ret)
 {
 	op_autofree struct op_capture *capture = calloc(1, sizeof(*capture));
-	struct rlimit files = { 0 };
 
 	OP_TRY_ALLOC(capture);
-	/* The sources need descriptors too, and each queued copy takes a second one. */
-	getrlimit(RLIMIT_NOFILE, &files);
-	capture->handles_left = files.rlim_cur / 4;
 	if (session) {
 		capture->copier =
 			op_copier_new(session, max_size ? max_size / 2 : DEFAULT_BUDGET, notifier);

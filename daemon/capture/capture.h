@@ -16,6 +16,7 @@ struct op_binary {
 	uint32_t flags;		 /* enum op_image_flag */
 	const char *why_unnamed; /* or NULL */
 	bool is_code;		 /* an ELF file, for all that is known; not a JIT's scratch file */
+	bool was_put_off;	 /* ask again in a while */
 	bool sampled;		 /* the user sets this for a frame in the current slice */
 
 	/* The rest is private. */

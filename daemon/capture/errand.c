@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/capture/errand.h"
 
+#include "libutil/file.h"
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #define PAUSE_NS (30 * OP_NS_PER_S)
+#define MAX_EXTENSIONS 10
 
 struct trip {
 	const struct op_errand *errand;
 	void *job;
+	atomic_int tid;	    /* 0 until it has had a CPU */
 	atomic_bool parted; /* set by the first of the two threads to be done with the other */
 };
 
@@ -23,6 +25,7 @@ static void *travel(void *arg)
 {
 	struct trip *trip = arg;
 
+	trip->tid = gettid();
 	trip->errand->run(trip->job);
 	if (atomic_exchange(&trip->parted, true))
 		discard(trip);
@@ -42,11 +45,32 @@ bool op_thread_start(void *(*run)(void *arg), void *arg, pthread_t *ret)
 	return started;
 }
 
+static bool is_runnable(pid_t tid)
+{
+	op_autobuffer struct op_buffer status = { 0 };
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/status", tid);
+	return !tid || (!op_failed(op_file_read(AT_FDCWD, path, 1 << 16, &status)) &&
+			strstr(op_buffer_text(&status), "\nState:\tR"));
+}
+
+static bool join_in_time(struct trip *trip, pthread_t thread)
+{
+	for (int extensions = 0;; extensions++) {
+		struct timespec deadline =
+			op_timespec_of(op_clock_ns(CLOCK_MONOTONIC) + trip->errand->limit_ns);
+
+		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
+			return true;
+		if (extensions == MAX_EXTENSIONS || !is_runnable(trip->tid))
+			return false;
+	}
+}
+
 bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience *patience)
 {
-	struct timespec deadline = op_timespec_of(op_clock_ns(CLOCK_REALTIME) + errand->limit_ns);
-	bool may_wait = op_clock_ns(CLOCK_MONOTONIC) >= patience->resume_ns;
-	struct trip *trip = may_wait ? malloc(sizeof(*trip)) : NULL;
+	struct trip *trip = op_patience_is_out(patience) ? NULL : malloc(sizeof(*trip));
 	pthread_t thread;
 
 	if (trip)
@@ -56,7 +80,7 @@ bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience
 		free(trip);
 		return false;
 	}
-	if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
+	if (!join_in_time(trip, thread)) {
 		if (!atomic_exchange(&trip->parted, true)) {
 			pthread_detach(thread);
 			patience->resume_ns = op_clock_ns(CLOCK_MONOTONIC) + PAUSE_NS;

@@ -15,13 +15,18 @@ struct op_errand {
 	/* May use only what @job owns, since it can outlive everything else. */
 	void (*run)(void *job);
 	void (*discard)(void *job);
-	uint64_t limit_ns;
+	uint64_t limit_ns; /* extended a few times for an errand that only waits for a CPU */
 };
 
 /* After an errand has stalled, none is run for a while, so that stalls cannot add up. */
 struct op_patience {
 	uint64_t resume_ns;
 };
+
+static inline bool op_patience_is_out(const struct op_patience *patience)
+{
+	return op_clock_ns(CLOCK_MONOTONIC) < patience->resume_ns;
+}
 
 /*
  * True if the errand ran within its limit, and @job is the caller's again. Otherwise @job is

@@ -165,6 +165,9 @@ static void run_search(void *job)
 		search->found.whereabouts = OP_FILE_MISSING;
 	} else if (ours >= 0 && op_handle_same_file(ours, search->found.handle) &&
 		   !is_in_chroot(search)) {
+		/* This handle pins no mount of another namespace, and shows where we would look. */
+		close(search->found.handle);
+		search->found.handle = op_steal_fd(&ours);
 		search->found.whereabouts = OP_FILE_AT_PATH;
 	}
 }
@@ -194,6 +197,8 @@ struct op_located op_locate(const struct op_mapped_file *file, struct op_patienc
 	run_search(search);
 	if (!search->would_block)
 		return search->found;
+	if (op_patience_is_out(patience))
+		return (struct op_located){ .whereabouts = OP_FILE_PUT_OFF, .handle = -1 };
 	search->may_block = true;
 	if (op_errand_run(&errand, search, patience))
 		return search->found;

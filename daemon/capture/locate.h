@@ -22,6 +22,7 @@ struct op_mapped_file {
 enum op_whereabouts {
 	OP_FILE_MISSING,
 	OP_FILE_STALLED, /* a file system did not answer in time */
+	OP_FILE_PUT_OFF, /* not looked for, so soon after another had stalled */
 	OP_FILE_AT_PATH,
 	OP_FILE_DELETED,
 	OP_FILE_FOREIGN, /* in another mount namespace or root */
@@ -29,11 +30,11 @@ enum op_whereabouts {
 
 struct op_located {
 	enum op_whereabouts whereabouts;
-	int handle; /* the caller's to close; -1 if missing or stalled */
+	int handle; /* the caller's to close; -1 if it was not found */
 	struct op_identity identity;
 	bool is_elf;
 	bool is_local; /* as op_handle_is_local() */
 };
 
-/* Waits for a file system for a second at most. */
+/* Waits for a file system for about a second at most. */
 struct op_located op_locate(const struct op_mapped_file *file, struct op_patience *patience);

@@ -71,6 +71,7 @@ static void read_segments(struct op_cfi *cfi)
 /* Returns how much libdw will read. Without sections, that can be the rest of the file. */
 static uint64_t read_sections(struct op_cfi *cfi, uint64_t file_size)
 {
+	bool has_frames = false;
 	uint64_t largest = 0;
 	GElf_Shdr header;
 	size_t names;
@@ -89,13 +90,12 @@ static uint64_t read_sections(struct op_cfi *cfi, uint64_t file_size)
 		if (op_span_eat(&name, ".plt") || op_span_is(name, ".iplt"))
 			add_range(&cfi->stubs,
 				  (struct range){ header.sh_offset, header.sh_size, 0 });
-		else if (op_span_is(name, ".eh_frame") ||
-			 (largest && op_span_is(name, ".eh_frame_hdr")))
+		if (op_span_eat(&name, ".eh_frame")) {
 			largest = OP_MAX(largest, header.sh_size);
-		else if (op_span_is(name, ".eh_frame_hdr") && header.sh_size > OP_MAX_CFI_SIZE)
-			return UINT64_MAX;
+			has_frames |= !name.size;
+		}
 	}
-	return largest ? largest : file_size;
+	return has_frames ? largest : file_size;
 }
 
 struct op_cfi *op_cfi_load(int fd)

@@ -15,7 +15,7 @@ record() {
 start_daemon() {
 	require_root
 	require_system_wide
-	opcontrol --start --separate=thread --event="${EVENT:-TIMER:500000:0:0:1}" "$@"
+	opcontrol --start --separate=thread,lib --event="${EVENT:-TIMER:500000:0:0:1}" "$@"
 }
 
 # stacks [SPEC...]: lines of "HOST;APPLICATION;OUTERMOST;...;INNERMOST COUNT".

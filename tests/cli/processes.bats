@@ -139,6 +139,9 @@ teardown() {
 	spawn ./bpf-loop
 	await_samples $!
 	end_workload $!
-	assert_named 'bpf_prog_[0-9a-f]+_divide_\[k\]' "tgid:$older"
-	assert_named 'bpf_prog_[0-9a-f]+_divide_\[k\]' "tgid:$!"
+	# The rest of their time goes to loading the program and to calling it.
+	for pid in "${SPAWNED[@]}"; do
+		assert_share 50 'bpf_prog_[0-9a-f]+_divide_.k.$' "tgid:$pid"
+		(($(count_stacks 'unknown|\[bpf\]' "tgid:$pid") == 0))
+	done
 }

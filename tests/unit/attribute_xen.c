@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The attribution of samples on a Xen host, by replay. */
+#include <sys/socket.h>
+#include <sys/wait.h>
+
 #include "daemon/attribute/serves.h"
 #include "daemon/attribute/state.h"
 #include "libop/store/tally.h"
@@ -212,6 +215,41 @@ static void believes_only_kernel_threads_to_be_back_ends(void **state)
 			       "1 7.xvda-0: kernel:sys_read+0\n");
 }
 
+/* Whom a process of @user is believed to serve, if it has a device model's name and arguments. */
+static uint32_t served_by(uid_t user)
+{
+	struct op_process process = { .comm = "qemu-system-i38" };
+	int channel[2];
+	char ready;
+
+	require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0);
+	process.pid = fork();
+	if (!process.pid) {
+		if (dup2(channel[1], 0) == 0 && dup2(0, 1) == 1 && setuid(user) == 0)
+			execl("/bin/sh", "sh", "-c", "echo; read _", "-xen-domid", "7", NULL);
+		_exit(1);
+	}
+	close(channel[1]);
+	require(read(channel[0], &ready, 1) == 1);
+
+	uint32_t domain = op_serves(&process);
+
+	close(channel[0]);
+	waitpid(process.pid, NULL, 0);
+	return domain;
+}
+
+static void believes_a_device_model_only_of_root(void **state)
+{
+	(void)state;
+	if (getuid() != 0) {
+		print_message("needs root\n");
+		skip();
+	}
+	assert_int_equal(served_by(0), WEB);
+	assert_int_equal(served_by(65534), OP_NONE);
+}
+
 static void reads_the_domain_from_a_name_or_a_command_line(void **state)
 {
 	static const struct {
@@ -249,6 +287,7 @@ int main(void)
 		replay_test(doubts_code_that_was_replaced_within_the_window),
 		replay_test(takes_a_hypercall_for_idle_only_if_nothing_else_ran),
 		replay_test(believes_only_kernel_threads_to_be_back_ends),
+		cmocka_unit_test(believes_a_device_model_only_of_root),
 		cmocka_unit_test(reads_the_domain_from_a_name_or_a_command_line),
 	};
 

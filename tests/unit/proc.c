@@ -4,6 +4,7 @@
 
 #include <sys/sysmacros.h>
 
+#include "daemon/attribute/cgroups.h"
 #include "daemon/attribute/modules.h"
 #include "libutil/clock.h"
 #include "tests/unit/unit.h"
@@ -77,6 +78,22 @@ static void prefers_the_unified_cgroup_if_it_is_in_use(void **state)
 	assert_false(op_proc_parse_cgroup(op_span_of("2:cpu:/c\n"), &path));
 }
 
+static void knows_an_older_cgroup_by_its_folders_inode(void **state)
+{
+	op_cleanup(op_cgroups_free) struct op_cgroups cgroups = { 0 };
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	struct stat status;
+	uint32_t path;
+
+	require(slice && chdir(*state) == 0);
+	assert_ok(op_make_folders("system.slice/a.service", 0700));
+	assert_ok(op_make_folders("system.slice/b.service", 0700));
+	require(op_cgroups_walk(&cgroups, *state) && stat("system.slice/b.service", &status) == 0);
+	require(op_cgroups_find(&cgroups, NULL, &(struct op_output){ slice, 1 }, status.st_ino,
+				NULL, &path));
+	assert_string_equal(op_slice_text(slice, path), "/system.slice/b.service");
+}
+
 static void write_proc(const char *root, const char *name, const char *text)
 {
 	char path[PATH_MAX];
@@ -140,6 +157,7 @@ int main(void)
 		cmocka_unit_test(is_not_misled_by_a_processes_name),
 		cmocka_unit_test(finds_the_users_and_the_innermost_pid),
 		cmocka_unit_test(prefers_the_unified_cgroup_if_it_is_in_use),
+		scratch_test(knows_an_older_cgroup_by_its_folders_inode),
 		scratch_test(follows_modules_as_they_come_and_go),
 	};
 
