@@ -42,6 +42,21 @@ static struct op_error *unreadable(const struct op_object *object)
 			    bfd_errmsg(bfd_get_error()));
 }
 
+/*
+ * bfd_check_format() writes a target's complaints straight to stderr, past the handler, and with
+ * the file's own bytes in them. So a target that is known is asked directly.
+ */
+static bool recognise(bfd *file, const char *target)
+{
+	if (!target)
+		return bfd_check_format(file, bfd_object);
+	file->format = bfd_object;
+	if (BFD_SEND_FMT(file, _bfd_check_format, (file)))
+		return true;
+	file->format = bfd_unknown;
+	return false;
+}
+
 static struct op_error *open_bfd(const struct op_object *object, bfd **ret)
 {
 	/* libbfd takes the descriptor over, and expects it at the start of the file. */
@@ -54,7 +69,7 @@ static struct op_error *open_bfd(const struct op_object *object, bfd **ret)
 
 	op_cleanup(bfd_closep) bfd *file = bfd_fopen(object->path, target_of(object), "r", fd);
 
-	if (!file || !bfd_check_format(file, bfd_object) ||
+	if (!file || !recognise(file, target_of(object)) ||
 	    bfd_get_flavour(file) != bfd_target_elf_flavour)
 		return unreadable(object);
 	*ret = op_steal(file);

@@ -10,8 +10,6 @@
 
 #include "libutil/text.h"
 
-/* Back references let a short name stand for an endless one. */
-#define MAX_NAME_SIZE 65536
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
 
 struct sink {
@@ -36,7 +34,7 @@ static void take_piece(const char *piece, size_t size, void *arg)
 static bool try_demangler(demangler *demangle, const char *mangled, struct op_buffer *out)
 {
 	const size_t start = out->size;
-	struct sink sink = { .out = out, .limit = start + MAX_NAME_SIZE };
+	struct sink sink = { .out = out, .limit = start + OP_MAX_NAME_SIZE };
 
 	if (!setjmp(sink.overflow)) {
 		if (demangle(mangled, OPTIONS, take_piece, &sink))
@@ -51,9 +49,10 @@ static bool try_dlang(const char *mangled, struct op_buffer *out)
 {
 	op_autofree char *name = dlang_demangle(mangled, OPTIONS);
 
-	if (name)
-		op_buffer_puts(out, name);
-	return name;
+	if (!name || strlen(name) > OP_MAX_NAME_SIZE)
+		return false;
+	op_buffer_puts(out, name);
+	return true;
 }
 
 /* Template arguments that are nearly always the defaults, and that nobody writes. */
@@ -75,7 +74,7 @@ static bool eat_default_argument(struct op_span *rest)
 	return true;
 }
 
-/* Text that would otherwise be written twice is tidied as soon as its end is there. */
+/* Gives the usual spelling to a name that has just been completed. */
 static void tidy_end(struct op_buffer *out)
 {
 	static const char *const forms[][2] = {
@@ -99,6 +98,13 @@ static void tidy_end(struct op_buffer *out)
 	}
 }
 
+static bool ends_in_operator(const struct op_buffer *out)
+{
+	struct op_span text = { op_buffer_text(out), out->size };
+
+	return op_span_eat_suffix(&text, "operator") || op_span_eat_suffix(&text, "operator<");
+}
+
 static void shorten(struct op_buffer *out, struct op_span rest)
 {
 	unsigned templates = 0;
@@ -107,7 +113,7 @@ static void shorten(struct op_buffer *out, struct op_span rest)
 		/* Outside a template's brackets, an allocator is a parameter of the function. */
 		if (templates && eat_default_argument(&rest))
 			continue;
-		if (*rest.at == '<')
+		if (*rest.at == '<' && !ends_in_operator(out))
 			templates++;
 		else if (*rest.at == '>' && templates)
 			templates--;
