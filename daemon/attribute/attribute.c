@@ -151,6 +151,8 @@ struct op_error *op_attributor_open(const struct op_settings *settings,
 		calloc(1, sizeof(*attributor));
 
 	OP_TRY_ALLOC(attributor && op_domains_init(&attributor->domains));
+	attributor->trails = op_trail_cache_new();
+	OP_TRY_ALLOC(attributor->trails);
 	attributor->settings = settings;
 	attributor->user = (struct op_user){
 		.tasks = &attributor->tasks,
@@ -177,5 +179,6 @@ void op_attributor_close(struct op_attributor *attributor)
 	op_domains_free(&attributor->domains);
 	op_vec_free(&attributor->events);
 	op_vec_free(&attributor->runners);
+	free(attributor->trails);
 	free(attributor);
 }

@@ -75,14 +75,22 @@ bool op_cgroups_walk(struct op_cgroups *cgroups, const char *folder)
 	return !root || walk(cgroups, root, &path, 0);
 }
 
-/* Under cgroup v1, the id in a sample is of a hierarchy that is seldom used. */
-static bool walk_all(struct op_cgroups *cgroups)
+static bool is_unified(const char *folder)
 {
 	struct statfs status;
 
+	return statfs(folder, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
+}
+
+/* Where perf_event has a hierarchy of its own, ids are of that one, which is seldom used. */
+static bool walk_all(struct op_cgroups *cgroups)
+{
 	cgroups->walked = true;
-	return statfs(CGROUP_ROOT, &status) || status.f_type != CGROUP2_SUPER_MAGIC ||
-	       op_cgroups_walk(cgroups, CGROUP_ROOT);
+	if (is_unified(CGROUP_ROOT))
+		return op_cgroups_walk(cgroups, CGROUP_ROOT);
+	if (is_unified(CGROUP_ROOT "/unified") && access(CGROUP_ROOT "/perf_event", F_OK) != 0)
+		return op_cgroups_walk(cgroups, CGROUP_ROOT "/unified");
+	return true;
 }
 
 /* A process that is gone was most likely in the group of its parent. */

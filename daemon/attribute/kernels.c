@@ -107,70 +107,42 @@ static uint32_t add_image(const struct op_output *output, enum op_image_kind kin
 	return op_slice_image(output->slice, &image);
 }
 
-static uint32_t add_frame(const struct op_output *output, uint32_t image,
-			  const struct op_kernel *kernel, uint64_t address)
+static struct op_step step_in(uint32_t image, const struct op_kernel *kernel, uint64_t address)
 {
-	struct op_slice *slice = output->slice;
-	uint64_t offset = address - (kernel ? kernel->base : 0);
-	size_t known = slice->frames.count;
-	uint32_t frame = op_output_frame(output, image, offset);
-
-	if (frame == OP_NONE || frame < known || !op_kernel_has_names(kernel))
-		return frame;
-
-	const struct op_symbol *symbol = op_symtab_find(kernel->symbols, offset);
-
-	if (!symbol)
-		return frame;
-	slice->frames.items[frame].symbol =
-		op_slice_symbol(slice, symbol->start, symbol->size, symbol->name);
-	return slice->frames.items[frame].symbol == OP_NONE ? OP_NONE : frame;
+	return op_step_at(image, address - (kernel ? kernel->base : 0),
+			  op_kernel_has_names(kernel) ? kernel->symbols : NULL);
 }
 
-static uint32_t kernel_frame(const struct op_output *output, struct op_known_domain *domain,
-			     const struct op_kernel *kernel, uint64_t address)
+static struct op_step kernel_step(const struct op_output *output, struct op_known_domain *domain,
+				  const struct op_kernel *kernel, uint64_t address)
 {
 	uint32_t image = op_memoize(&domain->kernel_image, output,
 				    add_image(output, OP_IMAGE_KERNEL, domain->id.id, kernel));
 
-	return add_frame(output, image, kernel, address);
+	return step_in(image, kernel, address);
 }
 
-static uint32_t no_vmlinux_frame(const struct op_output *output, uint32_t domain)
+/* The one place in an image that keeps no offsets. */
+static struct op_step bucket_step(const struct op_output *output, struct op_memo *memo,
+				  const struct op_image *image)
 {
-	const struct op_image image = {
-		.kind = OP_IMAGE_KERNEL,
-		.flags = OP_IMAGE_NO_VMLINUX,
-		.domain = domain,
-		.why_unnamed = "it was recorded with --no-vmlinux; record without that option",
-	};
-
-	return op_output_frame(output, op_slice_image(output->slice, &image), 0);
+	return op_step_at(op_memoize(memo, output, op_slice_image(output->slice, image)), 0, NULL);
 }
 
 /* Code comes and goes at these addresses, so the name is part of the frame. */
-static uint32_t named_frame(struct op_slice *slice, uint32_t image, uint64_t offset,
-			    const struct op_symbol *symbol)
-{
-	struct op_frame frame = { image, OP_NONE, offset };
-
-	if (symbol)
-		frame.symbol = op_slice_symbol(slice, symbol->start, symbol->size, symbol->name);
-	if (image == OP_NONE || (symbol && frame.symbol == OP_NONE))
-		return OP_NONE;
-	return op_slice_named_frame(slice, &frame);
-}
-
-static uint32_t bpf_frame(struct op_slice *slice, uint32_t domain,
-			  const struct op_bpf_function *function, uint64_t address)
+static struct op_step bpf_step(struct op_slice *slice, uint32_t domain,
+			       const struct op_bpf_function *function, uint64_t address)
 {
 	const struct op_image image = { .kind = OP_IMAGE_MODULE,
 					.domain = domain,
 					.path = image_name_of(function) };
-	const struct op_symbol symbol = { function->start, function->end - function->start,
-					  function->name };
+	uint32_t symbol = op_slice_symbol(slice, function->start, function->end - function->start,
+					  function->name);
 
-	return named_frame(slice, op_slice_image(slice, &image), address, &symbol);
+	return (struct op_step){
+		.frame = { symbol == OP_NONE ? OP_NONE : op_slice_image(slice, &image), symbol,
+			   address },
+	};
 }
 
 static uint32_t add_module_image(struct op_slice *slice, uint32_t domain,
@@ -188,72 +160,95 @@ static uint32_t add_module_image(struct op_slice *slice, uint32_t domain,
 	return op_slice_image(slice, &image);
 }
 
-static uint32_t module_frame(const struct op_output *output, uint32_t domain,
-			     struct op_module *module, uint64_t address)
+/* Named at once: looking up the next caller may show that the module is gone. */
+static struct op_step module_step(const struct op_output *output, uint32_t domain,
+				  struct op_module *module, uint64_t address)
 {
 	uint32_t image =
 		op_memoize(&module->image, output, add_module_image(output->slice, domain, module));
-	uint64_t offset = address - module->start;
+	struct op_step step = op_step_at(image, address - module->start, NULL);
+	const struct op_symbol *symbol = op_symtab_find(module->symbols, step.frame.offset);
 
-	return named_frame(output->slice, image, offset, op_symtab_find(module->symbols, offset));
+	if (symbol)
+		step.frame.symbol =
+			op_slice_symbol(output->slice, symbol->start, symbol->size, symbol->name);
+	if (symbol && step.frame.symbol == OP_NONE)
+		step.frame.image = OP_NONE;
+	return step;
 }
 
-uint32_t op_kernels_local_frame(struct op_kernels *kernels, const struct op_output *output,
-				struct op_known_domain *domain, uint64_t address, uint64_t time_ns)
+static struct op_step unknown_step(struct op_kernels *kernels, const struct op_output *output,
+				   uint32_t domain)
+{
+	const struct op_image unplaced = { .kind = OP_IMAGE_UNPLACED,
+					   .domain = domain,
+					   .path = "vmlinux-unknown" };
+	const struct op_image no_vmlinux = {
+		.kind = OP_IMAGE_KERNEL,
+		.flags = OP_IMAGE_NO_VMLINUX,
+		.domain = domain,
+		.why_unnamed = "it was recorded with --no-vmlinux; record without that option",
+	};
+
+	return bucket_step(output, &kernels->unknown_image,
+			   kernels->no_vmlinux ? &no_vmlinux : &unplaced);
+}
+
+struct op_step op_kernels_local_step(struct op_kernels *kernels, const struct op_output *output,
+				     struct op_known_domain *domain, uint64_t address,
+				     uint64_t time_ns)
 {
 	const struct op_kernel *kernel = kernels->linux_kernel;
-	uint32_t position = domain->id.id;
 
 	if (kernels->no_vmlinux)
-		return op_memoize(&kernels->unknown_frame, output,
-				  no_vmlinux_frame(output, position));
+		return unknown_step(kernels, output, domain->id.id);
 	if (is_in_text(kernel, address))
-		return kernel_frame(output, domain, kernel, address);
+		return kernel_step(output, domain, kernel, address);
 
 	const struct op_bpf_function *function = op_bpf_find(&kernels->bpf, address);
 	struct op_module *module;
 
 	if (function)
-		return bpf_frame(output->slice, position, function, address);
+		return bpf_step(output->slice, domain->id.id, function, address);
 	if (op_failed(op_modules_find(&kernels->modules, address, time_ns, &module)))
-		return OP_NONE;
+		return op_step_at(OP_NONE, 0, NULL);
 	if (module)
-		return module_frame(output, position, module, address);
+		return module_step(output, domain->id.id, module, address);
 	if (!kernel->base) /* its addresses are hidden */
-		return kernel_frame(output, domain, kernel, address);
-	return op_memoize(&kernels->unknown_frame, output,
-			  op_output_bucket(output, OP_IMAGE_UNPLACED, position, "vmlinux-unknown"));
+		return kernel_step(output, domain, kernel, address);
+	return unknown_step(kernels, output, domain->id.id);
 }
 
-uint32_t op_kernels_xen_frame(const struct op_kernels *kernels, const struct op_output *output,
-			      struct op_known_domain *domain, uint64_t address)
+struct op_step op_kernels_xen_step(const struct op_kernels *kernels, const struct op_output *output,
+				   struct op_known_domain *domain, uint64_t address)
 {
 	uint32_t image = op_memoize(&domain->xen_image, output,
 				    add_image(output, OP_IMAGE_XEN, domain->id.id, kernels->xen));
 
-	return add_frame(output, image, kernels->xen, address);
+	return step_in(image, kernels->xen, address);
 }
 
-uint32_t op_guest_frame(const struct op_output *output, struct op_known_domain *guest,
-			enum op_mode mode, uint64_t address)
+struct op_step op_guest_step(const struct op_output *output, struct op_known_domain *guest,
+			     enum op_mode mode, uint64_t address)
 {
 	const struct op_kernel *kernel = guest->kernel;
 
 	if (mode == OP_MODE_USER)
-		return op_memoize(&guest->user_frame, output,
-				  op_output_bucket(output, OP_IMAGE_GUEST_USER, guest->id.id, ""));
+		return bucket_step(
+			output, &guest->user_image,
+			&(struct op_image){ OP_IMAGE_GUEST_USER, .domain = guest->id.id });
 	if (op_kernel_has_names(kernel) && !is_in_text(kernel, address))
-		return op_memoize(
-			&guest->modules_frame, output,
-			op_output_bucket(output, OP_IMAGE_GUEST_MODULES, guest->id.id, ""));
-	return kernel_frame(output, guest, kernel, address);
+		return bucket_step(
+			output, &guest->modules_image,
+			&(struct op_image){ OP_IMAGE_GUEST_MODULES, .domain = guest->id.id });
+	return kernel_step(output, guest, kernel, address);
 }
 
-uint32_t op_stale_frame(const struct op_output *output, struct op_known_domain *guest,
-			enum op_mode mode)
+struct op_step op_stale_step(const struct op_output *output, struct op_known_domain *guest,
+			     enum op_mode mode)
 {
 	if (mode == OP_MODE_USER)
-		return op_guest_frame(output, guest, mode, 0);
+		return op_guest_step(output, guest, mode, 0);
 
 	/* Its range, which no real kernel has, keeps it apart from one that only lacks symbols. */
 	const struct op_image image = {
@@ -265,6 +260,5 @@ uint32_t op_stale_frame(const struct op_output *output, struct op_known_domain *
 			"record with --source=auto or --source=xen-timer",
 	};
 
-	return op_memoize(&guest->stale_frame, output,
-			  op_output_frame(output, op_slice_image(output->slice, &image), 0));
+	return bucket_step(output, &guest->stale_image, &image);
 }

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/*
- * Frames in kernels: ours, Xen and the guests'. Each frame gets its symbol as it is added, since
- * that may be gone by the end of the slice. Functions that give a frame give OP_NONE when out of
- * memory.
- */
+/* Places in kernels: ours, Xen and the guests'. A step is to be used before the next record. */
 #pragma once
 
 #include "daemon/attribute/bpf.h"
@@ -17,7 +13,7 @@ struct op_kernels {
 	struct op_modules modules;
 	struct op_bpf bpf;
 	const struct op_kernel *xen; /* or NULL */
-	struct op_memo unknown_frame;
+	struct op_memo unknown_image;
 };
 
 op_must_check struct op_error *op_kernels_init(struct op_kernels *kernels,
@@ -33,15 +29,16 @@ const char *op_kernels_name(struct op_kernels *kernels, const struct op_known_do
 			    enum op_mode mode, uint64_t address, uint64_t time_ns);
 
 /* @domain has its position in the slice. */
-uint32_t op_kernels_local_frame(struct op_kernels *kernels, const struct op_output *output,
-				struct op_known_domain *domain, uint64_t address, uint64_t time_ns);
-uint32_t op_kernels_xen_frame(const struct op_kernels *kernels, const struct op_output *output,
-			      struct op_known_domain *domain, uint64_t address);
-uint32_t op_guest_frame(const struct op_output *output, struct op_known_domain *guest,
-			enum op_mode mode, uint64_t address);
+struct op_step op_kernels_local_step(struct op_kernels *kernels, const struct op_output *output,
+				     struct op_known_domain *domain, uint64_t address,
+				     uint64_t time_ns);
+struct op_step op_kernels_xen_step(const struct op_kernels *kernels, const struct op_output *output,
+				   struct op_known_domain *domain, uint64_t address);
+struct op_step op_guest_step(const struct op_output *output, struct op_known_domain *guest,
+			     enum op_mode mode, uint64_t address);
 /* For a sample whose address is not to be believed. */
-uint32_t op_stale_frame(const struct op_output *output, struct op_known_domain *guest,
-			enum op_mode mode);
+struct op_step op_stale_step(const struct op_output *output, struct op_known_domain *guest,
+			     enum op_mode mode);
 
 static inline bool op_kernel_has_names(const struct op_kernel *kernel)
 {

@@ -31,5 +31,7 @@ libdaemon_a_SOURCES += \
 	daemon/attribute/switches.h \
 	daemon/attribute/tasks.c \
 	daemon/attribute/tasks.h \
+	daemon/attribute/trail.c \
+	daemon/attribute/trail.h \
 	daemon/attribute/user.c \
 	daemon/attribute/user.h

@@ -2,6 +2,7 @@
 /* The slice being filled, and a way to remember positions in it until the next one begins. */
 #pragma once
 
+#include "libop/image/symtab.h"
 #include "libop/store/slice.h"
 
 struct op_output {
@@ -31,18 +32,24 @@ static inline uint32_t op_memo_set(struct op_memo *memo, const struct op_output 
 #define op_memoize(memo, output, add) \
 	(op_memo_holds(*(memo), output) ? (memo)->id : op_memo_set(memo, output, add))
 
-/* The frame at @offset in @image. Passes OP_NONE on. */
-static inline uint32_t op_output_frame(const struct op_output *output, uint32_t image,
-				       uint64_t offset)
+/* A frame that is not in the slice yet, though its image is. The image OP_NONE means "out of
+ * memory". */
+struct op_step {
+	struct op_frame frame;
+	const struct op_symtab *symbols; /* to name it by its offset; may be NULL */
+};
+
+static inline struct op_step op_step_at(uint32_t image, uint64_t offset,
+					const struct op_symtab *symbols)
 {
-	return image == OP_NONE ? OP_NONE : op_slice_frame(output->slice, image, offset);
+	return (struct op_step){ { image, OP_NONE, offset }, symbols };
 }
 
-/* The only frame of a bucket, or OP_NONE. */
+/* The position of a bucket, or OP_NONE. */
 static inline uint32_t op_output_bucket(const struct op_output *output, enum op_image_kind kind,
 					uint32_t domain, const char *label)
 {
 	const struct op_image image = { .kind = kind, .domain = domain, .path = label };
 
-	return op_output_frame(output, op_slice_image(output->slice, &image), 0);
+	return op_slice_image(output->slice, &image);
 }

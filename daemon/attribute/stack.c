@@ -2,12 +2,6 @@
 /* Turns the addresses of a sample into a stack of frames. */
 #include "daemon/attribute/state.h"
 
-struct stack {
-	uint32_t depth, limit;
-	bool is_cut;
-	uint32_t frames[OP_MAX_STACK_DEPTH]; /* innermost first */
-};
-
 /* Processes agree if they have the same part of the same binary at @address. */
 static bool agree(struct op_attributor *attributor, struct op_user_place *place,
 		  struct op_region *region, const struct op_runner *runner, uint64_t address)
@@ -23,8 +17,8 @@ static bool agree(struct op_attributor *attributor, struct op_user_place *place,
 	return true;
 }
 
-bool op_attribute_user_address(struct op_attributor *attributor, const struct op_placing *sample,
-			       uint64_t address, struct op_user_place *ret)
+static inline bool find_place(struct op_attributor *attributor, const struct op_placing *sample,
+			      uint64_t address, struct op_user_place *ret)
 {
 	struct op_user_place place = { 0 };
 
@@ -48,16 +42,10 @@ bool op_attribute_user_address(struct op_attributor *attributor, const struct op
 	return true;
 }
 
-static bool has_room(struct stack *stack)
+bool op_attribute_user_address(struct op_attributor *attributor, const struct op_placing *sample,
+			       uint64_t address, struct op_user_place *ret)
 {
-	stack->is_cut |= stack->depth == stack->limit;
-	return !stack->is_cut;
-}
-
-static bool push(struct stack *stack, uint32_t frame)
-{
-	stack->frames[stack->depth++] = frame;
-	return frame != OP_NONE;
+	return find_place(attributor, sample, address, ret);
 }
 
 /* A caller is looked up in its call, which may be the last instruction of a function. */
@@ -66,62 +54,70 @@ static uint64_t address_at(const struct op_chain *chain, uint32_t i)
 	return chain->addresses[i] - (i > 0);
 }
 
-static bool push_user_chain(struct op_attributor *attributor, const struct op_placing *sample,
-			    const struct op_chain *chain, struct stack *stack)
+static struct op_step unplaced_step(struct op_attributor *attributor,
+				    const struct op_placing *sample, bool is_ambiguous)
 {
-	for (uint32_t i = 0; i < chain->depth && has_room(stack); i++) {
+	return op_step_at(op_output_bucket(&attributor->output, OP_IMAGE_UNPLACED,
+					   sample->domain->id.id,
+					   is_ambiguous ? "[ambiguous]" : "[unknown]"),
+			  0, NULL);
+}
+
+static bool push_user_chain(struct op_attributor *attributor, const struct op_placing *sample,
+			    const struct op_chain *chain, struct op_trail *trail)
+{
+	for (uint32_t i = 0; i < chain->depth && op_trail_has_room(trail); i++) {
 		uint64_t address = address_at(chain, i);
 		struct op_user_place place;
-		uint32_t frame;
 
-		if (!op_attribute_user_address(attributor, sample, address, &place))
+		if (!find_place(attributor, sample, address, &place))
 			return false;
-		if (place.region) {
-			frame = op_user_frame(&attributor->user, place.region, place.runner,
-					      address);
-		} else if (stack->depth) {
-			/* Code without frame pointers has led the walk astray. */
-			stack->is_cut = true;
+		/* Code without frame pointers has led the walk astray. */
+		if (!place.region && trail->depth) {
+			trail->is_cut = true;
 			break;
-		} else {
-			frame = op_output_bucket(&attributor->output, OP_IMAGE_UNPLACED,
-						 sample->domain->id.id,
-						 place.is_ambiguous ? "[ambiguous]" : "[unknown]");
 		}
-		if (!push(stack, frame))
+
+		struct op_step step =
+			place.region ? op_user_step(&attributor->user, place.region, place.runner,
+						    address)
+				     : unplaced_step(attributor, sample, place.is_ambiguous);
+
+		if (!op_trail_push(trail, step))
 			return false;
 	}
 	return true;
 }
 
-static uint32_t system_frame(struct op_attributor *attributor, const struct op_placing *sample,
-			     enum op_mode mode, uint64_t address)
+static struct op_step system_step(struct op_attributor *attributor, const struct op_placing *sample,
+				  enum op_mode mode, uint64_t address)
 {
 	struct op_kernels *kernels = &attributor->kernels;
 	const struct op_output *output = &attributor->output;
 
 	if (mode == OP_MODE_XEN ||
 	    (sample->domain->domain.local && op_kernels_is_xen_address(kernels, address)))
-		return op_kernels_xen_frame(kernels, output, sample->domain, address);
+		return op_kernels_xen_step(kernels, output, sample->domain, address);
 	if (!sample->domain->domain.local)
-		return op_guest_frame(output, sample->domain, mode, address);
-	return op_kernels_local_frame(kernels, output, sample->domain, address, sample->time_ns);
+		return op_guest_step(output, sample->domain, mode, address);
+	return op_kernels_local_step(kernels, output, sample->domain, address, sample->time_ns);
+}
+
+/* Calls within a bucket, whose one frame is at offset 0, tell nothing. */
+static bool stays_in_bucket(const struct op_trail *trail, const struct op_frame *frame)
+{
+	return !frame->offset && trail->depth &&
+	       !memcmp(frame, &trail->frames[trail->depth - 1], sizeof(*frame));
 }
 
 static bool push_system_chain(struct op_attributor *attributor, const struct op_placing *sample,
-			      const struct op_chain *chain, struct stack *stack)
+			      const struct op_chain *chain, struct op_trail *trail)
 {
-	const struct op_slice *slice = attributor->output.slice;
+	for (uint32_t i = 0; i < chain->depth && op_trail_has_room(trail); i++) {
+		struct op_step step =
+			system_step(attributor, sample, chain->mode, address_at(chain, i));
 
-	for (uint32_t i = 0; i < chain->depth && has_room(stack); i++) {
-		uint32_t frame =
-			system_frame(attributor, sample, chain->mode, address_at(chain, i));
-
-		/* Calls within a bucket, whose one frame is at offset 0, tell nothing. */
-		if (stack->depth && frame == stack->frames[stack->depth - 1] &&
-		    !slice->frames.items[frame].offset)
-			continue;
-		if (!push(stack, frame))
+		if (!stays_in_bucket(trail, &step.frame) && !op_trail_push(trail, step))
 			return false;
 	}
 	return true;
@@ -136,24 +132,24 @@ static bool is_user_chain(const struct op_placing *sample, const struct op_chain
 
 /* Replaces the user chain, unless not even its first frame can be found. */
 static bool push_unwound(struct op_attributor *attributor, const struct op_placing *sample,
-			 const struct op_chain *given, struct stack *stack)
+			 const struct op_chain *given, struct op_trail *trail)
 {
 	struct op_unwound unwound;
 
 	if (!op_user_unwind(&attributor->user, sample->runners, sample->raw->user_state,
-			    stack->limit - stack->depth, &unwound))
+			    trail->limit - trail->depth, &unwound))
 		return false;
 
 	const struct op_chain found = { OP_MODE_USER, unwound.depth, unwound.addresses };
 
-	if (!push_user_chain(attributor, sample, found.depth ? &found : given, stack))
+	if (!push_user_chain(attributor, sample, found.depth ? &found : given, trail))
 		return false;
-	stack->is_cut |= !unwound.is_complete;
+	trail->is_cut |= !unwound.is_complete;
 	return true;
 }
 
 static bool push_chains(struct op_attributor *attributor, const struct op_placing *sample,
-			struct stack *stack)
+			struct op_trail *trail)
 {
 	const struct op_raw_sample *raw = sample->raw;
 	const struct op_process *process =
@@ -161,41 +157,34 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 	struct op_chain user = { 0 };
 
 	if (raw->flags & OP_SAMPLE_STALE)
-		return push(stack,
-			    op_stale_frame(&attributor->output, sample->domain, sample->mode));
+		return op_trail_push(
+			trail, op_stale_step(&attributor->output, sample->domain, sample->mode));
 	for (const struct op_chain *chain = raw->chains; chain < raw->chains + raw->nr_chains;
 	     chain++)
 		if (is_user_chain(sample, chain))
 			user = *chain;
-		else if (!push_system_chain(attributor, sample, chain, stack))
+		else if (!push_system_chain(attributor, sample, chain, trail))
 			return false;
-	if (process && process->is_loading && stack->depth)
+	if (process && process->is_loading && trail->depth)
 		return true;
 	if (process && !process->is_kernel_thread && raw->user_state && raw->user_state->mask)
-		return push_unwound(attributor, sample, &user, stack);
-	return push_user_chain(attributor, sample, &user, stack);
+		return push_unwound(attributor, sample, &user, trail);
+	return push_user_chain(attributor, sample, &user, trail);
 }
 
 bool op_attribute_stack(struct op_attributor *attributor, const struct op_placing *sample,
 			struct op_sample_key *key)
 {
 	unsigned callers = attributor->settings->callgraph;
-	struct stack stack; /* too large to clear for each sample */
+	struct op_trail trail;
 
-	stack.depth = 0;
-	stack.limit = OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
-	stack.is_cut = false;
-	if (!push_chains(attributor, sample, &stack))
+	trail.depth = 0;
+	trail.limit = OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
+	trail.is_cut = false;
+	if (!push_chains(attributor, sample, &trail))
 		return false;
-	if (callers && stack.is_cut)
+	if (callers && trail.is_cut)
 		key->flags |= OP_SAMPLE_TRUNCATED;
-
-	key->stack = OP_NONE;
-	while (stack.depth) {
-		key->stack = op_slice_stack(attributor->output.slice, key->stack,
-					    stack.frames[--stack.depth]);
-		if (key->stack == OP_NONE)
-			return false;
-	}
-	return true;
+	key->stack = op_trail_stack(&trail, attributor->trails, &attributor->output);
+	return key->stack != OP_NONE;
 }

@@ -6,6 +6,7 @@
 #include "daemon/attribute/cgroups.h"
 #include "daemon/attribute/idle.h"
 #include "daemon/attribute/kernels.h"
+#include "daemon/attribute/trail.h"
 #include "daemon/attribute/user.h"
 
 struct op_known_event {
@@ -25,6 +26,7 @@ struct op_attributor {
 	struct op_switches switches;
 	struct op_cgroups cgroups;
 	struct op_user user;
+	struct op_trail_cache *trails;
 	OP_VEC(struct op_known_event) events; /* of this slice */
 
 	op_runners runners; /* of the sample in hand */

@@ -37,14 +37,14 @@ static inline uint64_t op_region_offset(const struct op_region *region, uint64_t
 	return address - region->start + region->offset;
 }
 
-static inline uint32_t op_user_frame(struct op_user *user, struct op_region *region,
-				     const struct op_runner *runner, uint64_t address)
+static inline struct op_step op_user_step(struct op_user *user, struct op_region *region,
+					  const struct op_runner *runner, uint64_t address)
 {
 	uint32_t image = op_user_image(user, region, runner);
 
 	if (region->binary)
 		region->binary->sampled = true;
-	return op_output_frame(user->output, image, op_region_offset(region, address));
+	return op_step_at(image, op_region_offset(region, address), NULL);
 }
 
 /* Unwinds the stack of @runner, up to @limit frames. False when out of memory. */

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/trail.h"
+
+#include <assert.h>
+#include <xxhash.h>
+
+#define NR_SETS 16384
+#define NR_WAYS 4
+
+static_assert(sizeof(struct op_frame) == 16, "a frame with padding cannot be hashed as bytes");
+
+/* With the set's number, 110 bits of the hash are compared: enough to stand for the trail. */
+struct entry {
+	uint64_t low;
+	uint32_t high;
+	uint32_t stack;
+};
+
+struct op_trail_cache {
+	struct entry sets[NR_SETS][NR_WAYS]; /* the newest first */
+};
+
+struct op_trail_cache *op_trail_cache_new(void)
+{
+	return calloc(1, sizeof(struct op_trail_cache));
+}
+
+static uint32_t add_frame(struct op_slice *slice, const struct op_frame *frame,
+			  const struct op_symtab *symbols)
+{
+	if (frame->symbol != OP_NONE)
+		return op_slice_named_frame(slice, frame);
+
+	size_t known = slice->frames.count;
+	uint32_t id = op_slice_frame(slice, frame->image, frame->offset);
+	const struct op_symbol *symbol =
+		id == known && symbols ? op_symtab_find(symbols, frame->offset) : NULL;
+
+	if (!symbol)
+		return id;
+	slice->frames.items[id].symbol =
+		op_slice_symbol(slice, symbol->start, symbol->size, symbol->name);
+	return slice->frames.items[id].symbol == OP_NONE ? OP_NONE : id;
+}
+
+static uint32_t add_stack(const struct op_trail *trail, struct op_slice *slice)
+{
+	uint32_t stack = OP_NONE;
+
+	for (uint32_t i = trail->depth; i--;) {
+		uint32_t frame = add_frame(slice, &trail->frames[i], trail->symbols[i]);
+
+		stack = frame == OP_NONE ? OP_NONE : op_slice_stack(slice, stack, frame);
+		if (stack == OP_NONE)
+			break;
+	}
+	return stack;
+}
+
+uint32_t op_trail_stack(const struct op_trail *trail, struct op_trail_cache *cache,
+			const struct op_output *output)
+{
+	/* With the epoch as the seed, the entries of earlier slices match nothing. */
+	XXH128_hash_t hash = XXH3_128bits_withSeed(
+		trail->frames, trail->depth * sizeof(*trail->frames), output->epoch);
+	struct entry *set = cache->sets[(hash.high64 >> 32) % NR_SETS];
+	struct entry entry = { hash.low64, (uint32_t)hash.high64, OP_NONE };
+
+	for (size_t way = 0; way < NR_WAYS; way++)
+		if (set[way].low == entry.low && set[way].high == entry.high)
+			return set[way].stack;
+	entry.stack = add_stack(trail, output->slice);
+	if (entry.stack != OP_NONE) {
+		memmove(set + 1, set, (NR_WAYS - 1) * sizeof(*set));
+		set[0] = entry;
+	}
+	return entry.stack;
+}
