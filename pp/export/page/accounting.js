@@ -35,7 +35,9 @@ export function drawFigures(box, model, explain) {
 	const losses = (name, { accounting }) => {
 		const lost = countOf(accounting, "lost");
 		const part = lost ? ` (${percentText(share(lost, countOf(accounting, "taken")))})` : "";
-		return figure(name, accounting.length ? countText(lost) + part : "unknown", lost > 0);
+		// OProfile did not store its losses.
+		const known = accounting.some((account) => account.source !== "oprofile");
+		return figure(name, known ? countText(lost) + part : "unknown", lost > 0);
 	};
 	const unnamed = shareOf((row) => model.leaf(row).unnamed);
 	const truncated = shareOf((row) => row.sample.truncated);
