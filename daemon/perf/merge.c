@@ -49,17 +49,6 @@ static bool is_behind(const struct op_perf_stream *stream)
 	return stream->ring.tail < OP_MIN(stream->mark, stream->ring.head);
 }
 
-static struct op_error *tally(const struct op_perf_merger *merger, const struct op_sink *sink,
-			      enum op_outcome outcome, uint64_t count)
-{
-	return op_sink_put(sink,
-			   &(struct op_record){
-				   .type = OP_RECORD_TALLY,
-				   .time_ns = merger->time_ns,
-				   .tally = { OP_SOURCE_PERF, OP_LOCAL_DOMAIN, outcome, count },
-			   });
-}
-
 static struct op_error *rescan(const struct op_perf_merger *merger, const struct op_sink *sink)
 {
 	return op_sink_put(sink, &(struct op_record){ .type = OP_RECORD_RESCAN,
@@ -82,8 +71,8 @@ static struct op_error *lose(struct op_perf_merger *merger, const struct op_perf
 			     const struct op_sink *sink, enum op_outcome outcome, uint64_t count)
 {
 	if (!stream->origin.side_band)
-		return tally(merger, sink, outcome, count);
-	OP_TRY(tally(merger, sink, OP_MISSED_RECORDS, count));
+		return op_sink_tally(sink, OP_SOURCE_PERF, OP_LOCAL_DOMAIN, outcome, count);
+	OP_TRY(op_sink_tally(sink, OP_SOURCE_PERF, OP_LOCAL_DOMAIN, OP_MISSED_RECORDS, count));
 	return mend_gap(merger, sink);
 }
 
@@ -114,15 +103,10 @@ static struct op_error *look_for_loss(struct op_perf_merger *merger, struct op_p
 	}
 	if (stream->origin.side_band)
 		return mend_gap(merger, sink);
-	return op_sink_put(sink, &(struct op_record){
-					 .type = OP_RECORD_NOTE,
-					 .time_ns = merger->time_ns,
-					 .note = { OP_NOTE_WARNING,
-						   "a sample buffer was full, and before Linux 6.0 "
-						   "a loss is counted only if "
-						   "another sample follows on that CPU",
-						   0 },
-				 });
+	return op_sink_note(sink, OP_NOTE_WARNING,
+			    "a sample buffer was full, and before Linux 6.0 a loss is counted only "
+			    "if another sample follows on that CPU",
+			    0);
 }
 
 static struct op_error *pass_record(struct op_perf_merger *merger, struct op_perf_stream *stream,

@@ -7,6 +7,7 @@
  * Each CPU gives 1,000 samples a simulated second, and a slice is cut every 10 of those. Three in
  * four are a local process's, and come through perf rings; the rest are of guests' kernels.
  */
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -66,6 +67,8 @@ static void make_stack(uint64_t stack, uint64_t depth, uint64_t base, uint64_t *
 
 static void start_process(struct replay *replay, uint64_t slot)
 {
+	assert(replay->shape.cpus);
+
 	struct op_perf_stream *ring = ring_of(replay, replay->nr_born % replay->shape.cpus, true);
 	uint32_t pid = FIRST_PID + replay->nr_born++;
 	struct op_raw_map map = { .pid = pid,
