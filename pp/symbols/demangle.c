@@ -10,6 +10,7 @@
 
 #include "libutil/text.h"
 
+#define MAX_D_REFERENCES 24
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
 
 struct sink {
@@ -47,7 +48,14 @@ static bool try_demangler(demangler *demangle, const char *mangled, struct op_bu
 
 static bool try_dlang(const char *mangled, struct op_buffer *out)
 {
-	op_autofree char *name = dlang_demangle(mangled, OPTIONS);
+	unsigned references = 0;
+
+	/* This one has no callback, so the bound is on the back references, which begin with Q. */
+	for (const char *at = mangled; *at; at++)
+		references += *at == 'Q';
+
+	op_autofree char *name =
+		references > MAX_D_REFERENCES ? NULL : dlang_demangle(mangled, OPTIONS);
 
 	if (!name || strlen(name) > OP_MAX_NAME_SIZE)
 		return false;

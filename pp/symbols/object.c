@@ -6,6 +6,20 @@
 /* Each frame is looked up in the segments, so their number must not be the file's to choose. */
 #define MAX_SEGMENTS 256
 
+/* libelf and libbfd read a table of strings whole, and unpack it, as soon as one is wanted. */
+static struct op_error *check_string_tables(const struct op_object *object)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(object->elf, scn));)
+		if (gelf_getshdr(scn, &header) && header.sh_type == SHT_STRTAB &&
+		    (header.sh_size > OP_MAX_SECTION_SIZE || (header.sh_flags & SHF_COMPRESSED)))
+			return op_error_new(OP_ERR_LIMIT,
+					    "%s has a string table that is packed, or over %d GB",
+					    object->path, (int)(OP_MAX_SECTION_SIZE >> 30));
+	return NULL;
+}
+
 struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
 {
 	op_autoclose int owned = fd;
@@ -22,6 +36,7 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 		return op_error_new(OP_ERR_CORRUPT, "%s is not an ELF file", path);
 	if (elf_getshdrstrndx(object->elf, &object->section_names))
 		object->section_names = SHN_UNDEF;
+	OP_TRY(check_string_tables(object));
 	*ret = op_steal(object);
 	return NULL;
 }

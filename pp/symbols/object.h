@@ -7,7 +7,7 @@
 #include "libop/image/identity.h"
 #include "libutil/cursor.h"
 
-/* No section is read, or unpacked, into more memory than this. */
+/* No larger section is read into memory. */
 #define OP_MAX_SECTION_SIZE (UINT64_C(2) << 30)
 
 struct op_object {

@@ -32,6 +32,8 @@ struct op_resolution {
 op_must_check struct op_error *op_resolve(struct op_resolution *resolution);
 void op_resolution_free(struct op_resolution *resolution);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): @site is a declarator
 #define op_site_each(site, resolution)                   \
 	for (struct op_site *site = (resolution)->sites; \
 	     (site) < (resolution)->sites + (resolution)->nr_sites; (site)++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -2,7 +2,7 @@
 """Compares opreport's functions and lines with llvm-symbolizer's.
 
 compare-lines.py choose LIBRARY DEBUG_FILE COUNT   prints file offsets within functions
-compare-lines.py check LIBRARY DEBUG_FILE COUNT    reads `opreport -d -g -n --inline` of them
+compare-lines.py check DEBUG_FILE COUNT            reads `opreport -d -g -n --inline` of them
 """
 import collections
 import json
@@ -50,7 +50,7 @@ def read_report() -> dict[int, tuple[str, str]]:
 
 
 def check(debug: str, count: int) -> bool:
-    aliases = collections.defaultdict(set)
+    aliases: dict[str, set[str]] = collections.defaultdict(set)
     for names in read_functions(debug).values():
         for name in names:
             aliases[name] |= names
@@ -73,5 +73,5 @@ def check(debug: str, count: int) -> bool:
 
 if sys.argv[1] == "choose":
     choose(sys.argv[2], sys.argv[3], int(sys.argv[4]))
-elif not check(sys.argv[3], int(sys.argv[4])):
+elif not check(sys.argv[2], int(sys.argv[3])):
     sys.exit(1)

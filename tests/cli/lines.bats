@@ -98,5 +98,5 @@ expect_inlined_loop() {
 		slice 1000 1010
 	EOF
 	report -d -g -n --inline -D none >details
-	"${compare[@]}" check "$libc" "$debug" 10000 <details
+	"${compare[@]}" check "$debug" 10000 <details
 }
