@@ -20,36 +20,36 @@ enum key_kind {
 
 static const struct key {
 	const char *name;
-	enum key_kind kind;
 	const char *option;
+	enum key_kind kind;
 	unsigned separate;
 } keys[] = {
-	{ "SESSION_DIR", PATH, "session-dir", 0 },
-	{ "SESSION_GROUP", OPTION, "session-group", 0 },
-	{ "MAX_SIZE", OPTION, "max-size", 0 },
-	{ "MAX_AGE", OPTION, "max-age", 0 },
-	{ "SOURCE", OPTION, "source", 0 },
-	{ "NR_CHOSEN", EVENT_COUNT, NULL, 0 },
-	{ "UNSAFE_COUNTS", OPTION, "unsafe-counts", 0 },
-	{ "SEPARATE_LIB", SEPARATE, NULL, OP_SEPARATE_LIB },
-	{ "SEPARATE_KERNEL", SEPARATE, NULL, OP_SEPARATE_KERNEL },
-	{ "SEPARATE_THREAD", SEPARATE, NULL, OP_SEPARATE_THREAD },
-	{ "SEPARATE_CPU", SEPARATE, NULL, OP_SEPARATE_CPU },
-	{ "CALLGRAPH", OPTION, "callgraph", 0 },
-	{ "UNWIND", OPTION, "unwind", 0 },
-	{ "IMAGE_FILTER", OPTION, "image", 0 },
-	{ "BUF_SIZE", OPTION, "buffer-size", 0 },
-	{ "BUF_WATERSHED", OPTION, "buffer-watershed", 0 },
-	{ "CPU_BUF_SIZE", OPTION, "cpu-buffer-size", 0 },
-	{ "VMLINUX", VMLINUX, "vmlinux", 0 },
-	{ "KERNEL_RANGE", OPTION, "kernel-range", 0 },
-	{ "XENIMAGE", PATH, "xen", 0 },
-	{ "XEN_RANGE", OPTION, "xen-range", 0 },
-	{ "PASSIVE_DOMAINS", OPTION, "passive-domains", 0 },
-	{ "PASSIVE_IMAGES", OPTION, "passive-images", 0 },
-	{ "ACTIVE_DOMAINS", OBSOLETE, NULL, 0 },
-	{ "NOTE_SIZE", OBSOLETE, NULL, 0 },
-	{ "S390_HW_SAMPLER_BUFSIZE", OBSOLETE, NULL, 0 },
+	{ "SESSION_DIR", "session-dir", PATH, 0 },
+	{ "SESSION_GROUP", "session-group", OPTION, 0 },
+	{ "MAX_SIZE", "max-size", OPTION, 0 },
+	{ "MAX_AGE", "max-age", OPTION, 0 },
+	{ "SOURCE", "source", OPTION, 0 },
+	{ "NR_CHOSEN", NULL, EVENT_COUNT, 0 },
+	{ "UNSAFE_COUNTS", "unsafe-counts", OPTION, 0 },
+	{ "SEPARATE_LIB", NULL, SEPARATE, OP_SEPARATE_LIB },
+	{ "SEPARATE_KERNEL", NULL, SEPARATE, OP_SEPARATE_KERNEL },
+	{ "SEPARATE_THREAD", NULL, SEPARATE, OP_SEPARATE_THREAD },
+	{ "SEPARATE_CPU", NULL, SEPARATE, OP_SEPARATE_CPU },
+	{ "CALLGRAPH", "callgraph", OPTION, 0 },
+	{ "UNWIND", "unwind", OPTION, 0 },
+	{ "IMAGE_FILTER", "image", OPTION, 0 },
+	{ "BUF_SIZE", "buffer-size", OPTION, 0 },
+	{ "BUF_WATERSHED", "buffer-watershed", OPTION, 0 },
+	{ "CPU_BUF_SIZE", "cpu-buffer-size", OPTION, 0 },
+	{ "VMLINUX", "vmlinux", VMLINUX, 0 },
+	{ "KERNEL_RANGE", "kernel-range", OPTION, 0 },
+	{ "XENIMAGE", "xen", PATH, 0 },
+	{ "XEN_RANGE", "xen-range", OPTION, 0 },
+	{ "PASSIVE_DOMAINS", "passive-domains", OPTION, 0 },
+	{ "PASSIVE_IMAGES", "passive-images", OPTION, 0 },
+	{ "ACTIVE_DOMAINS", NULL, OBSOLETE, 0 },
+	{ "NOTE_SIZE", NULL, OBSOLETE, 0 },
+	{ "S390_HW_SAMPLER_BUFSIZE", NULL, OBSOLETE, 0 },
 };
 
 struct parser {
