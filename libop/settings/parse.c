@@ -218,7 +218,10 @@ struct op_error *op_daemonrc_parse(struct op_span text, const char *name,
 	struct parser parser = { settings, notifier, name, .nr_chosen = OP_MAX_EVENTS };
 	struct op_span line;
 
-	for (text = op_span_skip_bom(text); op_next_line(&text, &line);) {
+	/* A file without any LF may end its lines with a lone CR. */
+	char end = text.size && memchr(text.at, '\n', text.size) ? '\n' : '\r';
+
+	for (text = op_span_skip_bom(text); op_next_field(&text, end, &line);) {
 		parser.line_number++;
 
 		struct op_error *err = parse_line(&parser, op_span_trim(line));

@@ -28,6 +28,8 @@ static void daemonrc_is_read_as_people_write_it(void **state)
 		"# mine\n\n  SESSION_DIR = \"/a\"  # here\n\tchosen_events_0\t=\t'timer:100000'\n"
 		"export SEPARATE_CPU=yes # why not\nPASSIVE_DOMAINS=1, "
 		"web\nVMLINUX=\nNOTE_SIZE=0\n",
+		"SESSION_DIR=/"
+		"a\rCHOSEN_EVENTS_0=TIMER:100000\rSEPARATE_CPU=1\rPASSIVE_DOMAINS=1,web\r",
 		"NR_CHOSEN=1\nCHOSEN_EVENTS[1]=X:1\nCHOSEN_EVENTS[0]=TIMER:100000\nSESSION_DIR=/b\n"
 		"SESSION_DIR=/a\nSEPARATE_CPU=1\nXENIMAGE=none\nPASSIVE_DOMAINS=\"1 , web\"\n",
 	};
