@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "libop/events/encode.h"
 #include "libop/settings/settings.h"
 
 static bool same_event(const struct op_event_spec *a, const struct op_event_spec *b)
@@ -14,12 +15,24 @@ static bool same_event(const struct op_event_spec *a, const struct op_event_spec
 	return !first.failed && !strcasecmp(op_buffer_text(&first), op_buffer_text(&second));
 }
 
+/* A mistyped name has the wrong minimum too, and then the name is what to complain of. */
+static struct op_error *check_count(const struct op_event_spec *spec, bool callgraph)
+{
+	op_autoerror struct op_error *err = op_event_spec_check_count(spec, callgraph);
+	struct op_counter_code code;
+	struct op_event event;
+
+	if (err)
+		OP_TRY(op_event_describe(spec, NULL, NULL, &event, &code));
+	return op_steal(err);
+}
+
 static struct op_error *check_events(const struct op_settings *settings)
 {
 	for (size_t i = 0; i < settings->nr_events; i++) {
 		const struct op_event_spec *spec = &settings->events[i];
 
-		OP_TRY(op_event_spec_check_count(spec, settings->callgraph));
+		OP_TRY(check_count(spec, settings->callgraph));
 		for (size_t j = 0; j < i; j++)
 			if (same_event(spec, &settings->events[j]))
 				return op_error_new(OP_ERR_USAGE,

@@ -210,6 +210,7 @@ has_7000_samples() {
 		refused '*No such event "CPU_CLK_UNHALTD"; did you mean CPU_CLK_UNHALTED[?]' \
 			$start -e CPU_CLK_UNHALTD:100000
 		refused '*Count 10 for event TIMER is below the minimum 10000; raise*' $start -e TIMER:10
+		refused '*did you mean PAGE_FAULTS[?]' $start -e PAGE_FAULT:1
 		refused '*COUNT must be a positive number; write NAME:COUNT*' $start -e TIMER
 		refused "*--vmlinux*$PWD/gone: No such file*; give another file*" $start --vmlinux=gone
 		refused '*--xen*; give another file*' $start --xen=/dev/null

@@ -126,8 +126,7 @@ static void perf_encodings(void **state)
 {
 	static const struct {
 		const char *pmu, *spec;
-		uint32_t type;
-		uint64_t config;
+		uint64_t type, config;
 		bool notice;
 	} cases[] = {
 		{ "core", "CPU_CLK_UNHALTED:100000", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES,

@@ -26,7 +26,7 @@ BURNER(cold10)
 
 int main(void)
 {
-	volatile unsigned long sink;
+	volatile unsigned long sink = 0;
 	unsigned char noise[16384];
 
 	/* Rounds of random length cannot fall into step with the timer. */
