@@ -49,6 +49,9 @@ pause_randomly() { sleep "0.0$((RANDOM % $1))$((RANDOM % 10))"; }
 		fi
 	done
 	((checked > 0))
+	# With no time for the kernel to finish with the killed one.
+	opcontrol --start
+	kill -KILL "$(daemon_pid)"
 	run -0 opcontrol --start
 	[[ $output == *'Detected stale lock file. Removing.'* ]]
 	opcontrol --shutdown
