@@ -154,7 +154,7 @@ as_nobody() {
 }
 
 @test "a report after a reboot, with another slide and the module gone, is the same" {
-	record "modprobe wp512; /usr/local/kernel-hash wp512 1; $BURN_KERNEL"
+	record "modprobe wp512; /share/kernel-hash wp512 1; $BURN_KERNEL"
 	rig run 'opreport --symbols' >before
 	grep ' wp512_process_buffer$' before
 	grep ' chacha_permute$' before

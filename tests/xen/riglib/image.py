@@ -102,8 +102,9 @@ def _base_tree(tree: Path, role: str) -> Path:
 
 
 def _compile(name: str, tree: Path) -> None:
-    source, program = SOURCE / f"{name}.c", tree / "bin" / name
-    call("gcc", "-O1", "-g", "-D_GNU_SOURCE", "-static", "-o", program, source)
+    """From a fixed folder, so that the program has the same build id after a reboot."""
+    flags = "-O1", "-g", "-D_GNU_SOURCE", "-static"
+    call("gcc", *flags, "-o", tree / "bin" / name, f"{name}.c", cwd=SOURCE)
 
 
 def _pack(tree: Path, ret: Path) -> None:
