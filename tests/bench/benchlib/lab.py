@@ -73,7 +73,8 @@ class Lab:
 
 
 def size_of(path: Path) -> int:
-    return sum(each.stat().st_size for each in (path, *path.rglob("*")) if each.is_file())
+    files = path.rglob("*") if path.is_dir() else [path]
+    return sum(each.stat().st_size for each in files if each.is_file())
 
 
 def megabytes(size: float) -> str:

@@ -21,6 +21,7 @@ PERF_FLAT = [*PERF_REPORT, "--no-children", "--call-graph=none", "--sort=dso,sym
 class Run:
     record: Cost
     size: int
+    captured: int  # how much of that is copies of binaries
     samples: int
     reports: list[Cost]
 
@@ -35,8 +36,8 @@ def _run(lab: Lab, seconds: float, record: Command, *reports: Command) -> Run:
     count = re.search(r"(\d+) stored" if ours else r"\((\d+) samples\)", lab.errors.read_text())
     if not count and reports:
         raise Failure(f"{record[0]} did not say how many samples it took")
-    return Run(cost, size_of(output), int(count[1]) if count else 0,
-               [lab.run(*report)[0] for report in reports])
+    return Run(cost, size_of(output), size_of(output / "samples/current/binaries"),
+               int(count[1]) if count else 0, [lab.run(*report)[0] for report in reports])
 
 
 @dataclass
@@ -90,6 +91,7 @@ def versus(lab: Lab) -> None:
 
     size = rounds.row("Size on disk", lambda run: run.size, megabytes)
     size[1] += f" ({megabytes(packed)} with `-z`)"
+    size[2] += f" ({megabytes(median(run.captured for run in rounds.ours))} captured binaries)"
     size[3] += f" ({of_packed:.2f} × of `-z`)"
     print_table(
         f"Against perf: {lab.seconds:g} s at 4 kHz with call stacks, median of {lab.rounds}",
