@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a daemon with the default settings costs the machine."""
 
+import ctypes
 import re
 import subprocess
 import time
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
 
-from .lab import Lab, megabytes, print_table
+from .lab import Failure, Lab, megabytes, print_table
 from .work import CPUS, keep_busy
 
 
@@ -21,23 +22,26 @@ class Daemon:
     def tell(self, *words: str) -> None:
         self.lab.run("opcontrol", f"--session-dir={self.lab.scratch}/daemon", *words)
 
-    def _process(self) -> Path:
-        return Path("/proc", (self.lab.scratch / "daemon/lock").read_text().strip())
+    def _pid(self) -> int:
+        return int((self.lab.scratch / "daemon/lock").read_text())
 
-    def _sum(self, column: int) -> int:
-        files = self._process().glob("task/*/schedstat")
-        return sum(int(file.read_text().split()[column]) for file in files)
+    def _status(self, key: str) -> int:
+        text = Path(f"/proc/{self._pid()}/status").read_text()
+        found = re.search(rf"^{key}:\s*(\d+)", text, re.MULTILINE)
+        assert found
+        return int(found[1])
 
     def cpu_seconds(self) -> float:
-        return self._sum(0) / 1e9
+        clock = ctypes.c_int()
+        if ctypes.CDLL(None).clock_getcpuclockid(self._pid(), ctypes.byref(clock)):
+            raise Failure("the daemon has gone")
+        return time.clock_gettime(clock.value)
 
     def wake_ups(self) -> int:
-        return self._sum(2)
+        return self._status("voluntary_ctxt_switches")
 
     def resident(self) -> int:
-        found = re.search(r"VmRSS:\s*(\d+)", (self._process() / "status").read_text())
-        assert found
-        return int(found[1]) * 1024
+        return self._status("VmRSS") * 1024
 
 
 @contextmanager
