@@ -60,11 +60,13 @@ static uint32_t add_stack(const struct op_trail *trail, struct op_slice *slice)
 uint32_t op_trail_stack(const struct op_trail *trail, struct op_trail_cache *cache,
 			const struct op_output *output)
 {
-	/* With the epoch as the seed, the entries of earlier slices match nothing. */
-	XXH128_hash_t hash = XXH3_128bits_withSeed(
-		trail->frames, trail->depth * sizeof(*trail->frames), output->epoch);
+	XXH128_hash_t hash = XXH3_128bits(trail->frames, trail->depth * sizeof(*trail->frames));
 	struct entry *set = cache->sets[(hash.high64 >> 32) % NR_SETS];
-	struct entry entry = { hash.low64, (uint32_t)hash.high64, OP_NONE };
+	/*
+	 * The epoch keeps the entries of earlier slices from matching. It cannot be the seed: XXH3
+	 * just XORs that into a short input, so that one frame would hash as its neighbour did.
+	 */
+	struct entry entry = { hash.low64, (uint32_t)hash.high64 ^ output->epoch, OP_NONE };
 
 	for (size_t way = 0; way < NR_WAYS; way++)
 		if (set[way].low == entry.low && set[way].high == entry.high)

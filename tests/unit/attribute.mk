@@ -7,3 +7,5 @@ tests_unit_attribute_xen_SOURCES = tests/unit/attribute_xen.c tests/unit/replay.
 tests_unit_attribute_xen_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_capture_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_proc_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+UNIT_TESTS += tests/unit/trail
+tests_unit_trail_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/unit/unit.h"
+
+#include "daemon/attribute/trail.h"
+
+/* Frames that differ in as few bits as the epochs do: a weak mix of the two confuses them. */
+static void no_stack_outlives_its_slice(void **state)
+{
+	op_autofree struct op_trail_cache *cache = op_trail_cache_new();
+	op_autofree struct op_trail *trail = calloc(1, sizeof(*trail));
+
+	(void)state;
+	require(cache && trail);
+	trail->depth = 1;
+	for (uint32_t epoch = 1; epoch <= 16; epoch++) {
+		op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+		struct op_output output = { .slice = slice, .epoch = epoch };
+
+		require(slice);
+		for (uint32_t place = 0; place < 256; place++) {
+			trail->frames[0] = (struct op_frame){ place / 16, OP_NONE, place % 16 };
+			assert_int_equal(op_trail_stack(trail, cache, &output), place);
+			assert_int_equal(op_trail_stack(trail, cache, &output), place);
+		}
+		assert_int_equal(slice->stacks.count, 256);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(no_stack_outlives_its_slice) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
