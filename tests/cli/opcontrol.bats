@@ -14,7 +14,7 @@ shares() {
 
 has_7000_samples() {
 	sleep 0.5
-	opcontrol --dump
+	opcontrol --dump || exit # a daemon that has died is not worth waiting for
 	(($(shares | tr ' ' +) >= 7000))
 }
 
