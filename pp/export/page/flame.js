@@ -168,6 +168,8 @@ export class Flame {
 		const below = (path) =>
 			parent.inverted ? path.slice(0, path.length - parent.depth) : path.slice(parent.depth);
 
+		const colours = new Set(narrow.map((child) => colourOf(child.item)));
+		block.classList.add(colours.size === 1 && !parent.model.isDiff ? [...colours][0] : "mixed");
 		block.title = `${narrow.length} more: zoom in to see them`;
 		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS)
 			block.textContent = `${narrow.length} more`;

@@ -15,7 +15,8 @@ function periodOf({ start_ms, end_ms }) {
 
 /** @param {Export} source */
 function drawHeader({ profile, baseline }) {
-	const host = visible(profile.host) || "Profile";
+	// Linux calls a machine that was given no name "(none)".
+	const host = profile.host && profile.host !== "(none)" ? visible(profile.host) : "Profile";
 	const facts = baseline
 		? [`Before: ${periodOf(baseline) || "undated"}`, `After: ${periodOf(profile) || "undated"}`]
 		: [periodOf(profile), profile.cpu, profile.kernel && `Linux ${profile.kernel}`];

@@ -76,7 +76,10 @@ export class Model {
 		this.#read(source.profile, false);
 		if (source.baseline) this.#read(source.baseline, true);
 		this.total = sumOf(this.rows);
-		this.hasStacks = this.rows.some((row) => row.sample.stack.length > 1);
+
+		const stacked = sumOf(this.rows.filter((row) => row.sample.stack.length > 1));
+		this.hasStacks = this.size(stacked) > 0;
+		this.isMostlyFlat = this.size(stacked) < this.size(this.total) / 2;
 	}
 
 	/**

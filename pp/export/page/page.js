@@ -85,12 +85,12 @@ export class Page {
 
 	draw() {
 		const { model, rows } = this.#scope;
-		// Without stacks the graph is a few rows high, and the table says more.
-		const flat = this.#view === "flame" && !model.hasStacks;
+		// With few stacks the graph is a few rows high, and the table says more.
+		const flat = this.#view === "flame" && model.isMostlyFlat;
 
 		area("flame").hidden = this.#view !== "flame" && this.#view !== "bottom-up";
 		area("details").hidden = area("flame").hidden;
-		area("no-stacks").hidden = !flat;
+		area("no-stacks").hidden = !flat || model.hasStacks;
 		area("functions").hidden = this.#view !== "functions" && !flat;
 		area("accounting").hidden = this.#view !== "accounting";
 		area("context").hidden = !area("accounting").hidden;
