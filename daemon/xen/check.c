@@ -40,7 +40,7 @@ static struct op_error *probe_xenoprof(struct op_platform platform, struct op_bu
 	}
 	OP_TRY(err);
 	OP_TRY(op_xenoprof_connect(&xen));
-	if (op_claim_is_marked() && op_counters_are_taken(xen)) {
+	if (op_claim_is_marked(OP_MARK_COUNTERS) && op_counters_are_taken(xen)) {
 		op_buffer_puts(detail, "a killed recorder left it running, and the next opcontrol "
 				       "action releases it");
 		return NULL;
@@ -55,7 +55,7 @@ static struct op_error *probe_xenoprof(struct op_platform platform, struct op_bu
 			       : op_error_advise(err,
 						 "use xen-timer, which --source=auto then picks");
 	op_xenoprof_step(xen, OP_XENOPROF_SHUTDOWN);
-	op_claim_unmark();
+	op_claim_unmark(OP_MARK_COUNTERS);
 	op_buffer_printf(detail, "CPU type %s, %u counters", cpu.type, cpu.nr_counters);
 	return NULL;
 }

@@ -40,20 +40,19 @@ struct op_error *op_claim_take(bool glance, int *ret)
 	return NULL;
 }
 
-bool op_claim_is_marked(void)
+bool op_claim_is_marked(const char *mark)
 {
-	return !access(OP_CLAIM_MARK, F_OK);
+	return !access(mark, F_OK);
 }
 
-struct op_error *op_claim_mark(void)
+struct op_error *op_claim_mark(const char *mark)
 {
-	op_autoclose int fd =
-		open(OP_CLAIM_MARK, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	op_autoclose int fd = open(mark, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-	return fd < 0 ? op_error_from_errno(errno, "cannot create " OP_CLAIM_MARK) : NULL;
+	return fd < 0 ? op_error_from_errno(errno, "cannot create %s", mark) : NULL;
 }
 
-void op_claim_unmark(void)
+void op_claim_unmark(const char *mark)
 {
-	unlink(OP_CLAIM_MARK);
+	unlink(mark);
 }

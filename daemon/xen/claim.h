@@ -7,9 +7,9 @@
 
 #include "libutil/error.h"
 
-/* Exists from before a claimant's first call until after its last, so it outlives one that is
- * killed. */
-#define OP_CLAIM_MARK "/run/domprof-xenoprof.used"
+/* Files that exist while a claimant has something to undo, and so outlive one that is killed. */
+#define OP_MARK_COUNTERS "/run/domprof-xenoprof.used"
+#define OP_MARK_INVITATIONS "/run/domprof-xenoprof.invited"
 
 /*
  * Sets @ret to a descriptor whose closing ends the claim. OP_ERR_BUSY if a recorder has it. Others
@@ -17,6 +17,6 @@
  */
 op_must_check struct op_error *op_claim_take(bool glance, int *ret);
 
-bool op_claim_is_marked(void);
-op_must_check struct op_error *op_claim_mark(void);
-void op_claim_unmark(void);
+bool op_claim_is_marked(const char *mark);
+op_must_check struct op_error *op_claim_mark(const char *mark);
+void op_claim_unmark(const char *mark);

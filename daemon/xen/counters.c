@@ -35,13 +35,13 @@ struct op_error *op_counters_take(struct op_xenoprof *xen, struct op_xenoprof_cp
 	if (op_counters_are_taken(xen))
 		return op_error_new(OP_ERR_BUSY, "a profiler other than domprof has Xen's "
 						 "counters; stop it, or if it is gone, "
-						 "run `touch " OP_CLAIM_MARK "` and try again");
-	OP_TRY(op_claim_mark());
+						 "run `touch " OP_MARK_COUNTERS "` and try again");
+	OP_TRY(op_claim_mark(OP_MARK_COUNTERS));
 
 	struct op_error *err = op_counters_error(op_xenoprof_init(xen, ret), "be initialised");
 
 	if (err)
-		op_claim_unmark();
+		op_claim_unmark(OP_MARK_COUNTERS);
 	return err;
 }
 
@@ -80,4 +80,5 @@ void op_counters_release(struct op_xenoprof *xen)
 	}
 	op_xenoprof_step(xen, OP_XENOPROF_RESET_ACTIVE_LIST);
 	op_xenoprof_step(xen, OP_XENOPROF_SHUTDOWN);
+	op_claim_unmark(OP_MARK_COUNTERS);
 }

@@ -45,7 +45,8 @@ void op_kernel_search_run(struct op_kernel_search *search)
 	search->entry = entry.address;
 	if (search->known_entry && entry.address == search->known_entry)
 		return;
-	if (search->image) {
+	if (search->image && (entry.address || !search->image_tried)) {
+		search->image_tried = true;
 		search->image_error = op_kernel_read_file(search->image, &image);
 		search->image_unreadable = search->image_error;
 	}

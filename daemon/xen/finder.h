@@ -9,6 +9,7 @@ struct op_kernel_search {
 	/* Asked. */
 	struct op_guest_ref guest;
 	const char *image;    /* the user's file for this guest, or NULL */
+	bool image_tried;     /* it was read before, and need not be again until it can be placed */
 	uint64_t known_entry; /* of the kernel already found, or 0 */
 
 	/* Answered. With the entry that was known there is no kernel and no error: nothing changed.

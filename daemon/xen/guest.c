@@ -28,7 +28,7 @@ static void plan_next_search(struct op_guest *guest)
 	search->known_entry = search->error ? 0 : search->entry;
 	if (!search->error)
 		guest->failures = 0;
-	else if (!search->entry && !search->image) /* costs as little as a recheck */
+	else if (!search->entry) /* costs as little as a recheck */
 		delay_ns = OP_NS_PER_S;
 	else
 		delay_ns = OP_NS_PER_S << OP_MIN(guest->failures, MAX_RETRY_SHIFT);
@@ -75,7 +75,9 @@ struct op_error *op_guest_announce(struct op_guest *guest, const struct op_sink 
 {
 	OP_TRY(op_sink_put(
 		sink, &(struct op_record){ .type = OP_RECORD_DOMAIN, .domain = &guest->domain }));
-	guest->domain.cpu_ns = guest->domain.paused_ns = 0;
+	OP_TRY(op_sink_tally(sink, OP_SOURCE_XEN_TIMER, guest->domain.id, OP_LOST_UNREADABLE,
+			     guest->missed));
+	guest->domain.cpu_ns = guest->domain.paused_ns = guest->missed = 0;
 	guest->announced = true;
 	if (!guest->kernel || guest->kernel_announced)
 		return NULL;

@@ -14,6 +14,7 @@ struct op_guest {
 	bool ended;
 	unsigned users;	 /* sources that may still hand over its samples; it is kept for them */
 	uint64_t cpu_ns; /* Xen's account at the last look */
+	uint64_t missed; /* timer samples that have yet to be counted as lost */
 
 	struct op_kernel *kernel; /* NULL before the first search */
 	struct op_call_sites call_sites;

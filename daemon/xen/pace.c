@@ -10,6 +10,9 @@
  */
 #define MAX_LOOKS_OWED 64
 
+/* Up to this many are the unfinished period that any sampler leaves at its end. */
+#define USUAL_LOOKS_OWED 8
+
 /* The sampler takes at most one part in this many of a dom0 vCPU. */
 #define DUTY_DIVISOR 5
 
@@ -40,6 +43,13 @@ uint32_t op_credit_take(struct op_credit *credit, uint64_t period_ns)
 
 	credit->owed_ns -= count * period_ns;
 	return count;
+}
+
+uint64_t op_credit_forfeit(const struct op_credit *credit, uint64_t period_ns, uint64_t look_ns)
+{
+	return credit->owed_ns > USUAL_LOOKS_OWED * OP_MAX(period_ns, look_ns)
+		       ? credit->owed_ns / period_ns
+		       : 0;
 }
 
 uint64_t op_pace_delay(uint64_t period_ns, unsigned calls, uint64_t busy_ns)

@@ -27,5 +27,8 @@ bool op_credit_look(struct op_credit *credit, const struct op_vcpu_state *state,
 /* Takes the whole samples that are owed. */
 uint32_t op_credit_take(struct op_credit *credit, uint64_t period_ns);
 
+/* The samples that are lost if sampling ends now. */
+uint64_t op_credit_forfeit(const struct op_credit *credit, uint64_t period_ns, uint64_t look_ns);
+
 /* The mean time to the next round, after one that made @calls hypercalls in @busy_ns. */
 uint64_t op_pace_delay(uint64_t period_ns, unsigned calls, uint64_t busy_ns);

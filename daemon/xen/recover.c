@@ -30,20 +30,20 @@ static void dismiss_active_guests(void)
 
 void op_recover_claimed(struct op_xenoprof *xen, const struct op_notifier *notifier)
 {
-	if (!op_claim_is_marked())
-		return;
+	bool taken = op_claim_is_marked(OP_MARK_COUNTERS) && op_counters_are_taken(xen);
 
-	bool taken = op_counters_are_taken(xen);
-
+	/* Guests can leave only between the stop and the release. */
 	if (taken)
 		op_xenoprof_step(xen, OP_XENOPROF_STOP);
-	dismiss_active_guests();
-	if (taken)
+	if (op_claim_is_marked(OP_MARK_INVITATIONS))
+		dismiss_active_guests();
+	op_claim_unmark(OP_MARK_INVITATIONS);
+	if (taken) {
 		op_counters_release(xen);
-	op_claim_unmark();
-	if (taken)
 		op_notify(notifier, OP_NOTICE,
 			  "Released the counters and rings that a killed profiler left in Xen.");
+	}
+	op_claim_unmark(OP_MARK_COUNTERS);
 }
 
 struct op_error *op_xen_recover(const struct op_notifier *notifier)
@@ -51,7 +51,7 @@ struct op_error *op_xen_recover(const struct op_notifier *notifier)
 	op_autoclose int claim = -1;
 	op_cleanup(op_xenoprof_disconnectp) struct op_xenoprof *xen = NULL;
 
-	if (!op_claim_is_marked())
+	if (!op_claim_is_marked(OP_MARK_COUNTERS) && !op_claim_is_marked(OP_MARK_INVITATIONS))
 		return NULL;
 
 	struct op_error *err = op_claim_take(true, &claim);

@@ -47,8 +47,14 @@ struct round {
 
 static void drop_watch(struct timer *timer, size_t at)
 {
-	timer->watches.items[at].guest->users--;
-	free(timer->watches.items[at].credits);
+	struct watch *watch = &timer->watches.items[at];
+	uint64_t look_ns = timer->rounds ? timer->sampled_ns / timer->rounds : 0;
+
+	for (uint32_t vcpu = 0; vcpu < watch->guest->domain.vcpus; vcpu++)
+		watch->guest->missed +=
+			op_credit_forfeit(&watch->credits[vcpu], timer->event.count, look_ns);
+	watch->guest->users--;
+	free(watch->credits);
 	op_vec_swap_remove(&timer->watches, at);
 }
 

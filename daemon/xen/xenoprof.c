@@ -25,6 +25,10 @@
 #define CROWD_NOTE \
 	"xenoprof takes 25 passive domains, so later ones were left out; use --source=xen-timer"
 
+#define REFUSED_NOTE                                                                              \
+	"xenoprof could not list a passive domain, so it has no samples; the log says which and " \
+	"why"
+
 typedef OP_VEC(struct op_guest *) guest_list;
 
 struct xenoprof {
@@ -42,11 +46,12 @@ struct xenoprof {
 	bool taken, counting;
 	guest_list passive; /* listed now */
 	guest_list retired; /* listed before, with samples that may still be in the batch */
-	OP_VEC(struct op_named_domain) prepared;
+	OP_VEC(struct op_named_domain) listed_active;
 	uint64_t generation;	    /* of the roster, when the domains were listed */
 	uint64_t listed_ns, gap_ns; /* when they were, and when counting ceased against our will */
-	bool crowded;
+	const char *left_out;	    /* why a passive guest is not listed, or NULL */
 	size_t nr_invited;
+	uint32_t absent; /* a bit for each active guest that is left out until the next start */
 };
 
 /* Since Xen 4.11, AMD's NMI handler reads where such a guest was last resumed. */
@@ -63,37 +68,61 @@ static void release(struct xenoprof *self)
 		op_xenoprof_step(self->xen, OP_XENOPROF_STOP);
 	op_taps_read(&self->taps);
 	op_taps_unmap(&self->taps);
-	/* One that does not answer is unlisted all the same, and finds its rings again next time.
+	/*
+	 * The last one first, since Xen forgets its list when no joined domain is left on it. One
+	 * that does not answer is unlisted all the same, and finds its rings again next time.
 	 */
-	op_vec_each(guest, &self->prepared)
-		if (op_is_invited(self->roster->store, guest->id))
-			op_error_free(op_request(self->roster->store, *guest, OP_VERB_LEAVE));
+	while (self->listed_active.count) {
+		struct op_named_domain guest =
+			self->listed_active.items[--self->listed_active.count];
+
+		if (op_is_invited(self->roster->store, guest.id))
+			op_error_free(op_request(self->roster->store, guest, OP_VERB_LEAVE));
+	}
 	op_counters_release(self->xen);
-	if (!self->nr_invited) /* a killed recorder's invitations must be withdrawn too */
-		op_claim_unmark();
 	self->taken = self->counting = false;
-	self->prepared.count = 0;
 
 	op_vec_each(guest, &self->passive)
 		self->retired.items[self->retired.count++] = *guest;
 	self->passive.count = 0;
 }
 
-/* With @strict, a guest that does not take part is an error; else it is left out of this run. */
-static struct op_error *prepare_active(struct xenoprof *self, bool strict)
+static struct op_error *list_active(struct xenoprof *self, struct op_named_domain guest)
 {
-	op_vec_each(guest, &self->roster->active) {
-		if (!op_is_invited(self->roster->store, guest->id)) {
+	struct op_ring_area area;
+
+	OP_TRY_ALLOC(op_vec_reserve(&self->listed_active, self->listed_active.count + 1));
+	OP_TRY(op_request(self->roster->store, guest, OP_VERB_PREPARE));
+	/*
+	 * Its word is not enough: Xen crashes if a listed guest gives back rings that are not its
+	 * own. They are its own just if we cannot have them.
+	 */
+	if (op_xenoprof_set_passive(self->xen, guest.id, &area) != EBUSY)
+		return op_error_new(OP_ERR_DENIED,
+				    "the active domain %u (%s) has answered without taking its "
+				    "rings; give it to --passive-domains",
+				    guest.id, guest.name);
+	OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, guest.id),
+				 "list an active domain"));
+	self->listed_active.items[self->listed_active.count++] = guest;
+	return op_request(self->roster->store, guest, OP_VERB_JOIN);
+}
+
+static struct op_error *list_all_active(struct xenoprof *self)
+{
+	for (size_t i = 0; i < self->nr_invited; i++) {
+		struct op_named_domain guest = self->roster->active.items[i];
+
+		if (self->absent >> i & 1)
+			continue;
+		self->absent |= 1u << i;
+		if (!op_is_invited(self->roster->store, guest.id)) {
 			op_notify(self->roster->notifier, OP_WARNING,
-				  "the active domain %u (%s) has ended", guest->id, guest->name);
+				  "the active domain %u (%s) has ended", guest.id, guest.name);
 			continue;
 		}
-
-		struct op_error *err = op_request(self->roster->store, *guest, OP_VERB_PREPARE);
-
-		if (err && strict)
-			return err;
-		OP_TRY_ALLOC(op_failed(err) || op_vec_push(&self->prepared, *guest));
+		OP_TRY(list_active(self, guest));
+		self->absent &= ~(1u << i);
 	}
 	return NULL;
 }
@@ -128,6 +157,7 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 			   });
 }
 
+/* With @strict, a passive guest that cannot be listed is an error; else it is left out. */
 static struct op_error *list_domains(struct xenoprof *self, bool strict)
 {
 	struct op_ring_area area;
@@ -140,23 +170,26 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 				 "clear its list"));
 	OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, 0), "list dom0"));
 
+	OP_TRY(list_all_active(self));
+
 	self->generation = self->roster->generation;
-	self->crowded = false;
+	self->left_out = NULL;
 	op_vec_each(guest, &self->roster->guests) {
 		if ((*guest)->ended)
 			continue;
-		self->crowded = self->passive.count == OP_XENOPROF_MAX_DOMAINS;
+		if (self->passive.count == OP_XENOPROF_MAX_DOMAINS) {
+			self->left_out = CROWD_NOTE;
+			break;
+		}
 
-		struct op_error *err = self->crowded ? NULL : list_passive(self, *guest);
+		struct op_error *err = list_passive(self, *guest);
 
 		if (err && strict)
 			return err;
+		if (err)
+			self->left_out = REFUSED_NOTE;
 		op_warn(self->roster->notifier, err);
 	}
-	/* Last, to keep short the time in which a guest is listed and has not joined. */
-	op_vec_each(guest, &self->prepared)
-		OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, guest->id),
-					 "list an active domain"));
 	return NULL;
 }
 
@@ -167,20 +200,11 @@ static struct op_error *take(struct xenoprof *self)
 	return NULL;
 }
 
-static struct op_error *try_counting(struct xenoprof *self, bool strict)
+static struct op_error *try_counting(struct xenoprof *self)
 {
-	/* The set-up that the opening tried out serves for the first start, if nothing has changed.
-	 */
-	if (!self->taken || self->roster->active.count ||
-	    self->generation != self->roster->generation) {
-		release(self);
-		OP_TRY(take(self));
-		OP_TRY(prepare_active(self, strict));
-		OP_TRY(list_domains(self, false));
-		OP_TRY(op_counters_arm(self->xen, &self->program));
-		op_vec_each(guest, &self->prepared)
-			OP_TRY(op_request(self->roster->store, *guest, OP_VERB_JOIN));
-	}
+	OP_TRY(take(self));
+	OP_TRY(list_domains(self, false));
+	OP_TRY(op_counters_arm(self->xen, &self->program));
 	op_taps_read(&self->taps);
 	OP_TRY(op_counters_error(op_xenoprof_step(self->xen, OP_XENOPROF_START), "start"));
 	self->counting = true;
@@ -188,9 +212,9 @@ static struct op_error *try_counting(struct xenoprof *self, bool strict)
 	return NULL;
 }
 
-static struct op_error *begin_counting(struct xenoprof *self, bool strict)
+static struct op_error *begin_counting(struct xenoprof *self)
 {
-	struct op_error *err = try_counting(self, strict);
+	struct op_error *err = try_counting(self);
 
 	self->listed_ns = op_clock_ns(CLOCK_MONOTONIC);
 	if (err)
@@ -202,7 +226,8 @@ static struct op_error *xenoprof_start(struct op_source *source)
 {
 	struct xenoprof *self = (struct xenoprof *)source;
 
-	OP_TRY(begin_counting(self, true));
+	self->absent = 0;
+	OP_TRY(begin_counting(self));
 	self->started = true;
 	return NULL;
 }
@@ -236,6 +261,17 @@ static void xenoprof_mark(struct op_source *source)
 	op_taps_read(&self->taps);
 }
 
+/* No active guest may keep the counters from the others. */
+static void restart(struct xenoprof *self)
+{
+	uint32_t absent;
+
+	do {
+		absent = self->absent;
+		op_warn(self->roster->notifier, begin_counting(self));
+	} while (!self->counting && self->absent != absent);
+}
+
 static void forget_retired(struct xenoprof *self)
 {
 	op_vec_each(guest, &self->retired)
@@ -254,10 +290,10 @@ static struct op_error *xenoprof_drain(struct op_source *source, const struct op
 			OP_TRY(op_guest_announce(*guest, sink));
 	OP_TRY(op_taps_hand_over(&self->taps, sink));
 	forget_retired(self);
-	if (flush && self->crowded)
-		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, CROWD_NOTE, 0));
+	if (flush && self->left_out)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, self->left_out, 0));
 	if (!self->counting && needs_restart(self))
-		op_warn(self->roster->notifier, begin_counting(self, false));
+		restart(self);
 	if (!self->gap_ns)
 		return NULL;
 
@@ -293,11 +329,11 @@ static void xenoprof_close(struct op_source *source)
 	for (size_t i = 0; i < self->nr_invited; i++)
 		op_uninvite(self->roster->store, self->roster->active.items[i].id);
 	if (self->nr_invited)
-		op_claim_unmark();
+		op_claim_unmark(OP_MARK_INVITATIONS);
 	op_taps_free(&self->taps);
 	op_vec_free(&self->passive);
 	op_vec_free(&self->retired);
-	op_vec_free(&self->prepared);
+	op_vec_free(&self->listed_active);
 	op_xenoprof_disconnect(self->xen);
 	op_closep(&self->claim);
 	free(self);
@@ -313,7 +349,7 @@ static const struct op_source_ops xenoprof_ops = {
 	.close = xenoprof_close,
 };
 
-/* All but the start, so that whatever can go wrong does so while another source can be chosen. */
+/* A rehearsal, so that what can go wrong does so while another source can be chosen. */
 static struct op_error *try_out(struct xenoprof *self, const struct op_program_request *request)
 {
 	struct op_roster *roster = self->roster;
@@ -340,7 +376,9 @@ static struct op_error *try_out(struct xenoprof *self, const struct op_program_r
 	self->source.nr_events = self->program.nr_events;
 	self->kernel_callers = request->callgraph && op_local_kernel_has_callers();
 	OP_TRY(list_domains(self, true));
-	OP_TRY(op_counters_arm(self->xen, &self->program));
+	release(self);
+	if (roster->active.count)
+		OP_TRY(op_claim_mark(OP_MARK_INVITATIONS));
 	for (; self->nr_invited < roster->active.count; self->nr_invited++)
 		OP_TRY(op_invite(roster->store, roster->active.items[self->nr_invited].id,
 				 request));

@@ -167,18 +167,35 @@ static void keep_binaries(const struct op_writer *writer, const struct op_slice 
 			op_binaries_touch(binaries, &image->identity, slice->end_ns);
 }
 
-static struct op_error *bound_profile(struct op_writer *writer, uint64_t now_ns)
+/* Tells whether anything was dropped. */
+static bool drop_oldest(struct op_writer *writer, uint64_t now_ns)
 {
-	if (!writer->retention.max_bytes && !writer->retention.max_age_ns)
-		return NULL;
-	op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
-						     writer->notifier, &writer->dropped));
+	struct op_chunk before = writer->dropped;
+
+	if (writer->dir >= 0 && (writer->retention.max_bytes || writer->retention.max_age_ns))
+		op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
+							     writer->notifier, &writer->dropped));
+	return memcmp(&before, &writer->dropped, sizeof(before)) != 0;
+}
+
+static struct op_error *record_drops(struct op_writer *writer)
+{
 	if (!writer->dropped.end_ns)
 		return NULL;
 	writer->dropped.type = OP_CHUNK_DROPPED;
 	OP_TRY(put_chunk(writer, &writer->dropped, NULL, 0));
 	writer->dropped = (struct op_chunk){ 0 };
 	return NULL;
+}
+
+static struct op_error *put_slice(struct op_writer *writer, const struct op_chunk *about,
+				  const struct op_buffer *payload)
+{
+	if (writer->fd >= 0 && segment_is_over(writer, about->end_ns))
+		end_segment(writer);
+	if (writer->fd < 0)
+		OP_TRY(begin_segment(writer, about->end_ns));
+	return put_chunk(writer, about, payload->data, payload->size);
 }
 
 struct op_error *op_writer_append(struct op_writer *writer, const struct op_slice *slice)
@@ -192,13 +209,17 @@ struct op_error *op_writer_append(struct op_writer *writer, const struct op_slic
 		about.samples += sample->count;
 	OP_TRY(op_slice_encode(slice, &payload));
 
-	if (writer->fd >= 0 && segment_is_over(writer, slice->end_ns))
-		end_segment(writer);
-	if (writer->fd < 0)
-		OP_TRY(begin_segment(writer, slice->end_ns));
-	OP_TRY(put_chunk(writer, &about, payload.data, payload.size));
+	struct op_error *err = put_slice(writer, &about, &payload);
+
+	/* On a full disk, what is over the bounds may be just the room that is missing. */
+	if (err && drop_oldest(writer, slice->end_ns)) {
+		op_error_free(err);
+		err = put_slice(writer, &about, &payload);
+	}
+	OP_TRY(err);
 	keep_binaries(writer, slice);
-	op_warn(writer->notifier, bound_profile(writer, slice->end_ns));
+	drop_oldest(writer, slice->end_ns);
+	op_warn(writer->notifier, record_drops(writer));
 	return NULL;
 }
 

@@ -21,7 +21,7 @@ op_must_check struct op_error *op_writer_open(const struct op_session *session,
 					      const struct op_notifier *notifier,
 					      struct op_writer **ret);
 
-/* On failure the profile is as it was, and the next call tries afresh. */
+/* On failure nothing of @slice is in the profile, and the next call tries afresh. */
 op_must_check struct op_error *op_writer_append(struct op_writer *writer,
 						const struct op_slice *slice);
 

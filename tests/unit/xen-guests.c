@@ -93,6 +93,9 @@ static void only_a_vcpu_at_work_is_charged(void **state)
 	assert_int_equal(look(&credit, 0, false, false, &missed), 0); /* woken, and waiting */
 	assert_int_equal(look(&credit, PERIOD / 2, true, false, &missed), 2);
 	assert_int_equal(missed, 0);
+	assert_int_equal(op_credit_forfeit(&credit, PERIOD, PERIOD), 0);
+	assert_int_equal(look(&credit, 20 * PERIOD, false, true, &missed), 0);
+	assert_int_equal(op_credit_forfeit(&credit, PERIOD, PERIOD), 20);
 }
 
 static void all_cpu_time_is_sampled_or_counted_as_missed(void **state)
