@@ -17,6 +17,9 @@ _ARCHIVE_PORT = 2
 
 _BOOT_ATTEMPTS = 3
 _KERNEL_OPTIONS = f"console=hvc0 8250.nr_uarts=0 {qemu.LINUX_OPTIONS}"
+# QEMU now and then delivers an interrupt twice that Xen injects into an HVM or PVH guest, which is
+# fatal in user mode. So those guests get a fifth of their timer interrupts.
+_NESTED_OPTIONS = f"{_KERNEL_OPTIONS} xen_timer_slop=20000000"
 
 
 @dataclass
@@ -44,7 +47,7 @@ def start(guest: Guest) -> None:
             image.guest_initrd(guest.kernel, initrd)
     if guest.type == "hvm":
         vmlinuz = cache.kernel(guest.kernel) / "vmlinuz"
-        image.boot_disk(vmlinuz, initrd, _KERNEL_OPTIONS, _boot_disk(guest))
+        image.boot_disk(vmlinuz, initrd, _NESTED_OPTIONS, _boot_disk(guest))
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest))
@@ -66,6 +69,7 @@ def _config(guest: Guest) -> str:
         "vif": ["type=vif,script=rig-vif"],
         "tsc_mode": "native",  # Emulated RDTSC crashes HVM guests.
         "on_crash": "destroy",
+        "on_reboot": "destroy",
     }
     if guest.type == "hvm":
         # Only a compressed kernel moves itself, so only these guests get KASLR.
@@ -80,7 +84,7 @@ def _config(guest: Guest) -> str:
         settings |= {
             "kernel": f"/rig/{cache.kernel(guest.kernel).name}/vmlinux",
             "ramdisk": f"/exchange/initrd-{guest.kernel}",
-            "extra": _KERNEL_OPTIONS,
+            "extra": _KERNEL_OPTIONS if guest.type == "pv" else _NESTED_OPTIONS,
         }
     if guest.disk:
         disks.append("vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0")

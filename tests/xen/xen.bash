@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# What the tests of the Xen sources share: `load xen`.
+
+# shellcheck source=tests/xen/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+export GUESTS=(pv pvh hvm)
+export WAIT_SECONDS=${WAIT_SECONDS:-600}
+
+# start_host [--zen]: for setup_file.
+start_host() {
+	start_machine "$@"
+	[[ -z $RIG_SKIP ]] || return 0
+	ensure_guests
+	export RIG_XEN_SYMS=$SHARE/xen-syms
+	rig run 'cp /rig/xen/xen-syms /share'
+	gcc -O1 -o "$SHARE/ring-counters" "$BATS_TEST_DIRNAME/ring-counters.c" -lxencall -lxenforeignmemory
+}
+
+ensure_guests() {
+	start_guests 'pv pv --disk' 'pvh pvh' 'hvm hvm'
+	# Only physical CPU 0 gets the NMIs.
+	rig run 'for guest in pv pvh hvm; do xl vcpu-pin $guest all 0 && xl domid $guest; done' | xargs >"$RIG_DIR/ids"
+}
+
+# QEMU now and then kills an HVM or PVH guest: see doc/testing.md.
+nested_guest_crashed() {
+	grep -qs 'Kernel panic' "$RIG_DIR"/boot/exchange/consoles/guest-{pvh,hvm,nested}.log
+}
+
+# Leaves the guests' ids in PV, PVH and HVM.
+xen_setup() {
+	local guest
+
+	rig_setup
+	BUSY=()
+	if nested_guest_crashed; then
+		rm -f "$RIG_DIR/boot/exchange/consoles/guest-nested.log"
+		for guest in pvh hvm; do
+			! grep -qs 'Kernel panic' "$RIG_DIR/boot/exchange/consoles/guest-$guest.log" || rig run "xl destroy $guest; true"
+		done
+		ensure_guests
+	fi
+	read -r PV PVH HVM <"$RIG_DIR/ids"
+}
+
+xen_teardown() {
+	local guest
+
+	[[ -z $RIG_SKIP ]] || return 0
+	rig_teardown
+	for guest in "${BUSY[@]}"; do
+		rig run --in "$guest" idle || nested_guest_crashed
+	done
+	rig run 'xl vcpu-pin 0 all all; for guest in extra nested odd; do xl destroy $guest 2>/dev/null; done; true'
+	if nested_guest_crashed; then
+		echo '# the emulator crashed a guest; the test is run again if it failed' >&3
+		export BATS_TEST_RETRIES=3
+	fi
+}
+
+setup() { xen_setup; }
+teardown() { xen_teardown; }
+
+# await COMMAND...: as wait_for, but it gives up when the emulator has crashed a guest.
+await() {
+	holds_or_is_hopeless() { nested_guest_crashed || "$@"; }
+	wait_for holds_or_is_hopeless "$@" && ! nested_guest_crashed
+}
+
+# make_busy GUEST...: until the test ends.
+make_busy() {
+	local guest
+
+	for guest; do
+		BUSY+=("$guest")
+		rig run --in "$guest" busy
+	done
+}
+
+# Starts the guest "odd", which only spins, until the test ends. Its id is in ODD.
+start_odd_guest() {
+	gcc -m32 -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/spin32" "$BATS_TEST_DIRNAME/spin32.s"
+	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"pvh\"; memory=16; kernel=\"/share/spin32\"'"
+	ODD=$(rig run 'xl vcpu-pin odd all 0; xl domid odd')
+	export ODD
+}
+
+# report [--in GUEST] OPTION...: leaves opreport's output in the files `report` and `messages`, and shows it
+# if the test fails.
+report() {
+	local place=()
+
+	if [[ $1 == --in ]]; then
+		place=("$1" "$2")
+		shift 2
+	fi
+	rig run "${place[@]}" "opreport $*" >report 2>messages || { cat messages; return 1; }
+	cat messages
+	head -n 40 report
+}
+
+# tally DOMAIN SOURCE KEY: one number of the last `report --verbose=stats`.
+tally() {
+	sed -n "s/^stats: domain=$1 source=$2\( .*\)\? $3=\([0-9]*\).*/\2/p" messages | grep . || echo 0
+}
+
+# has_samples SOURCE COUNT DOMAIN...: whether the running daemon has stored that many for each.
+has_samples() {
+	local source=$1 count=$2 domain
+
+	shift 2
+	sleep 1 # Each look costs dom0 a second of emulated CPU.
+	rig run 'opcontrol --dump && opreport --verbose=stats' >/dev/null 2>messages || true
+	for domain; do
+		(($(tally "$domain" "$source" stored) >= count)) || return 1
+	done
+}
+
+# has_reads COUNT: whether the timer has read registers that many times.
+has_reads() {
+	sleep 1
+	(($(rig run 'opcontrol --status' | sed -n 's/.* \([0-9]*\) register reads.*/\1/p') >= $1))
+}
+
+# has_row PATTERN [OPTION...]: whether the running daemon's report has such a line.
+has_row() {
+	sleep 1
+	rig run "opcontrol --dump && opreport ${*:2}" 2>/dev/null | grep -qE "$1"
+}
+
+# top_function IMAGE: the first name for that image in the last `report -l`.
+top_function() {
+	awk -v image="$1" '$3 == image && !/\(no symbols\)$/ { print $NF; exit }' report
+}
+
+# domain_column NAME N: that column of the last `report --domains`.
+domain_column() {
+	awk -v name="$1" -v column="$2" '$2 == name { print $column; exit }' report
+}
+
+# is_true EXPRESSION: awk's, so with fractions.
+is_true() {
+	echo "checking $1"
+	awk "BEGIN { exit !($1) }"
+}
+
+# Xen answers, xenoprof is free and can be taken, and each guest runs commands.
+host_is_healthy() {
+	local guest
+
+	rig run "! xl dmesg | grep -E 'BUG|Panic|Assertion' && /share/ring-counters $PV $PVH $HVM"
+	for guest in "${GUESTS[@]}"; do
+		rig run --in "$guest" true
+	done
+}
+
+# The guests that the last `report -l` is of burned chacha_permute() most, of their kernels' functions.
+guests_are_named() {
+	local id
+
+	for id in "$PV" "$PVH" "$HVM"; do
+		[[ $(top_function "pvmlinux$id-syms") == chacha_permute ]] || return 1
+		grep -q "papps$id-syms .*(no symbols)" report || return 1
+	done
+}
