@@ -32,23 +32,6 @@ static struct op_error *check_count(const struct op_event *event, bool unsafe_co
 	return NULL;
 }
 
-/* Places the events from @event on, backtracking. */
-static bool place(struct op_program *program, uint32_t event)
-{
-	if (event == program->nr_events)
-		return true;
-	for (unsigned counter = 0; counter < program->nr_counters; counter++) {
-		if (program->event_of[counter] != OP_NONE ||
-		    !(program->codes[event].counters >> counter & 1))
-			continue;
-		program->event_of[counter] = event;
-		if (place(program, event + 1))
-			return true;
-		program->event_of[counter] = OP_NONE;
-	}
-	return false;
-}
-
 struct op_error *op_program_make(const struct op_program_request *request,
 				 const struct op_xenoprof_cpu *cpu,
 				 const struct op_notifier *notifier, struct op_program *ret)
@@ -58,6 +41,7 @@ struct op_error *op_program_make(const struct op_program_request *request,
 		.nr_counters = cpu->nr_counters,
 		.callgraph = OP_MIN(request->callgraph, OP_MAX_STACK_DEPTH - 1),
 	};
+	unsigned counters[OP_XENOPROF_MAX_COUNTERS];
 
 	if (request->nr_specs > cpu->nr_counters)
 		return op_error_new(
@@ -69,12 +53,14 @@ struct op_error *op_program_make(const struct op_program_request *request,
 					     &program.events[i], &program.codes[i]));
 		OP_TRY(check_count(&program.events[i], request->unsafe_counts));
 	}
-	memset(program.event_of, 0xff, sizeof(program.event_of));
-	if (!place(&program, 0))
+	if (!op_counter_codes_assign(program.codes, program.nr_events, cpu->nr_counters, counters))
 		return op_error_new(
 			OP_ERR_USAGE,
 			"the events need the same counters of this CPU (%s); give fewer",
 			cpu->type);
+	memset(program.event_of, 0xff, sizeof(program.event_of));
+	for (size_t i = 0; i < program.nr_events; i++)
+		program.event_of[counters[i]] = i;
 	*ret = program;
 	return NULL;
 }

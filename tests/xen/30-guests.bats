@@ -122,12 +122,13 @@ survives_kills() {
 	for _ in {1..10}; do
 		rig run "opcontrol --start --no-vmlinux --source=$1 --passive-domains=all && kill -KILL \$(cat /var/lib/oprofile/lock)"
 	done
-	run -0 rig run 'xl list'
-	[[ ${#lines[@]} == 5 && ! $output =~ [r-][b-]p ]]
+	# dom0 and three guests, of which none is paused, shut down, crashed or dying.
+	rig run 'xl list' | tee domains
+	(($(grep -cE ' [r-][b-]---- ' domains) == 4))
 
 	rig run "opcontrol --reset && opcontrol --start --source=$1 --passive-domains=all"
-	run -0 rig run 'opcontrol --check'
-	[[ $output == *'xenoprof: usable'*'xen-timer: usable'*"symbols of domain $HVM (hvm): usable"* ]]
+	rig run 'opcontrol --check' | tee verdicts
+	(($(grep -cE '^(xenoprof|xen-timer|symbols of domain [0-9]+ .(pv|pvh|hvm).): usable' verdicts) == 5))
 	rig run 'opcontrol --reset'
 	await has_samples "$1" 100 "$PV"
 	rig run 'opcontrol --shutdown'

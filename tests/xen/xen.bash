@@ -62,9 +62,10 @@ xen_teardown() {
 setup() { xen_setup; }
 teardown() { xen_teardown; }
 
+holds_or_is_hopeless() { nested_guest_crashed || "$@"; }
+
 # await COMMAND...: as wait_for, but it gives up when the emulator has crashed a guest.
 await() {
-	holds_or_is_hopeless() { nested_guest_crashed || "$@"; }
 	wait_for holds_or_is_hopeless "$@" && ! nested_guest_crashed
 }
 
