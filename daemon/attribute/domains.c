@@ -150,7 +150,7 @@ bool op_backlog_add(struct op_backlog *backlog, const struct op_raw_sample *samp
 
 		if (!addresses)
 			return false;
-		if (size)
+		if (size && copy.chains[i].addresses)
 			copy.chains[i].addresses =
 				memcpy(addresses, copy.chains[i].addresses, size);
 		backlog->size += size;

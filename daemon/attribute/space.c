@@ -87,7 +87,7 @@ static bool prepare_change(struct op_space **space)
 		return false;
 	own->references = 1;
 	own->mappings.count = count;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; own->mappings.items && i < count; i++) {
 		own->mappings.items[i] = shared->mappings.items[i];
 		op_region_share(own->mappings.items[i].region);
 	}

@@ -37,9 +37,9 @@ has_samples() {
 	(($(count_stacks '' "${@:2}") >= $1))
 }
 
-# await_samples PID: lets it be sampled 300 times. A program takes 5 samples or fewer to start.
+# await_samples PID: lets it be sampled 600 times, of which 5 % is 30. Its start takes up to 5.
 await_samples() {
-	wait_for has_samples 300 "tgid:$1"
+	wait_for has_samples 600 "tgid:$1"
 }
 
 # end_workload PID
@@ -55,10 +55,8 @@ assert_share() {
 	matching=$(count_stacks "${@:2}")
 	all=$(count_stacks '' "${@:3}")
 	echo "$matching of $all samples match $2"
-	((all >= 300 && matching * 100 >= all * $1)) || {
-		stacks "${@:3}" | head -n 40
-		return 1
-	}
+	stacks "${@:3}" | grep -aEv "${2%$}" | head -n 20
+	((all >= 300 && matching * 100 >= all * $1))
 }
 
 # assert_named FUNCTION [SPEC...]: it has 95 % of the samples, and no "wrong" function has any.

@@ -78,6 +78,7 @@ finish() {
 	assert_named right
 	cp decoy program
 	run -0 --separate-stderr opreport --session-dir="$SESSION" -l
+	# shellcheck disable=SC2154 # run sets $stderr.
 	[[ $output == *'(no symbols)'* && $output != *wrong* && $stderr == *program* ]]
 }
 

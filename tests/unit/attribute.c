@@ -39,6 +39,26 @@ static void marks_a_stack_that_is_cut(void **state)
 			       "1 app: app+4\n");
 }
 
+static void carries_no_stack_over_to_a_later_slice(void **state)
+{
+	struct replay *replay = *state;
+	uint64_t seed = 1;
+
+	put_exec(replay, PID(1), "/none/app");
+	for (uint64_t start = 0x2000; start < 0x9000; start += 0x1000)
+		put_map(replay, PID(1), start, &"/1/2/3/4/5/6/7"[start / 0x800 - 4]);
+	for (int round = 0; round < 50; round++) {
+		replay_next_slice(replay);
+		for (uint32_t i = 0; i < 200; i++) {
+			const struct op_slice *slice = replay->slice;
+
+			SAMPLE(replay, PID(1), USER(0x1000 * (1 + random_below(&seed, 8)) + i));
+			require(slice->samples.count == i + 1 && slice->frames.count == i + 1);
+			assert_int_equal(op_sample_frame(slice, &slice->samples.items[i]), i);
+		}
+	}
+}
+
 static void copies_maps_at_fork_and_drops_them_at_exec(void **state)
 {
 	put_exec(*state, PID(1), "/none/shell");
@@ -294,6 +314,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		replay_test(places_a_stack_across_kernel_library_and_program),
 		replay_test(marks_a_stack_that_is_cut),
+		replay_test(carries_no_stack_over_to_a_later_slice),
 		replay_test(copies_maps_at_fork_and_drops_them_at_exec),
 		replay_test(ignores_the_old_programs_registers_during_exec),
 		replay_test(gives_a_reused_pid_nothing_of_its_last_owner),

@@ -42,6 +42,7 @@ void replay_reopen(struct replay *replay, const struct op_session *session)
 
 	op_attributor_close(op_steal(replay->attributor));
 	assert_ok(op_attributor_open(&replay->settings, session, NULL, &replay->attributor));
+	require(replay->attributor);
 
 	/* This machine's kernel gives way to one that is the same everywhere. */
 	struct op_kernels *kernels = &replay->attributor->kernels;

@@ -11,7 +11,7 @@
 
 #define SECONDS 0.3
 #define COUNT 1000
-#define function __attribute__((noinline, noclone)) static
+#define function __attribute__((noinline, used)) static
 
 function int compare(const void *a, const void *b)
 {
