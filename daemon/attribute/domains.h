@@ -44,6 +44,7 @@ static inline struct op_known_domain *op_domains_find(struct op_domains *domains
 static inline uint32_t op_domain_position(struct op_known_domain *known,
 					  const struct op_output *output)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes &domains->local for NULL
 	return op_memoize(&known->id, output, op_slice_domain(output->slice, &known->domain));
 }
 

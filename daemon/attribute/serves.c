@@ -38,22 +38,16 @@ uint32_t op_serves_by_command_line(struct op_span arguments)
 	return OP_NONE;
 }
 
-static bool is_user(uint32_t user, const char *name, uint32_t offset)
+static uint32_t id_of_user(const char *name)
 {
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 
 	getpwnam_r(name, &entry, strings, sizeof(strings), &found);
-	return found && found->pw_uid + offset == user;
+	return found ? found->pw_uid : OP_NONE;
 }
 
-/* With dm_restrict, libxl runs a device model as one of these. */
-static bool may_serve(uint32_t user, uint32_t domain)
-{
-	return user == 0 || is_user(user, "xen-qemuuser-range-base", domain) ||
-	       is_user(user, "xen-qemuuser-shared", 0);
-}
-
+/* Reading a command line touches the process's memory, so a stranger's is left alone. */
 static uint32_t find_device_model_domain(const struct op_process *process)
 {
 	op_autobuffer struct op_buffer arguments = { 0 };
@@ -63,12 +57,20 @@ static uint32_t find_device_model_domain(const struct op_process *process)
 
 	if (!op_span_eat(&comm, "qemu") || !op_proc_read_status(tid, &status))
 		return OP_NONE;
-	if (!op_proc_read(tid, "cmdline", &arguments))
+
+	/* With dm_restrict, libxl runs it as a shared user, or as a base user plus the domain's id.
+	 */
+	uint32_t user = status.real_user;
+	bool serves_any = user == 0 || user == id_of_user("xen-qemuuser-shared");
+	uint32_t base = serves_any ? OP_NONE : id_of_user("xen-qemuuser-range-base");
+	bool serves_one = user > base && user - base < FIRST_RESERVED_DOMAIN;
+
+	if ((!serves_any && !serves_one) || !op_proc_read(tid, "cmdline", &arguments))
 		return OP_NONE;
 
 	uint32_t domain = op_serves_by_command_line(op_buffer_span(&arguments));
 
-	return domain != OP_NONE && may_serve(status.real_user, domain) ? domain : OP_NONE;
+	return serves_any || domain == user - base ? domain : OP_NONE;
 }
 
 uint32_t op_serves(struct op_process *process)

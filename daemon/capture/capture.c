@@ -11,6 +11,9 @@
 #include "libutil/text.h"
 
 #define DEFAULT_BUDGET (UINT64_C(512) << 20)
+/* Unwind tables in memory: of one binary, and of all. */
+#define MAX_CFI_SIZE (UINT64_C(64) << 20)
+#define MAX_CFI_TOTAL (UINT64_C(256) << 20)
 
 struct op_capture {
 	struct op_copier *copier;	  /* NULL without a session */
@@ -18,6 +21,7 @@ struct op_capture {
 	struct op_map by_key;		  /* the newest of them for each key */
 	struct op_binary *vdso[2];	  /* another ABI's, and ours */
 	size_t nr_handles;
+	uint64_t cfi_size;
 	struct op_patience patience;
 };
 
@@ -171,21 +175,22 @@ struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_ma
 
 struct cfi_job {
 	int handle;
+	uint64_t limit;
 	struct op_cfi *cfi;
 };
 
-static struct op_cfi *load_cfi(int handle)
+static struct op_cfi *load_cfi(int handle, uint64_t limit)
 {
 	op_autoclose int fd = op_handle_open(handle);
 
-	return fd < 0 ? NULL : op_cfi_load(fd);
+	return fd < 0 ? NULL : op_cfi_load(fd, limit);
 }
 
 static void run_cfi_job(void *arg)
 {
 	struct cfi_job *job = arg;
 
-	job->cfi = load_cfi(job->handle);
+	job->cfi = load_cfi(job->handle, job->limit);
 }
 
 static void discard_cfi_job(void *arg)
@@ -197,7 +202,7 @@ static void discard_cfi_job(void *arg)
 	free(job);
 }
 
-static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle)
+static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle, uint64_t limit)
 {
 	static const struct op_errand errand = { run_cfi_job, discard_cfi_job, OP_NS_PER_S };
 	struct cfi_job *job = calloc(1, sizeof(*job));
@@ -205,6 +210,7 @@ static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handl
 	if (!job)
 		return NULL;
 	job->handle = op_handle_copy(handle);
+	job->limit = limit;
 	if (!op_errand_run(&errand, job, &capture->patience))
 		return NULL;
 
@@ -216,10 +222,17 @@ static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handl
 
 struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary)
 {
-	if (!binary->cfi_was_sought && !is_overwritten(binary))
-		binary->cfi = binary->is_local ? load_cfi(binary->handle)
-					       : load_cfi_from_server(capture, binary->handle);
+	if (binary->cfi_was_sought)
+		return binary->cfi;
 	binary->cfi_was_sought = true;
+	if (is_overwritten(binary))
+		return NULL;
+
+	uint64_t limit = OP_MIN(MAX_CFI_SIZE, MAX_CFI_TOTAL - capture->cfi_size);
+
+	binary->cfi = binary->is_local ? load_cfi(binary->handle, limit)
+				       : load_cfi_from_server(capture, binary->handle, limit);
+	capture->cfi_size += op_cfi_size(binary->cfi);
 	return binary->cfi;
 }
 
@@ -238,6 +251,9 @@ static struct op_error *order_copy(struct op_capture *capture, const struct op_b
 
 	if (binary->handle < 0)
 		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
+	/* The copier cannot tell this from a file that it has had to fetch. */
+	if (!binary->is_local && is_overwritten(binary))
+		return op_error_new(OP_ERR_NOT_FOUND, "it has been overwritten");
 	return op_copier_add(capture->copier, &order);
 }
 
@@ -289,6 +305,7 @@ void op_capture_sweep(struct op_capture *capture)
 		if (op_map_get(&capture->by_key, binary->key) == binary)
 			op_map_remove(&capture->by_key, binary->key);
 		capture->nr_handles -= binary->handle >= 0;
+		capture->cfi_size -= op_cfi_size(binary->cfi);
 		op_vec_swap_remove(&capture->known, i);
 		op_binary_release(binary);
 	}

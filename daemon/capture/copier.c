@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "daemon/capture/errand.h"
@@ -64,6 +65,8 @@ static int fetch_from_server(struct op_copier *copier, const struct op_copy_orde
 		return -1;
 	fetch->handle = op_handle_copy(order->handle);
 	fetch->to = openat(copier->session->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (fetch->to < 0)
+		fetch->to = memfd_create("binary", MFD_CLOEXEC);
 	fetch->left = order->identity.size;
 	if (!op_errand_run(&errand, fetch, &copier->patience)) {
 		errno = ETIMEDOUT;

@@ -112,9 +112,8 @@ bool op_handle_is_local(int handle)
 	case RAMFS_MAGIC:
 	case HUGETLBFS_MAGIC:
 	case BTRFS_SUPER_MAGIC:
-	case OVERLAYFS_SUPER_MAGIC:
 		return true;
-	default:
+	default: /* overlayfs too, whose layers can be anything */
 		return false;
 	}
 }

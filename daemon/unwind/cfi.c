@@ -10,6 +10,7 @@
 
 #define MAX_RULES 32768 /* in the cache of one binary */
 #define MAX_RANGES 16
+#define SECTION_COST 512 /* libelf's memory for each, at most */
 
 struct range {
 	uint64_t offset, size, address;
@@ -23,6 +24,7 @@ struct ranges {
 struct op_cfi {
 	Elf *elf;
 	Dwarf_CFI *table;
+	uint64_t size;
 	struct ranges code, stubs;
 	struct op_map rules; /* by offset; one that was not found maps to the op_cfi itself */
 	struct op_arena arena;
@@ -68,20 +70,20 @@ static void read_segments(struct op_cfi *cfi)
 							      segment.p_vaddr });
 }
 
-/* Returns how much libdw will read. Without sections, that can be the rest of the file. */
-static uint64_t read_sections(struct op_cfi *cfi, uint64_t file_size)
+/* True if there is an .eh_frame. Adds what libelf will hold to the size, which may pass @limit. */
+static bool read_sections(struct op_cfi *cfi, uint64_t limit)
 {
 	bool has_frames = false;
-	uint64_t largest = 0;
 	GElf_Shdr header;
-	size_t names;
+	size_t names, count;
 
-	if (elf_getshdrstrndx(cfi->elf, &names) ||
+	if (elf_getshdrstrndx(cfi->elf, &names) || elf_getshdrnum(cfi->elf, &count) ||
 	    !gelf_getshdr(elf_getscn(cfi->elf, names), &header))
-		return file_size;
-	if (header.sh_size > OP_MAX_CFI_SIZE || header.sh_flags & SHF_COMPRESSED)
-		return UINT64_MAX;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(cfi->elf, section));) {
+		return false;
+	cfi->size = count * SECTION_COST +
+		    (header.sh_flags & SHF_COMPRESSED ? limit : OP_MIN(header.sh_size, limit));
+	for (Elf_Scn *section = NULL;
+	     cfi->size <= limit && (section = elf_nextscn(cfi->elf, section));) {
 		const char *text = gelf_getshdr(section, &header)
 					   ? elf_strptr(cfi->elf, names, header.sh_name)
 					   : NULL;
@@ -91,23 +93,38 @@ static uint64_t read_sections(struct op_cfi *cfi, uint64_t file_size)
 			add_range(&cfi->stubs,
 				  (struct range){ header.sh_offset, header.sh_size, 0 });
 		if (op_span_eat(&name, ".eh_frame")) {
-			largest = OP_MAX(largest, header.sh_size);
+			cfi->size += OP_MIN(header.sh_size, limit);
 			has_frames |= !name.size;
 		}
 	}
-	return has_frames ? largest : file_size;
+	return has_frames;
 }
 
-struct op_cfi *op_cfi_load(int fd)
+/* The file is read, not mapped: its owner could truncate a mapped file, and so kill us. */
+static bool open_elf(struct op_cfi *cfi, int fd, uint64_t limit)
 {
-	struct op_cfi *cfi = calloc(1, sizeof(*cfi));
 	struct stat status;
 
 	elf_version(EV_CURRENT);
-	/* Read, not mapped: its owner could truncate a mapped file, and so kill us. */
-	if (cfi && !fstat(fd, &status) && !has_extended_counts(fd))
-		cfi->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (cfi && cfi->elf && read_sections(cfi, status.st_size) <= OP_MAX_CFI_SIZE)
+	if (fstat(fd, &status) || has_extended_counts(fd))
+		return false;
+	cfi->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (read_sections(cfi, limit))
+		return cfi->size <= limit;
+
+	/* libdw will go by the segments and read the whole file, leaking any section read before.
+	 */
+	cfi->size += 2 * OP_MIN((uint64_t)status.st_size, limit);
+	elf_end(cfi->elf);
+	cfi->elf = cfi->size <= limit ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	return cfi->elf && elf_rawfile(cfi->elf, NULL);
+}
+
+struct op_cfi *op_cfi_load(int fd, uint64_t limit)
+{
+	struct op_cfi *cfi = calloc(1, sizeof(*cfi));
+
+	if (cfi && open_elf(cfi, fd, limit))
 		cfi->table = dwarf_getcfi_elf(cfi->elf);
 	if (!cfi || !cfi->table) {
 		op_cfi_free(cfi);
@@ -116,6 +133,11 @@ struct op_cfi *op_cfi_load(int fd)
 	read_segments(cfi);
 	elf_cntl(cfi->elf, ELF_C_FDDONE);
 	return cfi;
+}
+
+uint64_t op_cfi_size(const struct op_cfi *cfi)
+{
+	return cfi ? cfi->size : 0;
 }
 
 static void forget_rules(struct op_cfi *cfi)

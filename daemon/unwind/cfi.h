@@ -4,9 +4,6 @@
 
 #include "daemon/unwind/machine.h"
 
-/* The most that is read of a binary for this. */
-#define OP_MAX_CFI_SIZE (UINT64_C(64) << 20)
-
 /* How to find one value. Most are a register, or the frame's address, plus an offset. */
 struct op_recipe {
 	const Dwarf_Op *ops; /* NULL for those */
@@ -26,8 +23,10 @@ struct op_rule {
 
 struct op_cfi;
 
-/* Reads all that it needs from @fd. NULL if there is nothing usable, or no memory. */
-struct op_cfi *op_cfi_load(int fd);
+/* Reads all that it needs from @fd. NULL if that is over @limit bytes, or nothing is usable. */
+struct op_cfi *op_cfi_load(int fd, uint64_t limit);
+/* How much it has read; 0 for NULL. */
+uint64_t op_cfi_size(const struct op_cfi *cfi);
 /* Accepts NULL. */
 void op_cfi_free(struct op_cfi *cfi);
 

@@ -65,8 +65,9 @@ teardown() {
 		'for job in 1 2 3 4; do (for i in $(seq 500); do ./short-true; done) & done; wait'
 	local all unplaced
 
-	all=$(count_stacks '' 'image:*/short-*')
-	unplaced=$(count_stacks 'unknown|ambiguous' 'image:*/short-*')
+	# A process whose maps were lost has no application, but still shows by its name.
+	all=$(count_stacks '^[^;]*;.?short-')
+	unplaced=$(count_stacks '^[^;]*;.?short-.*(unknown|ambiguous)')
 	echo "$unplaced of $all samples lack an image"
 	((all >= 1000 && unplaced * 1000 < all))
 }

@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	FUZZ_CHECK(fd >= 0 && op_file_write(fd, data, size));
 
-	struct code code = { op_cfi_load(fd), size };
+	struct code code = { op_cfi_load(fd, 1 << 20), size };
 
 	for (uint64_t ip = 0; code.cfi && ip < OP_MIN(size, 512); ip++) {
 		const uint64_t bp_sp_ip[] = { 64, 0, ip };
@@ -39,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(unwound.depth >= 1 && unwound.depth <= DEPTH);
 		FUZZ_CHECK(unwound.addresses[0] == ip);
 	}
+	FUZZ_CHECK(op_cfi_size(code.cfi) <= 1 << 20);
 	op_cfi_free(code.cfi);
 	return 0;
 }
