@@ -4,8 +4,11 @@
 #include "libop/store/merge.h"
 #include "libutil/clock.h"
 
-/* At some 40 bytes each with their indexes. A reader's limit on a chunk is far above this. */
-#define MAX_SLICE_ENTRIES 500000
+/*
+ * At some 50 bytes each in memory, and under 20 in a chunk, whose limit is 64 MiB. It is not lower
+ * because every early cut stores the stacks of a busy host once more.
+ */
+#define MAX_SLICE_ENTRIES 2000000
 
 struct op_error *op_slicer_open(const struct op_settings *settings,
 				const struct op_session *session,
@@ -123,7 +126,7 @@ bool op_slicer_is_full(const struct op_slicer *slicer)
 	const struct op_slice *slice = slicer->slice;
 
 	return slice->stacks.count + slice->frames.count + 2 * slice->samples.count +
-		       8 * slice->images.count >
+		       32 * slice->images.count >
 	       MAX_SLICE_ENTRIES;
 }
 
