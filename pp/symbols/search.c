@@ -225,14 +225,42 @@ static struct op_error *object_to_binary(const struct hunt *hunt, const struct o
 	return NULL;
 }
 
+/* Objects in silence: any other file at the path is judged again, after the captured copy. */
+static struct op_error *object_to_changed(const struct hunt *hunt,
+					  const struct op_object *candidate)
+{
+	if (candidate->identity.size == hunt->search->image->identity.size &&
+	    !op_failed(object_to_binary(hunt, candidate)))
+		return NULL;
+	return op_error_new(OP_ERR_NOT_FOUND, "%s has changed", candidate->path);
+}
+
+/*
+ * All files of one build-id and size share a captured copy, and any user can run an altered file
+ * that has both. So the file at the image's own path goes first, if that path led to what ran.
+ */
+static void try_original(struct hunt *hunt)
+{
+	const struct op_image *image = hunt->search->image;
+
+	if (!hunt->build_id.size || image->kind == OP_IMAGE_VDSO || image->path[0] != '/' ||
+	    (image->flags & (OP_IMAGE_DELETED | OP_IMAGE_FOREIGN)))
+		return;
+	hunt->object_to = object_to_changed;
+	try_everywhere(hunt, folder_of(image->path), op_path_base(image->path));
+	hunt->object_to = NULL;
+}
+
 struct op_error *op_search_binary(struct op_search *search, struct op_object **ret)
 {
 	const struct op_image *image = search->image;
 	struct hunt hunt = { .search = search, .build_id = image->identity.build_id };
 
-	/* A captured copy is known by its name. */
-	if (!op_image_is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD))
+	if (!op_image_is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD)) {
+		try_original(&hunt);
+		/* A captured copy is known by its name. */
 		try_captured(&hunt);
+	}
 	hunt.object_to = object_to_binary;
 	try_recorded_path(&hunt);
 	try_build_id(&hunt, "");

@@ -206,6 +206,37 @@ expect_stub() {
 	done
 }
 
+@test "names: the captured copy of an altered twin does not name the original, archived or not" {
+	build_workload names/hot.c app -Wl,--build-id -DNAME='"genuine"'
+	LC_ALL=C sed s/genuine/altered/g app >twin
+	make_profile <<-EOF
+		event CYCLES 100000 cycles
+		domain 0 testhost native
+		image app file path=$PWD/app
+		image twin file path=$PWD/twin flags=4
+		70 app@$(address_of app genuine)
+		30 twin@$(address_of app genuine)
+		slice 1000 1010
+	EOF
+	copy=$SESSION/samples/current/binaries/$(build_id_of app)-$(stat -c %s app)
+	mkdir -p "${copy%/*}"
+	mv twin "$copy"
+	expect_rows -l <<-EOF
+		70 70.0000 app genuine
+		30 30.0000 twin altered
+	EOF
+	oparchive --session-dir="$SESSION" -o ark
+	cmp app "ark$PWD/app"
+
+	# A file that has been stripped since is no longer what ran, and the copy serves.
+	cp app "$copy"
+	strip app
+	report -l image:app | grep -w genuine
+
+	rm app
+	opreport -l -n archive:ark | diff output -
+}
+
 @test "names: a FIFO or garbage in a file's place is a warning" {
 	build_workload names/hot.c app
 	record ./app
