@@ -31,6 +31,7 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 {
 	op_autobuffer struct op_buffer target = { 0 };
 	op_autoclose int from = -1;
+	op_autoclose int to = -1;
 	struct stat status;
 
 	op_path_below(&target, folder, copy->to);
@@ -38,17 +39,12 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 	OP_TRY(op_file_open(AT_FDCWD, copy->from, 0, &status, &from));
 	if (same_file(target.data, &status))
 		return NULL;
-	OP_TRY(op_make_parents(target.data));
+	/* Never a set-id file. */
+	OP_TRY(op_create_below(folder, copy->to, (status.st_mode & 0755) | 0600, &to));
 
-	/* A new file, so that no link is written through; and never a set-id one. */
-	unlink(target.data);
-
-	op_autoclose int to = open(target.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-				   (status.st_mode & 0755) | 0600);
 	const struct timespec times[] = { status.st_atim, status.st_mtim };
 
-	if (to < 0 || !copy_bytes(from, to, status.st_size) || futimens(to, times) ||
-	    close(op_steal_fd(&to)))
+	if (!copy_bytes(from, to, status.st_size) || futimens(to, times) || close(op_steal_fd(&to)))
 		return op_error_from_errno(errno, "cannot copy %s to %s", copy->from, target.data);
 	return NULL;
 }

@@ -93,3 +93,22 @@ fails_with() {
 	((status == 1))
 	grep -qF -- "$1" errors
 }
+
+# expect_no_link_followed FILE COMMAND...: COMMAND writes out$PWD/FOLDER/NAME, FILE being
+# FOLDER/NAME. It must refuse a link in the place of the folder, and replace one in that of the file.
+expect_no_link_followed() {
+	local target=out$PWD/$1 outside=$PWD/outside/${1##*/}
+
+	mkdir -p outside "out$PWD"
+	echo precious >"$outside"
+	ln -s "$PWD/outside" "${target%/*}"
+	fails_with "${target%/*} is a link" "${@:2}"
+	[[ $(<"$outside") == precious ]]
+	for kind in --symbolic --physical; do
+		rm -r out
+		mkdir -p "${target%/*}"
+		ln "$kind" "$outside" "$target"
+		"${@:2}"
+		[[ -s $target && ! $target -ef $outside && $(<"$outside") == precious ]]
+	done
+}

@@ -154,6 +154,10 @@ expect_listing() {
 	[[ $(find deep -type f) == deep/down/out/src/app.s ]]
 }
 
+@test "opannotate: no link in the output folder is written through" {
+	expect_no_link_followed src/app.s annotate -s -o out
+}
+
 @test "opannotate: files are chosen by glob" {
 	annotate -s --include-file='*.c,*/app.s' | grep 'Total samples'
 	fails_with 'no source file is left' annotate -s --include-file='*.c'

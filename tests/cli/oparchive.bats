@@ -103,6 +103,13 @@ expect_same_elsewhere() {
 	opreport archive:ark | grep -E '3 100.000 app'
 }
 
+@test "oparchive: no link in the output folder is written through" {
+	mkdir bin
+	build_workload names/hot.c bin/app
+	old_samples "$PWD/bin/app" "$PWD/bin/app" 0x1000=3
+	expect_no_link_followed bin/app archive -o out
+}
+
 @test "oparchive: the root folder is refused" {
 	unshare -rm true || skip "cannot make a mount namespace"
 	build_workload names/hot.c app
