@@ -7,6 +7,7 @@
 #include "libop/store/sections.h"
 #include "libop/store/tally.h"
 #include "libutil/cursor.h"
+#include "tests/unit/memory_cap.h"
 #include "tests/unit/random_slice.h"
 
 static void any_slice_survives_the_round_trip(void **state)
@@ -122,6 +123,7 @@ static void limits_are_refused_by_name(void **state)
 	op_autobuffer struct op_buffer body = { 0 };
 
 	(void)state;
+	cap_memory();
 	put_repeated(&body, OP_MAX_STACK_DEPTH, 0, 2 * OP_MAX_STACK_DEPTH);
 	assert_ok(decode_with(OP_SECTION_STACKS, &body));
 	put_repeated(&body, OP_MAX_STACK_DEPTH + 1, 0, 2 * OP_MAX_STACK_DEPTH + 2);
@@ -153,7 +155,7 @@ int main(void)
 		cmocka_unit_test(merging_adds_up),
 		cmocka_unit_test(a_filter_leaves_out_what_only_its_samples_need),
 		cmocka_unit_test(writing_off_keeps_the_sum),
-		cmocka_unit_test(limits_are_refused_by_name),
+		cmocka_unit_test_teardown(limits_are_refused_by_name, lift_memory_cap),
 		cmocka_unit_test(a_later_section_is_ignored),
 	};
 

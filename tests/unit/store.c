@@ -11,6 +11,7 @@
 #include "libop/store/reader.h"
 #include "libop/store/writer.h"
 #include "libutil/clock.h"
+#include "tests/unit/memory_cap.h"
 #include "tests/unit/random_slice.h"
 
 #define PROFILE "samples/current"
@@ -187,12 +188,18 @@ static void rewrite_header(size_t offset, uint32_t value, size_t size)
 	assert_int_equal(pwrite(fd, header, sizeof(header), 0), sizeof(header));
 }
 
+static int lift_cap_and_remove_scratch(void **state)
+{
+	return lift_memory_cap(state) | remove_scratch(state);
+}
+
 static void strange_chunks_are_passed_over(void **state)
 {
 	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
 	uint64_t ends[4];
 
 	write_three(session, ends);
+	cap_memory();
 	rewrite_header(12, 100, 4);
 	expect(0xc, "does not unpack to its stated size");
 	rewrite_header(12, UINT32_MAX, 4);
@@ -201,6 +208,14 @@ static void strange_chunks_are_passed_over(void **state)
 	expect(0xc, "format version 2");
 	rewrite_header(6, 999, 2);
 	expect(0xc, NULL);
+
+	/* A chunk that really is too large, in a file that is mostly a hole. */
+	rewrite_header(4, OP_FORMAT_VERSION, 2);
+	rewrite_header(6, OP_CHUNK_SLICE, 2);
+	rewrite_header(8, OP_MAX_CHUNK_SIZE + 1, 4);
+	rewrite_header(12, 100, 4);
+	assert_int_equal(truncate(FIRST_SEGMENT, OP_CHUNK_HEADER_SIZE + OP_MAX_CHUNK_SIZE + 1), 0);
+	expect(0, "over the limit of 64 MiB");
 }
 
 static void a_failed_write_leaves_no_trace(void **state)
@@ -321,7 +336,8 @@ int main(void)
 		scratch_test(truncation_at_any_byte_keeps_the_whole_slices),
 		scratch_test(any_flipped_byte_costs_only_its_slice),
 		scratch_test(a_time_range_unpacks_only_its_slices),
-		scratch_test(strange_chunks_are_passed_over),
+		cmocka_unit_test_setup_teardown(strange_chunks_are_passed_over, make_scratch,
+						lift_cap_and_remove_scratch),
 		scratch_test(a_failed_write_leaves_no_trace),
 		scratch_test(the_size_bound_drops_the_oldest_and_counts_them),
 		scratch_test(the_age_bound_drops_the_oldest),
