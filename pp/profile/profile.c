@@ -1,20 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/profile.h"
 
-#include "pp/profile/collect.h"
-
-struct op_error *op_profile_of_slice(const struct op_slice *slice, enum op_domain_labels labels,
-				     struct op_profile **ret)
-{
-	const struct op_spec everything = { 0 };
-	const struct op_loading loading = { .depth = OP_WITH_STACKS, .labels = labels };
-	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
-
-	OP_TRY(op_collector_new(&everything, &loading, &collector));
-	OP_TRY(op_collector_add(collector, slice));
-	return op_collector_finish(collector, ret);
-}
-
 void op_profile_free(struct op_profile *profile)
 {
 	if (!profile)

@@ -36,10 +36,6 @@ struct op_profile {
 	struct op_strings strings;
 };
 
-/* A profile of all the samples in @slice, which it copies. */
-op_must_check struct op_error *op_profile_of_slice(const struct op_slice *slice,
-						   enum op_domain_labels labels,
-						   struct op_profile **ret);
 void op_profile_free(struct op_profile *profile);
 OP_DEFINE_CLEANUP(struct op_profile, op_profile_free)
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* What a test against one live daemon cannot set up: guests, two events, and new code over time. */
 #include "libutil/clock.h"
+#include "pp/profile/collect.h"
 #include "pp/top/view.h"
 #include "tests/unit/unit.h"
 
@@ -91,6 +92,17 @@ static void count(struct op_slice *slice, struct op_sample_key key, enum op_imag
 	require(op_slice_count(slice, &key, samples, samples * OP_NS_PER_MS));
 }
 
+static void collect(const struct op_slice *slice, struct op_profile **ret)
+{
+	const struct op_spec everything = { 0 };
+	const struct op_loading loading = { .depth = OP_WITH_STACKS, .labels = OP_LABELS_NAME };
+	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
+
+	assert_ok(op_collector_new(&everything, &loading, &collector));
+	assert_ok(op_collector_add(collector, slice));
+	assert_ok(op_collector_finish(collector, ret));
+}
+
 /* One second: dom0 has @in_dom0 timer samples and 7 faults, and web01 has 400 timer samples. */
 static void show(struct op_view *view, uint64_t in_dom0)
 {
@@ -110,7 +122,7 @@ static void show(struct op_view *view, uint64_t in_dom0)
 	count(slice, key, OP_IMAGE_KERNEL, 7);
 
 	op_snapshot_free(&view->snapshot);
-	assert_ok(op_profile_of_slice(slice, OP_LABELS_NAME, &view->snapshot.profile));
+	collect(slice, &view->snapshot.profile);
 	view->snapshot.functions = calloc(slice->frames.count, sizeof(char *));
 	assert_ok(op_view_update(view));
 }
