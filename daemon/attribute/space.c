@@ -83,11 +83,11 @@ static bool prepare_change(struct op_space **space)
 
 	op_autofree struct op_space *own = calloc(1, sizeof(*own));
 
-	if (!own || !op_vec_reserve(&own->mappings, count + 2))
+	if (!own || !op_vec_reserve(&own->mappings, count + 2) || !own->mappings.items)
 		return false;
 	own->references = 1;
 	own->mappings.count = count;
-	for (size_t i = 0; own->mappings.items && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		own->mappings.items[i] = shared->mappings.items[i];
 		op_region_share(own->mappings.items[i].region);
 	}
