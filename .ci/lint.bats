@@ -28,7 +28,7 @@ scripts() {
 }
 
 @test "clang-format" {
-	each_file '*.c' '*.h' '*.cc' -- clang-format --dry-run --Werror {}
+	git ls-files -z '*.c' '*.h' '*.cc' ':!tests/fuzz/corpus' | xargs -0 clang-format --dry-run --Werror
 }
 
 @test "clang-tidy" {

@@ -14,8 +14,8 @@ struct op_line {
 };
 
 struct op_lines {
-	OP_VEC(struct op_line)
-		list; /* in order of arrival; may be sorted after the last addition */
+	/* In order of arrival; may be sorted after the last addition. */
+	OP_VEC(struct op_line) list;
 	struct op_buffer draft;
 	struct op_strings texts;
 };

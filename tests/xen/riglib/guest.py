@@ -16,10 +16,9 @@ _COMMAND_PORT = 1
 _ARCHIVE_PORT = 2
 
 _BOOT_ATTEMPTS = 3
-_KERNEL_OPTIONS = f"console=hvc0 8250.nr_uarts=0 {qemu.LINUX_OPTIONS}"
-# QEMU now and then delivers an interrupt twice that Xen injects into an HVM or PVH guest, which is
-# fatal in user mode. So those guests get a fifth of their timer interrupts.
-_NESTED_OPTIONS = f"{_KERNEL_OPTIONS} xen_timer_slop=20000000"
+# Guests get a fifth of their timer interrupts. Each costs much emulated time in Xen, and QEMU now
+# and then delivers one twice to an HVM or PVH guest, which is fatal in user mode.
+_KERNEL_OPTIONS = f"console=hvc0 8250.nr_uarts=0 xen_timer_slop=20000000 {qemu.LINUX_OPTIONS}"
 
 
 @dataclass
@@ -47,7 +46,7 @@ def start(guest: Guest) -> None:
             image.guest_initrd(guest.kernel, initrd)
     if guest.type == "hvm":
         vmlinuz = cache.kernel(guest.kernel) / "vmlinuz"
-        image.boot_disk(vmlinuz, initrd, _NESTED_OPTIONS, _boot_disk(guest))
+        image.boot_disk(vmlinuz, initrd, _KERNEL_OPTIONS, _boot_disk(guest))
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest))
@@ -84,7 +83,7 @@ def _config(guest: Guest) -> str:
         settings |= {
             "kernel": f"/rig/{cache.kernel(guest.kernel).name}/vmlinux",
             "ramdisk": f"/exchange/initrd-{guest.kernel}",
-            "extra": _KERNEL_OPTIONS if guest.type == "pv" else _NESTED_OPTIONS,
+            "extra": _KERNEL_OPTIONS,
         }
     if guest.disk:
         disks.append("vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0")
