@@ -130,7 +130,8 @@ setup_file() {
 	make_busy pv
 	rig nmi on
 	rig run 'opcontrol --start --passive-domains=pv'
-	run -1 rig run 'HOME=/root/other opcontrol --start --session-dir=/root/other/session'
+	rig run 'mkdir -p other/.oprofile; echo SESSION_DIR=/root/other/session >other/.oprofile/daemonrc'
+	run -1 rig run 'HOME=/root/other opcontrol --start'
 	[[ $output == *"another profiler (pid "*") has Xen's counters"* ]]
 	run -1 rig run 'operf --system-wide -d /root/other/operf true'
 	[[ $output == *"another profiler"* ]]

@@ -82,7 +82,7 @@ make_busy() {
 # Starts the guest "odd", which only spins, until the test ends. Its id is in ODD.
 start_odd_guest() {
 	gcc -m32 -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/spin32" "$BATS_TEST_DIRNAME/spin32.s"
-	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"pvh\"; memory=16; kernel=\"/share/spin32\"'"
+	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"pvh\"; memory=64; shadow_memory=8; kernel=\"/share/spin32\"'"
 	ODD=$(rig run 'xl vcpu-pin odd all 0; xl domid odd')
 	export ODD
 }
