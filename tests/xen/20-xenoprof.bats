@@ -150,7 +150,8 @@ setup_file() {
 
 @test "killed after any one hypercall, it leaves a Xen on which the next start works" {
 	start_odd_guest # It has no symbols to search for, which keeps each round short.
-	rig nmi on
+	rig run 'xl pause odd'
+	rig nmi on --hertz 50
 	for ((n = 1; ; n++)); do
 		rig run "KILL_AFTER=$n KILL_LOG=/root/kills LD_PRELOAD=/share/kill-after.so \
 			sh -c 'opcontrol --start --no-vmlinux --callgraph=2 --passive-domains=odd && opcontrol --shutdown'" || true
@@ -159,7 +160,7 @@ setup_file() {
 	done
 	# Every operation but the one for AMD's IBS.
 	[[ $(rig run 'sort -nu /root/kills' | xargs) == "$(seq -s ' ' 0 16)" ]]
-	rig run 'opcontrol --reset && opcontrol --start --passive-domains=odd'
+	rig run 'xl unpause odd && opcontrol --reset && opcontrol --start --passive-domains=odd'
 	await has_samples xenoprof 50 "$ODD"
 	rig run 'opcontrol --shutdown'
 	host_is_healthy
