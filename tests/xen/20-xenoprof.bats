@@ -151,7 +151,6 @@ setup_file() {
 @test "killed after any one hypercall, it leaves a Xen on which the next start works" {
 	start_odd_guest # It has no symbols to search for, which keeps each round short.
 	rig run 'xl pause odd'
-	rig nmi on --hertz 50
 	for ((n = 1; ; n++)); do
 		rig run "KILL_AFTER=$n KILL_LOG=/root/kills LD_PRELOAD=/share/kill-after.so \
 			sh -c 'opcontrol --start --no-vmlinux --callgraph=2 --passive-domains=odd && opcontrol --shutdown'" || true
@@ -161,6 +160,7 @@ setup_file() {
 	# Every operation but the one for AMD's IBS.
 	[[ $(rig run 'sort -nu /root/kills' | xargs) == "$(seq -s ' ' 0 16)" ]]
 	rig run 'xl unpause odd && opcontrol --reset && opcontrol --start --passive-domains=odd'
+	rig nmi on
 	await has_samples xenoprof 50 "$ODD"
 	rig run 'opcontrol --shutdown'
 	host_is_healthy

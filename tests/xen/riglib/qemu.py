@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import random
+import re
 import socket
 import subprocess
 import time
@@ -30,6 +31,8 @@ LINUX_OPTIONS = (
 _NMI_WANTED = BOOT / "nmi-wanted"
 _NMI_COUNT = BOOT / "nmi-count"
 _PAUSED = BOOT / "paused"
+
+_Monitor = Callable[[str, dict[str, str]], str]
 
 
 def launch(flavour: str, initrd: Path) -> None:
@@ -121,7 +124,7 @@ def is_paused() -> bool:
 def set_paused(paused: bool) -> None:
     """Stops or restarts the CPUs, and the machine's clocks with them."""
     with _monitor("control") as execute:
-        execute("stop" if paused else "cont")
+        execute("stop" if paused else "cont", {})
     if paused:
         _PAUSED.touch()
     else:
@@ -133,7 +136,7 @@ def terminate() -> None:
     if not is_running():
         return
     with contextlib.suppress(ConnectionError), _monitor("control") as execute:
-        execute("quit")
+        execute("quit", {})
     if not wait_until(lambda: not is_running(), 60):
         raise RigError("QEMU does not exit")
 
@@ -171,28 +174,37 @@ def _inject_nmis(hertz: float) -> None:
             if is_paused():
                 time.sleep(0.5)
                 continue
-            execute("inject-nmi")
-            count += 1
+            if _counters_interrupt(execute):
+                execute("inject-nmi", {})
+                count += 1
             time.sleep(random.uniform(0.5, 1.5) / hertz)  # Never in step with a workload.
     _NMI_COUNT.write_text(f"{count}\n")
 
 
+def _counters_interrupt(execute: _Monitor) -> bool:
+    """Whether CPU 0's APIC would turn an overflow into an NMI. Xen crashes on an NMI that comes
+    while it releases the counters, and stopped counters raise none."""
+    apic = execute("human-monitor-command", {"command-line": "info lapic"})
+    return re.search(r"^LVTPC\s+0x00000400", apic, re.MULTILINE) is not None
+
+
 @contextlib.contextmanager
-def _monitor(name: str) -> Iterator[Callable[[str], None]]:
+def _monitor(name: str) -> Iterator[_Monitor]:
     require_running()
     with socket.socket(socket.AF_UNIX) as connection:
         with contextlib.chdir(BOOT):  # A socket's path may be only 107 bytes long.
             connection.connect(name)
         replies = connection.makefile("rb")
 
-        def execute(command: str) -> None:
-            connection.sendall(json.dumps({"execute": command}).encode() + b"\n")
+        def execute(command: str, arguments: dict[str, str]) -> str:
+            request = {"execute": command, "arguments": arguments}
+            connection.sendall(json.dumps(request).encode() + b"\n")
             for reply in map(json.loads, replies):
                 if "error" in reply:
                     raise RigError(f"QEMU refused {command}: {reply['error']['desc']}")
                 if "return" in reply:
-                    return
+                    return str(reply["return"])
             raise ConnectionError("QEMU closed its monitor")
 
-        execute("qmp_capabilities")
+        execute("qmp_capabilities", {})
         yield execute
