@@ -233,8 +233,7 @@ static bool store(struct op_attributor *attributor, const struct op_placing *sam
 			return false;
 	}
 	return (sample->nr_runners != 1 || describe_task(attributor, sample, &key)) &&
-	       op_attribute_stack(attributor, sample, &key) &&
-	       op_slice_count(attributor->output.slice, &key, raw->count, raw->weight);
+	       op_attribute_stack(attributor, sample, &key);
 }
 
 static bool place(struct op_attributor *attributor, struct op_known_domain *domain,

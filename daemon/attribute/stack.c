@@ -32,7 +32,7 @@ static inline bool find_place(struct op_attributor *attributor, const struct op_
 		if (mapping->region->certain_ns > sample->earliest_ns)
 			place.is_ambiguous = true;
 		else if (!place.region)
-			place = (struct op_user_place){ mapping->region, runner, false };
+			place = (struct op_user_place){ mapping->region, mapping, runner, false };
 		else if (!agree(attributor, &place, mapping->region, runner, address))
 			return false;
 	}
@@ -63,6 +63,27 @@ static struct op_step unplaced_step(struct op_attributor *attributor,
 			  0, NULL);
 }
 
+/*
+ * Most callers are in the mapping of the frame before them, which is frame @i, with @step. Pushes
+ * those, and returns the last frame taken.
+ */
+static uint32_t push_neighbours(const struct op_mapping *mapping, struct op_step step,
+				const struct op_chain *chain, uint32_t i, struct op_trail *trail)
+{
+	const uint64_t start = mapping->start, size = mapping->end - start;
+	const uint64_t bias = op_region_offset(mapping->region, 0);
+
+	for (; i + 1 < chain->depth && trail->depth < trail->limit; i++) {
+		uint64_t address = address_at(chain, i + 1);
+
+		if (address - start >= size)
+			break;
+		step.frame.offset = address + bias;
+		op_trail_push(trail, step);
+	}
+	return i;
+}
+
 static bool push_user_chain(struct op_attributor *attributor, const struct op_placing *sample,
 			    const struct op_chain *chain, struct op_trail *trail)
 {
@@ -85,6 +106,8 @@ static bool push_user_chain(struct op_attributor *attributor, const struct op_pl
 
 		if (!op_trail_push(trail, step))
 			return false;
+		if (place.region && sample->nr_runners == 1)
+			i = push_neighbours(place.mapping, step, chain, i, trail);
 	}
 	return true;
 }
@@ -185,6 +208,9 @@ bool op_attribute_stack(struct op_attributor *attributor, const struct op_placin
 		return false;
 	if (callers && trail.is_cut)
 		key->flags |= OP_SAMPLE_TRUNCATED;
-	key->stack = op_trail_stack(&trail, attributor->trails, &attributor->output);
-	return key->stack != OP_NONE;
+
+	uint32_t id = op_trail_sample(&trail, key, attributor->trails, &attributor->output);
+
+	return op_slice_count_at(attributor->output.slice, id, sample->raw->count,
+				 sample->raw->weight);
 }

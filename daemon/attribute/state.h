@@ -45,7 +45,8 @@ struct op_placing {
 
 /* Where a user address lies. */
 struct op_user_place {
-	struct op_region *region; /* NULL if it lies nowhere, or in doubt */
+	struct op_region *region;	  /* NULL if it lies nowhere, or in doubt */
+	const struct op_mapping *mapping; /* of @runner */
 	const struct op_runner *runner;
 	bool is_ambiguous;
 };
@@ -62,6 +63,6 @@ op_must_check bool op_attribute_tally(struct op_attributor *attributor,
 op_must_check bool op_attribute_user_address(struct op_attributor *attributor,
 					     const struct op_placing *sample, uint64_t address,
 					     struct op_user_place *ret);
-/* Sets the stack of @key, and adds to its flags. */
+/* Counts @sample in the slice under its stack and the rest of @key, to whose flags it adds. */
 op_must_check bool op_attribute_stack(struct op_attributor *attributor,
 				      const struct op_placing *sample, struct op_sample_key *key);

@@ -9,11 +9,11 @@
 
 static_assert(sizeof(struct op_frame) == 16, "a frame with padding cannot be hashed as bytes");
 
-/* With the set's number, 110 bits of the hash are compared: enough to stand for the trail. */
+/* With the set's number, 110 bits of the hash are compared: enough to stand for the bytes. */
 struct entry {
 	uint64_t low;
 	uint32_t high;
-	uint32_t stack;
+	uint32_t position; /* of a stack or of a sample */
 };
 
 struct op_trail_cache {
@@ -57,24 +57,57 @@ static uint32_t add_stack(const struct op_trail *trail, struct op_slice *slice)
 	return stack;
 }
 
-uint32_t op_trail_stack(const struct op_trail *trail, struct op_trail_cache *cache,
-			const struct op_output *output)
+/* Where the entry for some bytes is, or would go. */
+struct spot {
+	struct entry *set;
+	struct entry entry; /* its position is OP_NONE if the cache lacks it */
+};
+
+static struct spot look_up(struct op_trail_cache *cache, XXH128_hash_t hash, uint32_t epoch)
 {
-	XXH128_hash_t hash = XXH3_128bits(trail->frames, trail->depth * sizeof(*trail->frames));
-	struct entry *set = cache->sets[(hash.high64 >> 32) % NR_SETS];
 	/*
 	 * The epoch keeps the entries of earlier slices from matching. It cannot be the seed: XXH3
 	 * just XORs that into a short input, so that one frame would hash as its neighbour did.
 	 */
-	struct entry entry = { hash.low64, (uint32_t)hash.high64 ^ output->epoch, OP_NONE };
+	struct spot spot = { cache->sets[(hash.high64 >> 32) % NR_SETS],
+			     { hash.low64, (uint32_t)hash.high64 ^ epoch, OP_NONE } };
 
 	for (size_t way = 0; way < NR_WAYS; way++)
-		if (set[way].low == entry.low && set[way].high == entry.high)
-			return set[way].stack;
-	entry.stack = add_stack(trail, output->slice);
-	if (entry.stack != OP_NONE) {
-		memmove(set + 1, set, (NR_WAYS - 1) * sizeof(*set));
-		set[0] = entry;
+		if (spot.set[way].low == spot.entry.low && spot.set[way].high == spot.entry.high)
+			spot.entry.position = spot.set[way].position;
+	return spot;
+}
+
+/* Returns @position. */
+static uint32_t remember(struct spot spot, uint32_t position)
+{
+	if (position != OP_NONE) {
+		memmove(spot.set + 1, spot.set, (NR_WAYS - 1) * sizeof(*spot.set));
+		spot.set[0] = spot.entry;
+		spot.set[0].position = position;
 	}
-	return entry.stack;
+	return position;
+}
+
+uint32_t op_trail_sample(const struct op_trail *trail, const struct op_sample_key *key,
+			 struct op_trail_cache *cache, const struct op_output *output)
+{
+	struct {
+		XXH128_hash_t frames;
+		struct op_sample_key key;
+	} whole = { XXH3_128bits(trail->frames, trail->depth * sizeof(*trail->frames)), *key };
+	struct spot sample = look_up(cache, XXH3_128bits(&whole, sizeof(whole)), output->epoch);
+
+	if (sample.entry.position != OP_NONE)
+		return sample.entry.position;
+
+	/* A stack is shared by the samples of many threads, CPUs or events. */
+	struct spot stack = look_up(cache, whole.frames, output->epoch);
+
+	whole.key.stack = stack.entry.position;
+	if (whole.key.stack == OP_NONE)
+		whole.key.stack = remember(stack, add_stack(trail, output->slice));
+	if (whole.key.stack == OP_NONE)
+		return OP_NONE;
+	return remember(sample, op_slice_sample(output->slice, &whole.key));
 }

@@ -28,12 +28,12 @@ static inline bool op_trail_push(struct op_trail *trail, struct op_step step)
 	return step.frame.image != OP_NONE;
 }
 
-/* Recent trails by their hash, since it takes two cache misses a frame to find one in the slice. */
+/* Recent stacks and samples by their hash: in the slice, each frame costs two cache misses. */
 struct op_trail_cache;
 
 /* NULL when out of memory. To be free()d. */
 struct op_trail_cache *op_trail_cache_new(void);
 
-/* The position of its stack, or OP_NONE when out of memory. */
-uint32_t op_trail_stack(const struct op_trail *trail, struct op_trail_cache *cache,
-			const struct op_output *output);
+/* As op_slice_sample(), for @key with the stack of @trail in place of its own. */
+uint32_t op_trail_sample(const struct op_trail *trail, const struct op_sample_key *key,
+			 struct op_trail_cache *cache, const struct op_output *output);

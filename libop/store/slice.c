@@ -201,22 +201,20 @@ uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame)
 	return ADD(&slice->stacks, &slice->stack_index, hash, (struct op_stack){ caller, frame });
 }
 
-bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key, uint64_t count,
-		    uint64_t weight)
+uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key)
 {
 	uint64_t hash = op_hash_bytes(0, key, sizeof(*key));
 
-	op_index_each(id, &slice->sample_index, hash) {
-		struct op_sample *known = &slice->samples.items[id];
+	op_index_each(id, &slice->sample_index, hash)
+		if (!memcmp(&slice->samples.items[id].key, key, sizeof(*key)))
+			return id;
+	return ADD(&slice->samples, &slice->sample_index, hash, (struct op_sample){ .key = *key });
+}
 
-		if (!memcmp(&known->key, key, sizeof(*key))) {
-			known->count += count;
-			known->weight += weight;
-			return true;
-		}
-	}
-	return ADD(&slice->samples, &slice->sample_index, hash,
-		   (struct op_sample){ *key, count, weight }) != OP_NONE;
+bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key, uint64_t count,
+		    uint64_t weight)
+{
+	return op_slice_count_at(slice, op_slice_sample(slice, key), count, weight);
 }
 
 bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *text,

@@ -233,6 +233,8 @@ uint32_t op_slice_frame(struct op_slice *slice, uint32_t image, uint64_t offset)
 /* With just that symbol: code at one address can change its name. */
 uint32_t op_slice_named_frame(struct op_slice *slice, const struct op_frame *frame);
 uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame);
+/* A new one has a count of 0, and must be given more. */
+uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key);
 
 /* False when out of memory. Counting leaves the tallies to the caller. */
 op_must_check bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key,
@@ -240,6 +242,17 @@ op_must_check bool op_slice_count(struct op_slice *slice, const struct op_sample
 op_must_check bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *text,
 				 uint64_t amount);
 op_must_check bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup);
+
+/* Adds to the sample at @id. False if that is OP_NONE. */
+static inline bool op_slice_count_at(struct op_slice *slice, uint32_t id, uint64_t count,
+				     uint64_t weight)
+{
+	if (id == OP_NONE)
+		return false;
+	slice->samples.items[id].count += count;
+	slice->samples.items[id].weight += weight;
+	return true;
+}
 
 /* The string numbered @id; "" for OP_NONE. */
 static inline const char *op_slice_text(const struct op_slice *slice, uint32_t id)

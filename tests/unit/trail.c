@@ -8,6 +8,7 @@ static void no_stack_outlives_its_slice(void **state)
 {
 	op_autofree struct op_trail_cache *cache = op_trail_cache_new();
 	op_autofree struct op_trail *trail = calloc(1, sizeof(*trail));
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
 
 	(void)state;
 	require(cache && trail);
@@ -19,8 +20,14 @@ static void no_stack_outlives_its_slice(void **state)
 		require(slice);
 		for (uint32_t place = 0; place < 256; place++) {
 			trail->frames[0] = (struct op_frame){ place / 16, OP_NONE, place % 16 };
-			assert_int_equal(op_trail_stack(trail, cache, &output), place);
-			assert_int_equal(op_trail_stack(trail, cache, &output), place);
+			for (uint32_t turn = 0; turn < 4; turn++) {
+				key.cpu = turn % 2;
+
+				uint32_t id = op_trail_sample(trail, &key, cache, &output);
+
+				assert_int_equal(id, 2 * place + key.cpu);
+				assert_int_equal(slice->samples.items[id].key.stack, place);
+			}
 		}
 		assert_int_equal(slice->stacks.count, 256);
 	}
