@@ -144,9 +144,6 @@ static struct op_error *rejoin(struct active *self)
 		return NULL;
 	OP_TRY(map_rings(self, &area));
 	self->joined = true;
-	/* What the rings hold is from while we were away, and its tasks are unknown. */
-	op_vec_each(ring, &self->taps.rings)
-		op_ring_skip(ring);
 	return NULL;
 }
 
@@ -168,9 +165,11 @@ static struct op_error *active_stop(struct op_source *source)
 	struct active *self = (struct active *)source;
 
 	if (self->joined)
-		op_notify(self->notifier, OP_WARNING,
-			  "domain 0 is still sampling, and this domain cannot leave until it "
-			  "stops; run `opcontrol --stop` there");
+		op_notify(
+			self->notifier, OP_WARNING,
+			"domain 0 is still sampling, so this domain keeps its rings and cannot be "
+			"passive under xenoprof; to give them back, run `opcontrol --start` here "
+			"and then `opcontrol --stop` there");
 	op_xenstore_remove(self->store, SELF, OP_KEY_PRESENT);
 	unmap_rings(self);
 	self->started = false;

@@ -67,6 +67,11 @@ struct op_error *op_counters_arm(struct op_xenoprof *xen, const struct op_progra
 	return op_counters_error(op_xenoprof_step(xen, OP_XENOPROF_ENABLE_VIRQ), "enable dom0");
 }
 
+void op_counters_unlist_active(struct op_xenoprof *xen)
+{
+	op_xenoprof_step(xen, OP_XENOPROF_RESET_ACTIVE_LIST);
+}
+
 void op_counters_release(struct op_xenoprof *xen)
 {
 	/* Xen refuses each step that the run had not reached, which is harmless. */

@@ -17,6 +17,13 @@ op_must_check struct op_error *op_counters_take(struct op_xenoprof *xen,
 op_must_check struct op_error *op_counters_arm(struct op_xenoprof *xen,
 					       const struct op_program *program);
 
+/*
+ * Between the stop and the release, for active guests that have not left. If dom0 had not joined
+ * yet, its own leaving would make Xen forget the list and keep them as zombies. They find their
+ * rings again next time.
+ */
+void op_counters_unlist_active(struct op_xenoprof *xen);
+
 /* Undoes everything, from any point that a run can have reached. Unmap the rings first. */
 void op_counters_release(struct op_xenoprof *xen);
 

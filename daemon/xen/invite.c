@@ -36,6 +36,14 @@ bool op_is_invited(struct op_xenstore *store, uint32_t domain)
 	return invitation;
 }
 
+bool op_has_joined(struct op_xenstore *store, uint32_t domain)
+{
+	op_autofree char *answer = op_xenstore_read(store, domain, OP_KEY_ANSWER);
+	struct op_span rest = op_span_of(answer ? answer : "");
+
+	return op_span_eat(&rest, OP_VERB_JOIN);
+}
+
 static bool await_answer(struct op_xenstore *store, uint32_t domain, const char *request)
 {
 	uint64_t deadline_ns = op_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;

@@ -10,6 +10,14 @@
 
 /* A guest can forge an invitation, and so at worst keep us waiting for the time that a request may
  * take. */
+static void dismiss(struct op_xenstore *store, uint32_t domain)
+{
+	if (!op_is_invited(store, domain))
+		return;
+	op_error_free(op_request(store, (struct op_named_domain){ domain, "" }, OP_VERB_LEAVE));
+	op_uninvite(store, domain);
+}
+
 static void dismiss_active_guests(void)
 {
 	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
@@ -19,13 +27,12 @@ static void dismiss_active_guests(void)
 	if (op_failed(op_hypervisor_open(&hypervisor)) || op_failed(op_xenstore_open(&store)) ||
 	    op_failed(op_hypervisor_domains(hypervisor, &states)))
 		return;
-	op_vec_each(state, &states) {
-		if (!op_is_invited(store, state->id))
-			continue;
-		op_error_free(op_request(store, (struct op_named_domain){ state->id, "" },
-					 OP_VERB_LEAVE));
-		op_uninvite(store, state->id);
-	}
+	/* Xen forgets its list when the last joined domain leaves, so those go last. */
+	op_vec_each(state, &states)
+		if (!op_has_joined(store, state->id))
+			dismiss(store, state->id);
+	op_vec_each(state, &states)
+		dismiss(store, state->id);
 }
 
 void op_recover_claimed(struct op_xenoprof *xen, const struct op_notifier *notifier)
@@ -35,8 +42,11 @@ void op_recover_claimed(struct op_xenoprof *xen, const struct op_notifier *notif
 	/* Guests can leave only between the stop and the release. */
 	if (taken)
 		op_xenoprof_step(xen, OP_XENOPROF_STOP);
-	if (op_claim_is_marked(OP_MARK_INVITATIONS))
+	if (op_claim_is_marked(OP_MARK_INVITATIONS)) {
 		dismiss_active_guests();
+		if (taken)
+			op_counters_unlist_active(xen);
+	}
 	op_claim_unmark(OP_MARK_INVITATIONS);
 	if (taken) {
 		op_counters_release(xen);

@@ -34,18 +34,11 @@ void op_ring_begin(struct op_ring *ring)
 	struct ring_header *header = ring->memory;
 
 	ring->expects_ip = false;
-	if (op_ring_capacity(ring->size))
-		ring->lost = __atomic_load_n(&header->lost, __ATOMIC_RELAXED);
-}
-
-void op_ring_skip(struct op_ring *ring)
-{
-	struct ring_header *header = ring->memory;
-
-	if (op_ring_capacity(ring->size))
-		__atomic_store_n(&header->tail, __atomic_load_n(&header->head, __ATOMIC_RELAXED),
-				 __ATOMIC_RELEASE);
-	op_ring_begin(ring);
+	if (!op_ring_capacity(ring->size))
+		return;
+	__atomic_store_n(&header->tail, __atomic_load_n(&header->head, __ATOMIC_RELAXED),
+			 __ATOMIC_RELEASE);
+	ring->lost = __atomic_load_n(&header->lost, __ATOMIC_RELAXED);
 }
 
 static bool add_sample(struct reading *reading, uint64_t address, uint8_t mode, uint8_t counter)

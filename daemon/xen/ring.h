@@ -35,11 +35,8 @@ struct op_batch {
 /* How many entries a ring of @size bytes has. */
 uint32_t op_ring_capacity(size_t size);
 
-/* Call once before reading, to pass over the losses of earlier runs. */
+/* Call once before reading, to pass over the entries and losses of earlier runs. */
 void op_ring_begin(struct op_ring *ring);
-
-/* Empties the ring unread. */
-void op_ring_skip(struct op_ring *ring);
 
 /* @callgraph is the depth that Xen was given. False when out of memory. */
 op_must_check bool op_ring_read(struct op_ring *ring, unsigned callgraph, struct op_batch *batch);

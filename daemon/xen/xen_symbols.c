@@ -41,10 +41,17 @@ static const struct op_source_ops xen_symbols_ops = {
 };
 
 /* A guest cannot ask Xen for its symbols. Xen is never relocated, so a file alone will do. */
-static struct op_error *read_in_guest(const char *path, struct op_kernel **ret)
+static struct op_error *read_in_guest(const char *path, const struct op_notifier *notifier,
+				      struct op_kernel **ret)
 {
-	if (path)
-		return op_kernel_read_file(path, ret);
+	if (path) {
+		OP_TRY(op_kernel_read_file(path, ret));
+		op_notify(notifier, OP_WARNING,
+			  "a guest cannot check that %s is of the running Xen; if it is not, names "
+			  "will be wrong",
+			  path);
+		return NULL;
+	}
 	OP_TRY_ALLOC(*ret = calloc(1, sizeof(**ret)));
 	OP_TRY_ALLOC((*ret)->why_unnamed = strdup("a guest cannot read Xen's symbols; give it "
 						  "dom0's xen-syms file with --xen"));
@@ -74,7 +81,7 @@ struct op_error *op_xen_symbols_open(const struct op_settings *settings,
 	op_cleanup(op_source_closep) struct op_source *source = &self->source;
 
 	OP_TRY(platform.is_dom0 ? op_kernel_read_running_with(&options, notifier, &self->xen)
-				: read_in_guest(settings->xen, &self->xen));
+				: read_in_guest(settings->xen, notifier, &self->xen));
 	*ret = op_steal(source);
 	return NULL;
 }

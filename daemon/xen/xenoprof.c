@@ -60,6 +60,23 @@ static bool logs_stale_addresses(const struct op_xenoprof_cpu *cpu)
 	return !strncmp(cpu->type, "x86-64/", strlen("x86-64/"));
 }
 
+/* The last one first, since Xen forgets its list when no joined domain is left on it. */
+static void dismiss_active(struct xenoprof *self)
+{
+	bool all_left = true;
+
+	while (self->listed_active.count) {
+		struct op_named_domain guest =
+			self->listed_active.items[--self->listed_active.count];
+
+		if (!op_is_invited(self->roster->store, guest.id) ||
+		    op_failed(op_request(self->roster->store, guest, OP_VERB_LEAVE)))
+			all_left = false;
+	}
+	if (!all_left)
+		op_counters_unlist_active(self->xen);
+}
+
 static void release(struct xenoprof *self)
 {
 	if (!self->taken)
@@ -68,17 +85,7 @@ static void release(struct xenoprof *self)
 		op_xenoprof_step(self->xen, OP_XENOPROF_STOP);
 	op_taps_read(&self->taps);
 	op_taps_unmap(&self->taps);
-	/*
-	 * The last one first, since Xen forgets its list when no joined domain is left on it. One
-	 * that does not answer is unlisted all the same, and finds its rings again next time.
-	 */
-	while (self->listed_active.count) {
-		struct op_named_domain guest =
-			self->listed_active.items[--self->listed_active.count];
-
-		if (op_is_invited(self->roster->store, guest.id))
-			op_error_free(op_request(self->roster->store, guest, OP_VERB_LEAVE));
-	}
+	dismiss_active(self);
 	op_counters_release(self->xen);
 	self->taken = self->counting = false;
 
@@ -141,7 +148,8 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 	if (errnum == EBUSY)
 		return op_error_new(
 			OP_ERR_UNSUPPORTED,
-			"domain %u (%s) holds its own xenoprof rings, as an active domain does",
+			"domain %u (%s) holds its own xenoprof rings until it reboots, or is "
+			"active in a run that dom0 stops first",
 			guest->domain.id, guest->name);
 	if (errnum == EINVAL) /* it has just been destroyed */
 		return NULL;
@@ -248,6 +256,15 @@ static bool needs_restart(const struct xenoprof *self)
 	return !self->counting || self->generation != self->roster->generation;
 }
 
+/* A guest that was listed while it booted had no symbols then. */
+static void update_callers(struct xenoprof *self)
+{
+	op_vec_each(guest, &self->passive)
+		op_vec_each(ring, &self->taps.rings)
+			if (ring->domain == (*guest)->domain.id)
+				ring->kernel_callers = (*guest)->has_callers;
+}
+
 static void xenoprof_mark(struct op_source *source)
 {
 	struct xenoprof *self = (struct xenoprof *)source;
@@ -258,6 +275,8 @@ static void xenoprof_mark(struct op_source *source)
 		self->gap_ns = op_clock_ns(CLOCK_MONOTONIC);
 		release(self);
 	}
+	if (self->program.callgraph)
+		update_callers(self);
 	op_taps_read(&self->taps);
 }
 

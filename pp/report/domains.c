@@ -201,6 +201,22 @@ static void write_row(struct op_cells *line, const struct op_ledger *ledger, con
 	op_cells_end_line(line);
 }
 
+/* xenoprof's samples name no task, so those in dom0's kernel are seldom credited to a guest. */
+static void warn_of_low_service(const struct op_request *request)
+{
+	const struct op_slice *data = op_side_profile(request, OP_NEW)->data;
+	bool has_guests = false, by_xenoprof = false;
+
+	op_vec_each(domain, &data->domains) {
+		has_guests |= !domain->local;
+		by_xenoprof |= domain->local && domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED];
+	}
+	if (has_guests && by_xenoprof)
+		op_notify(&request->progress.notifier, OP_NOTICE,
+			  "xenoprof misses most kernel time of device models and back ends; to "
+			  "measure them, record with --source=xen-timer");
+}
+
 struct op_error *op_report_domains(const struct op_report *report, FILE *out)
 {
 	op_cleanup(free_table) struct table table = { .report = report };
@@ -211,6 +227,7 @@ struct op_error *op_report_domains(const struct op_report *report, FILE *out)
 	if (table.ledger.diff)
 		OP_TRY(add_side(&table, OP_OLD));
 	op_vec_sort(&table.rows, compare_rows);
+	warn_of_low_service(report->request);
 
 	if (!report->no_header)
 		write_titles(&line, &table.ledger);
