@@ -175,7 +175,7 @@ static bool drop_oldest(struct op_writer *writer, uint64_t now_ns)
 	if (writer->dir >= 0 && (writer->retention.max_bytes || writer->retention.max_age_ns))
 		op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
 							     writer->notifier, &writer->dropped));
-	return memcmp(&before, &writer->dropped, sizeof(before)) != 0;
+	return before.end_ns != writer->dropped.end_ns || before.samples != writer->dropped.samples;
 }
 
 static struct op_error *record_drops(struct op_writer *writer)
