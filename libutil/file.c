@@ -174,3 +174,12 @@ const char *op_path_base(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+bool op_file_is_gone(int dir, const char *name, const struct stat *known)
+{
+	struct stat now;
+
+	if (fstatat(dir, name, &now, AT_SYMLINK_NOFOLLOW))
+		return errno == ENOENT || errno == ESTALE;
+	return now.st_dev != known->st_dev || now.st_ino != known->st_ino;
+}

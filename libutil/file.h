@@ -52,3 +52,6 @@ op_must_check struct op_error *op_remove_tree(int dir, const char *name);
 
 /* What follows the last slash, in place. */
 const char *op_path_base(const char *path);
+
+/* Whether @name in @dir is certainly no longer the file that @known describes. */
+bool op_file_is_gone(int dir, const char *name, const struct stat *known);

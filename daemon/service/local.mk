@@ -5,6 +5,8 @@ libdaemon_a_SOURCES += \
 	daemon/service/detach.h \
 	daemon/service/log.c \
 	daemon/service/log.h \
+	daemon/service/removals.c \
+	daemon/service/removals.h \
 	daemon/service/requests.c \
 	daemon/service/requests.h \
 	daemon/service/server.c \

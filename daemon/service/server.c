@@ -7,10 +7,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "libutil/file.h"
+
 #define MAX_CLIENTS 64
 
 struct op_server {
 	int listener, epoll;
+	struct stat file; /* of the socket, in the session directory */
 	int spare; /* given up when descriptors run out, so that a shutdown still gets through */
 	struct op_client *clients[MAX_CLIENTS]; /* the oldest first */
 	size_t nr_clients;
@@ -35,6 +38,7 @@ static bool listen_in(struct op_server *server, int dir)
 	/* The file takes the socket's mode, so that it is private from its first moment. */
 	return server->epoll >= 0 && server->listener >= 0 && !fchmod(server->listener, 0600) &&
 	       !bind(server->listener, (struct sockaddr *)&address, sizeof(address)) &&
+	       !fstatat(dir, OP_SOCKET_NAME, &server->file, AT_SYMLINK_NOFOLLOW) &&
 	       !listen(server->listener, SOMAXCONN) &&
 	       watch(server, EPOLL_CTL_ADD, server->listener, EPOLLIN, NULL);
 }
@@ -56,9 +60,15 @@ struct op_error *op_server_open(const struct op_session *session, struct op_serv
 	return op_error_advise(err, "choose another --session-dir");
 }
 
-void op_server_withdraw(const struct op_session *session)
+bool op_server_is_gone(const struct op_server *server, const struct op_session *session)
 {
-	unlinkat(session->dir, OP_SOCKET_NAME, 0);
+	return op_file_is_gone(session->dir, OP_SOCKET_NAME, &server->file);
+}
+
+void op_server_withdraw(const struct op_server *server, const struct op_session *session)
+{
+	if (!op_server_is_gone(server, session))
+		unlinkat(session->dir, OP_SOCKET_NAME, 0);
 }
 
 static void drop(struct op_server *server, struct op_client *client)

@@ -17,8 +17,10 @@ struct op_client {
 /* Listens in the locked @session, for its owner only. */
 op_must_check struct op_error *op_server_open(const struct op_session *session,
 					      struct op_server **ret);
-/* Removes the socket, which needs the session's lock. Connected clients stay. */
-void op_server_withdraw(const struct op_session *session);
+/* Whether the socket has been removed or replaced, so that no new client can come. */
+bool op_server_is_gone(const struct op_server *server, const struct op_session *session);
+/* Removes the socket, but not another daemon's. Connected clients stay. */
+void op_server_withdraw(const struct op_server *server, const struct op_session *session);
 void op_server_close(struct op_server *server);
 
 /* Readable when op_server_step() has work. */

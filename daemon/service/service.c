@@ -8,6 +8,7 @@
 
 #include "daemon/recorder.h"
 #include "daemon/service/log.h"
+#include "daemon/service/removals.h"
 #include "daemon/service/requests.h"
 #include "daemon/service/server.h"
 
@@ -19,6 +20,7 @@ struct op_service {
 	struct op_session *session;
 	struct op_server *server;
 	struct op_recorder *recorder;
+	struct op_removals removals; /* from the session directory */
 	int signals;
 
 	struct op_client *client; /* the one being served, who hears the notices too */
@@ -61,12 +63,15 @@ struct op_error *op_service_open(const struct op_settings *settings,
 	bool stale;
 
 	OP_TRY_ALLOC(service);
-	*service = (struct op_service){ settings, options, { notify, service }, .signals = -1 };
+	*service = (struct op_service){
+		settings, options, { notify, service }, .removals.fd = -1, .signals = -1
+	};
 	OP_TRY(take_signals(&service->signals));
 	OP_TRY(op_session_open(settings->session_dir, settings->session_group, &service->session));
 	OP_TRY(op_session_lock(service->session, &stale));
 	if (stale)
 		op_notify(&service->notifier, OP_NOTICE, OP_STALE_LOCK_NOTICE);
+	service->removals = op_removals_watch(service->session->dir);
 	/* Before the slow part, so that early requests wait instead of finding no daemon. */
 	OP_TRY(op_server_open(service->session, &service->server));
 	OP_TRY(op_recorder_open(settings, (struct op_target){ .kind = OP_TARGET_SYSTEM },
@@ -127,20 +132,36 @@ static void take_signal(struct op_service *service)
 	service->ending = true;
 }
 
+/* Without its socket no command can stop the daemon, and without its lock a second may start. */
+static void end_if_cut_off(struct op_service *service)
+{
+	if (!op_session_lock_is_gone(service->session) &&
+	    !op_server_is_gone(service->server, service->session))
+		return;
+	op_notify(&service->notifier, OP_WARNING,
+		  "the lock or the socket in %s was removed, so the daemon ends; start "
+		  "another with opcontrol --start",
+		  service->session->path);
+	service->ending = true;
+}
+
 static struct op_error *step(struct op_service *service)
 {
 	enum {
 		RECORDER,
 		SIGNALS,
-		SERVER
+		SERVER,
+		REMOVALS
 	};
 	struct pollfd waits[] = {
 		[RECORDER] = { op_recorder_fd(service->recorder), POLLIN, 0 },
 		[SIGNALS] = { service->signals, POLLIN, 0 },
 		[SERVER] = { op_server_fd(service->server), POLLIN, 0 },
+		[REMOVALS] = { service->removals.fd, POLLIN, 0 },
 	};
+	int timeout_ms = op_removals_timeout(&service->removals);
 
-	if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), -1)) < 0)
+	if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), timeout_ms)) < 0)
 		return op_error_from_errno(errno, "cannot wait for samples");
 	if (waits[RECORDER].revents)
 		OP_TRY(op_recorder_step(service->recorder));
@@ -152,6 +173,8 @@ static struct op_error *step(struct op_service *service)
 		if (client)
 			serve(service, client);
 	}
+	if (!service->ending && op_removals_are_due(&service->removals, waits[REMOVALS].revents))
+		end_if_cut_off(service);
 	return NULL;
 }
 
@@ -176,11 +199,12 @@ void op_service_close(struct op_service *service)
 		op_recorder_close(service->recorder);
 	op_log_end(&service->log);
 	if (service->server)
-		op_server_withdraw(service->session);
+		op_server_withdraw(service->server, service->session);
 	op_session_close(service->session);
 	if (service->client)
 		op_server_answer(service->server, service->client);
 	op_server_close(service->server);
+	op_closep(&service->removals.fd);
 	op_closep(&service->signals);
 	free(service);
 }

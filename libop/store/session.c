@@ -85,11 +85,18 @@ struct op_error *op_session_open(const char *path, const char *group, struct op_
 	return NULL;
 }
 
+bool op_session_lock_is_gone(const struct op_session *session)
+{
+	struct stat ours;
+
+	return !fstat(session->lock, &ours) && op_file_is_gone(session->dir, LOCK_FILE, &ours);
+}
+
 void op_session_close(struct op_session *session)
 {
 	if (!session)
 		return;
-	if (session->lock >= 0)
+	if (session->lock >= 0 && !op_session_lock_is_gone(session))
 		unlinkat(session->dir, LOCK_FILE, 0);
 	op_closep(&session->lock);
 	op_closep(&session->samples);

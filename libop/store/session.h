@@ -35,6 +35,9 @@ OP_DEFINE_CLEANUP(struct op_session, op_session_close)
  */
 op_must_check struct op_error *op_session_lock(struct op_session *session, bool *ret_stale);
 
+/* Whether the file that we locked has been removed or replaced, so that it keeps no one out. */
+bool op_session_lock_is_gone(const struct op_session *session);
+
 /* Who holds the lock of the directory @path, or 0. Changes nothing. Not for the holder itself. */
 pid_t op_session_holder(const char *path);
 

@@ -195,6 +195,35 @@ fault_then_pause() {
 	run -1 has_ended "$bystander"
 }
 
+@test "a daemon ends when its session directory is removed, paused or not" {
+	for start in --start --verbose; do
+		spawn oprofiled --foreground "$start" 2>console
+		pid=$!
+		wait_for eval '[[ $(state) != "Daemon not running" ]]'
+		rm -r "$SESSION"
+		wait_for has_ended "$pid"
+		wait "$pid"
+		grep 'was removed, so the daemon ends' console
+		[[ ! -e $SESSION ]]
+	done
+}
+
+@test "a daemon that loses its lock or socket stores its samples, and spares its successor's files" {
+	for file in control lock; do
+		opcontrol --reset
+		spawn oprofiled --foreground --start
+		pid=$!
+		wait_for eval '[[ $(state) == "Daemon running" ]]'
+		await_samples
+		counted=$(in_status stored)
+		rm "$SESSION/$file"
+		[[ $file == control ]] || oprofiled 3>&-
+		wait_for has_ended "$pid"
+		has_stored "$counted"
+	done
+	[[ $(opcontrol --status | head -1) == "Daemon paused: pid $(daemon_pid)" ]]
+}
+
 @test "SIGHUP dumps, and SIGTERM and SIGINT end the daemon with its samples stored" {
 	for signal in TERM INT; do
 		opcontrol --reset
