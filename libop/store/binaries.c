@@ -83,8 +83,7 @@ static bool copy(int from, int to, uint64_t size)
 struct op_error *op_binaries_add(const struct op_session *session,
 				 const struct op_identity *identity, int fd)
 {
-	op_autoclose int profile =
-		op_session_create_folder(session, session->samples, OP_CURRENT_PROFILE);
+	op_autoclose int profile = op_session_create_current(session);
 	op_autoclose int folder =
 		profile < 0 ? -1 : op_session_create_folder(session, profile, OP_BINARIES_FOLDER);
 	struct op_binary_name name = op_binary_name(identity);

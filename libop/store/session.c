@@ -188,6 +188,32 @@ int op_session_create_folder(const struct op_session *session, int dir, const ch
 	return op_steal_fd(&fd);
 }
 
+/* Someone may have removed samples/. The descriptor keeps its number: other threads use it. */
+static bool restore_samples(const struct op_session *session)
+{
+	struct stat status;
+
+	if (fstat(session->samples, &status) || status.st_nlink)
+		return true;
+
+	op_autoclose int fd = op_session_create_folder(session, session->dir, "samples");
+
+	if (fd < 0)
+		return false;
+	if (op_failed(check_trust(fd, session->path, "/samples"))) {
+		errno = EPERM;
+		return false;
+	}
+	return dup3(fd, session->samples, O_CLOEXEC) >= 0;
+}
+
+int op_session_create_current(const struct op_session *session)
+{
+	return restore_samples(session)
+		       ? op_session_create_folder(session, session->samples, OP_CURRENT_PROFILE)
+		       : -1;
+}
+
 enum level {
 	SAMPLES,
 	PROFILE,
@@ -294,6 +320,8 @@ struct op_error *op_session_save(const struct op_session *session, const char *n
 
 struct op_error *op_session_reset(const struct op_session *session)
 {
+	if (!restore_samples(session))
+		return op_error_from_errno(errno, "cannot open %s/samples", session->path);
 	return remove_profile(session, OP_CURRENT_PROFILE);
 }
 

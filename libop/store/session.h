@@ -45,6 +45,8 @@ pid_t op_session_holder(const char *path);
 int op_session_create_file(const struct op_session *session, int dir, const char *name, int flags);
 /* The same for a folder. */
 int op_session_create_folder(const struct op_session *session, int dir, const char *name);
+/* The same for the current profile's folder, and for samples/ if that has been removed. */
+int op_session_create_current(const struct op_session *session);
 
 /* The rest need the lock, and no open writer. */
 

@@ -71,7 +71,7 @@ static struct op_error *begin_segment(struct op_writer *writer, uint64_t start_n
 	op_autovec op_segment_numbers numbers = { 0 };
 
 	op_closep(&writer->dir);
-	writer->dir = op_session_create_folder(session, session->samples, OP_CURRENT_PROFILE);
+	writer->dir = op_session_create_current(session);
 	if (writer->dir < 0)
 		return write_error(writer);
 	remove_drafts(writer->dir);

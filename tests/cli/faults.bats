@@ -224,6 +224,17 @@ fault_then_pause() {
 	[[ $(opcontrol --status | head -1) == "Daemon paused: pid $(daemon_pid)" ]]
 }
 
+@test "recording goes on after samples/ is removed" {
+	sample_then --stop
+	for action in --init --reset; do
+		rm -r "$SESSION/samples"
+		opcontrol "$action"
+		sample_then --stop
+		(($(on_disk stored) > 0 && $(on_disk lost-write) == 0))
+		[[ $(stat -c %a "$SESSION/samples") == 700 ]]
+	done
+}
+
 @test "SIGHUP dumps, and SIGTERM and SIGINT end the daemon with its samples stored" {
 	for signal in TERM INT; do
 		opcontrol --reset
