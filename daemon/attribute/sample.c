@@ -124,10 +124,12 @@ static bool find_application(struct op_attributor *attributor, const struct op_p
 
 static bool is_listed(const op_words *filter, const char *name)
 {
-	op_vec_each(wanted, filter)
-		if (!strcmp(*wanted, name) || !fnmatch(*wanted, name, 0) ||
-		    !strcmp(*wanted, op_path_base(name)))
+	op_vec_each(wanted, filter) {
+		const char *part = **wanted == '/' ? name : op_path_base(name);
+
+		if (!strcmp(*wanted, part) || !fnmatch(*wanted, part, 0))
 			return true;
+	}
 	return false;
 }
 

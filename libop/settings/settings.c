@@ -191,13 +191,31 @@ static struct op_error *set_callgraph(struct op_settings *settings, const char *
 	return NULL;
 }
 
-/* The kernel names a mapped file by its real path. */
+/*
+ * A word with no slash is a base name. The kernel names a mapped file by its real path, so links
+ * are resolved in as much of any other as exists: that may be only the folders of a pattern.
+ */
 static struct op_error *tidy_image(struct op_arena *arena, const char **item)
 {
 	char real[PATH_MAX];
 
+	if (!strchr(*item, '/'))
+		return NULL;
 	OP_TRY(op_value_path(arena, *item, item));
-	return realpath(*item, real) ? op_value_path(arena, real, item) : NULL;
+
+	op_autofree char *head = strdup(*item);
+
+	OP_TRY_ALLOC(head);
+	while (*head && !realpath(head, real))
+		*strrchr(head, '/') = '\0';
+	if (!*head)
+		return NULL;
+
+	const char *tail = *item + strlen(head);
+
+	*item = op_arena_printf(arena, "%s%s", real[1] || !*tail ? real : "", tail);
+	OP_TRY_ALLOC(*item);
+	return NULL;
 }
 
 static struct op_error *set_image(struct op_settings *settings, const char *value)

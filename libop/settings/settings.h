@@ -37,7 +37,7 @@ struct op_settings {
 	unsigned separate;  /* enum op_separate */
 	unsigned callgraph; /* the most callers to keep */
 	enum op_unwind unwind;
-	op_words image_filter;
+	op_words image_filter; /* paths and base names, or patterns of either */
 	uint64_t buffer_size, buffer_watershed, cpu_buffer_size; /* in samples */
 
 	const char *vmlinux;

@@ -151,6 +151,18 @@ has_7000_samples() {
 	run -1 grep -e CHOSEN_EVENTS -e PASSIVE "$RC"
 }
 
+@test "--image keeps base names, resolves the links before a wildcard, and warns of absent files" {
+	mkdir real
+	touch real/libc.so
+	ln -s real link
+	here=$(pwd -P)
+	run -0 opcontrol --image='gzip,link/libc*,./link/libc.so'
+	[[ -z $output ]]
+	opcontrol --status | grep -Fx "Image filter: gzip,$here/real/libc*,$here/real/libc.so"
+	run -0 --separate-stderr opcontrol --image=link/gone
+	[[ $stderr == *"warning: --image: found no file $here/real/gone, "* ]]
+}
+
 @test "guests given with a start are stored only with --setup" {
 	opcontrol --start-daemon --passive-images=web=/bin/sh --callgraph=2
 	opcontrol --status | grep -x 'Passive images: web=/bin/sh'

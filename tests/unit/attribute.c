@@ -264,6 +264,20 @@ static void keeps_only_the_listed_images_and_applications(void **state)
 	assert_int_equal(op_slice_tally(replay->slice).of[OP_DISCARDED_FILTER], 2);
 }
 
+static void keeps_images_by_their_base_names(void **state)
+{
+	struct replay *replay = *state;
+
+	assert_ok(op_settings_set(&replay->settings, "image", "wanted,lib*"));
+	put_exec(replay, PID(1), "/none/wanted");
+	put_exec(replay, PID(2), "/none/lib/unwanted");
+	put_map(replay, PID(2), 0x5000, "/none/libm");
+	SAMPLE(replay, PID(1), USER(0x1001));
+	SAMPLE(replay, PID(2), USER(0x1002));
+	SAMPLE(replay, PID(2), USER(0x5003));
+	assert_samples(replay, "1 wanted: wanted+1\n1 unwanted: libm+3\n");
+}
+
 static void separates_by_thread_cpu_and_cgroup(void **state)
 {
 	struct replay *replay = *state;
@@ -327,6 +341,7 @@ int main(void)
 		replay_test(names_bpf_code_as_it_was_at_each_sample),
 		replay_test(has_one_kernel_frame_without_vmlinux),
 		replay_test(keeps_only_the_listed_images_and_applications),
+		replay_test(keeps_images_by_their_base_names),
 		replay_test(separates_by_thread_cpu_and_cgroup),
 		replay_test(accounts_for_losses_incidents_and_notes),
 	};

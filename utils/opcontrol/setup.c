@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The settings of opcontrol's command line: checked, stored, and handed to oprofiled. */
 #include <errno.h>
+#include <glob.h>
 #include <grp.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -77,6 +78,24 @@ static struct op_error *check_files(const struct op_job *job)
 	return NULL;
 }
 
+/* No error: the file may be built later, or lie in a container. */
+static void warn_of_absent_images(const struct op_job *job)
+{
+	op_vec_each(image, &job->settings.image_filter) {
+		glob_t found = { 0 };
+
+		if (**image != '/' || !access(*image, F_OK))
+			continue;
+		/* A '*' of ours matches slashes too, so this can only guess. */
+		if (glob(*image, GLOB_NOSORT, NULL, &found) == GLOB_NOMATCH)
+			op_notify(&job->cli.notifier, OP_WARNING,
+				  "--image: found no file %s, so it may keep no samples; check the "
+				  "path, or give the base name alone",
+				  *image);
+		globfree(&found);
+	}
+}
+
 static struct op_error *check_group(const char *name)
 {
 	uint64_t number;
@@ -106,6 +125,8 @@ struct op_error *op_job_validate(const struct op_job *job)
 	OP_TRY(op_settings_check(settings));
 	if (op_job_gives(job, "session-group"))
 		OP_TRY(check_group(settings->session_group));
+	if (op_job_gives(job, "image"))
+		warn_of_absent_images(job);
 	return check_files(job);
 }
 
