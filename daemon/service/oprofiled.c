@@ -97,8 +97,10 @@ static struct op_error *execute(struct op_cli *cli, int argc, char **argv, struc
 
 	/* Otherwise opcontrol is the caller, and has given the file's warnings. */
 	const struct op_notifier *notifier = run->flags[FOREGROUND] ? &cli->notifier : NULL;
+	struct op_tolerance tolerance = { .changes = &run->changes,
+					  .only_needs_session = run->flags[RECOVER] };
 
-	OP_TRY(op_daemonrc_load(OP_RC_NEXT, notifier, &run->settings));
+	OP_TRY(op_daemonrc_load(OP_RC_NEXT, &tolerance, notifier, &run->settings));
 	OP_TRY(op_setting_changes_apply(&run->changes, OP_NEVER_KEPT, &run->settings));
 	if (run->flags[CHECK])
 		return check(cli, &run->settings);

@@ -36,8 +36,8 @@ struct op_error *op_daemonrc_path(enum op_daemonrc which, char **ret)
 	return path_of(which == OP_RC_NEXT ? "daemonrc_new" : "daemonrc", ret);
 }
 
-struct op_error *op_daemonrc_load(enum op_daemonrc which, const struct op_notifier *notifier,
-				  struct op_settings *settings)
+struct op_error *op_daemonrc_load(enum op_daemonrc which, struct op_tolerance *tolerance,
+				  const struct op_notifier *notifier, struct op_settings *settings)
 {
 	op_autobuffer struct op_buffer text = { 0 };
 	op_autofree char *path = NULL;
@@ -47,11 +47,13 @@ struct op_error *op_daemonrc_load(enum op_daemonrc which, const struct op_notifi
 	struct op_error *err = op_file_read(AT_FDCWD, path, LARGEST_FILE, &text);
 
 	if (!err)
-		return op_daemonrc_parse(op_buffer_span(&text), path, notifier, settings);
+		return op_daemonrc_parse(op_buffer_span(&text), path, tolerance, notifier,
+					 settings);
 	if (err->errnum != ENOENT)
 		return err;
 	op_error_free(err);
-	return which == OP_RC_NEXT ? op_daemonrc_load(OP_RC_CURRENT, notifier, settings) : NULL;
+	return which == OP_RC_NEXT ? op_daemonrc_load(OP_RC_CURRENT, tolerance, notifier, settings)
+				   : NULL;
 }
 
 bool op_daemonrc_has_next(void)

@@ -2,14 +2,22 @@
 /* The stored settings: $HOME/.oprofile/daemonrc, lines of KEY=value that no shell ever sees. */
 #pragma once
 
-#include "libop/settings/settings.h"
+#include "libop/settings/options.h"
 #include "libutil/notifier.h"
 
+/* Which bad lines are skipped. */
+struct op_tolerance {
+	const op_setting_changes *changes; /* those that these replace; may be NULL */
+	bool only_needs_session;	   /* with a warning, all others but SESSION_DIR's */
+	size_t nr_skipped;		   /* is added to */
+};
+
 /*
- * Applies @text to @settings. A bad line is an error that gives @name and the line's number; an
- * unknown key is a warning.
+ * Applies @text to @settings. A bad line is an error that gives @name and the line's number, unless
+ * @tolerance (may be NULL) covers it; an unknown key is a warning.
  */
 op_must_check struct op_error *op_daemonrc_parse(struct op_span text, const char *name,
+						 struct op_tolerance *tolerance,
 						 const struct op_notifier *notifier,
 						 struct op_settings *settings);
 /* Appends text that parses back to @settings, but for the active domains. */
@@ -26,6 +34,7 @@ op_must_check struct op_error *op_daemonrc_path(enum op_daemonrc which, char **r
 
 /* Applies the file, if there is one, to the initialised @settings. Creates nothing. */
 op_must_check struct op_error *op_daemonrc_load(enum op_daemonrc which,
+						struct op_tolerance *tolerance,
 						const struct op_notifier *notifier,
 						struct op_settings *settings);
 bool op_daemonrc_has_next(void);

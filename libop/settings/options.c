@@ -59,6 +59,14 @@ struct op_error *op_setting_changes_add(op_setting_changes *changes, int val, co
 	return NULL;
 }
 
+bool op_setting_changes_have(const op_setting_changes *changes, const char *option)
+{
+	op_vec_each(change, changes)
+		if (!strcmp(change->option, option))
+			return true;
+	return false;
+}
+
 struct op_error *op_setting_changes_apply(const op_setting_changes *changes,
 					  enum op_lifetime shortest, struct op_settings *settings)
 {

@@ -34,3 +34,6 @@ op_must_check struct op_error *op_setting_changes_add(op_setting_changes *change
 op_must_check struct op_error *op_setting_changes_apply(const op_setting_changes *changes,
 							enum op_lifetime shortest,
 							struct op_settings *settings);
+
+/* Whether one of @changes is spelled @option. */
+bool op_setting_changes_have(const op_setting_changes *changes, const char *option);

@@ -29,12 +29,12 @@ static const struct key {
 	{ "MAX_SIZE", "max-size", OPTION, 0 },
 	{ "MAX_AGE", "max-age", OPTION, 0 },
 	{ "SOURCE", "source", OPTION, 0 },
-	{ "NR_CHOSEN", NULL, EVENT_COUNT, 0 },
+	{ "NR_CHOSEN", "event", EVENT_COUNT, 0 },
 	{ "UNSAFE_COUNTS", "unsafe-counts", OPTION, 0 },
-	{ "SEPARATE_LIB", NULL, SEPARATE, OP_SEPARATE_LIB },
-	{ "SEPARATE_KERNEL", NULL, SEPARATE, OP_SEPARATE_KERNEL },
-	{ "SEPARATE_THREAD", NULL, SEPARATE, OP_SEPARATE_THREAD },
-	{ "SEPARATE_CPU", NULL, SEPARATE, OP_SEPARATE_CPU },
+	{ "SEPARATE_LIB", "separate", SEPARATE, OP_SEPARATE_LIB },
+	{ "SEPARATE_KERNEL", "separate", SEPARATE, OP_SEPARATE_KERNEL },
+	{ "SEPARATE_THREAD", "separate", SEPARATE, OP_SEPARATE_THREAD },
+	{ "SEPARATE_CPU", "separate", SEPARATE, OP_SEPARATE_CPU },
 	{ "CALLGRAPH", "callgraph", OPTION, 0 },
 	{ "UNWIND", "unwind", OPTION, 0 },
 	{ "IMAGE_FILTER", "image", OPTION, 0 },
@@ -57,6 +57,7 @@ struct parser {
 	const struct op_notifier *notifier;
 	const char *name;
 	size_t line_number;
+	const char *option;		   /* the one that this line stands for, or "" */
 	const char *events[OP_MAX_EVENTS]; /* they may come in any order */
 	uint64_t nr_chosen;
 };
@@ -189,11 +190,22 @@ static struct op_error *assign(struct parser *parser, const char *name, const ch
 	return NULL;
 }
 
+static const char *option_of(const char *name)
+{
+	uint64_t position;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(keys); i++)
+		if (keys[i].option && !strcmp(name, keys[i].name))
+			return keys[i].option;
+	return is_event_key(op_span_of(name), &position) ? "event" : "";
+}
+
 static struct op_error *parse_line(struct parser *parser, struct op_span line)
 {
 	op_autobuffer struct op_buffer value = { 0 };
 	struct op_span key;
 
+	parser->option = "";
 	if (memchr(line.at, '\0', line.size))
 		return op_error_new(OP_ERR_USAGE, "this is not UTF-8 text");
 	if (!line.size || line.at[0] == '#')
@@ -202,17 +214,38 @@ static struct op_error *parse_line(struct parser *parser, struct op_span line)
 		op_span_eat(&line, "export\t");
 	if (!memchr(line.at, '=', line.size) || !op_next_field(&line, '=', &key))
 		return op_error_new(OP_ERR_USAGE, "expected KEY=value");
-	OP_TRY(read_value(line, &value));
 
 	op_autofree char *name = op_span_dup(op_span_trim(key));
 
-	OP_TRY_ALLOC(name && !value.failed);
+	OP_TRY_ALLOC(name);
 	for (char *letter = name; *letter; letter++)
 		*letter = toupper((unsigned char)*letter);
+	parser->option = option_of(name);
+	OP_TRY(read_value(line, &value));
+	OP_TRY(op_buffer_check(&value));
 	return assign(parser, name, op_buffer_text(&value));
 }
 
+/* Consumes @err, the fault of the line in hand, and returns it unless the line can be skipped. */
+static struct op_error *judge(const struct parser *parser, struct op_tolerance *tolerance,
+			      struct op_error *err)
+{
+	err = op_error_advise(op_error_wrap(err, "%s:%zu", parser->name, parser->line_number),
+			      "correct or remove that line");
+	if (!tolerance || err->code == OP_ERR_NO_MEMORY)
+		return err;
+	if (tolerance->changes && op_setting_changes_have(tolerance->changes, parser->option))
+		op_error_free(err);
+	else if (tolerance->only_needs_session && strcmp(parser->option, "session-dir") != 0)
+		op_warn(parser->notifier, err);
+	else
+		return err;
+	tolerance->nr_skipped++;
+	return NULL;
+}
+
 struct op_error *op_daemonrc_parse(struct op_span text, const char *name,
+				   struct op_tolerance *tolerance,
 				   const struct op_notifier *notifier, struct op_settings *settings)
 {
 	struct parser parser = { settings, notifier, name, .nr_chosen = OP_MAX_EVENTS };
@@ -227,9 +260,7 @@ struct op_error *op_daemonrc_parse(struct op_span text, const char *name,
 		struct op_error *err = parse_line(&parser, op_span_trim(line));
 
 		if (err)
-			return op_error_advise(
-				op_error_wrap(err, "%s:%zu", name, parser.line_number),
-				"correct or remove that line");
+			OP_TRY(judge(&parser, tolerance, err));
 	}
 	for (size_t i = 0; i < parser.nr_chosen; i++)
 		if (parser.events[i])

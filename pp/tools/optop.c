@@ -86,7 +86,9 @@ static struct op_error *run(const struct optop *optop)
 		return op_error_new(OP_ERR_USAGE, "unexpected \"%s\"; see optop --help",
 				    request->cli.operands[0]);
 	if (!feed.session_dir) {
-		OP_TRY(op_daemonrc_load(OP_RC_CURRENT, NULL, &settings));
+		OP_TRY(op_daemonrc_load(OP_RC_CURRENT,
+					&(struct op_tolerance){ .only_needs_session = true }, NULL,
+					&settings));
 		feed.session_dir = settings.session_dir;
 	}
 

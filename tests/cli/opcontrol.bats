@@ -201,6 +201,31 @@ has_7000_samples() {
 	[[ ! -e ran ]]
 }
 
+@test "a bad daemonrc line keeps no daemon from being stopped, and its option repairs it" {
+	opcontrol --start
+	echo CALLGRAPH=deep >>"$RC"
+	for action in --status --dump --stop --shutdown; do
+		run -0 --separate-stderr opcontrol $action
+		[[ $stderr == *'warning: '*'daemonrc:3: --callgraph: "deep"'* ]]
+	done
+	[[ $output == 'Killing daemon.' ]]
+	for word in --start --reset --separate=cpu; do
+		refused '*daemonrc:3: *; correct or remove that line' $word
+	done
+	opcontrol --start-daemon --callgraph=3
+	grep -x CALLGRAPH=3 "$RC"
+
+	echo "CALLGRAPH='open" >>"$RC"
+	opcontrol --callgraph=3
+	opcontrol --shutdown
+	opcontrol --start-daemon
+	run -1 grep open "$RC"
+
+	echo SESSION_DIR=relative >>"$RC"
+	refused '*not an absolute path*' --shutdown
+	[[ $(opcontrol --session-dir="$SESSION" --shutdown) == 'Killing daemon.' ]]
+}
+
 @test "a malformed command line is refused in OProfile's words" {
 	refused 'Option "--dump" not valid with other options.' --start --dump
 	refused 'Option "--setup" not valid with "--dump".' --callgraph=1 --dump

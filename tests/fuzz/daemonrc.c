@@ -11,7 +11,7 @@ static bool rewrite(struct op_span text, struct op_buffer *out)
 	op_autobuffer struct op_buffer status = { 0 };
 
 	op_settings_init(&settings);
-	if (op_failed(op_daemonrc_parse(text, "daemonrc", NULL, &settings)))
+	if (op_failed(op_daemonrc_parse(text, "daemonrc", NULL, NULL, &settings)))
 		return false;
 	op_error_free(op_settings_check(&settings));
 	op_settings_describe(&settings, &status);

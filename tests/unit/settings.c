@@ -13,7 +13,7 @@ static void rewrite(const char *text, struct op_buffer *out)
 {
 	SETTINGS(settings);
 
-	assert_ok(op_daemonrc_parse(op_span_of(text), "rc", COLLECT_INTO(out), &settings));
+	assert_ok(op_daemonrc_parse(op_span_of(text), "rc", NULL, COLLECT_INTO(out), &settings));
 	op_daemonrc_format(&settings, out);
 }
 
@@ -80,7 +80,7 @@ static void any_path_comes_back(void **state)
 		assert_ok(op_settings_set(&before, "vmlinux", paths[i]));
 		assert_ok(op_settings_set(&before, "passive-images", "/a\\,b, 2 = /c\\\\,/d=e"));
 		op_daemonrc_format(&before, &text);
-		assert_ok(op_daemonrc_parse(op_buffer_span(&text), "rc", NULL, &after));
+		assert_ok(op_daemonrc_parse(op_buffer_span(&text), "rc", NULL, NULL, &after));
 		assert_string_equal(after.vmlinux, paths[i]);
 		require(after.passive_images.count == 3);
 		assert_string_equal(after.passive_images.items[0], "/a,b");
@@ -107,8 +107,9 @@ static void bad_lines_are_named(void **state)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
 		SETTINGS(settings);
 
-		assert_fails(op_daemonrc_parse(op_span_of(cases[i][0]), "rc", NULL, &settings),
-			     OP_ERR_USAGE, cases[i][1]);
+		assert_fails(
+			op_daemonrc_parse(op_span_of(cases[i][0]), "rc", NULL, NULL, &settings),
+			OP_ERR_USAGE, cases[i][1]);
 	}
 	rewrite("CALLGRAF=3", &text);
 	assert_contains(text.data,

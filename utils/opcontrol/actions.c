@@ -240,22 +240,35 @@ static const struct {
 	[OP_ACTION_STATUS] = { status, false },
 };
 
+/* A bad setting must not keep a daemon from being stopped, nor its samples from the disk. */
+static bool only_needs_session(enum op_action action)
+{
+	return action == OP_ACTION_DUMP || action == OP_ACTION_STOP ||
+	       action == OP_ACTION_SHUTDOWN || action == OP_ACTION_DEINIT ||
+	       action == OP_ACTION_STATUS;
+}
+
 /* Sets @has_daemon only where it matters: asking costs a round trip, and may wait. */
 static struct op_error *load_settings(struct op_job *job, bool may_promote)
 {
 	op_autoreply struct op_reply reply = { 0 };
 	bool stores = job->action == OP_ACTION_SETUP || op_job_starts(job);
+	struct op_tolerance newest = { .changes = &job->changes,
+				       .only_needs_session = only_needs_session(job->action) };
+	struct op_tolerance current = newest;
 
-	OP_TRY(op_daemonrc_load(OP_RC_CURRENT, &job->cli.notifier, &job->stored));
+	/* A repair that was made while the daemon ran is in daemonrc_new alone. */
+	current.only_needs_session |= op_daemonrc_has_next();
+	OP_TRY(op_daemonrc_load(OP_RC_CURRENT, &current, &job->cli.notifier, &job->stored));
 	if (stores || may_promote)
 		OP_TRY(ask_in(job, job->stored.session_dir, OP_VERB_STATE, &reply));
 	job->has_daemon = reply.pid;
 	if (may_promote && !job->has_daemon) {
 		OP_TRY(op_daemonrc_promote());
 		op_settings_free(&job->stored);
-		OP_TRY(op_daemonrc_load(OP_RC_CURRENT, NULL, &job->stored));
+		OP_TRY(op_daemonrc_load(OP_RC_CURRENT, &newest, NULL, &job->stored));
 	}
-	OP_TRY(op_daemonrc_load(OP_RC_NEXT, NULL, &job->settings));
+	OP_TRY(op_daemonrc_load(OP_RC_NEXT, &newest, NULL, &job->settings));
 	OP_TRY(op_setting_changes_apply(&job->changes, OP_NEVER_KEPT, &job->settings));
 	return stores ? op_job_validate(job) : NULL;
 }

@@ -13,10 +13,7 @@
 
 bool op_job_gives(const struct op_job *job, const char *option)
 {
-	op_vec_each(change, &job->changes)
-		if (!strcmp(change->option, option))
-			return true;
-	return false;
+	return op_setting_changes_have(&job->changes, option);
 }
 
 static struct op_error *run(const char *const *argv, bool *failed)
@@ -135,6 +132,7 @@ struct op_error *op_job_store(struct op_job *job)
 	enum op_lifetime shortest = job->setup || !op_job_starts(job) ? OP_KEPT_BY_SETUP : OP_KEPT;
 	op_cleanup(op_settings_free) struct op_settings kept = { 0 };
 	op_autobuffer struct op_buffer before = { 0 }, after = { 0 };
+	struct op_tolerance tolerance = { .changes = &job->changes };
 	bool any = false;
 
 	op_vec_each(change, &job->changes)
@@ -142,14 +140,15 @@ struct op_error *op_job_store(struct op_job *job)
 	if (!any)
 		return NULL;
 	op_settings_init(&kept);
-	OP_TRY(op_daemonrc_load(OP_RC_NEXT, NULL, &kept));
+	OP_TRY(op_daemonrc_load(OP_RC_NEXT, &tolerance, NULL, &kept));
 	op_daemonrc_format(&kept, &before);
 	OP_TRY(op_setting_changes_apply(&job->changes, shortest, &kept));
 	if (!job->has_daemon)
 		return op_daemonrc_store(OP_RC_CURRENT, &kept);
 
 	op_daemonrc_format(&kept, &after);
-	if (!after.failed && !strcmp(op_buffer_text(&before), op_buffer_text(&after)))
+	if (!tolerance.nr_skipped && !after.failed &&
+	    !strcmp(op_buffer_text(&before), op_buffer_text(&after)))
 		return NULL;
 	OP_TRY(op_daemonrc_store(OP_RC_NEXT, &kept));
 	op_notify(&job->cli.notifier, OP_NOTICE,
