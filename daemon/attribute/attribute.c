@@ -115,6 +115,8 @@ struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op
 	attributor->output.slice = slice;
 	attributor->output.epoch++;
 	attributor->events.count = 0;
+	op_map_each(entry, &attributor->domains.guests)
+		op_backlog_free(&((struct op_known_domain *)entry->value)->backlog);
 	op_tasks_reap(&attributor->tasks, attributor->latest_ns);
 	op_cgroups_trim(&attributor->cgroups);
 	op_anon_sweep(&attributor->user.anon);

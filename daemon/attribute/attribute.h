@@ -21,8 +21,10 @@ OP_DEFINE_CLEANUP(struct op_attributor, op_attributor_close)
 
 struct op_sink op_attributor_sink(struct op_attributor *attributor);
 
-/* Records go into @slice from now on. It is borrowed until the next call, and needed before any
- * record. */
+/*
+ * Records go into @slice from now on. It is borrowed until the next call, and needed before any
+ * record. If the slice before was not settled, as at a reset, the samples held back for it go too.
+ */
 op_must_check struct op_error *op_attributor_begin(struct op_attributor *attributor,
 						   struct op_slice *slice);
 

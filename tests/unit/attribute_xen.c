@@ -89,6 +89,15 @@ static void names_earlier_samples_when_a_guests_symbols_come_late(void **state)
 	assert_samples(replay, "2 -: web-kernel:tcp_ack+1\n1 -: web-modules+0\n");
 }
 
+static void carries_no_waiting_sample_over_a_reset(void **state)
+{
+	announce_web(*state);
+	GUEST_SAMPLE(*state, 0, KERNEL(1));
+	replay_next_slice(*state);
+	GUEST_SAMPLE(*state, 0, KERNEL(2));
+	assert_samples(*state, "1 -: web-kernel+2\n");
+}
+
 static void keeps_the_samples_of_a_guest_that_is_gone(void **state)
 {
 	struct replay *replay = *state;
@@ -279,6 +288,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		replay_test(splits_a_guest_into_xen_kernel_modules_and_apps),
 		replay_test(names_earlier_samples_when_a_guests_symbols_come_late),
+		replay_test(carries_no_waiting_sample_over_a_reset),
 		replay_test(keeps_the_samples_of_a_guest_that_is_gone),
 		replay_test(has_one_local_domain_whenever_it_is_described),
 		replay_test(takes_perf_samples_in_xens_range_for_xens),
