@@ -20,6 +20,18 @@ static bool put_switch(struct op_attributor *attributor, const struct op_raw_tas
 	return op_switches_add(&attributor->switches, task->cpu, time_ns, runner);
 }
 
+static bool put_map(struct op_attributor *attributor, const struct op_record *record)
+{
+	if (!op_tasks_apply(&attributor->tasks, record))
+		return false;
+	if (!attributor->execs.samples.count)
+		return true;
+
+	const struct op_process *process = op_tasks_find(&attributor->tasks, record->map.pid);
+
+	return !process || process->awaits_program || op_attribute_execs(attributor, process->pid);
+}
+
 static bool put_rescan(struct op_attributor *attributor, uint32_t pid, uint64_t time_ns)
 {
 	if (!op_bpf_scan(&attributor->kernels.bpf))
@@ -69,10 +81,15 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 		return op_slice_note(attributor->output.slice, record->note.kind, record->note.text,
 				     record->note.amount);
 	case OP_RECORD_MAP:
+		return put_map(attributor, record);
 	case OP_RECORD_FORK:
 	case OP_RECORD_EXEC:
-	case OP_RECORD_COMM:
 	case OP_RECORD_EXIT:
+		/* Whatever this pid maps next is not the program that its samples wait for. */
+		return (record->task.pid == OP_NONE ||
+			op_attribute_execs(attributor, record->task.pid)) &&
+		       op_tasks_apply(&attributor->tasks, record);
+	case OP_RECORD_COMM:
 		return op_tasks_apply(&attributor->tasks, record);
 	case OP_RECORD_SWITCH:
 		return put_switch(attributor, &record->task, record->time_ns);
@@ -115,6 +132,7 @@ struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op
 	attributor->output.slice = slice;
 	attributor->output.epoch++;
 	attributor->events.count = 0;
+	op_backlog_free(&attributor->execs);
 	op_map_each(entry, &attributor->domains.guests)
 		op_backlog_free(&((struct op_known_domain *)entry->value)->backlog);
 	op_tasks_reap(&attributor->tasks, attributor->latest_ns);
@@ -128,6 +146,7 @@ struct op_error *op_attributor_settle(struct op_attributor *attributor)
 {
 	op_map_each(entry, &attributor->domains.guests)
 		OP_TRY_ALLOC(op_attribute_backlog(attributor, entry->value));
+	OP_TRY_ALLOC(op_attribute_execs(attributor, OP_NONE));
 	OP_TRY_ALLOC(op_anon_settle(&attributor->user.anon, attributor->output.slice));
 	return op_capture_settle(attributor->user.capture, attributor->output.slice);
 }
@@ -179,6 +198,7 @@ void op_attributor_close(struct op_attributor *attributor)
 	op_idle_free(&attributor->idle);
 	op_kernels_free(&attributor->kernels);
 	op_domains_free(&attributor->domains);
+	op_backlog_free(&attributor->execs);
 	op_vec_free(&attributor->events);
 	op_vec_free(&attributor->runners);
 	free(attributor->trails);

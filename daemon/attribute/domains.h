@@ -6,7 +6,7 @@
 #include "daemon/record.h"
 #include "libutil/map.h"
 
-/* Kernel samples of a guest, kept as they came in the hope that its symbols will follow. */
+/* Kernel samples, kept as they came until a guest's symbols or a process's program follow. */
 struct op_backlog {
 	OP_VEC(struct op_raw_sample) samples;
 	struct op_arena addresses;

@@ -8,6 +8,7 @@
 #include "libutil/clock.h"
 
 #define RESCAN_INTERVAL_NS OP_NS_PER_S
+#define MAX_EXEC_SAMPLES 1024
 
 static bool count_outcome(struct op_attributor *attributor, struct op_known_domain *domain,
 			  enum op_source_kind source, enum op_outcome outcome, uint64_t count)
@@ -238,8 +239,26 @@ static bool store(struct op_attributor *attributor, const struct op_placing *sam
 	       op_attribute_stack(attributor, sample, &key);
 }
 
+/* An exec is reported before its program is. Tells whether @sample now waits for that. */
+static bool hold_for_program(struct op_attributor *attributor, const struct op_placing *sample)
+{
+	const struct op_process *process = sample->nr_runners ? sample->runners->process : NULL;
+
+	if (!process || !process->awaits_program || !process->is_loading ||
+	    sample->raw->pid != process->pid || sample->raw->chains[0].mode == OP_MODE_USER ||
+	    attributor->execs.samples.count == MAX_EXEC_SAMPLES)
+		return false;
+
+	struct op_raw_sample held = *sample->raw;
+
+	/* The user registers are those of the program before. */
+	while (held.chains[held.nr_chains - 1].mode == OP_MODE_USER)
+		held.nr_chains--;
+	return op_backlog_add(&attributor->execs, &held);
+}
+
 static bool place(struct op_attributor *attributor, struct op_known_domain *domain,
-		  const struct op_raw_sample *raw, uint64_t time_ns)
+		  const struct op_raw_sample *raw, uint64_t time_ns, bool may_wait)
 {
 	struct op_placing sample = { .raw = raw,
 				     .time_ns = time_ns,
@@ -254,6 +273,8 @@ static bool place(struct op_attributor *attributor, struct op_known_domain *doma
 			sample.mode = OP_MODE_XEN;
 		if (!find_runners(attributor, &sample))
 			return false;
+		if (may_wait && hold_for_program(attributor, &sample))
+			return true;
 	}
 	if (is_idle(attributor, &sample))
 		return count_outcome(attributor, domain, raw->source, OP_DISCARDED_IDLE,
@@ -286,7 +307,7 @@ bool op_attribute_sample(struct op_attributor *attributor, const struct op_raw_s
 				     sample->count);
 	if (awaits_symbols(domain, sample) && op_backlog_add(&domain->backlog, sample))
 		return true;
-	return place(attributor, domain, sample, time_ns);
+	return place(attributor, domain, sample, time_ns, true);
 }
 
 bool op_attribute_backlog(struct op_attributor *attributor, struct op_known_domain *guest)
@@ -294,7 +315,25 @@ bool op_attribute_backlog(struct op_attributor *attributor, struct op_known_doma
 	bool ok = true;
 
 	op_vec_each(sample, &guest->backlog.samples)
-		ok = ok && place(attributor, guest, sample, attributor->latest_ns);
+		ok = ok && place(attributor, guest, sample, attributor->latest_ns, false);
 	op_backlog_free(&guest->backlog);
+	return ok;
+}
+
+bool op_attribute_execs(struct op_attributor *attributor, uint32_t pid)
+{
+	struct op_backlog *execs = &attributor->execs;
+	size_t kept = 0;
+	bool ok = true;
+
+	op_vec_each(sample, &execs->samples)
+		if (pid != OP_NONE && sample->pid != pid)
+			execs->samples.items[kept++] = *sample;
+		else
+			ok = ok && place(attributor, &attributor->domains.local, sample,
+					 attributor->latest_ns, false);
+	execs->samples.count = kept;
+	if (!kept)
+		op_backlog_free(execs);
 	return ok;
 }

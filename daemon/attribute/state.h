@@ -23,6 +23,7 @@ struct op_attributor {
 	struct op_kernels kernels;
 	struct op_idle idle;
 	struct op_tasks tasks;
+	struct op_backlog execs; /* kernel samples of processes whose program is yet to be mapped */
 	struct op_switches switches;
 	struct op_cgroups cgroups;
 	struct op_user user;
@@ -57,6 +58,8 @@ op_must_check bool op_attribute_sample(struct op_attributor *attributor,
 /* The same for those that wait in the backlog of @guest. */
 op_must_check bool op_attribute_backlog(struct op_attributor *attributor,
 					struct op_known_domain *guest);
+/* The same for those that wait for the program of @pid, or of any process if it is OP_NONE. */
+op_must_check bool op_attribute_execs(struct op_attributor *attributor, uint32_t pid);
 op_must_check bool op_attribute_tally(struct op_attributor *attributor,
 				      const struct op_raw_tally *tally);
 

@@ -79,7 +79,20 @@ static void ignores_the_old_programs_registers_during_exec(void **state)
 	SAMPLE(*state, PID(1), KERNEL(IN_LINUX(1)), USER(0x1010));
 	put_map(*state, PID(1), 0x1000, "/none/cc");
 	SAMPLE(*state, PID(1), KERNEL(IN_LINUX(2)), USER(0x1010));
-	assert_samples(*state, "1 [cc]: kernel:sys_read+1\n1 cc: kernel:sys_read+2\n");
+	assert_samples(*state, "1 cc: kernel:sys_read+1\n1 cc: kernel:sys_read+2\n");
+}
+
+static void gives_an_exec_to_its_own_program_or_to_none(void **state)
+{
+	for (uint32_t i = 1; i <= 3; i++) {
+		put_task(*state, OP_RECORD_EXEC,
+			 (struct op_raw_task){ PID(i), PID(i), .comm = "new" });
+		SAMPLE(*state, PID(i), KERNEL(IN_LINUX(i)));
+	}
+	put_map(*state, PID(2), 0x1000, "/none/cc");
+	put_exec(*state, PID(1), "/none/later");
+	assert_samples(*state, "1 cc: kernel:sys_read+2\n1 [new]: kernel:sys_read+1\n"
+			       "1 [new]: kernel:sys_read+3\n");
 }
 
 static void gives_a_reused_pid_nothing_of_its_last_owner(void **state)
@@ -331,6 +344,7 @@ int main(void)
 		replay_test(carries_no_stack_over_to_a_later_slice),
 		replay_test(copies_maps_at_fork_and_drops_them_at_exec),
 		replay_test(ignores_the_old_programs_registers_during_exec),
+		replay_test(gives_an_exec_to_its_own_program_or_to_none),
 		replay_test(gives_a_reused_pid_nothing_of_its_last_owner),
 		replay_test(ends_a_process_with_its_last_thread),
 		replay_test(remembers_a_bounded_number_of_processes),
