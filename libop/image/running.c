@@ -172,8 +172,14 @@ static struct op_error *read_own_file(const struct op_running_options *options,
 {
 	op_cleanup(op_kernel_freep) struct op_kernel *file = NULL;
 	const char *running = options->xen ? "hypervisor" : "kernel";
+	const char *option = options->xen ? "--xen" : "--vmlinux";
+	struct op_error *err = op_kernel_read_file(options->path, &file);
 
-	OP_TRY(op_kernel_read_file(options->path, &file));
+	/* The option may have been stored long ago. */
+	if (err && err->errnum)
+		return op_error_advise(op_error_wrap(err, "%s", option),
+				       "give another file, or %s=none", option);
+	OP_TRY(err);
 
 	enum op_kernel_match match = op_kernel_compare(live, file);
 

@@ -285,6 +285,14 @@ has_7000_samples() {
 	[[ $stderr == *'warning: '*stripped*-dbg* ]]
 }
 
+@test "a stored --vmlinux whose file is gone is named with the remedy" {
+	touch kernel
+	opcontrol --vmlinux=kernel
+	rm kernel
+	refused '*: --vmlinux: *kernel: No such file*; give another file, or --vmlinux=none' --start
+	opcontrol --start-daemon --vmlinux=none
+}
+
 @test "a second daemon is refused, and the first goes on" {
 	opcontrol --start
 	pid=$(daemon_pid)
