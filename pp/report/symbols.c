@@ -111,16 +111,20 @@ static void put_amounts(struct writer *writer, struct list list, const struct op
 
 /* The cells that symbols and addresses have in common. */
 static void put_place(struct writer *writer, struct list list, const struct op_place *place,
-		      const struct op_amounts *amounts)
+		      bool has_address, const struct op_amounts *amounts)
 {
 	const struct op_report *report = writer->report;
 	struct op_cells *line = &writer->line;
 
 	op_buffer_puts(&line->text, list.indent);
 	if (report->show_address) {
+		int digits = writer->wide_addresses ? 16 : 8;
+
 		op_cells_text(line, ADDRESS_WIDTH, "");
-		op_buffer_printf(&line->text, "%0*" PRIx64, writer->wide_addresses ? 16 : 8,
-				 place->address);
+		if (has_address)
+			op_buffer_printf(&line->text, "%0*" PRIx64, digits, place->address);
+		else
+			op_buffer_printf(&line->text, "%-*s", digits, "-");
 	}
 	put_amounts(writer, list, amounts);
 	if (report->debug_info && place->file) {
@@ -140,7 +144,7 @@ static void write_symbol(struct writer *writer, struct list list, const struct o
 					.line = function->line };
 	struct op_cells *line = &writer->line;
 
-	put_place(writer, list, &start, amounts);
+	put_place(writer, list, &start, !function->inlined, amounts);
 	if (writer->with_images)
 		op_cells_text(line, NAME_WIDTH, op_report_label(writer->report, key->image));
 	if (writer->with_owners)
@@ -185,7 +189,7 @@ static void write_row(struct writer *writer, const struct op_row *row)
 
 	list = begin_nested(writer, &row->amounts);
 	op_vec_each(detail, &row->details) {
-		put_place(writer, list, (*detail)->place, &(*detail)->amounts);
+		put_place(writer, list, (*detail)->place, true, &(*detail)->amounts);
 		op_cells_end_line(&writer->line);
 	}
 	write_rule(writer);

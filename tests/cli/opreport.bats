@@ -315,6 +315,7 @@ load report
 
 	expect_rows -l -g <<<'5 100.000 prog.c:7 main'
 	expect_rows -l --inline <<<'5 100.000 inner [inlined]'
+	expect_rows -l -w --inline <<<'- 5 100.000 inner [inlined]'
 	[ "$(report -n -d -g -f | awk 'END { print $1, $NF }')" = "${mark:10} $PWD/prog.c:4" ]
 	report -n -c --inline -i main | grep -Fx '  5        100.000  inner [inlined]'
 	# The marked instruction is a nop.
