@@ -150,3 +150,24 @@ struct op_error *op_profile_read(const char *folder, struct op_time_range range,
 		return op_error_advise(err, "read it as its owner, or record with --session-group");
 	return err;
 }
+
+void op_profile_span(const char *folder, struct op_time_range *span)
+{
+	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)))
+		return;
+	op_vec_each(number, &numbers) {
+		op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+
+		if (op_failed(op_segment_open(dir, *number, &segment)))
+			continue;
+		while (op_segment_next(&segment)) {
+			if (segment.chunk.type != OP_CHUNK_SLICE)
+				continue;
+			span->from_ns = OP_MIN(span->from_ns, segment.chunk.start_ns);
+			span->to_ns = OP_MAX(span->to_ns, segment.chunk.end_ns);
+		}
+	}
+}

@@ -56,6 +56,24 @@ static void suggest_values(const struct op_words *values, const char *tag,
 	}
 }
 
+static struct op_error *list_events_if_none_is_named(const struct op_words *values,
+						     const struct op_strings *recorded,
+						     const struct op_notifier *notifier)
+{
+	op_autobuffer struct op_buffer list = { 0 };
+
+	op_vec_each(name, &recorded->list) {
+		op_vec_each(value, values)
+			if (!strcasecmp(*value, *name) || !strcasecmp(*value, "all"))
+				return NULL;
+		op_buffer_printf(&list, "%s%s", list.size ? ", " : "", *name);
+	}
+	if (values->count && list.size)
+		op_notify(notifier, OP_WARNING, "event: names none of the profile's events: %s",
+			  op_buffer_text(&list));
+	return op_buffer_check(&list);
+}
+
 /* Gives @profile its own copies of where it came from. */
 static struct op_error *note_origin(struct op_profile *profile, const struct op_spec *spec,
 				    const struct op_words *folders)
@@ -94,6 +112,8 @@ struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loa
 	OP_TRY(op_collector_finish(reading.collector, &profile));
 	OP_TRY(note_origin(profile, spec, &folders));
 	suggest_values(&spec->values[OP_TAG_EVENT], "event", &reading.events, strcasecmp, notifier);
+	OP_TRY(list_events_if_none_is_named(&spec->values[OP_TAG_EVENT], &reading.events,
+					    notifier));
 	suggest_values(&spec->values[OP_TAG_DOMAIN], "domain", &reading.domains, strcmp, notifier);
 	*ret = op_steal(profile);
 	return NULL;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/request.h"
 
+#include <inttypes.h>
+
+#include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "pp/profile/columns.h"
 #include "pp/profile/notices.h"
@@ -54,6 +57,49 @@ struct op_error *op_request_parse(struct op_request *request, int argc, char **a
 			      op_clock_ns(CLOCK_REALTIME));
 }
 
+/* The error for no match has a fixed text, so what more there is to say comes before it. */
+static void explain_no_match(const struct op_request *request, const struct op_spec *spec,
+			     const struct op_profile *profile)
+{
+	const struct op_notifier *notifier = &request->progress.notifier;
+	struct op_time_range span = { UINT64_MAX, 0 };
+
+	if (request->specs.diff)
+		op_notify(notifier, OP_WARNING, "the %s side of the diff selects nothing",
+			  spec == &request->specs.baseline ? "first" : "second");
+	else if (!spec->times.count)
+		return;
+	op_vec_each(folder, &profile->folders)
+		op_profile_span(*folder, &span);
+	if (span.to_ns)
+		op_notify(notifier, OP_WARNING, "the profile covers %s..%s%s",
+			  op_time_text(span.from_ns).text, op_time_text(span.to_ns).text,
+			  spec->times.count
+				  ? "; time: takes the slices whose middle is in its range"
+				  : "");
+}
+
+static struct op_error *refuse_empty(const struct op_request *request, const struct op_spec *spec,
+				     const struct op_profile *profile)
+{
+	uint64_t filtered = op_slice_tally(profile->data).of[OP_DISCARDED_FILTER];
+
+	if (!profile->had_samples && filtered)
+		return op_error_new(
+			OP_ERR_NOT_FOUND,
+			"No sample found: %s holds none, as --image or an event's kernel "
+			"and user fields left out %" PRIu64 "; record with a wider filter, "
+			"or with --image=all",
+			profile->folders.items[0], filtered);
+	if (!profile->had_samples && !spec->times.count)
+		return op_error_new(OP_ERR_NOT_FOUND,
+				    "No sample found: %s holds none; if the daemon is running, try "
+				    "opcontrol --dump",
+				    profile->folders.items[0]);
+	explain_no_match(request, spec, profile);
+	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
+}
+
 static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
 				  struct op_profile **profile)
 {
@@ -66,14 +112,7 @@ static struct op_error *load_side(struct op_request *request, const struct op_sp
 		OP_TRY(op_buffer_check(&accounts));
 		fputs(op_buffer_text(&accounts), request->cli.messages);
 	}
-	if ((*profile)->data->samples.count)
-		return NULL;
-	if ((*profile)->had_samples || spec->times.count)
-		return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
-	return op_error_new(OP_ERR_NOT_FOUND,
-			    "No sample found: %s holds none; if the daemon is running, try "
-			    "opcontrol --dump",
-			    (*profile)->folders.items[0]);
+	return (*profile)->data->samples.count ? NULL : refuse_empty(request, spec, *profile);
 }
 
 struct op_error *op_request_load(struct op_request *request)

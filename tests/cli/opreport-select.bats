@@ -105,6 +105,22 @@ older_script() {
 	done
 }
 
+@test "no match tells the times and the events that there are, and which side of a diff is empty" {
+	linux_script | make_profile
+	covers='the profile covers 1970-01-01T00:16:40..1970-01-01T00:17:00'
+	TZ=UTC expect_refusal "$covers" time:-5m..
+	TZ=UTC expect_refusal "$covers" '{' time:..@5 '}' '{}'
+	grep 'the first side of the diff selects nothing' errors
+	expect_refusal 'the second side of the diff selects nothing' '{}' '{' image:/none '}'
+	expect_refusal "none of the profile's events: CYCLES" event:PAGE_FAULTS
+	[[ $(tail -1 errors) == 'error: no sample files found: profile specification too strict ?' ]]
+}
+
+@test "a profile that its filter left empty says so" {
+	{ linux_images && printf '%s\n' 'tally filter 7' 'slice 1 2'; } | make_profile
+	expect_refusal "holds none, as --image or an event's kernel and user fields left out 7;"
+}
+
 @test "a diff of symbols compares shares, at whatever rates" {
 	older_script | make_profile old
 	linux_script | make_profile
