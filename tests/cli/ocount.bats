@@ -59,6 +59,21 @@ setup() {
 	[[ $stderr == *'warning: false ended with status 1' ]]
 }
 
+@test "context switches are refused where the kernel is hidden, not counted as 0" {
+	local as_user=()
+
+	if ((EUID == 0)); then
+		require_command setpriv
+		as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	fi
+	# By descriptor, since that user may not reach the build.
+	count() { "${as_user[@]}" /proc/self/fd/9 -e "$1" true 9<"$(command -v ocount)"; }
+	run count TIMER
+	[[ $output == *'in user mode only'* ]] || skip "the kernel is not hidden from users alone"
+	run -1 count CONTEXT_SWITCHES
+	[[ $output == *'cannot count CONTEXT_SWITCHES'*'; run as root, or '* ]]
+}
+
 @test "bad input is refused before the command runs" {
 	while IFS='|' read -r words message; do
 		# shellcheck disable=SC2086

@@ -46,6 +46,14 @@ static struct op_error *open_one(struct op_meters *meters, struct op_meter *mete
 	if (err && err->code == OP_ERR_DENIED && place.task >= 0 && !attr->exclude_kernel &&
 	    !attr->exclude_user) {
 		op_error_free(err);
+		/* A context switch happens in the kernel, whoever asked for it. */
+		if (attr->type == PERF_TYPE_SOFTWARE &&
+		    attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+			return op_error_new(
+				OP_ERR_DENIED,
+				"cannot count %s, which happen in the kernel; run as root, or run "
+				"`sysctl kernel.perf_event_paranoid=1`",
+				name);
 		attr->exclude_kernel = attr->exclude_hv = true;
 		OP_TRY(op_perf_open_counter(attr, name, place.task, place.cpu, &meter->fd));
 		op_notify(notifier, OP_NOTICE,
