@@ -30,8 +30,7 @@ struct op_error *op_recorder_open(const struct op_settings *settings, struct op_
 	*recorder = (struct op_recorder){ .settings = *settings,
 					  .session = session,
 					  .notifier = notifier };
-	if (settings->unwind == OP_UNWIND_DWARF && !settings->callgraph)
-		recorder->settings.callgraph = OP_WHOLE_STACKS;
+	recorder->settings.callgraph = op_settings_depth(settings);
 
 	/* The slicer first: a bad image must be refused before the hypervisor is touched. */
 	OP_TRY(op_slicer_open(&recorder->settings, session, notifier, &recorder->slicer));

@@ -7,9 +7,6 @@
 #include "libop/store/session.h"
 #include "libutil/notifier.h"
 
-/* The deepest call graph: what --unwind=dwarf implies if no depth is set. */
-#define OP_WHOLE_STACKS (OP_MAX_STACK_DEPTH - 1)
-
 struct op_recorder;
 
 /*

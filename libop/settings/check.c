@@ -32,7 +32,7 @@ static struct op_error *check_events(const struct op_settings *settings)
 	for (size_t i = 0; i < settings->nr_events; i++) {
 		const struct op_event_spec *spec = &settings->events[i];
 
-		OP_TRY(check_count(spec, settings->callgraph));
+		OP_TRY(check_count(spec, op_settings_depth(settings)));
 		for (size_t j = 0; j < i; j++)
 			if (same_event(spec, &settings->events[j]))
 				return op_error_new(OP_ERR_USAGE,

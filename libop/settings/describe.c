@@ -79,7 +79,7 @@ void op_settings_describe(const struct op_settings *settings, struct op_buffer *
 	put_text(out, "vmlinux file",
 		 settings->no_vmlinux ? "none" : settings->vmlinux ?: "/proc/kallsyms");
 	put_list(out, "Image filter", &settings->image_filter, "none");
-	op_buffer_printf(out, "Call-graph depth: %u\n", settings->callgraph);
+	op_buffer_printf(out, "Call-graph depth: %u\n", op_settings_depth(settings));
 	put_number(out, "Buffer size", settings->buffer_size);
 	put_number(out, "CPU buffer watershed", settings->buffer_watershed);
 	put_number(out, "CPU buffer size", settings->cpu_buffer_size);

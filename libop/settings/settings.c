@@ -41,6 +41,13 @@ void op_settings_free(struct op_settings *settings)
 	op_settings_init(settings);
 }
 
+unsigned op_settings_depth(const struct op_settings *settings)
+{
+	if (settings->unwind == OP_UNWIND_DWARF && !settings->callgraph)
+		return OP_WHOLE_STACKS;
+	return settings->callgraph;
+}
+
 const char *op_passive_image_file(const char *entry)
 {
 	size_t domain_size = strcspn(entry, "=/");
@@ -185,9 +192,8 @@ static struct op_error *set_callgraph(struct op_settings *settings, const char *
 {
 	uint64_t depth;
 
-	/* The sampled address takes one place in a stack. */
 	OP_TRY(set_number(value, OP_MAX_STACK_DEPTH, &depth));
-	settings->callgraph = OP_MIN(depth, OP_MAX_STACK_DEPTH - 1);
+	settings->callgraph = OP_MIN(depth, OP_WHOLE_STACKS);
 	return NULL;
 }
 

@@ -9,6 +9,8 @@
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
 #define OP_DEFAULT_MAX_SIZE (UINT64_C(1) << 30)
+/* The deepest call graph. The sampled address takes one place in a stack. */
+#define OP_WHOLE_STACKS (OP_MAX_STACK_DEPTH - 1)
 
 enum op_source_choice {
 	OP_CHOOSE_AUTO,
@@ -65,6 +67,9 @@ op_must_check struct op_error *op_settings_set(struct op_settings *settings, con
 
 /* Refuses settings that contradict each other, and counts below their minimum. */
 op_must_check struct op_error *op_settings_check(const struct op_settings *settings);
+
+/* The most callers that are recorded: without a depth, --unwind=dwarf implies whole stacks. */
+unsigned op_settings_depth(const struct op_settings *settings);
 
 /* The FILE of a passive image, in place: what follows "DOMAIN=", or all of @entry. */
 const char *op_passive_image_file(const char *entry);

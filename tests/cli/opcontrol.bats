@@ -126,6 +126,13 @@ has_7000_samples() {
 	grep -E '^Samples: [0-9]+ taken = [0-9]+ stored \+ [0-9]+ lost' shown
 }
 
+@test "--status shows the depth that --unwind=dwarf implies" {
+	opcontrol --unwind=dwarf
+	opcontrol --status | grep -x 'Call-graph depth: 1023'
+	opcontrol --unwind=fp
+	opcontrol --status | grep -x 'Call-graph depth: 0'
+}
+
 @test "changes made while the daemon lives wait in daemonrc_new until it has gone" {
 	opcontrol --start-daemon --callgraph=3
 	run -0 --separate-stderr opcontrol --callgraph=5 --session-dir=elsewhere
