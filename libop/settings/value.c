@@ -8,6 +8,8 @@
 
 #include "libutil/suggest.h"
 
+#define NUMERALS "0123456789."
+
 /* Largest first, and ended by a factor of 1. The first spelling is the one that we write. */
 struct unit {
 	uint64_t factor;
@@ -63,10 +65,11 @@ static uint64_t unit_factor(const struct unit *units, struct op_span name)
 	return 1;
 }
 
-static bool parse_quantity(const char *text, const struct unit *units, uint64_t *ret)
+/* @text lies in a string, and does not end within a number. */
+static bool parse_quantity(struct op_span text, const struct unit *units, uint64_t *ret)
 {
-	struct op_span all = op_span_trim(op_span_of(text)), whole;
-	struct op_span number = { all.at, strspn(all.at, "0123456789.") };
+	struct op_span all = op_span_trim(text), whole;
+	struct op_span number = { all.at, strspn(all.at, NUMERALS) };
 	struct op_span unit = { all.at + number.size, all.size - number.size };
 	uint64_t factor = unit_factor(units, op_span_trim(unit)), value, part = 0;
 
@@ -87,9 +90,30 @@ static bool parse_quantity(const char *text, const struct unit *units, uint64_t 
 
 struct op_error *op_value_size(const char *text, uint64_t *ret)
 {
-	if (!parse_quantity(text, size_units, ret))
+	if (!parse_quantity(op_span_of(text), size_units, ret))
 		return op_error_new(OP_ERR_USAGE, "\"%s\" is not a size, such as 500M or 2G", text);
 	return NULL;
+}
+
+/* A sum such as "1h30m". Only a number that stands alone may lack its unit. */
+static bool parse_duration(const char *text, uint64_t *ret)
+{
+	const char *first = text + strspn(text, " \t"), *at = first;
+	uint64_t sum = 0, seconds;
+
+	do {
+		size_t digits = strspn(at, NUMERALS);
+		struct op_span unit = { at + digits, strcspn(at + digits, NUMERALS) };
+		struct op_span term = { at, digits + unit.size };
+
+		if (!digits || (!op_span_trim(unit).size && (at != first || at[term.size])) ||
+		    !parse_quantity(term, time_units, &seconds) ||
+		    __builtin_add_overflow(sum, seconds, &sum))
+			return false;
+		at += term.size;
+	} while (*at);
+	*ret = sum;
+	return true;
 }
 
 struct op_error *op_value_duration(const char *text, uint64_t *ret)
@@ -97,9 +121,9 @@ struct op_error *op_value_duration(const char *text, uint64_t *ret)
 	uint64_t seconds;
 
 	/* Its users count in nanoseconds. */
-	if (!parse_quantity(text, time_units, &seconds) || seconds > UINT32_MAX)
+	if (!parse_duration(text, &seconds) || seconds > UINT32_MAX)
 		return op_error_new(OP_ERR_USAGE,
-				    "\"%s\" is not a duration, such as 90m, 12h or 7d", text);
+				    "\"%s\" is not a duration, such as 90m, 1h30m or 7d", text);
 	*ret = seconds;
 	return NULL;
 }

@@ -11,7 +11,7 @@ bool op_value_is(const char *text, const char *word);
 op_must_check struct op_error *op_value_number(const char *text, uint64_t most, uint64_t *ret);
 /* Bytes, or "512K", "1.5 GB", "2GiB": powers of 1024. */
 op_must_check struct op_error *op_value_size(const char *text, uint64_t *ret);
-/* Seconds, or "90m", "12h", "7 days", "2w". */
+/* Seconds, or "90m", "1h30m", "7 days", "2w". */
 op_must_check struct op_error *op_value_duration(const char *text, uint64_t *ret);
 /* Append the shortest form that the two above read back. */
 void op_value_format_size(struct op_buffer *out, uint64_t bytes);

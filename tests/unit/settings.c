@@ -134,6 +134,10 @@ static void sizes_and_durations(void **state)
 		{ op_value_duration, "90", 90 },
 		{ op_value_duration, "0.5h", 1800 },
 		{ op_value_duration, "7 days", 604800 },
+		{ op_value_duration, "1h30m", 5400 },
+		{ op_value_duration, " 1 day 2s ", 86402 },
+		{ op_value_duration, "1h30", 0 },
+		{ op_value_duration, "1 30m", 0 },
 		{ op_value_duration, "-1d", 0 },
 		{ op_value_duration, "9999w", 0 },
 	};
