@@ -301,10 +301,11 @@ static struct op_error *remove_profile(const struct op_session *session, const c
 
 struct op_error *op_session_save(const struct op_session *session, const char *name)
 {
-	if (!name[0] || name[0] == '.' || strchr(name, '/') || !strcmp(name, OP_CURRENT_PROFILE))
+	if (!name[0] || name[0] == '.' || strchr(name, '/') || !strcmp(name, OP_CURRENT_PROFILE) ||
+	    !strcmp(name, "all"))
 		return op_error_new(OP_ERR_USAGE,
-				    "cannot save as \"%s\"; choose a name other than \"current\", "
-				    "with no slash and no leading dot",
+				    "cannot save as \"%s\"; choose a name other than \"current\" "
+				    "and \"all\", with no slash and no leading dot",
 				    name);
 	if (!faccessat(session->samples, name, F_OK, AT_SYMLINK_NOFOLLOW))
 		return op_error_new(OP_ERR_EXISTS,

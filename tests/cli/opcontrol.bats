@@ -94,6 +94,7 @@ has_7000_samples() {
 	sample_then --shutdown
 	refused '*one already exists; choose another name' --save=one
 	refused '*no slash*' --save=../out
+	refused '*cannot save as "all"; choose*' --save=all
 	[[ -z $(opcontrol --save='two words' 2>&1) ]]
 	(($(on_disk stored 'session:two words') > 0))
 }
