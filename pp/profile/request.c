@@ -141,17 +141,34 @@ static struct op_error *name_side(struct op_request *request, struct op_profile 
 	return err;
 }
 
-struct op_error *op_request_name(struct op_request *request)
-{
-	if (request->baseline)
-		OP_TRY(name_side(request, request->baseline));
-	return name_side(request, request->profile);
-}
-
 static bool names_function(const struct op_words *names, const struct op_function *function)
 {
 	return op_words_have(names, op_function_label(function)) ||
 	       (function->raw_name && op_words_have(names, function->raw_name));
+}
+
+static bool has_any(const struct op_profile *profile, const struct op_words *names)
+{
+	op_vec_each(function, &profile->names->functions)
+		if (names_function(names, function))
+			return true;
+	return false;
+}
+
+struct op_error *op_request_name(struct op_request *request)
+{
+	const struct op_words *wanted = &request->include_symbols;
+
+	if (request->baseline)
+		OP_TRY(name_side(request, request->baseline));
+	OP_TRY(name_side(request, request->profile));
+	/* Not for each name: a comma may part two of them, or lie within one. */
+	if (wanted->count && !has_any(request->profile, wanted) &&
+	    !(request->baseline && has_any(request->baseline, wanted)))
+		op_notify(&request->progress.notifier, OP_WARNING,
+			  "--include-symbols names no symbol that has samples; give whole "
+			  "names, as opreport -l shows them");
+	return NULL;
 }
 
 bool op_request_keeps(const struct op_request *request, const struct op_function *function)

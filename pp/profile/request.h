@@ -68,7 +68,7 @@ op_must_check struct op_error *op_request_parse(struct op_request *request, int 
 /* Loads the profiles, and tells the user of their blind spots, gaps and losses. */
 op_must_check struct op_error *op_request_load(struct op_request *request);
 
-/* Names them, and tells the user if much is left unnamed. */
+/* Names them, and tells the user if much is left unnamed, or if -i matches nothing. */
 op_must_check struct op_error *op_request_name(struct op_request *request);
 
 /* Whether -i and -e let @function through. */

@@ -121,6 +121,14 @@ older_script() {
 	expect_refusal "holds none, as --image or an event's kernel and user fields left out 7;"
 }
 
+@test "included symbols that all lack samples are a warning" {
+	linux_script | make_profile
+	report -l -i nosuch 2>errors
+	grep 'warning: --include-symbols names no symbol that has samples; ' errors
+	report -l -i hot,nosuch 2>errors
+	[[ ! -s errors ]]
+}
+
 @test "a diff of symbols compares shares, at whatever rates" {
 	older_script | make_profile old
 	linux_script | make_profile
