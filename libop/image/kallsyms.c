@@ -31,9 +31,11 @@ bool op_kallsyms_is_code(char type, enum op_binding *ret)
 struct op_error *op_kallsyms_parse(struct op_span text, op_kallsyms_visitor *visit, void *arg)
 {
 	struct op_kallsyms_line parsed;
+	/* A file without any LF may end its lines with a lone CR. */
+	char end = text.size && memchr(text.at, '\n', text.size) ? '\n' : '\r';
 
 	text = op_span_skip_bom(text);
-	for (struct op_span line; op_next_line(&text, &line);)
+	for (struct op_span line; op_next_field(&text, end, &line);)
 		if (op_kallsyms_parse_line(line, &parsed))
 			OP_TRY(visit(arg, &parsed));
 	return NULL;

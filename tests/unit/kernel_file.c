@@ -58,6 +58,16 @@ static void data_between_the_text_sections_is_no_function(void **state)
 	assert_string_equal(name_at(kernel->symbols, 0x2000), "early");
 }
 
+static void lines_may_end_with_a_lone_cr(void **state)
+{
+	static const char text[] = "1000 T one\r1010 T two\r1020 T _etext\r";
+	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
+
+	(void)state;
+	assert_ok(op_kernel_read_bytes(text, strlen(text), &kernel));
+	assert_string_equal(name_at(kernel->symbols, 0x1f), "two");
+}
+
 static void files_without_symbols_say_why(void **state)
 {
 	static const struct {
@@ -256,6 +266,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		folder_test(text_is_read_as_people_save_it),
 		cmocka_unit_test(data_between_the_text_sections_is_no_function),
+		cmocka_unit_test(lines_may_end_with_a_lone_cr),
 		folder_test(files_without_symbols_say_why),
 		cmocka_unit_test(every_layout_of_the_tables_decodes),
 		cmocka_unit_test(a_quarter_of_a_million_symbols_decode),
