@@ -235,6 +235,36 @@ fault_then_pause() {
 	done
 }
 
+# beside_mark MARK ACTION: runs it with /run/MARK in a /run of its own, and ./fake as oprofiled.
+beside_mark() {
+	# shellcheck disable=SC2016
+	unshare -m sh -c 'mount -t tmpfs none /run && : >"/run/$1" && exec "$2" --daemon=./fake "$3"' \
+		sh "$1" "$TOP_BUILDDIR/bin/opcontrol-helper" "$2"
+}
+
+@test "Xen is recovered beside a running daemon, but only after a mark and never under perf" {
+	unshare -m mount -t tmpfs none /run || skip "cannot mount in a private namespace"
+	printf '#!/bin/sh\necho "$*" >>calls\ntest ! -e broken\n' >fake
+	chmod +x fake
+	opcontrol --start
+	beside_mark domprof-xenoprof.used --status
+	# In a HOME of its own, so that the tear-down still forces perf.
+	mkdir -p auto/.oprofile
+	grep -v ^SOURCE= "$RC" >auto/.oprofile/daemonrc
+	local HOME=$PWD/auto
+	beside_mark other --status
+	[[ ! -e calls ]]
+
+	for action in --status --dump --stop --start; do
+		beside_mark domprof-xenoprof.used $action
+	done
+	beside_mark domprof-xenoprof.invited --status
+	(($(grep -cx -e --recover calls) == 5))
+	touch broken
+	run -1 beside_mark domprof-xenoprof.used --shutdown
+	[[ $output == *'Killing daemon.' ]]
+}
+
 @test "SIGHUP dumps, and SIGTERM and SIGINT end the daemon with its samples stored" {
 	for signal in TERM INT; do
 		opcontrol --reset

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* What each of opcontrol's actions does. The wording of its messages is OProfile's. */
 #include "libop/control/client.h"
+#include "libop/control/marks.h"
 #include "libop/control/process.h"
 #include "libop/settings/daemonrc.h"
 #include "libop/settings/describe.h"
@@ -273,15 +274,13 @@ static struct op_error *load_settings(struct op_job *job, bool may_promote)
 	return stores ? op_job_validate(job) : NULL;
 }
 
-/* Releases what a killed daemon left in Xen. One that answers has done so when it started. */
+/* Releases what a killed recorder left in Xen, which may be another than the daemon in hand. */
 static struct op_error *recover(struct op_job *job)
 {
-	op_autoreply struct op_reply reply = { 0 };
-
-	if (job->settings.source == OP_CHOOSE_PERF)
+	if (job->settings.source == OP_CHOOSE_PERF ||
+	    (access(OP_MARK_COUNTERS, F_OK) && access(OP_MARK_INVITATIONS, F_OK)))
 		return NULL;
-	OP_TRY(ask(job, OP_VERB_STATE, &reply));
-	return reply.pid ? NULL : op_job_run_daemon(job, "--recover");
+	return op_job_run_daemon(job, "--recover");
 }
 
 struct op_error *op_job_execute(struct op_job *job)
@@ -303,7 +302,16 @@ struct op_error *op_job_execute(struct op_job *job)
 	if (!actions[job->action].takes_turn)
 		op_closep(&turn);
 	/* A daemon that starts recovers by itself. */
-	if (is_root && !op_job_starts(job))
+	if (is_root && (job->has_daemon || !op_job_starts(job)))
 		OP_TRY(recover(job));
-	return job->failed ? NULL : actions[job->action].run(job);
+
+	/* A recovery that fails must not keep a daemon from being stopped. */
+	bool recovery_failed = job->failed;
+
+	if (recovery_failed && !only_needs_session(job->action))
+		return NULL;
+	job->failed = false;
+	OP_TRY(actions[job->action].run(job));
+	job->failed |= recovery_failed;
+	return NULL;
 }

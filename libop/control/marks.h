@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Files that exist while a recorder has something to undo in Xen, and so outlive a killed one. */
+#pragma once
+
+#define OP_MARK_COUNTERS "/run/domprof-xenoprof.used"
+#define OP_MARK_INVITATIONS "/run/domprof-xenoprof.invited"
