@@ -24,6 +24,7 @@ setup_file() {
 	await has_samples xenoprof 600 "$HVM"
 	await has_samples xen-timer 600 "$HVM"
 	await has_row "pxen$HVM-syms"
+	rig run 'opcontrol --status' | grep "^Passive domain $HVM .*symbols: /share/pv.map$"
 	rig run 'opcontrol --stop'
 
 	report
@@ -59,6 +60,7 @@ setup_file() {
 	rig run 'xl vcpu-pin 0 0 0; taskset -c 0 busy 1'
 	rig nmi on
 	await has_samples xenoprof 600 "$PV" 0
+	rig run 'opcontrol --status' | grep "^Passive domain $PV .*symbols: /rig/linux-6.1/vmlinuz$"
 	rig run 'idle; opcontrol --stop && opcontrol --shutdown'
 
 	report -l
@@ -148,6 +150,28 @@ setup_file() {
 	host_is_healthy
 }
 
+@test "what Xen logged after a kill is not stored by the next run" {
+	make_busy pv
+	rig run 'opcontrol --start --passive-domains=pv && kill -KILL $(cat /var/lib/oprofile/lock)'
+	# dom0 runs elsewhere, so these land in the guest's ring.
+	rig run 'xl vcpu-pin 0 all 1'
+	injects() { rig nmi on && sleep 2 && (($(rig nmi off) >= 20)); }
+	await injects
+	rig run 'opcontrol --reset && opcontrol --start --passive-domains=pv && opcontrol --dump'
+	rig run 'opcontrol --status' | grep '^Samples: 0 taken'
+}
+
+@test "a killed operf is cleaned up after, also beside a running daemon" {
+	rig run 'opcontrol --start --source=xen-timer'
+	rig run 'operf --system-wide --source=xenoprof -d /root/operf >operf.out 2>&1 & echo $! >pid'
+	await rig run 'grep -qs "Profiler started" operf.out'
+	rig run 'kill -KILL $(cat pid)'
+	await rig run '[ ! -e /proc/$(cat pid)/fd/0 ]'
+	run -0 rig run 'opcontrol --status'
+	[[ $output == *'Released the counters'* ]]
+	host_is_healthy
+}
+
 @test "killed after any one hypercall, it leaves a Xen on which the next start works" {
 	start_odd_guest # It has no symbols to search for, which keeps each round short.
 	rig run 'xl pause odd'
@@ -189,14 +213,16 @@ setup_file() {
 @test "files that are stripped or of another build give way to the running code" {
 	objcopy --strip-all "$RIG_XEN_SYMS" "$SHARE/xen-stripped"
 	objcopy --only-keep-debug "$RIG_XEN_SYMS" "$SHARE/xen.debug"
-	objcopy --remove-section=.note --remove-section=.note.gnu.build-id --change-addresses=0x1000 "$RIG_XEN_SYMS" "$SHARE/xen-other" 2>/dev/null
+	cp "$RIG_XEN_SYMS" "$SHARE/xen-other"
+	note=$(objdump -h "$RIG_XEN_SYMS" | awk '$2 == ".note.gnu.build-id" { print $6 }')
+	printf other | dd of="$SHARE/xen-other" bs=1 seek=$((0x$note + 16)) conv=notrunc status=none
 
 	run -0 rig run 'opcontrol --start-daemon --xen=/share/xen.debug && opcontrol --shutdown'
 	[[ $output != *warning* ]]
 	run -0 rig run 'opcontrol --start-daemon --xen=/share/xen-stripped && opcontrol --shutdown'
 	[[ $output == *warning:*xen-stripped*-dbg* ]]
 	run -0 rig run 'opcontrol --start --xen=/share/xen-other --passive-domains=pv --passive-images=/rig/linux-6.12/vmlinuz'
-	[[ $output == *warning:*xen-other* && $output == *'not using the --passive-images file'* ]]
+	[[ $output == *warning:*'xen-other is of another build'* && $output == *'not using the --passive-images file'* ]]
 
 	make_busy pv
 	rig nmi on

@@ -106,6 +106,17 @@ follows_a_guest() {
 	grep -q 32-bit report
 }
 
+@test "a guest that was given by name is followed into its next boot" {
+	start_odd_guest
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
+	await has_samples xen-timer 100 "$ODD"
+	first=$ODD
+	rig run 'xl destroy odd'
+	start_odd_guest
+	((ODD != first))
+	await has_samples xen-timer 100 "$first" "$ODD"
+}
+
 @test "dom0's work on a guest's disk is shown beside the guest" {
 	rig run 'opcontrol --start --source=xen-timer --passive-domains=pv'
 	serves_guest() {

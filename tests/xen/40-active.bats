@@ -73,6 +73,21 @@ guest_names_its_function() {
 	host_is_healthy
 }
 
+@test "a guest that stopped before dom0 is told how to become passive again" {
+	rig run 'opcontrol --start-daemon --active-domains=pv'
+	in_guest 'opcontrol --start'
+	rig run 'opcontrol --start'
+	in_guest 'opcontrol --shutdown'
+	rig run 'opcontrol --shutdown'
+	run -1 rig run 'opcontrol --start --source=xenoprof --passive-domains=pv'
+	[[ $output == *'holds its own xenoprof rings until'* ]]
+
+	rig run 'opcontrol --start-daemon --active-domains=pv'
+	in_guest 'opcontrol --start'
+	rig run 'opcontrol --start && opcontrol --shutdown'
+	host_is_healthy
+}
+
 @test "a guest on its own uses the timer, and says how to profile it from dom0" {
 	run -0 in_guest 'opcontrol --start'
 	[[ $output == *'has not invited'*'--passive-domains=all` in dom0'* && $output == *TIMER* ]]
