@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/load.h"
 
+#include <errno.h>
+
 #include "libutil/suggest.h"
 #include "pp/profile/collect.h"
 #include "pp/profile/folders.h"
@@ -26,16 +28,28 @@ static struct op_error *visit_slice(void *arg, const struct op_slice *slice)
 	return op_collector_add(reading->collector, slice);
 }
 
+static struct op_error *read_range(struct reading *reading, const char *folder,
+				   struct op_time_range range)
+{
+	op_autoerror struct op_error *err =
+		op_profile_read(folder, range, &reading->progress->notifier, visit_slice, reading);
+
+	/* It was there when the folders were listed. */
+	if (err && err->errnum == ENOENT)
+		return op_error_new(OP_ERR_NOT_FOUND,
+				    "No sample found: %s has just been saved or reset; try again",
+				    folder);
+	return op_steal(err);
+}
+
 static struct op_error *read_folder(struct reading *reading, const struct op_spec *spec,
 				    const char *folder)
 {
-	const struct op_notifier *notifier = &reading->progress->notifier;
-
-	op_notify(notifier, OP_DEBUG, "reading %s", folder);
+	op_notify(&reading->progress->notifier, OP_DEBUG, "reading %s", folder);
 	if (!spec->times.count)
-		return op_profile_read(folder, OP_ALL_TIME, notifier, visit_slice, reading);
+		return read_range(reading, folder, OP_ALL_TIME);
 	op_vec_each(range, &spec->times)
-		OP_TRY(op_profile_read(folder, *range, notifier, visit_slice, reading));
+		OP_TRY(read_range(reading, folder, *range));
 	return NULL;
 }
 
