@@ -34,6 +34,11 @@ UNIT_TESTS =
 %: %.c
 %: %.o
 
+# A folder in EXTRA_DIST is copied from the build tree too.
+dist-hook:
+	cd $(distdir) && rm -f $(check_PROGRAMS) $(FUZZ_REPLAYS) && find . \( -name '*.o' -o -name .deps \
+		-o -name .dirstamp -o -name __pycache__ \) -prune -exec rm -rf {} +
+
 include libutil/local.mk
 include libop/cli/local.mk
 include libop/control/local.mk

@@ -31,13 +31,15 @@ unpack_tarball() {
 	tar -C source --strip-components=1 -xf "$TARBALL"
 }
 
-@test "the tarball holds every tracked file" {
+@test "the tarball holds every tracked file, and nothing that was built" {
 	require_checkout
 	tar -tf "$TARBALL" | cut -d/ -f2- | sort >shipped
 	git -C "$TOP_SRCDIR" -c safe.directory='*' ls-files -z ':!.*' | tr '\0' '\n' | sort >tracked
 	[[ -s tracked ]]
 	run -0 comm -13 shipped tracked
 	[[ -z $output ]]
+	git -C "$TOP_SRCDIR" -c safe.directory='*' ls-files -z | tr '\0' '\n' | sort | comm -23 shipped - >extra
+	run -1 grep -vxE '|.*/|Makefile.in|aclocal.m4|autotools/.*|config.h.in|configure' extra
 }
 
 # distcheck builds out of tree, installs, runs installed.bats, uninstalls, and again with DESTDIR.
