@@ -28,23 +28,24 @@ setup_file() {
 
 # With 1,500 independent samples on each side, the difference of two shares has a standard deviation
 # of at most sqrt(2 * 0.25 / 1500) = 1.8 points. The timer's samples come in groups when it falls
-# behind, so it runs until it has read the registers 1,500 times.
+# behind, so it runs until it has read the registers 1,500 times. It cannot see Xen, whose share
+# under emulation is a tenth and grows with the host's load, so the shares are of the guest's own time.
 @test "the timer and xenoprof agree on a PV guest's user share" {
 	make_busy pv
 	rig nmi on
-	rig run 'opcontrol --start --source=xenoprof --passive-domains=pv'
+	rig run 'xl vcpu-pin 0 all 1; opcontrol --start --source=xenoprof --passive-domains=pv'
 	await has_samples xenoprof 1500 "$PV"
 	rig nmi off
 	rig run 'opcontrol --shutdown'
 	report --domains
-	by_xenoprof=$(domain_column pv 8)
+	by_xenoprof=$(domain_column pv 8) in_xen=$(domain_column pv 6)
 
 	rig run 'opcontrol --reset && opcontrol --start --source=xen-timer --passive-domains=pv'
 	await has_reads 1500
 	rig run 'opcontrol --shutdown'
 	report --domains
-	echo "# user share: xenoprof $by_xenoprof, timer $(domain_column pv 8)" >&3
-	is_true "$by_xenoprof > 10 && ($(domain_column pv 8) - $by_xenoprof) ^ 2 < 10 ^ 2"
+	echo "# user share: xenoprof $by_xenoprof (Xen $in_xen), timer $(domain_column pv 8)" >&3
+	is_true "$by_xenoprof > 10 && ($(domain_column pv 8) - 100 * $by_xenoprof / (100 - $in_xen)) ^ 2 < 10 ^ 2"
 }
 
 @test "the timer follows Xen's accounting, also for a guest on the sampler's own CPU" {
