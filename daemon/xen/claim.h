@@ -5,11 +5,8 @@
  */
 #pragma once
 
+#include "libop/control/marks.h"
 #include "libutil/error.h"
-
-/* Files that exist while a claimant has something to undo, and so outlive one that is killed. */
-#define OP_MARK_COUNTERS "/run/domprof-xenoprof.used"
-#define OP_MARK_INVITATIONS "/run/domprof-xenoprof.invited"
 
 /*
  * Sets @ret to a descriptor whose closing ends the claim. OP_ERR_BUSY if a recorder has it. Others

@@ -45,7 +45,11 @@ static struct op_error *read_in_guest(const char *path, const struct op_notifier
 				      struct op_kernel **ret)
 {
 	if (path) {
-		OP_TRY(op_kernel_read_file(path, ret));
+		struct op_error *err = op_kernel_read_file(path, ret);
+
+		if (err)
+			return op_error_advise(op_error_wrap(err, "--xen"),
+					       "give another file, or --xen=none");
 		op_notify(notifier, OP_WARNING,
 			  "a guest cannot check that %s is of the running Xen; if it is not, names "
 			  "will be wrong",
