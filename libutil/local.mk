@@ -13,8 +13,6 @@ libutil_a_SOURCES += \
 	libutil/file.c \
 	libutil/file.h \
 	libutil/hash.h \
-	libutil/heap.c \
-	libutil/heap.h \
 	libutil/index.c \
 	libutil/index.h \
 	libutil/intern.c \

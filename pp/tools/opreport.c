@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <errno.h>
 
-#include "libutil/heap.h"
 #include "pp/export/export.h"
 #include "pp/report/explain.h"
 #include "pp/report/options.h"
@@ -92,7 +91,6 @@ int main(int argc, char **argv)
 {
 	struct op_report_options options = { 0 };
 
-	op_heap_prepare_for_batch();
 	op_request_init(&options.request, &op_report_command, stdout, stderr);
 	return op_request_finish(&options.request, run(&options, argc, argv));
 }
