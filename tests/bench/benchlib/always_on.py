@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import mean, stdev
 
 from .lab import Failure, Lab, megabytes, print_table
+from .versus import PERF_RECORD
 from .work import CPUS, keep_busy
 
 
@@ -54,24 +55,45 @@ def _paused_daemon(lab: Lab) -> Iterator[Daemon]:
         daemon.tell("--shutdown")
 
 
+def _interrupted_share(seconds: float) -> float:
+    """How much of its time a spinning thread loses in gaps as short as an interrupt."""
+    lost, last = 0, time.perf_counter_ns()
+    end = last + seconds * 1e9
+    while last < end:
+        now = time.perf_counter_ns()
+        if 1_000 < now - last < 200_000:
+            lost += now - last
+        last = now
+    return lost / (seconds * 1e9)
+
+
+def _mean_and_error(shares: list[float]) -> str:
+    return f"{mean(shares):+.2%} ± {2 * stdev(shares) / len(shares) ** 0.5:.2%}"
+
+
 def slowdown(lab: Lab) -> None:
     """The same work with sampling on and off."""
-    ratios, own, sampled = [], 0.0, 0.0
+    slowdowns, interrupts, perfs, own, sampled = [], [], [], 0.0, 0.0
     keep_busy(lab, None)
     with _paused_daemon(lab) as daemon:
         for pair in range(max(round(lab.seconds), 2)):
-            taken = {}
+            taken, lost = {}, {}
             for action in ("--start", "--stop")[::-1 if pair % 2 else 1]:
                 daemon.tell(action)
                 before = daemon.cpu_seconds()
                 taken[action] = keep_busy(lab, None)
                 own += daemon.cpu_seconds() - before
+                lost[action] = _interrupted_share(0.5)
             sampled += taken["--start"]
-            ratios.append(taken["--start"] / taken["--stop"])
-    error = 2 * stdev(ratios) / len(ratios) ** 0.5
-    print_table("Slowdown at the default rate", ["", "measured"], [
-        [f"Time for the work, mean of {len(ratios)} pairs ± two standard errors",
-         f"{mean(ratios) - 1:+.2%} ± {error:.2%}"],
+            slowdowns.append(taken["--start"] / taken["--stop"] - 1)
+            interrupts.append(lost["--start"] - lost["--stop"])
+            daemon.tell("--stop")
+            with lab.recording(*PERF_RECORD, "--count=1000000", "--no-buildid", "--"):
+                perfs.append(_interrupted_share(0.5) - lost["--stop"])
+    print_table(f"Slowdown at the default rate: {len(slowdowns)} pairs", ["", "measured"], [
+        ["Time for the work", _mean_and_error(slowdowns)],
+        ["Time that a spinning thread loses to interrupts", _mean_and_error(interrupts)],
+        ["… under `perf record` at the same rate", _mean_and_error(perfs)],
         ["The daemon's share of all CPU time", f"{own / sampled / CPUS:.2%}"],
     ])
 

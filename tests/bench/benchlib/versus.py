@@ -77,6 +77,14 @@ def _report_row(rounds: Rounds, name: str, which: int, speed: int, memory: float
             _verdict(f"{speed} × faster, ≤ {memory} ×", faster >= speed and share <= memory)]
 
 
+def _size_row(rounds: Rounds, name: str, size: Callable[[Run], float], packed: int) -> list[str]:
+    of_packed = median(map(size, rounds.ours)) / packed
+    row = rounds.row(name, size, megabytes)
+    row[1] += f" ({megabytes(packed)} with `-z`)"
+    row[3] += f" ({of_packed:.2f} × of `-z`)"
+    return [*row, _verdict("≤ 0.1 × (0.75 ×)", rounds.ratio(size) <= 0.1 and of_packed <= 0.75)]
+
+
 def versus(lab: Lab) -> None:
     """The five figures, at 4 kHz with call stacks."""
     perf = [*PERF_RECORD, "--count=250000", "-g"]
@@ -87,12 +95,6 @@ def versus(lab: Lab) -> None:
                                 [*OPREPORT, "-l"], [*OPREPORT, "-c"]))
         rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT))
     packed = _run(lab, lab.seconds, [*perf, "-z"]).size
-    of_packed = median(run.size for run in rounds.ours) / packed
-
-    size = rounds.row("Size on disk", lambda run: run.size, megabytes)
-    size[1] += f" ({megabytes(packed)} with `-z`)"
-    size[2] += f" ({megabytes(median(run.captured for run in rounds.ours))} captured binaries)"
-    size[3] += f" ({of_packed:.2f} × of `-z`)"
     print_table(
         f"Against perf: {lab.seconds:g} s at 4 kHz with call stacks, median of {lab.rounds}",
         ["", "perf", "domprof", "ratio", "target"], [
@@ -101,8 +103,9 @@ def versus(lab: Lab) -> None:
              _verdict("≤ 1.0 ×", rounds.ratio(lambda run: run.record.seconds) <= 1)],
             [*rounds.row("Recorder's peak memory", lambda run: run.record.peak, megabytes),
              _verdict("≤ 32 MB", median(run.record.peak for run in rounds.ours) <= 32e6)],
-            [*size, _verdict("≤ 0.1 × (0.75 ×)",
-                             rounds.ratio(lambda run: run.size) <= 0.1 and of_packed <= 0.75)],
+            _size_row(rounds, "Size on disk", lambda run: run.size, packed),
+            _size_row(rounds, "… without captured binaries", lambda run: run.size - run.captured,
+                      packed),
             _report_row(rounds, "Flat report by symbol", 0, 5, 1),
             _report_row(rounds, "Call-graph report", 1, 15, 0.25),
         ])
