@@ -132,6 +132,7 @@ struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op
 	attributor->output.slice = slice;
 	attributor->output.epoch++;
 	attributor->events.count = 0;
+	attributor->debt = (struct op_debt){ 0 };
 	op_backlog_free(&attributor->execs);
 	op_map_each(entry, &attributor->domains.guests)
 		op_backlog_free(&((struct op_known_domain *)entry->value)->backlog);
@@ -147,6 +148,7 @@ struct op_error *op_attributor_settle(struct op_attributor *attributor)
 	op_map_each(entry, &attributor->domains.guests)
 		OP_TRY_ALLOC(op_attribute_backlog(attributor, entry->value));
 	OP_TRY_ALLOC(op_attribute_execs(attributor, OP_NONE));
+	op_attribute_pay_debt(attributor);
 	OP_TRY_ALLOC(op_anon_settle(&attributor->user.anon, attributor->output.slice));
 	return op_capture_settle(attributor->user.capture, attributor->output.slice);
 }

@@ -195,6 +195,16 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 	return push_user_chain(attributor, sample, &user, trail);
 }
 
+void op_attribute_pay_debt(struct op_attributor *attributor)
+{
+	struct op_debt *debt = &attributor->debt;
+
+	if (debt->count || debt->weight)
+		op_slice_count_at(attributor->output.slice, debt->sample, debt->count,
+				  debt->weight);
+	*debt = (struct op_debt){ 0 };
+}
+
 bool op_attribute_stack(struct op_attributor *attributor, const struct op_placing *sample,
 			struct op_sample_key *key)
 {
@@ -211,6 +221,11 @@ bool op_attribute_stack(struct op_attributor *attributor, const struct op_placin
 
 	uint32_t id = op_trail_sample(&trail, key, attributor->trails, &attributor->output);
 
-	return op_slice_count_at(attributor->output.slice, id, sample->raw->count,
-				 sample->raw->weight);
+	if (id == OP_NONE)
+		return false;
+	/* Its count is seldom in the CPU's cache, and can be fetched during the next sample. */
+	__builtin_prefetch(&attributor->output.slice->samples.items[id].count, 1);
+	op_attribute_pay_debt(attributor);
+	attributor->debt = (struct op_debt){ id, sample->raw->count, sample->raw->weight };
+	return true;
 }

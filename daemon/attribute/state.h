@@ -14,6 +14,12 @@ struct op_known_event {
 	uint32_t position;
 };
 
+/* What is yet to be added to a sample of the slice. Zeroed, it is nothing. */
+struct op_debt {
+	uint32_t sample;
+	uint64_t count, weight;
+};
+
 struct op_attributor {
 	const struct op_settings *settings;
 	struct op_output output;
@@ -28,6 +34,7 @@ struct op_attributor {
 	struct op_cgroups cgroups;
 	struct op_user user;
 	struct op_trail_cache *trails;
+	struct op_debt debt;
 	OP_VEC(struct op_known_event) events; /* of this slice */
 
 	op_runners runners; /* of the sample in hand */
@@ -69,3 +76,5 @@ op_must_check bool op_attribute_user_address(struct op_attributor *attributor,
 /* Counts @sample in the slice under its stack and the rest of @key, to whose flags it adds. */
 op_must_check bool op_attribute_stack(struct op_attributor *attributor,
 				      const struct op_placing *sample, struct op_sample_key *key);
+/* The latest sample is counted only with the next one, or by this. */
+void op_attribute_pay_debt(struct op_attributor *attributor);
