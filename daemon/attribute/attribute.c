@@ -138,6 +138,7 @@ struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op
 		op_backlog_free(&((struct op_known_domain *)entry->value)->backlog);
 	op_tasks_reap(&attributor->tasks, attributor->latest_ns);
 	op_cgroups_trim(&attributor->cgroups);
+	op_modules_sweep(&attributor->kernels.modules);
 	op_anon_sweep(&attributor->user.anon);
 	op_capture_sweep(attributor->user.capture);
 	return NULL;

@@ -40,8 +40,8 @@ static struct op_build_id read_build_id(const struct op_modules *modules, const 
 
 static void remove_module(struct op_modules *modules, size_t at)
 {
-	op_symtab_free(modules->list.items[at]->symbols);
-	free(modules->list.items[at]);
+	modules->list.items[at]->next_removed = modules->removed;
+	modules->removed = modules->list.items[at];
 	op_vec_swap_remove(&modules->list, at);
 }
 
@@ -222,9 +222,21 @@ struct op_error *op_modules_find(struct op_modules *modules, uint64_t address, u
 	return NULL;
 }
 
+void op_modules_sweep(struct op_modules *modules)
+{
+	while (modules->removed) {
+		struct op_module *module = modules->removed;
+
+		modules->removed = module->next_removed;
+		op_symtab_free(module->symbols);
+		free(module);
+	}
+}
+
 void op_modules_free(struct op_modules *modules)
 {
 	while (modules->list.count)
 		remove_module(modules, modules->list.count - 1);
+	op_modules_sweep(modules);
 	op_vec_free(&modules->list);
 }

@@ -14,6 +14,7 @@ struct op_module {
 	bool is_new;		   /* it still takes symbols */
 	bool is_listed, was_listed;
 	struct op_memo image;
+	struct op_module *next_removed;
 	char name[];
 };
 
@@ -21,6 +22,7 @@ struct op_modules {
 	const char *root;		 /* what comes before "/proc" and "/sys" */
 	OP_VEC(struct op_module *) list; /* by address */
 	uint64_t listed_ns;
+	struct op_module *removed; /* a stack that is being placed may still refer to these */
 };
 
 /*
@@ -31,9 +33,11 @@ op_must_check struct op_error *op_modules_list(struct op_modules *modules);
 op_must_check struct op_error *op_modules_visit(struct op_modules *modules,
 						const struct op_kallsyms_line *line);
 op_must_check struct op_error *op_modules_finish(struct op_modules *modules);
+/* Frees the modules that have been removed from the list. */
+void op_modules_sweep(struct op_modules *modules);
 void op_modules_free(struct op_modules *modules);
 
-/* The module that had @address at @time_ns, or NULL. Borrowed until the next call. */
+/* The module that had @address at @time_ns, or NULL. Borrowed until the next sweep. */
 op_must_check struct op_error *op_modules_find(struct op_modules *modules, uint64_t address,
 					       uint64_t time_ns, struct op_module **ret);
 

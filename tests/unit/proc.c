@@ -141,13 +141,18 @@ static void follows_modules_as_they_come_and_go(void **state)
 	assert_string_equal(function_at(&modules, 0x4000, soon()), "");
 
 	uint64_t before_the_change = op_clock_ns(CLOCK_MONOTONIC);
+	struct op_module *replaced;
 
+	assert_ok(op_modules_find(&modules, 0x1000, 0, &replaced));
+	require(replaced);
 	write_proc(*state, "modules", "tun 4096 0 - Live 0x1000\n");
 	write_proc(*state, "kallsyms", "1000 t tun_a\t[tun]\n");
 	assert_string_equal(function_at(&modules, 0x1000, soon()), "tun_a");
 	assert_string_equal(function_at(&modules, 0x1000, before_the_change), "");
 	assert_string_equal(function_at(&modules, 0x3000, before_the_change), "lo");
 	assert_string_equal(function_at(&modules, 0x3000, soon()), "");
+	/* An inner frame of the stack whose outer frame caused the change. */
+	assert_string_equal(op_symtab_find(replaced->symbols, 0)->name, "xfs_a");
 }
 
 int main(void)
