@@ -2,6 +2,7 @@
 """What a daemon with the default settings costs the machine."""
 
 import ctypes
+import math
 import re
 import subprocess
 import time
@@ -85,7 +86,8 @@ def slowdown(lab: Lab) -> None:
                 own += daemon.cpu_seconds() - before
                 lost[action] = _interrupted_share(0.5)
             sampled += taken["--start"]
-            slowdowns.append(taken["--start"] / taken["--stop"] - 1)
+            # Noise would push a mean of plain ratios upwards.
+            slowdowns.append(math.log(taken["--start"] / taken["--stop"]))
             interrupts.append(lost["--start"] - lost["--stop"])
             daemon.tell("--stop")
             with lab.recording(*PERF_RECORD, "--count=1000000", "--no-buildid", "--"):
