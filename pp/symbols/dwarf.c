@@ -7,6 +7,7 @@
 
 #define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define MAX_UNPACKED_GB 4
+#define BEST_ZSTD_RATIO 32768 /* a block of 128 KiB takes at least 4 bytes */
 
 void op_dwarf_close(struct op_dwarf *dwarf)
 {
@@ -42,12 +43,15 @@ static struct op_error *unpack_zstd(struct op_dwarf *dwarf, const struct op_obje
 {
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 	size_t header = gelf_fsize(view->elf, ELF_T_CHDR, 1, EV_CURRENT);
+
+	if (!data || data->d_size < header || size / BEST_ZSTD_RATIO > data->d_size)
+		return damaged(view, section);
+
 	op_autofree void *bytes = malloc(size ?: 1);
 
 	OP_TRY_ALLOC(bytes);
-	if (!data || data->d_size < header ||
-	    ZSTD_decompress(bytes, size, (char *)data->d_buf + header, data->d_size - header) !=
-		    size)
+	if (ZSTD_decompress(bytes, size, (char *)data->d_buf + header, data->d_size - header) !=
+	    size)
 		return damaged(view, section);
 	OP_TRY_ALLOC(op_vec_push(&dwarf->unpacked, bytes));
 
