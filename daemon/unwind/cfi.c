@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <gelf.h>
 
+#include "daemon/unwind/screen.h"
 #include "libutil/arena.h"
 #include "libutil/file.h"
 #include "libutil/map.h"
@@ -23,6 +24,7 @@ struct ranges {
 
 struct op_cfi {
 	Elf *elf;
+	Elf_Scn *frames, *index; /* the .eh_frame and .eh_frame_hdr that libdw takes, if any */
 	Dwarf_CFI *table;
 	uint64_t size;
 	struct ranges code, stubs;
@@ -73,11 +75,10 @@ static void read_segments(struct op_cfi *cfi)
 /* True if there is an .eh_frame. Adds what libelf will hold to the size, which may pass @limit. */
 static bool read_sections(struct op_cfi *cfi, uint64_t limit)
 {
-	bool has_frames = false;
 	GElf_Shdr header;
 	size_t names, count;
 
-	if (elf_getshdrstrndx(cfi->elf, &names) || elf_getshdrnum(cfi->elf, &count) ||
+	if (elf_getshdrstrndx(cfi->elf, &names) || !names || elf_getshdrnum(cfi->elf, &count) ||
 	    !gelf_getshdr(elf_getscn(cfi->elf, names), &header))
 		return false;
 	cfi->size = count * SECTION_COST +
@@ -92,12 +93,15 @@ static bool read_sections(struct op_cfi *cfi, uint64_t limit)
 		if (op_span_eat(&name, ".plt") || op_span_is(name, ".iplt"))
 			add_range(&cfi->stubs,
 				  (struct range){ header.sh_offset, header.sh_size, 0 });
-		if (op_span_eat(&name, ".eh_frame")) {
-			cfi->size += OP_MIN(header.sh_size, limit);
-			has_frames |= !name.size;
-		}
+		if (!op_span_eat(&name, ".eh_frame"))
+			continue;
+		cfi->size += OP_MIN(header.sh_size, limit);
+		if (!cfi->frames && op_span_is(name, "_hdr"))
+			cfi->index = section;
+		if (!cfi->frames && !name.size)
+			cfi->frames = section;
 	}
-	return has_frames;
+	return cfi->frames;
 }
 
 /* The file is read, not mapped: its owner could truncate a mapped file, and so kill us. */
@@ -116,6 +120,7 @@ static bool open_elf(struct op_cfi *cfi, int fd, uint64_t limit)
 	 */
 	cfi->size += 2 * OP_MIN((uint64_t)status.st_size, limit);
 	elf_end(cfi->elf);
+	cfi->index = NULL;
 	cfi->elf = cfi->size <= limit ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 	return cfi->elf && elf_rawfile(cfi->elf, NULL);
 }
@@ -124,7 +129,7 @@ struct op_cfi *op_cfi_load(int fd, uint64_t limit)
 {
 	struct op_cfi *cfi = calloc(1, sizeof(*cfi));
 
-	if (cfi && open_elf(cfi, fd, limit))
+	if (cfi && open_elf(cfi, fd, limit) && op_cfi_is_tame(cfi->elf, cfi->frames, cfi->index))
 		cfi->table = dwarf_getcfi_elf(cfi->elf);
 	if (!cfi || !cfi->table) {
 		op_cfi_free(cfi);

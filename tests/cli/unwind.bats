@@ -78,3 +78,12 @@ record_callers() {
 	opcontrol --shutdown
 	assert_share 95 'truncated[^;]*;recurse;recurse;recurse$' 'image:*/callers'
 }
+
+# Run by libdw, the program would take 540 MB.
+@test "an unwind program that would be costly to run is left alone" {
+	require_x86_64
+	build_workload costly-cfi.c costly
+	"$TOP_BUILDDIR/tests/bench/measure" cost operf --session-dir="$SESSION" --source=perf --unwind=dwarf ./costly
+	read -r _ peak <cost
+	((peak < 300000000 && $(count_stacks ';main$') > 0))
+}

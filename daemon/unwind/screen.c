@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Only what compilers and linkers write is accepted, so that libdw cannot read it another way. */
+#include "daemon/unwind/screen.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "libutil/cursor.h"
+#include "libutil/vec.h"
+
+#define MAX_REGISTER 255
+#define MAX_REMEMBERED 64
+#define MAX_PROGRAM_SIZE (256 << 10)
+#define MAX_PASSES 8 /* over the tables: entries may overlap, or be listed again and again */
+
+struct screen {
+	const unsigned char *ident;
+	Elf_Data frames;
+	uint64_t address; /* of @frames */
+	uint64_t budget;  /* in bytes */
+
+	/* The CIE that passed last. */
+	Dwarf_Off cie;
+	unsigned address_size;
+	bool has_augmentation;
+};
+
+/* r a register, n a number, b a block, a an address, and a digit so many bytes. NULL if unknown. */
+static const char *operands_of(uint8_t opcode)
+{
+	static const char *const operands[DW_CFA_advance_loc] = {
+		[DW_CFA_nop] = "",
+		[DW_CFA_set_loc] = "a",
+		[DW_CFA_advance_loc1] = "1",
+		[DW_CFA_advance_loc2] = "2",
+		[DW_CFA_advance_loc4] = "4",
+		[DW_CFA_offset_extended] = "rn",
+		[DW_CFA_restore_extended] = "r",
+		[DW_CFA_undefined] = "r",
+		[DW_CFA_same_value] = "r",
+		[DW_CFA_register] = "rr",
+		[DW_CFA_remember_state] = "",
+		[DW_CFA_restore_state] = "",
+		[DW_CFA_def_cfa] = "rn",
+		[DW_CFA_def_cfa_register] = "r",
+		[DW_CFA_def_cfa_offset] = "n",
+		[DW_CFA_def_cfa_expression] = "b",
+		[DW_CFA_expression] = "rb",
+		[DW_CFA_offset_extended_sf] = "rn",
+		[DW_CFA_def_cfa_sf] = "rn",
+		[DW_CFA_def_cfa_offset_sf] = "n",
+		[DW_CFA_val_offset] = "rn",
+		[DW_CFA_val_offset_sf] = "rn",
+		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_GNU_args_size] = "n",
+		[DW_CFA_GNU_negative_offset_extended] = "rn",
+	};
+
+	if (opcode < OP_ARRAY_SIZE(operands))
+		return operands[opcode];
+	return (opcode & 0xc0) == DW_CFA_offset ? "n" : "";
+}
+
+static void skip_operand(const struct screen *screen, struct op_cursor *in, char kind)
+{
+	if (kind == 'a' || (kind >= '1' && kind <= '4')) {
+		op_cursor_skip(in, kind == 'a' ? screen->address_size : (unsigned)(kind - '0'));
+		return;
+	}
+
+	uint64_t value = op_cursor_varint(in);
+
+	if (kind == 'b')
+		op_cursor_skip(in, value);
+	else if (kind == 'r' && value > MAX_REGISTER)
+		op_cursor_fail(in);
+}
+
+static bool screen_program(const struct screen *screen, struct op_cursor in)
+{
+	if (in.left > MAX_PROGRAM_SIZE)
+		return false;
+	for (int remembered = 0; in.left;) {
+		uint8_t opcode = op_cursor_u8(&in);
+		const char *operands = operands_of(opcode);
+
+		remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
+		if (!operands || remembered > MAX_REMEMBERED)
+			return false;
+		while (*operands)
+			skip_operand(screen, &in, *operands++);
+	}
+	return !in.failed;
+}
+
+/* Reads a pointer's encoding, and returns the size that it gives. */
+static unsigned read_encoding(const struct screen *screen, struct op_cursor *in)
+{
+	uint8_t encoding = op_cursor_u8(in), format = encoding & 7;
+
+	if ((encoding & 0x70) > DW_EH_PE_datarel || format == DW_EH_PE_uleb128 ||
+	    format > DW_EH_PE_udata8)
+		op_cursor_fail(in);
+	if (format == DW_EH_PE_absptr)
+		return screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	return 1u << (format - 1);
+}
+
+static struct op_cursor between(const uint8_t *start, const uint8_t *end)
+{
+	struct op_cursor in = op_cursor_of(start, end - start);
+
+	if (end < start)
+		op_cursor_fail(&in);
+	return in;
+}
+
+/* As dwarf_next_cfi(): 0 for an entry, 1 at the end, and -1 on failure. */
+static int read_entry(struct screen *screen, Dwarf_Off offset, Dwarf_Off *ret_next,
+		      Dwarf_CFI_Entry *ret)
+{
+	if (offset >= screen->frames.d_size)
+		return 1;
+
+	int result = dwarf_next_cfi(screen->ident, &screen->frames, true, offset, ret_next, ret);
+
+	if (result)
+		return result;
+	if (*ret_next - offset > screen->budget)
+		return -1;
+	screen->budget -= *ret_next - offset;
+	return 0;
+}
+
+static bool screen_cie(struct screen *screen, Dwarf_Off offset)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+
+	if (read_entry(screen, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
+		return false;
+
+	const Dwarf_CIE *cie = &entry.cie;
+	struct op_cursor data = between(cie->augmentation_data, cie->initial_instructions);
+
+	screen->cie = offset;
+	screen->address_size = screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	screen->has_augmentation = *cie->augmentation == 'z';
+	for (const char *letter = cie->augmentation + screen->has_augmentation; *letter; letter++) {
+		if (!screen->has_augmentation || !strchr("LPRS", *letter))
+			return false;
+		if (*letter == 'L')
+			op_cursor_skip(&data, 1);
+		else if (*letter == 'P')
+			op_cursor_skip(&data, read_encoding(screen, &data));
+		else if (*letter == 'R')
+			screen->address_size = read_encoding(screen, &data);
+	}
+	return !data.failed && screen_program(screen, between(cie->initial_instructions,
+							      cie->initial_instructions_end));
+}
+
+static bool screen_fde(struct screen *screen, const Dwarf_FDE *fde)
+{
+	struct op_cursor in = between(fde->start, fde->end);
+
+	if (fde->CIE_pointer != screen->cie && !screen_cie(screen, fde->CIE_pointer))
+		return false;
+	op_cursor_skip(&in, 2 * (uint64_t)screen->address_size);
+	if (screen->has_augmentation)
+		op_cursor_skip(&in, op_cursor_varint(&in));
+	return screen_program(screen, in);
+}
+
+static bool screen_in_order(struct screen *screen)
+{
+	Dwarf_CFI_Entry entry;
+	int result;
+
+	for (Dwarf_Off at = 0; !(result = read_entry(screen, at, &at, &entry));)
+		if (!dwarf_cfi_cie_p(&entry) && !screen_fde(screen, &entry.fde))
+			return false;
+	return result > 0;
+}
+
+/* What an .eh_frame_hdr says. */
+struct index {
+	uint64_t address, frames_address;
+	struct op_cursor table; /* empty if there is none */
+};
+
+static bool read_index(struct op_cursor in, uint64_t address, struct index *ret)
+{
+	uint8_t version = op_cursor_u8(&in), pointer = op_cursor_u8(&in);
+	uint8_t count = op_cursor_u8(&in), table = op_cursor_u8(&in);
+
+	*ret = (struct index){ address, address + 4 + (int32_t)op_cursor_u32(&in), { 0 } };
+	if (count == DW_EH_PE_udata4 && table == (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		ret->table = op_cursor_take(&in, 8 * (uint64_t)op_cursor_u32(&in));
+	else if (count != DW_EH_PE_omit)
+		return false;
+	return !in.failed && version == 1 && pointer == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+}
+
+/* With a table, libdw goes only where that leads, which need not be where an entry begins. */
+static bool screen_all(struct screen *screen, struct index index)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+
+	screen->budget = MAX_PASSES * (uint64_t)screen->frames.d_size;
+	if (!index.table.left || index.frames_address != screen->address)
+		return screen_in_order(screen);
+	while (index.table.left) {
+		op_cursor_skip(&index.table, 4);
+
+		uint64_t address = index.address + (int32_t)op_cursor_u32(&index.table);
+
+		if (read_entry(screen, address - screen->address, &next, &entry) ||
+		    dwarf_cfi_cie_p(&entry) || !screen_fde(screen, &entry.fde))
+			return false;
+	}
+	return true;
+}
+
+static bool read_section(Elf_Scn *section, struct op_cursor *ret, uint64_t *ret_address)
+{
+	const Elf_Data *data = elf_rawdata(section, NULL);
+	GElf_Shdr header;
+
+	if (!data || !gelf_getshdr(section, &header))
+		return false;
+	*ret = op_cursor_of(data->d_buf, data->d_size);
+	*ret_address = header.sh_addr;
+	return true;
+}
+
+/* Without sections, the entries are taken to reach to the end of the file. */
+static bool read_segment(Elf *elf, struct index *ret_index, struct op_cursor *ret_frames)
+{
+	size_t size = 0;
+	const char *bytes = elf_rawfile(elf, &size);
+	const struct op_cursor file = op_cursor_of(bytes, size);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		struct op_cursor at = op_cursor_at(file, segment.p_offset);
+
+		if (segment.p_type != PT_GNU_EH_FRAME)
+			continue;
+		if (!read_index(op_cursor_take(&at, segment.p_filesz), segment.p_vaddr, ret_index))
+			return false;
+		*ret_frames = op_cursor_at(file, ret_index->frames_address - segment.p_vaddr +
+							 segment.p_offset);
+		return !ret_frames->failed;
+	}
+	return false;
+}
+
+bool op_cfi_is_tame(Elf *elf, Elf_Scn *frames, Elf_Scn *index)
+{
+	struct screen screen = { .ident = (const unsigned char *)elf_getident(elf, NULL),
+				 .cie = DW_CIE_ID_64 };
+	struct index found = { 0 };
+	struct op_cursor bytes;
+
+	if (!screen.ident || screen.ident[EI_DATA] != ELFDATA2LSB)
+		return false;
+	if (frames && index &&
+	    !(read_section(index, &bytes, &found.address) &&
+	      read_index(bytes, found.address, &found)))
+		return false;
+	if (frames ? !read_section(frames, &bytes, &screen.address)
+		   : !read_segment(elf, &found, &bytes))
+		return false;
+	if (!frames)
+		screen.address = found.frames_address;
+	screen.frames = (Elf_Data){ .d_buf = (void *)bytes.at, .d_size = bytes.left };
+	return screen_all(&screen, found);
+}
