@@ -41,7 +41,7 @@ extern const char some_call[] __attribute__((visibility("hidden")));
 
 /* The GOT lies between these two, which the linker defines. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-extern uintptr_t __init_array_start[], edata[];
+extern const uintptr_t __init_array_start[], edata[];
 
 static void leave(int signal)
 {
@@ -62,7 +62,7 @@ int main(void)
 	sum += pointer(1);
 #endif
 	memcpy(&distance, some_call + 1, sizeof(distance));
-	for (volatile uintptr_t *word = __init_array_start; word < edata; word++)
+	for (volatile uintptr_t *word = (uintptr_t *)__init_array_start; word < edata; word++)
 		if (*word == target)
 			*word = (uintptr_t)some_call + 1 + sizeof(distance) + distance;
 	signal(SIGVTALRM, leave);
