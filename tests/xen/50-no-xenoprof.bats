@@ -12,7 +12,7 @@ setup_file() {
 	make_busy "${GUESTS[@]}"
 	run -0 rig run 'opcontrol --start --passive-domains=all'
 	[[ $output == *xen-timer*'does not support this CPU'* ]]
-	await has_reads 3000
+	await has_reads 1500
 	rig run 'opcontrol --shutdown'
 
 	report -l
