@@ -8,7 +8,7 @@
 
 #define MAX_FILE_SIZE (4 << 20)
 /* How much later than our list a sample must be to make us look again, in a module and in none. */
-#define TRUST_NS (200 * OP_NS_PER_MS)
+#define TRUST_NS (50 * OP_NS_PER_MS)
 #define DOUBT_NS (10 * OP_NS_PER_MS)
 
 bool op_modules_parse_line(struct op_span line, struct op_span *ret_name, uint64_t *ret_start,

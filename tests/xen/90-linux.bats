@@ -56,10 +56,14 @@ named() {
 }
 
 @test "so are those of modules that come and go during the run, each with its own samples" {
-	# The kernel gives the second module the addresses that the first has left.
+	# The kernel gives the second module the addresses that the first has left. Its samples have no
+	# names until the daemon has seen that, which the dump ensures.
 	record 'for hash in wp512 rmd160; do
 			modprobe $hash
+			cp /usr/local/kernel-hash /tmp/first-$hash
 			cp /usr/local/kernel-hash /tmp/use-$hash
+			/tmp/first-$hash $hash 1
+			opcontrol --dump
 			/tmp/use-$hash $hash 2
 			rmmod $hash
 		done'
@@ -68,6 +72,8 @@ named() {
 	(($(samples_in ' rmd160_') == 0))
 	report use-rmd160
 	named ' rmd160_transform$'
+	(($(samples_in ' wp512_') == 0))
+	report first-rmd160
 	(($(samples_in ' wp512_') == 0))
 }
 
