@@ -32,7 +32,7 @@ bool op_removals_are_due(struct op_removals *removals, bool is_readable)
 
 	if (removals->fd < 0 ? !removals->due_ns
 			     : is_readable && read(removals->fd, events, sizeof(events)) > 0)
-		removals->due_ns = now + DELAY_MS * (OP_NS_PER_S / 1000);
+		removals->due_ns = now + DELAY_MS * OP_NS_PER_MS;
 	if (!removals->due_ns || now < removals->due_ns)
 		return false;
 	removals->due_ns = 0;

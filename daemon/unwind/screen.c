@@ -94,6 +94,11 @@ static bool screen_program(const struct screen *screen, struct op_cursor in)
 	return !in.failed;
 }
 
+static unsigned pointer_size(const struct screen *screen)
+{
+	return screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
 /* Reads a pointer's encoding, and returns the size that it gives. */
 static unsigned read_encoding(const struct screen *screen, struct op_cursor *in)
 {
@@ -102,9 +107,7 @@ static unsigned read_encoding(const struct screen *screen, struct op_cursor *in)
 	if ((encoding & 0x70) > DW_EH_PE_datarel || format == DW_EH_PE_uleb128 ||
 	    format > DW_EH_PE_udata8)
 		op_cursor_fail(in);
-	if (format == DW_EH_PE_absptr)
-		return screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-	return 1u << (format - 1);
+	return format == DW_EH_PE_absptr ? pointer_size(screen) : 1u << (format - 1);
 }
 
 static struct op_cursor between(const uint8_t *start, const uint8_t *end)
@@ -145,7 +148,7 @@ static bool screen_cie(struct screen *screen, Dwarf_Off offset)
 	struct op_cursor data = between(cie->augmentation_data, cie->initial_instructions);
 
 	screen->cie = offset;
-	screen->address_size = screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	screen->address_size = pointer_size(screen);
 	screen->has_augmentation = *cie->augmentation == 'z';
 	for (const char *letter = cie->augmentation + screen->has_augmentation; *letter; letter++) {
 		if (!screen->has_augmentation || !strchr("LPRS", *letter))
@@ -267,15 +270,17 @@ bool op_cfi_is_tame(Elf *elf, Elf_Scn *frames, Elf_Scn *index)
 
 	if (!screen.ident || screen.ident[EI_DATA] != ELFDATA2LSB)
 		return false;
-	if (frames && index &&
-	    !(read_section(index, &bytes, &found.address) &&
-	      read_index(bytes, found.address, &found)))
-		return false;
-	if (frames ? !read_section(frames, &bytes, &screen.address)
-		   : !read_segment(elf, &found, &bytes))
-		return false;
-	if (!frames)
+	if (frames) {
+		if (index && !(read_section(index, &bytes, &found.address) &&
+			       read_index(bytes, found.address, &found)))
+			return false;
+		if (!read_section(frames, &bytes, &screen.address))
+			return false;
+	} else {
+		if (!read_segment(elf, &found, &bytes))
+			return false;
 		screen.address = found.frames_address;
+	}
 	screen.frames = (Elf_Data){ .d_buf = (void *)bytes.at, .d_size = bytes.left };
 	return screen_all(&screen, found);
 }
