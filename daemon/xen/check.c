@@ -6,9 +6,11 @@
 #include "daemon/xen/claim.h"
 #include "daemon/xen/counters.h"
 #include "daemon/xen/finder.h"
-#include "daemon/xen/platform.h"
+#include "daemon/xen/hazards.h"
 #include "daemon/xen/xenstore.h"
 #include "libutil/escape.h"
+
+#define USE_TIMER "use xen-timer, which --source=auto then picks"
 
 /* Writes one line, and frees @err and empties @detail. */
 static void verdict(struct op_buffer *out, const char *name, struct op_error *err,
@@ -28,11 +30,11 @@ static struct op_error *probe_xenoprof(struct op_platform platform, struct op_bu
 	op_cleanup(op_xenoprof_disconnectp) struct op_xenoprof *xen = NULL;
 	struct op_xenoprof_cpu cpu;
 
-	if (platform.type != OP_DOMAIN_PV)
-		return op_error_new(OP_ERR_UNSUPPORTED, "it needs a PV dom0; use xen-timer");
+	struct op_error *err = op_xenoprof_ruled_out(platform);
 
-	struct op_error *err = op_claim_take(true, &claim);
-
+	if (err)
+		return op_error_advise(err, USE_TIMER);
+	err = op_claim_take(true, &claim);
 	if (err && err->code == OP_ERR_BUSY) {
 		op_error_free(err);
 		op_buffer_puts(detail, "a recorder has it now");
@@ -50,13 +52,12 @@ static struct op_error *probe_xenoprof(struct op_platform platform, struct op_bu
 	 */
 	err = op_counters_take(xen, &cpu);
 	if (err)
-		return err->code == OP_ERR_BUSY
-			       ? err
-			       : op_error_advise(err,
-						 "use xen-timer, which --source=auto then picks");
+		return err->code == OP_ERR_BUSY ? err : op_error_advise(err, USE_TIMER);
 	op_xenoprof_step(xen, OP_XENOPROF_SHUTDOWN);
 	op_claim_unmark(OP_MARK_COUNTERS);
 	op_buffer_printf(detail, "CPU type %s, %u counters", cpu.type, cpu.nr_counters);
+	if (op_xenoprof_stops_watchdog(&cpu))
+		op_buffer_puts(detail, "; " OP_WATCHDOG_HAZARD);
 	return NULL;
 }
 

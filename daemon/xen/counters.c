@@ -12,7 +12,7 @@ struct op_error *op_counters_error(int errnum, const char *step)
 	case 0:
 		return NULL;
 	case ENOSYS:
-		return op_error_new(OP_ERR_UNSUPPORTED, "this Xen was built without xenoprof");
+		return op_error_new(OP_ERR_UNSUPPORTED, "this Xen has no xenoprof");
 	case ENODEV:
 		return op_error_new(OP_ERR_UNSUPPORTED, "Xen's xenoprof does not support this CPU");
 	case EBUSY:

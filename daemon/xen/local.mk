@@ -8,6 +8,8 @@ libdaemon_a_SOURCES += \
 	daemon/xen/finder.h \
 	daemon/xen/guest.h \
 	daemon/xen/handshake.h \
+	daemon/xen/hazards.c \
+	daemon/xen/hazards.h \
 	daemon/xen/hypercall.h \
 	daemon/xen/hypervisor.h \
 	daemon/xen/invite.h \

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "daemon/xen/active.h"
+#include "daemon/xen/hazards.h"
 #include "daemon/xen/timer.h"
 #include "daemon/xen/xen_symbols.h"
 #include "daemon/xen/xenoprof.h"
@@ -100,17 +101,26 @@ static struct op_error *use_xenoprof(struct planner *planner)
 	return add_timer(planner, &timer, true);
 }
 
+/* Whether the timer can count what was asked for, and nothing else calls for xenoprof. */
+static bool timer_would_do(const struct planner *planner)
+{
+	return planner->settings->source == OP_CHOOSE_AUTO && !planner->roster->active.count &&
+	       planner->nr_events == 1 && op_event_spec_is_cycles(planner->events);
+}
+
 /* Why xenoprof is not worth trying, or NULL. */
 static struct op_error *rule_out_xenoprof(const struct planner *planner)
 {
 	const struct op_event_spec *software = first_event(planner, op_event_spec_is_software);
 
-	if (planner->platform.type != OP_DOMAIN_PV)
-		return op_error_new(OP_ERR_UNSUPPORTED, "xenoprof needs a PV dom0");
+	OP_TRY(op_xenoprof_ruled_out(planner->platform));
 	if (software)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "xenoprof counts only hardware events, and %s is none",
 				    software->name);
+	if (planner->settings->callgraph && timer_would_do(planner) &&
+	    !op_xenoprof_can_backtrace_all(planner->roster))
+		return op_error_new(OP_ERR_UNSUPPORTED, OP_BACKTRACE_HAZARD);
 	return NULL;
 }
 

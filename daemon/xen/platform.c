@@ -16,11 +16,18 @@ static struct op_span read_value(const char *path, struct op_buffer *buffer)
 	return op_span_trim(op_buffer_span(buffer));
 }
 
+/* 0 if it cannot be read. */
+static uint64_t read_number(const char *path, unsigned base, struct op_buffer *buffer)
+{
+	uint64_t number;
+
+	return op_span_number(read_value(path, buffer), base, &number) ? number : 0;
+}
+
 struct op_platform op_platform_detect(void)
 {
 	op_autobuffer struct op_buffer buffer = { 0 };
 	struct op_platform platform = { .type = OP_DOMAIN_NATIVE };
-	uint64_t features = 0;
 
 	if (!op_span_is(read_value("/sys/hypervisor/type", &buffer), "xen"))
 		return platform;
@@ -33,8 +40,10 @@ struct op_platform op_platform_detect(void)
 	else if (op_span_is(value, "PVH"))
 		platform.type = OP_DOMAIN_PVH;
 
-	op_span_number(read_value("/sys/hypervisor/properties/features", &buffer), 16, &features);
-	platform.is_dom0 = features & FEATURE_DOM0;
+	platform.xen_major = read_number("/sys/hypervisor/version/major", 10, &buffer);
+	platform.xen_minor = read_number("/sys/hypervisor/version/minor", 10, &buffer);
+	platform.is_dom0 =
+		read_number("/sys/hypervisor/properties/features", 16, &buffer) & FEATURE_DOM0;
 
 	value = read_value("/sys/hypervisor/pmu/pmu_mode", &buffer);
 	platform.vpmu_sees_xen = op_span_is(value, "hv") || op_span_is(value, "all");

@@ -10,6 +10,7 @@
 #include "daemon/xen/claim.h"
 #include "daemon/xen/counters.h"
 #include "daemon/xen/handshake.h"
+#include "daemon/xen/hazards.h"
 #include "daemon/xen/invite.h"
 #include "daemon/xen/recover.h"
 #include "daemon/xen/taps.h"
@@ -24,7 +25,10 @@
 #define GAP_NOTE "xenoprof's counters were restarted, because a guest came or went"
 #define CROWD_NOTE \
 	"xenoprof takes 25 passive domains, so later ones were left out; use --source=xen-timer"
-
+#define NO_CALLGRAPHS_NOTE                                                              \
+	OP_BACKTRACE_HAZARD                                                             \
+		", so they were switched off; for call graphs, use --source=xen-timer " \
+		"or list only PV guests"
 #define REFUSED_NOTE                                                                              \
 	"xenoprof could not list a passive domain, so it has no samples; the log says which and " \
 	"why"
@@ -41,6 +45,7 @@ struct xenoprof {
 	struct op_taps taps;
 	double mhz;
 	bool kernel_callers;
+	bool dropped_callgraphs;
 
 	bool started; /* the user wants samples */
 	bool taken, counting;
@@ -54,10 +59,26 @@ struct xenoprof {
 	uint32_t absent; /* a bit for each active guest that is left out until the next start */
 };
 
-/* Since Xen 4.11, AMD's NMI handler reads where such a guest was last resumed. */
-static bool logs_stale_addresses(const struct op_xenoprof_cpu *cpu)
+bool op_xenoprof_can_backtrace_all(const struct op_roster *roster)
 {
-	return !strncmp(cpu->type, "x86-64/", strlen("x86-64/"));
+	op_vec_each(guest, &roster->guests)
+		if (!(*guest)->ended && !op_xenoprof_can_backtrace((*guest)->domain.type))
+			return false;
+	return true;
+}
+
+/*
+ * For the rest of the recording, once a guest makes them unsafe. Active guests that were invited
+ * with call graphs could not read rings without them, so then that guest is left out instead.
+ */
+static void drop_unsafe_callgraphs(struct xenoprof *self)
+{
+	if (!self->program.callgraph || self->nr_invited ||
+	    op_xenoprof_can_backtrace_all(self->roster))
+		return;
+	self->program.callgraph = 0;
+	self->dropped_callgraphs = true;
+	op_notify(self->roster->notifier, OP_WARNING, NO_CALLGRAPHS_NOTE);
 }
 
 /* The last one first, since Xen forgets its list when no joined domain is left on it. */
@@ -138,6 +159,11 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 {
 	struct op_ring_area area;
 
+	if (self->program.callgraph && !op_xenoprof_can_backtrace(guest->domain.type))
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "domain %u (%s) is left out: " OP_BACKTRACE_HAZARD
+				    "; record without --callgraph",
+				    guest->domain.id, guest->name);
 	/* Retiring it must not be able to fail. */
 	OP_TRY_ALLOC(
 		op_vec_reserve(&self->retired, self->retired.count + self->passive.count + 1) &&
@@ -159,7 +185,7 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 	return op_taps_add(&self->taps, &area,
 			   (struct op_ring){
 				   .domain = guest->domain.id,
-				   .stale = logs_stale_addresses(&self->cpu) &&
+				   .stale = op_xenoprof_logs_stale_addresses(&self->cpu) &&
 					    guest->domain.type != OP_DOMAIN_PV,
 				   .kernel_callers = guest->has_callers,
 			   });
@@ -170,6 +196,7 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 {
 	struct op_ring_area area;
 
+	drop_unsafe_callgraphs(self);
 	OP_TRY(op_counters_error(op_xenoprof_get_buffer(self->xen, &area), "get the counters"));
 	OP_TRY(op_taps_add(&self->taps, &area,
 			   (struct op_ring){ .domain = OP_LOCAL_DOMAIN,
@@ -311,6 +338,8 @@ static struct op_error *xenoprof_drain(struct op_source *source, const struct op
 	forget_retired(self);
 	if (flush && self->left_out)
 		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, self->left_out, 0));
+	if (flush && self->dropped_callgraphs)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, NO_CALLGRAPHS_NOTE, 0));
 	if (!self->counting && needs_restart(self))
 		restart(self);
 	if (!self->gap_ns)
@@ -396,11 +425,15 @@ static struct op_error *try_out(struct xenoprof *self, const struct op_program_r
 	self->kernel_callers = request->callgraph && op_local_kernel_has_callers();
 	OP_TRY(list_domains(self, true));
 	release(self);
+
+	struct op_program_request granted = *request;
+
+	granted.callgraph = self->program.callgraph;
 	if (roster->active.count)
 		OP_TRY(op_claim_mark(OP_MARK_INVITATIONS));
 	for (; self->nr_invited < roster->active.count; self->nr_invited++)
 		OP_TRY(op_invite(roster->store, roster->active.items[self->nr_invited].id,
-				 request));
+				 &granted));
 	return NULL;
 }
 
@@ -430,7 +463,10 @@ struct op_error *op_xenoprof_open(struct op_roster *roster,
 	op_cleanup(op_source_closep) struct op_source *source = &self->source;
 
 	OP_TRY(try_out(self, request));
-	*ret_stale = logs_stale_addresses(&self->cpu);
+	if (op_xenoprof_stops_watchdog(&self->cpu))
+		op_notify(roster->notifier, OP_WARNING,
+			  OP_WATCHDOG_HAZARD "; --source=xen-timer leaves it alone");
+	*ret_stale = op_xenoprof_logs_stale_addresses(&self->cpu);
 	*ret = op_steal(source);
 	return NULL;
 }

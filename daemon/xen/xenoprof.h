@@ -5,6 +5,9 @@
 #include "daemon/xen/program.h"
 #include "daemon/xen/roster.h"
 
+/* Whether call graphs are safe with the passive guests that are running now. */
+bool op_xenoprof_can_backtrace_all(const struct op_roster *roster);
+
 /*
  * Borrows @roster. OP_ERR_BUSY means another profiler, and OP_ERR_USAGE a bad event; any other
  * error, that xenoprof does not work here. @ret_stale tells that Xen logs wrong addresses for HVM
