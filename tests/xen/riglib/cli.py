@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("script")
 
     boot = verbs.add_parser("guest", help="boot a guest, unless already up")
-    boot.add_argument("type", choices=["pv", "pvh", "hvm"])
+    boot.add_argument("type", choices=guest.TYPES, help="pvshim: PV under Xen's PV shim")
     boot.add_argument("name", type=_guest_name)
     boot.add_argument("--vcpus", type=int, default=1)
     boot.add_argument("--kernel", choices=cache.KERNEL_PACKAGES, default=cache.HOST_KERNEL)

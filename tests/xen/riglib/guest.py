@@ -15,6 +15,8 @@ from .host import EXCHANGE, RigError, log_tail, read_log, wait_until
 _COMMAND_PORT = 1
 _ARCHIVE_PORT = 2
 
+TYPES = ["pv", "pvh", "hvm", "pvshim"]
+
 _BOOT_ATTEMPTS = 3
 # Guests get a fifth of their timer interrupts. Each costs much emulated time in Xen, and QEMU now
 # and then delivers one twice to an HVM or PVH guest, which is fatal in user mode.
@@ -85,6 +87,10 @@ def _config(guest: Guest) -> str:
             "ramdisk": f"/exchange/initrd-{guest.kernel}",
             "extra": _KERNEL_OPTIONS,
         }
+    if guest.type == "pvshim":
+        # The shim is a second Xen, which runs as a PVH guest and has the PV guest inside it.
+        # It needs an aligned block of 128 MB that is free, to load the kernel into.
+        settings |= {"type": "pvh", "memory": 448, "pvshim": 1, "pvshim_extra": qemu.XEN_OPTIONS}
     if guest.disk:
         disks.append("vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0")
     settings["disk"] = disks

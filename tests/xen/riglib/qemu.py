@@ -21,8 +21,8 @@ DOORBELL = BOOT / "doorbell.in"
 
 # xenoprof accepts family 10h. Emulated RDTSCP crashes HVM guests, and MWAIT crashes Xen.
 _CPU = "Opteron_G3,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,-rdtscp,-monitor,-misalignsse"
-_XEN_OPTIONS = "console=com1 dom0_mem=1024M,max:1024M nmi=ignore spec-ctrl=no xpti=0 bootscrub=off"
 # None of this changes what a profiler sees; each saves emulated time.
+XEN_OPTIONS = "spec-ctrl=no xpti=0 bootscrub=off"
 LINUX_OPTIONS = (
     "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
     " pci=noearly pci=lastbus=0 i8042.nokbd i8042.noaux"
@@ -92,7 +92,7 @@ def _boot_options(flavour: str, initrd: Path) -> list[tuple[str, str]]:
     return [
         ("-m", "3400"),
         ("-kernel", "xen"),
-        ("-append", _XEN_OPTIONS),
+        ("-append", f"console=com1 dom0_mem=1024M,max:1024M nmi=ignore {XEN_OPTIONS}"),
         ("-initrd", f"vmlinux console=hvc0 panic=-1 {LINUX_OPTIONS},{initrd.name}"),
     ]
 
