@@ -8,14 +8,15 @@
 #define PAUSE_NS (30 * OP_NS_PER_S)
 #define MAX_EXTENSIONS 10
 
-struct trip {
+struct op_trip {
 	const struct op_errand *errand;
+	pthread_t thread;
 	void *job;
 	atomic_int tid;	    /* 0 until it has had a CPU */
 	atomic_bool parted; /* set by the first of the two threads to be done with the other */
 };
 
-static void discard(struct trip *trip)
+static void discard(struct op_trip *trip)
 {
 	trip->errand->discard(trip->job);
 	free(trip);
@@ -23,7 +24,7 @@ static void discard(struct trip *trip)
 
 static void *travel(void *arg)
 {
-	struct trip *trip = arg;
+	struct op_trip *trip = arg;
 
 	trip->tid = gettid();
 	trip->errand->run(trip->job);
@@ -55,39 +56,57 @@ static bool is_runnable(pid_t tid)
 			strstr(op_buffer_text(&status), "\nState:\tR"));
 }
 
-static bool join_in_time(struct trip *trip, pthread_t thread)
+struct op_trip *op_errand_begin(const struct op_errand *errand, void *job)
 {
-	for (int extensions = 0;; extensions++) {
-		struct timespec deadline =
-			op_timespec_of(op_clock_ns(CLOCK_MONOTONIC) + trip->errand->limit_ns);
+	struct op_trip *trip = malloc(sizeof(*trip));
 
-		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
-			return true;
-		if (extensions == MAX_EXTENSIONS || !is_runnable(trip->tid))
-			return false;
-	}
+	if (trip)
+		*trip = (struct op_trip){ .errand = errand, .job = job };
+	if (trip && op_thread_start(travel, trip, &trip->thread))
+		return trip;
+	errand->discard(job);
+	free(trip);
+	return NULL;
+}
+
+void *op_errand_finish(struct op_trip *trip, uint64_t wait_ns)
+{
+	struct timespec deadline = op_timespec_of(op_clock_ns(CLOCK_MONOTONIC) + wait_ns);
+	void *job = trip->job;
+
+	if (pthread_clockjoin_np(trip->thread, NULL, CLOCK_MONOTONIC, &deadline))
+		return NULL;
+	free(trip);
+	return job;
+}
+
+void op_errand_abandon(struct op_trip *trip)
+{
+	if (!trip)
+		return;
+	pthread_detach(trip->thread);
+	if (atomic_exchange(&trip->parted, true))
+		discard(trip);
 }
 
 bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience *patience)
 {
-	struct trip *trip = op_patience_is_out(patience) ? NULL : malloc(sizeof(*trip));
-	pthread_t thread;
-
-	if (trip)
-		*trip = (struct trip){ .errand = errand, .job = job };
-	if (!trip || !op_thread_start(travel, trip, &thread)) {
+	if (op_patience_is_out(patience)) {
 		errand->discard(job);
-		free(trip);
 		return false;
 	}
-	if (!join_in_time(trip, thread)) {
-		if (!atomic_exchange(&trip->parted, true)) {
-			pthread_detach(thread);
-			patience->resume_ns = op_clock_ns(CLOCK_MONOTONIC) + PAUSE_NS;
-			return false;
-		}
-		pthread_join(thread, NULL);
+
+	struct op_trip *trip = op_errand_begin(errand, job);
+
+	if (!trip)
+		return false;
+	for (int extensions = 0; extensions <= MAX_EXTENSIONS; extensions++) {
+		if (op_errand_finish(trip, errand->limit_ns))
+			return true;
+		if (!trip->parted && !is_runnable(trip->tid))
+			break;
 	}
-	free(trip);
-	return true;
+	op_errand_abandon(trip);
+	patience->resume_ns = op_clock_ns(CLOCK_MONOTONIC) + PAUSE_NS;
+	return false;
 }

@@ -34,5 +34,15 @@ static inline bool op_patience_is_out(const struct op_patience *patience)
  */
 bool op_errand_run(const struct op_errand *errand, void *job, struct op_patience *patience);
 
+/* An errand under way, for a caller that goes on meanwhile. */
+struct op_trip;
+
+/* Takes @job, which is not NULL. NULL if no thread could be started. */
+struct op_trip *op_errand_begin(const struct op_errand *errand, void *job);
+/* If the errand is done within @wait_ns, frees @trip and gives the job back. Else NULL. */
+void *op_errand_finish(struct op_trip *trip, uint64_t wait_ns);
+/* The job is discarded, now or when the errand returns. Accepts NULL. */
+void op_errand_abandon(struct op_trip *trip);
+
 /* As pthread_create(), for a thread that takes no signals. */
 bool op_thread_start(void *(*run)(void *arg), void *arg, pthread_t *ret);

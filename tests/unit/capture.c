@@ -183,6 +183,23 @@ static void leaves_a_stalled_errand_behind(void **state)
 	assert_int_equal(sem_trywait(&stall.discarded), 0);
 }
 
+static void goes_on_while_an_errand_is_under_way(void **state)
+{
+	const struct op_errand errand = { .run = wait_to_return, .discard = note_discard };
+	struct stall stall;
+
+	(void)state;
+	require(!sem_init(&stall.may_return, 0, 0) && !sem_init(&stall.discarded, 0, 0));
+
+	struct op_trip *trip = op_errand_begin(&errand, &stall);
+
+	require(trip);
+	assert_null(op_errand_finish(trip, 0));
+	sem_post(&stall.may_return);
+	assert_ptr_equal(op_errand_finish(trip, 600 * OP_NS_PER_S), &stall);
+	assert_int_equal(sem_trywait(&stall.discarded), -1);
+}
+
 /* Reads the map of process 1 in @folder, and checks the name of one address; NULL for none. */
 static void assert_jit_name(const char *folder, struct op_jit_process process, uint64_t address,
 			    const char *expected)
@@ -272,6 +289,7 @@ int main(void)
 		scratch_test(takes_nothing_else_at_the_path_for_the_mapped_file),
 		scratch_test(says_when_a_copy_is_over_a_limit),
 		cmocka_unit_test(leaves_a_stalled_errand_behind),
+		cmocka_unit_test(goes_on_while_an_errand_is_under_way),
 		scratch_test(lets_a_later_jit_entry_win),
 		scratch_test(reads_a_long_jit_map_but_not_its_unfinished_line),
 		scratch_test(believes_only_the_processes_own_jit_map),
