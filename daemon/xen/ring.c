@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/xen/ring.h"
 
+#include "daemon/xen/shim.h"
 #include "libutil/cursor.h"
 
 /* The start of a ring. Entries of ENTRY_SIZE follow: an address, a mode byte and a counter byte. */
 struct ring_header {
 	uint32_t head, tail; /* Xen advances the one, and we the other */
 	uint32_t capacity, vcpu;
-	uint64_t logged[OP_NR_MODES];
+	uint64_t logged[3]; /* by mode */
 	uint64_t lost;
 };
 
@@ -47,11 +48,18 @@ static bool add_sample(struct reading *reading, uint64_t address, uint8_t mode, 
 	struct op_batch_sample sample = { ring->domain, ring->vcpu, 1, mode, counter, 0 };
 
 	reading->takes_callers = false;
-	if (mode >= OP_NR_MODES) {
+	if (mode > OP_MODE_XEN) {
 		reading->malformed++;
 		return true;
 	}
-	if (mode == OP_MODE_KERNEL && ring->stale)
+	if (ring->is_hvm && !ring->stale)
+		sample.mode = op_shim_mode(mode, address);
+	else if (ring->under_shim && mode != OP_MODE_XEN)
+		sample.mode = OP_MODE_UNKNOWN;
+
+	if (sample.mode != mode && sample.mode != OP_MODE_KERNEL)
+		sample.flags = OP_SAMPLE_SHIM;
+	else if (mode == OP_MODE_KERNEL && ring->stale)
 		sample.flags = OP_SAMPLE_STALE;
 	else if (mode == OP_MODE_KERNEL && reading->callgraph && !ring->kernel_callers)
 		sample.flags = OP_SAMPLE_TRUNCATED;

@@ -11,6 +11,8 @@ struct op_ring {
 	size_t size;
 	uint32_t domain; /* as records name it */
 	uint32_t vcpu;
+	bool is_hvm;	     /* or PVH */
+	bool under_shim;     /* it is known to run a PV guest under the shim */
 	bool stale;	     /* Xen logs the wrong address when the guest itself was running */
 	bool kernel_callers; /* the domain's kernel keeps frame pointers */
 

@@ -289,13 +289,28 @@ static void get_samples(struct decoder *decoder)
 	GET_COLUMN(key.cpu, get_optional(decoder, OP_NONE));
 	GET_COLUMN(key.event, get_below(decoder, slice->events.count));
 	GET_COLUMN(key.source, get_below(decoder, OP_NR_SOURCES));
-	GET_COLUMN(key.mode, get_below(decoder, OP_NR_MODES));
+	GET_COLUMN(key.mode, get_below(decoder, OP_MODE_UNKNOWN));
 	GET_COLUMN(key.flags, get_below(decoder, UINT8_MAX + 1));
+	op_vec_each(sample, &slice->samples) {
+		if (sample->key.flags & OP_STORED_MODE_UNKNOWN)
+			sample->key.mode = OP_MODE_UNKNOWN;
+		sample->key.flags &= ~OP_STORED_MODE_UNKNOWN;
+	}
 	GET_COLUMN(count, get(decoder));
 	if (!decoder->in.failed)
 		GET_COLUMN(weight,
 			   op_unfold_sign(get(decoder)) +
 				   sample->count * slice->events.items[sample->key.event].count);
+}
+
+static void get_coverage(struct decoder *decoder)
+{
+	decoder->slice->setup.unfiltered = get_below(decoder, 2);
+	op_vec_each(domain, &decoder->slice->domains) {
+		domain->serves = get_u32(decoder);
+		domain->looks = get(decoder);
+		domain->look_squares = get(decoder);
+	}
 }
 
 static void decoder_free(struct decoder *decoder)
@@ -308,11 +323,12 @@ static void decoder_free(struct decoder *decoder)
 struct op_error *op_slice_decode(const void *bytes, size_t size, struct op_slice **ret)
 {
 	static void (*const readers[])(struct decoder *) = {
-		[OP_SECTION_SETUP] = get_setup,	    [OP_SECTION_EVENTS] = get_events,
-		[OP_SECTION_DOMAINS] = get_domains, [OP_SECTION_NOTES] = get_notes,
-		[OP_SECTION_STRINGS] = get_strings, [OP_SECTION_IMAGES] = get_images,
-		[OP_SECTION_SYMBOLS] = get_symbols, [OP_SECTION_FRAMES] = get_frames,
-		[OP_SECTION_STACKS] = get_stacks,   [OP_SECTION_SAMPLES] = get_samples,
+		[OP_SECTION_SETUP] = get_setup,	      [OP_SECTION_EVENTS] = get_events,
+		[OP_SECTION_DOMAINS] = get_domains,   [OP_SECTION_NOTES] = get_notes,
+		[OP_SECTION_STRINGS] = get_strings,   [OP_SECTION_IMAGES] = get_images,
+		[OP_SECTION_SYMBOLS] = get_symbols,   [OP_SECTION_FRAMES] = get_frames,
+		[OP_SECTION_STACKS] = get_stacks,     [OP_SECTION_SAMPLES] = get_samples,
+		[OP_SECTION_COVERAGE] = get_coverage,
 	};
 	op_cleanup(decoder_free) struct decoder decoder = { .slice = op_slice_new() };
 	struct op_cursor in = op_cursor_of(bytes, size);
@@ -320,6 +336,8 @@ struct op_error *op_slice_decode(const void *bytes, size_t size, struct op_slice
 	OP_TRY_ALLOC(decoder.slice);
 	/* What follows the last section that we know was added by a later release. */
 	for (unsigned section = OP_SECTION_SETUP; section <= OP_SECTION_LAST; section++) {
+		if (section == OP_SECTION_COVERAGE && !in.left)
+			break;
 		if (op_cursor_varint(&in) != section)
 			return op_error_new(OP_ERR_CORRUPT, "section %u is missing", section);
 		decoder.in = op_cursor_take(&in, op_cursor_varint(&in));

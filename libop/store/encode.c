@@ -369,11 +369,23 @@ static struct op_error *put_samples(struct encoder *encoder)
 	PUT_COLUMN(put_optional, sample->key.cpu)
 	PUT_COLUMN(put, sample->key.event)
 	PUT_COLUMN(put, sample->key.source)
-	PUT_COLUMN(put, sample->key.mode)
-	PUT_COLUMN(put, sample->key.flags)
+	PUT_COLUMN(put, sample->key.mode == OP_MODE_UNKNOWN ? 0 : sample->key.mode)
+	PUT_COLUMN(put, sample->key.flags |
+				(sample->key.mode == OP_MODE_UNKNOWN ? OP_STORED_MODE_UNKNOWN : 0))
 	PUT_COLUMN(put, sample->count)
 	PUT_COLUMN(put, op_fold_sign(sample->weight -
 				     sample->count * slice->events.items[sample->key.event].count))
+	return NULL;
+}
+
+static struct op_error *put_coverage(struct encoder *encoder)
+{
+	put(encoder, encoder->slice->setup.unfiltered);
+	op_vec_each(domain, &encoder->slice->domains) {
+		put(encoder, domain->serves);
+		put(encoder, domain->looks);
+		put(encoder, domain->look_squares);
+	}
 	return NULL;
 }
 
@@ -390,11 +402,12 @@ static void encoder_free(struct encoder *encoder)
 struct op_error *op_slice_encode(const struct op_slice *slice, struct op_buffer *out)
 {
 	static struct op_error *(*const writers[])(struct encoder *) = {
-		[OP_SECTION_SETUP] = put_setup,	    [OP_SECTION_EVENTS] = put_events,
-		[OP_SECTION_DOMAINS] = put_domains, [OP_SECTION_NOTES] = put_notes,
-		[OP_SECTION_STRINGS] = put_strings, [OP_SECTION_IMAGES] = put_images,
-		[OP_SECTION_SYMBOLS] = put_symbols, [OP_SECTION_FRAMES] = put_frames,
-		[OP_SECTION_STACKS] = put_stacks,   [OP_SECTION_SAMPLES] = put_samples,
+		[OP_SECTION_SETUP] = put_setup,	      [OP_SECTION_EVENTS] = put_events,
+		[OP_SECTION_DOMAINS] = put_domains,   [OP_SECTION_NOTES] = put_notes,
+		[OP_SECTION_STRINGS] = put_strings,   [OP_SECTION_IMAGES] = put_images,
+		[OP_SECTION_SYMBOLS] = put_symbols,   [OP_SECTION_FRAMES] = put_frames,
+		[OP_SECTION_STACKS] = put_stacks,     [OP_SECTION_SAMPLES] = put_samples,
+		[OP_SECTION_COVERAGE] = put_coverage,
 	};
 	op_cleanup(encoder_free) struct encoder encoder = { .slice = slice };
 

@@ -103,6 +103,7 @@ static struct op_error *move_sums(struct merge *merge)
 	into->end_ns = OP_MAX(into->end_ns, from->end_ns);
 	into->sampled_ns += from->sampled_ns;
 	setup.separate |= into->setup.separate;
+	setup.unfiltered |= into->setup.unfiltered;
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
 
@@ -122,10 +123,7 @@ static struct op_error *move_sums(struct merge *merge)
 		struct op_domain *sum = &into->domains.items[merge->domains[i]];
 
 		sum->vcpus = OP_MAX(sum->vcpus, part->vcpus);
-		sum->cpu_ns += part->cpu_ns;
-		sum->paused_ns += part->paused_ns;
-		for (int source = 0; source < OP_NR_SOURCES; source++)
-			op_tally_add(&sum->tally[source], &part->tally[source]);
+		op_domain_add_sums(sum, part);
 	}
 	op_vec_each(note, &from->notes)
 		OP_TRY_ALLOC(op_slice_note(into, note->kind, note->text, note->amount));
@@ -184,6 +182,7 @@ struct op_error *op_slice_merge_sums(struct op_slice *into, const struct op_slic
 void op_slice_write_off(struct op_slice *slice)
 {
 	op_vec_each(domain, &slice->domains) {
+		domain->looks = domain->look_squares = 0;
 		for (int source = 0; source < OP_NR_SOURCES; source++) {
 			uint64_t *of = domain->tally[source].of;
 

@@ -18,8 +18,12 @@ enum op_section {
 	OP_SECTION_FRAMES = 8,
 	OP_SECTION_STACKS = 9,
 	OP_SECTION_SAMPLES = 10,
-	OP_SECTION_LAST = OP_SECTION_SAMPLES
+	OP_SECTION_COVERAGE = 11, /* a slice may end before it */
+	OP_SECTION_LAST = OP_SECTION_COVERAGE
 };
+
+/* Among a sample's stored flags. Its stored mode is then 0, which every release can read. */
+#define OP_STORED_MODE_UNKNOWN 16
 
 enum {
 	OP_EVENT_KERNEL = 1,

@@ -107,6 +107,7 @@ uint32_t op_slice_domain(struct op_slice *slice, const struct op_domain *domain)
 		.local = domain->local,
 		.type = domain->type,
 		.vcpus = domain->vcpus,
+		.serves = domain->serves,
 	};
 
 	memcpy(fresh.uuid, domain->uuid, sizeof(fresh.uuid));

@@ -28,6 +28,7 @@ enum op_mode {
 	OP_MODE_USER = 0,
 	OP_MODE_KERNEL = 1,
 	OP_MODE_XEN = 2,
+	OP_MODE_UNKNOWN = 3, /* stored as a flag of the sample */
 	OP_NR_MODES
 };
 
@@ -76,10 +77,16 @@ struct op_domain {
 	bool local;    /* the recorder ran in it; any other is a passive domain */
 	enum op_domain_type type;
 	uint32_t vcpus;
+	uint32_t serves; /* for a stub domain, the id of its guest; else 0 */
 
 	/* These add up over time. */
 	uint64_t cpu_ns;    /* by Xen's own accounting, while sampling was on */
 	uint64_t paused_ns; /* an upper bound on how long the timer held its vCPUs */
+	/*
+	 * One look of the timer stores a group of samples. These are the number of groups, and the
+	 * sum of their squared sizes, which tells how precise the samples are. 0 if not recorded.
+	 */
+	uint64_t looks, look_squares;
 	struct op_tally tally[OP_NR_SOURCES];
 };
 
@@ -143,7 +150,12 @@ enum op_sample_flag {
 		2, /* domain and mode are right, but the address was not; the frame is a bucket */
 	OP_SAMPLE_ESTIMATED = 4, /* a stale sample that a report has placed by the guide event */
 	OP_SAMPLE_ARC = 8,	 /* an old caller-callee pair: for call graphs, never for totals */
+	/* 16 is how OP_MODE_UNKNOWN is stored. */
+	OP_SAMPLE_SHIM = 32, /* in the PV shim, or under it in an unknown mode; also a bucket */
 };
+
+/* The one program that serves a guest as a back end. Any other program is its device model. */
+#define OP_TAPDISK "tapdisk"
 
 /* What equal samples share. It has no padding, so that it hashes as bytes. */
 struct op_sample_key {
@@ -193,6 +205,7 @@ struct op_setup {
 	uint64_t cpu_khz;
 	uint32_t separate;  /* enum op_separate */
 	uint32_t callgraph; /* the depth asked for */
+	bool unfiltered;    /* it is known that no --image filter left samples out */
 };
 
 struct op_slice {

@@ -89,6 +89,22 @@ void op_tally_add(struct op_tally *sum, const struct op_tally *part)
 		sum->of[i] += part->of[i];
 }
 
+void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part)
+{
+	sum->cpu_ns += part->cpu_ns;
+	sum->paused_ns += part->paused_ns;
+	sum->looks += part->looks;
+	sum->look_squares += part->look_squares;
+	for (int source = 0; source < OP_NR_SOURCES; source++)
+		op_tally_add(&sum->tally[source], &part->tally[source]);
+}
+
+void op_domain_clear_sums(struct op_domain *domain)
+{
+	domain->cpu_ns = domain->paused_ns = domain->looks = domain->look_squares = 0;
+	memset(domain->tally, 0, sizeof(domain->tally));
+}
+
 struct op_tally op_slice_tally(const struct op_slice *slice)
 {
 	struct op_tally sum = { 0 };

@@ -19,5 +19,9 @@ uint64_t op_tally_lost(const struct op_tally *tally);
 uint64_t op_tally_discarded(const struct op_tally *tally);
 void op_tally_add(struct op_tally *sum, const struct op_tally *part);
 
+/* These concern all of a domain's fields that add up over time. */
+void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part);
+void op_domain_clear_sums(struct op_domain *domain);
+
 /* Over every domain and source. */
 struct op_tally op_slice_tally(const struct op_slice *slice);

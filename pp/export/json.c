@@ -189,7 +189,8 @@ static struct op_error *put_images(struct document *doc)
 		open_row(doc->out);
 		op_json_string(doc->out, "name", doc->profile->labels[i].brief);
 		op_json_string(doc->out, "path", doc->profile->labels[i].full);
-		put_text_if_any(doc->out, "mode", mode == OP_NR_MODES ? NULL : op_mode_word(mode));
+		put_text_if_any(doc->out, "mode",
+				mode == OP_MODE_UNKNOWN ? NULL : op_mode_word(mode));
 		put_text_if_any(doc->out, "build_id",
 				op_build_id_text(&image->identity.build_id).hex);
 		put_text_if_any(doc->out, "unnamed_cause", origin->cause);

@@ -72,6 +72,7 @@ const char *op_mode_word(enum op_mode mode)
 		[OP_MODE_USER] = "user",
 		[OP_MODE_KERNEL] = "kernel",
 		[OP_MODE_XEN] = "xen",
+		[OP_MODE_UNKNOWN] = "unknown",
 	};
 
 	return words[mode];
@@ -94,7 +95,7 @@ enum op_mode op_image_mode(const struct op_image *image)
 	case OP_IMAGE_UNPLACED:
 		break;
 	}
-	return OP_NR_MODES;
+	return OP_MODE_UNKNOWN;
 }
 
 void op_put_function_title(struct op_buffer *out, const struct op_profile *profile,

@@ -40,7 +40,7 @@ struct op_walked_events op_walk_events(const struct op_profile *profile);
 /* "user", "kernel" or "xen". */
 const char *op_mode_word(enum op_mode mode);
 
-/* The mode in which the code of @image runs; OP_NR_MODES for addresses that were not placed. */
+/* The mode in which the code of @image runs; unknown for addresses that were not placed. */
 enum op_mode op_image_mode(const struct op_image *image);
 
 /* These append unescaped text. */

@@ -3,20 +3,21 @@
  * Writes a known profile through the store's writer: make-profile SESSION_DIR <SCRIPT. In a script
  * "%XX" stands for any byte. A declaration holds for the lines below it, in later slices too.
  *
- *	setup [separate=BITS]
+ *	setup [separate=BITS] [unfiltered=1]
  *	event NAME COUNT events|cycles|ns [mask=N] [guide=1] [user=0]
- *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [paused-ms=N]
+ *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [paused-ms=N] [serves=ID]
  *	source perf|xenoprof|xen-timer
  *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N]
  *	tally OUTCOME N
  *	note blind-spot|warning|gap AMOUNT TEXT
  *	COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N] [cpu=N]
- *		[flags=BITS]
+ *		[flags=BITS] [looks=N] [mode=unknown]
  *	slice FROM TO		writes what has been counted, with times in seconds
  *
  * Frames go from the outermost in, and read ALIAS[:FUNCTION][@OFFSET]. A function is a captured
  * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it.
  */
+#include "libop/store/tally.h"
 #include "libop/store/writer.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
@@ -83,6 +84,12 @@ static struct op_domain *domain_in_force(const struct script *script)
 	return &script->slice->domains.items[script->key.domain];
 }
 
+static void declare_setup(struct script *script)
+{
+	script->slice->setup.separate = number(setting(script, "separate"), 0);
+	script->slice->setup.unfiltered = number(setting(script, "unfiltered"), 0);
+}
+
 static void declare_event(struct script *script)
 {
 	struct op_event event = {
@@ -107,6 +114,7 @@ static void declare_domain(struct script *script)
 		.type = choice(word(script, 3), "native pv pvh hvm"),
 		.boot = number(setting(script, "boot"), 1),
 		.local = !number(word(script, 1), 0),
+		.serves = number(setting(script, "serves"), 0),
 	};
 
 	script->key.domain = op_slice_domain(script->slice, &domain);
@@ -187,6 +195,13 @@ static struct op_error *add_sample(struct script *script)
 		if (domain->id == number(serves, UINT64_MAX))
 			key.serves = domain - slice->domains.items;
 
+	if (setting(script, "mode"))
+		key.mode = OP_MODE_UNKNOWN;
+
+	uint64_t looks = number(setting(script, "looks"), 0);
+
+	domain_in_force(script)->looks += looks;
+	domain_in_force(script)->look_squares += looks ? count * count / looks : 0;
 	domain_in_force(script)->tally[key.source].of[OP_TAKEN] += count;
 	domain_in_force(script)->tally[key.source].of[OP_STORED] += count;
 	OP_TRY_ALLOC(
@@ -218,10 +233,8 @@ static struct op_error *write_slice(struct script *script)
 	slice->samples.count = slice->notes.count = 0;
 	op_index_clear(&slice->sample_index);
 	op_index_clear(&slice->note_index);
-	op_vec_each(domain, &slice->domains) {
-		domain->cpu_ns = domain->paused_ns = 0;
-		memset(domain->tally, 0, sizeof(domain->tally));
-	}
+	op_vec_each(domain, &slice->domains)
+		op_domain_clear_sums(domain);
 	return NULL;
 }
 
@@ -230,7 +243,7 @@ static struct op_error *obey(struct script *script)
 	const char *verb = word(script, 0);
 
 	if (!strcmp(verb, "setup"))
-		script->slice->setup.separate = number(setting(script, "separate"), 0);
+		declare_setup(script);
 	else if (!strcmp(verb, "event"))
 		declare_event(script);
 	else if (!strcmp(verb, "domain"))
@@ -283,7 +296,8 @@ static void free_script(struct script *script)
 
 static struct op_error *run(const char *session_dir)
 {
-	static const struct op_setup setup = { "testhost", "6.1.0", "Test CPU", 2000000, 0, 0 };
+	static const struct op_setup setup = { "testhost", "6.1.0", "Test CPU",
+					       .cpu_khz = 2000000 };
 	op_cleanup(op_session_closep) struct op_session *session = NULL;
 	op_cleanup(free_script) struct script script = { .key = OP_SAMPLE_KEY_INIT };
 	op_autobuffer struct op_buffer text = { 0 };

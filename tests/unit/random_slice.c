@@ -33,11 +33,14 @@ static void add_tables(struct op_slice *slice, uint64_t *seed)
 						    .boot = UINT64_MAX - i,
 						    .local = !i,
 						    .type = i + 1,
-						    .vcpus = 2 });
+						    .vcpus = 2,
+						    .serves = i });
 		struct op_domain *domain = &slice->domains.items[id];
 
 		domain->cpu_ns = random_below(seed, UINT64_MAX);
 		domain->paused_ns = random_below(seed, 1000);
+		domain->looks = random_below(seed, 1000);
+		domain->look_squares = random_below(seed, UINT64_MAX);
 		for (int j = 0; j < 4; j++)
 			domain->tally[j].of[random_below(seed, OP_NR_OUTCOMES)] =
 				random_below(seed, 1000);
@@ -82,8 +85,9 @@ struct op_slice *random_slice(uint64_t seed, unsigned nr_samples)
 {
 	struct op_slice *slice = op_slice_new();
 
-	require(slice && op_slice_set_setup(slice, &(struct op_setup){ "host", "6.1", "CPU",
-								       2400000, seed % 16, 32 }));
+	require(slice &&
+		op_slice_set_setup(slice, &(struct op_setup){ "host", "6.1", "CPU", 2400000,
+							      seed % 16, 32, true }));
 	slice->start_ns = seed * OP_NS_PER_S;
 	slice->end_ns = slice->start_ns + OP_NS_PER_S;
 	slice->sampled_ns = OP_NS_PER_S / 2;
@@ -132,7 +136,7 @@ static uint64_t domain_digest(const struct op_slice *slice, uint32_t id)
 	const struct op_domain *d = &slice->domains.items[id];
 
 	return DIGEST(d->id, text_digest(d->name), op_hash_bytes(0, d->uuid, 16), d->boot, d->local,
-		      d->type, d->vcpus);
+		      d->type, d->vcpus, d->serves);
 }
 
 static uint64_t image_digest(const struct op_slice *slice, uint32_t id)
@@ -189,13 +193,15 @@ uint64_t samples_digest(const struct op_slice *slice)
 uint64_t slice_digest(const struct op_slice *slice)
 {
 	const struct op_setup *s = &slice->setup;
-	uint64_t sum = DIGEST(slice->start_ns, slice->end_ns, slice->sampled_ns,
-			      text_digest(s->host), text_digest(s->kernel_release),
-			      text_digest(s->cpu_name), s->cpu_khz, s->separate, s->callgraph);
+	uint64_t sum =
+		DIGEST(slice->start_ns, slice->end_ns, slice->sampled_ns, text_digest(s->host),
+		       text_digest(s->kernel_release), text_digest(s->cpu_name), s->cpu_khz,
+		       s->separate, s->callgraph, s->unfiltered);
 
 	op_vec_each(d, &slice->domains)
 		sum += DIGEST(domain_digest(slice, d - slice->domains.items), d->cpu_ns,
-			      d->paused_ns, op_hash_bytes(0, d->tally, sizeof(d->tally)));
+			      d->paused_ns, d->looks, d->look_squares,
+			      op_hash_bytes(0, d->tally, sizeof(d->tally)));
 	op_vec_each(note, &slice->notes)
 		sum += DIGEST(note->kind, text_digest(note->text), note->amount);
 	return sum + samples_digest(slice);

@@ -4,12 +4,14 @@
 
 #include <inttypes.h>
 
+#include "daemon/xen/hazards.h"
 #include "daemon/xen/ring.h"
 #include "libop/store/tally.h"
 
 #define CAPACITY 8
 #define OPEN UINT64_MAX
 #define KERNEL UINT64_C(0xffffffff81000000)
+#define XEN UINT64_C(0xffff82d040200000)
 
 struct shared_ring {
 	uint32_t head, tail, capacity, vcpu;
@@ -62,11 +64,12 @@ static struct op_error *print_record(void *out, const struct op_record *record)
 	}
 	assert_int_equal(sample->cpu, 3);
 	assert_int_equal(sample->weight, sample->event->count);
-	op_buffer_printf(out, "%s %c", sample->event->name, "ukx"[sample->chains[0].mode]);
+	op_buffer_printf(out, "%s %c", sample->event->name, "ukx?"[sample->chains[0].mode]);
 	for (uint32_t i = 0; i < sample->chains[0].depth; i++)
 		op_buffer_printf(out, " %" PRIx64, sample->chains[0].addresses[i] & 0xffff);
-	op_buffer_printf(out, "%s%s; ", sample->flags & OP_SAMPLE_TRUNCATED ? " cut" : "",
-			 sample->flags & OP_SAMPLE_STALE ? " stale" : "");
+	op_buffer_printf(out, "%s%s%s; ", sample->flags & OP_SAMPLE_TRUNCATED ? " cut" : "",
+			 sample->flags & OP_SAMPLE_STALE ? " stale" : "",
+			 sample->flags & OP_SAMPLE_SHIM ? " shim" : "");
 	return NULL;
 }
 
@@ -144,6 +147,29 @@ static void only_credible_callers_are_kept(void **state)
 	expect(&replay, "CYCLES k 1 stale; ");
 }
 
+/* A program, the kernel in ring 3, the shim in ring 0, and the host's Xen. */
+static void log_shim_guest(struct replay *replay)
+{
+	log_entry(replay, 0x400001, 0, 0);
+	log_entry(replay, KERNEL + 2, 0, 0);
+	log_entry(replay, XEN + 3, 1, 0);
+	log_entry(replay, XEN + 4, 2, 0);
+}
+
+static void under_the_shim_the_mode_is_right_or_unknown(void **state)
+{
+	struct replay replay;
+
+	(void)state;
+	begin(&replay, 0);
+	replay.ring.is_hvm = replay.ring.under_shim = true;
+	log_shim_guest(&replay);
+	expect(&replay, "CYCLES u 1; CYCLES k 2; CYCLES x 3 shim; CYCLES x 4; ");
+	replay.ring.stale = true;
+	log_shim_guest(&replay);
+	expect(&replay, "CYCLES ? 1 shim; CYCLES ? 2 shim; CYCLES ? 3 shim; CYCLES x 4; ");
+}
+
 static void a_ring_with_a_wild_index_is_restarted(void **state)
 {
 	struct replay replay;
@@ -199,15 +225,31 @@ static void events_get_counters_of_their_own(void **state)
 	assert_in_range(op_program_drain_interval(&program, 125, 2000), 7812000, 7813000);
 }
 
+static struct op_error *rule_out(enum op_domain_type dom0, unsigned major, unsigned minor)
+{
+	return op_xenoprof_ruled_out((struct op_platform){ dom0, major, minor, .is_dom0 = true });
+}
+
+static void xenoprof_is_not_sought_where_it_cannot_be(void **state)
+{
+	(void)state;
+	assert_ok(rule_out(OP_DOMAIN_PV, 4, 21));
+	assert_fails(rule_out(OP_DOMAIN_PVH, 4, 17), OP_ERR_UNSUPPORTED, "needs a PV dom0");
+	assert_fails(rule_out(OP_DOMAIN_PVH, 4, 22), OP_ERR_UNSUPPORTED, "removed in Xen 4.22");
+	assert_fails(rule_out(OP_DOMAIN_PV, 5, 0), OP_ERR_UNSUPPORTED, "this is Xen 5.0");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_entry_is_accounted_for),
 		cmocka_unit_test(a_sample_may_be_split_between_readings),
 		cmocka_unit_test(only_credible_callers_are_kept),
+		cmocka_unit_test(under_the_shim_the_mode_is_right_or_unknown),
 		cmocka_unit_test(a_ring_with_a_wild_index_is_restarted),
 		cmocka_unit_test(dangerous_counts_are_refused),
 		cmocka_unit_test(events_get_counters_of_their_own),
+		cmocka_unit_test(xenoprof_is_not_sought_where_it_cannot_be),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

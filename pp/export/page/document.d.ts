@@ -53,7 +53,7 @@ export interface Sample {
 	event: number;
 	domain: number;
 	application: string;
-	mode: Mode;
+	mode: Mode | "unknown";
 	truncated?: true;
 	estimated?: true;
 	stack: number[];
