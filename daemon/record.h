@@ -42,7 +42,7 @@ struct op_raw_sample {
 	uint64_t cgroup_id; /* 0 if unknown */
 	uint32_t count;	    /* how many samples this stands for */
 	uint64_t weight;    /* of all of them, in the event's unit */
-	uint8_t flags;	    /* OP_SAMPLE_TRUNCATED, OP_SAMPLE_STALE */
+	uint8_t flags;	    /* OP_SAMPLE_TRUNCATED, OP_SAMPLE_STALE, OP_SAMPLE_SHIM */
 	/* Innermost first; the first is never empty, and gives the sample's mode and address. */
 	struct op_chain chains[2];
 	uint32_t nr_chains;

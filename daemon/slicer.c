@@ -51,6 +51,7 @@ static struct op_error *describe_setup(const struct op_slicer *slicer, struct op
 		.cpu_khz = (uint64_t)(slicer->cpu.mhz * 1000),
 		.separate = slicer->settings->separate,
 		.callgraph = slicer->settings->callgraph,
+		.unfiltered = !slicer->settings->image_filter.count,
 	};
 
 	OP_TRY_ALLOC(op_slice_set_setup(slice, &setup));

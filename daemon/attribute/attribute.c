@@ -183,6 +183,9 @@ struct op_error *op_attributor_open(const struct op_settings *settings,
 		.output = &attributor->output,
 		.separate_threads = settings->separate & OP_SEPARATE_THREAD,
 	};
+	attributor->model_users = OP_NO_MODEL_USERS;
+	if (settings->passive_domains.count)
+		attributor->model_users = op_model_users_find(notifier);
 	OP_TRY(op_kernels_init(&attributor->kernels, settings, notifier));
 	OP_TRY(op_capture_open(session, settings->max_size, notifier, &attributor->user.capture));
 	*ret = op_steal(attributor);

@@ -3,6 +3,7 @@
 
 #include <sys/utsname.h>
 
+#include "libop/store/tally.h"
 #include "libutil/file.h"
 
 #define MAX_BACKLOG_SIZE (2 << 20)
@@ -97,9 +98,8 @@ static bool correct_local(const struct op_known_domain *local, const struct op_o
 	corrected.name = op_strings_intern(&output->slice->strings, corrected.name);
 	if (!corrected.name)
 		return false;
-	corrected.cpu_ns = entry->cpu_ns;
-	corrected.paused_ns = entry->paused_ns;
-	memcpy(corrected.tally, entry->tally, sizeof(corrected.tally));
+	op_domain_clear_sums(&corrected);
+	op_domain_add_sums(&corrected, entry);
 	*entry = corrected;
 	return true;
 }

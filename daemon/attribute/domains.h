@@ -18,7 +18,7 @@ struct op_known_domain {
 	const struct op_kernel *kernel; /* of a guest; may be NULL */
 	struct op_backlog backlog;
 	struct op_memo id, kernel_image, xen_image;
-	struct op_memo user_image, modules_image, stale_image;
+	struct op_memo user_image, modules_image, stale_image, shim_image, unknown_image;
 };
 
 struct op_domains {

@@ -262,3 +262,27 @@ struct op_step op_stale_step(const struct op_output *output, struct op_known_dom
 
 	return bucket_step(output, &guest->stale_image, &image);
 }
+
+struct op_step op_shim_step(const struct op_output *output, struct op_known_domain *guest,
+			    enum op_mode mode)
+{
+	/* Its range keeps it apart from the host's Xen, whose names would be wrong for it. */
+	const struct op_image shim = {
+		.kind = OP_IMAGE_XEN,
+		.domain = guest->id.id,
+		.end = 1,
+		.why_unnamed = "this is the PV shim, a second Xen inside the guest, whose symbols "
+			       "the host does not have",
+	};
+	const struct op_image unknown = {
+		.kind = OP_IMAGE_UNPLACED,
+		.domain = guest->id.id,
+		.path = "[unknown]",
+		.why_unnamed =
+			"under the PV shim only the address tells kernel from user, and on "
+			"AMD processors Xen logs a stale one; record with --source=xen-timer",
+	};
+
+	return mode == OP_MODE_XEN ? bucket_step(output, &guest->shim_image, &shim)
+				   : bucket_step(output, &guest->unknown_image, &unknown);
+}

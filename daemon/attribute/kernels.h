@@ -39,6 +39,9 @@ struct op_step op_guest_step(const struct op_output *output, struct op_known_dom
 /* For a sample whose address is not to be believed. */
 struct op_step op_stale_step(const struct op_output *output, struct op_known_domain *guest,
 			     enum op_mode mode);
+/* For a sample with OP_SAMPLE_SHIM, whose @mode is Xen's or unknown. */
+struct op_step op_shim_step(const struct op_output *output, struct op_known_domain *guest,
+			    enum op_mode mode);
 
 static inline bool op_kernel_has_names(const struct op_kernel *kernel)
 {

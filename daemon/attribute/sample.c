@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "daemon/attribute/scan.h"
-#include "daemon/attribute/serves.h"
 #include "daemon/attribute/state.h"
 #include "libutil/clock.h"
 
@@ -173,17 +172,20 @@ static uint32_t find_event(struct op_attributor *attributor, const struct op_eve
 										    : OP_NONE;
 }
 
-static bool describe_service(struct op_attributor *attributor, struct op_process *process,
-			     struct op_sample_key *key)
+/* Credits the sample to the guest with this @id, if that guest is followed. */
+static bool credit_guest(struct op_attributor *attributor, uint32_t id, struct op_sample_key *key)
 {
-	if (!attributor->domains.guests.entries.count)
-		return true;
-
-	struct op_known_domain *guest = op_map_get(&attributor->domains.guests, op_serves(process));
+	struct op_known_domain *guest = op_map_get(&attributor->domains.guests, id);
 
 	if (guest)
 		key->serves = op_domain_position(guest, &attributor->output);
 	return !guest || key->serves != OP_NONE;
+}
+
+static void count_look(struct op_domain *domain, uint64_t samples)
+{
+	domain->looks++;
+	domain->look_squares += samples * samples;
 }
 
 /* Fills in what is known only if the sample can be of one process alone. */
@@ -208,7 +210,11 @@ static bool describe_task(struct op_attributor *attributor, const struct op_plac
 		return true;
 	key->comm = op_memoize(&process->comm_id, output,
 			       op_slice_string(output->slice, process->comm));
-	return key->comm != OP_NONE && describe_service(attributor, process, key);
+	if (key->comm == OP_NONE)
+		return false;
+	return !attributor->domains.guests.entries.count ||
+	       credit_guest(attributor,
+			    op_serves(&attributor->model_users, process, sample->time_ns), key);
 }
 
 static bool store(struct op_attributor *attributor, const struct op_placing *sample,
@@ -227,6 +233,11 @@ static bool store(struct op_attributor *attributor, const struct op_placing *sam
 	key.source = raw->source;
 	key.mode = sample->mode;
 	key.flags = raw->flags;
+	if (raw->source == OP_SOURCE_XEN_TIMER)
+		count_look(&attributor->output.slice->domains.items[key.domain], raw->count);
+	if (sample->domain->domain.serves &&
+	    !credit_guest(attributor, sample->domain->domain.serves, &key))
+		return false;
 	if (attributor->settings->separate & OP_SEPARATE_CPU)
 		key.cpu = raw->cpu;
 	if (application) {

@@ -4,7 +4,11 @@
 #include <ctype.h>
 #include <pwd.h>
 
+#include "daemon/capture/errand.h"
+
 #define FIRST_RESERVED_DOMAIN 0x7ff0
+#define USER_LOOKUP_LIMIT_NS (2 * OP_NS_PER_S)
+#define TAPDISK_RECHECK_NS OP_NS_PER_S
 
 static uint32_t parse_domain(struct op_span digits)
 {
@@ -38,6 +42,34 @@ uint32_t op_serves_by_command_line(struct op_span arguments)
 	return OP_NONE;
 }
 
+/* tapdisk maps the statistics of each connected disk: /dev/shm/td3-PID/vbd-DOMAIN-DISK. */
+static uint32_t domain_of_disk(struct op_span line)
+{
+	struct op_span word, path = { 0 }, digits;
+
+	for (int i = 0; i < 6 && op_next_word(&line, &word); i++)
+		path = word;
+	if (!op_span_eat(&path, "/dev/shm/td3-") || !op_next_field(&path, '/', &digits) ||
+	    !op_span_eat(&path, "vbd-") || !op_next_field(&path, '-', &digits))
+		return OP_NONE;
+	return parse_domain(digits);
+}
+
+uint32_t op_serves_by_maps(struct op_span maps)
+{
+	uint32_t only = OP_NONE;
+
+	for (struct op_span line; op_next_line(&maps, &line);) {
+		uint32_t domain = domain_of_disk(line);
+
+		if (only == OP_NONE)
+			only = domain;
+		else if (domain != OP_NONE && domain != only)
+			return OP_NONE;
+	}
+	return only;
+}
+
 static uint32_t id_of_user(const char *name)
 {
 	struct passwd entry, *found = NULL;
@@ -47,38 +79,88 @@ static uint32_t id_of_user(const char *name)
 	return found ? found->pw_uid : OP_NONE;
 }
 
+static void look_up_users(void *users)
+{
+	*(struct op_model_users *)users = (struct op_model_users){
+		.shared = id_of_user("xen-qemuuser-shared"),
+		.bases = { id_of_user("xen-qemuuser-range-base"), id_of_user("qemu_base") },
+	};
+}
+
+struct op_model_users op_model_users_find(const struct op_notifier *notifier)
+{
+	static const struct op_errand lookup = { look_up_users, free, USER_LOOKUP_LIMIT_NS };
+	struct op_model_users *job = malloc(sizeof(*job)), users = OP_NO_MODEL_USERS;
+
+	if (job && op_errand_run(&lookup, job, &(struct op_patience){ 0 })) {
+		users = *job;
+		free(job);
+	} else {
+		op_notify(notifier, OP_WARNING,
+			  "the user database does not answer, so only device models that run as "
+			  "root are credited to their guests; check `getent passwd qemu_base`");
+	}
+	return users;
+}
+
+static bool may_serve(const struct op_model_users *users, uint32_t user, uint32_t domain)
+{
+	for (size_t i = 0; i < OP_ARRAY_SIZE(users->bases); i++)
+		if (user > users->bases[i] && user - users->bases[i] == domain)
+			return true;
+	return user == 0 || user == users->shared;
+}
+
+static bool may_serve_any(const struct op_model_users *users, uint32_t user)
+{
+	for (size_t i = 0; i < OP_ARRAY_SIZE(users->bases); i++)
+		if (user > users->bases[i] && user - users->bases[i] < FIRST_RESERVED_DOMAIN)
+			return true;
+	return may_serve(users, user, OP_NONE);
+}
+
 /* Reading a command line touches the process's memory, so a stranger's is left alone. */
-static uint32_t find_device_model_domain(const struct op_process *process)
+static uint32_t find_device_model_domain(const struct op_model_users *users, uint32_t tid)
 {
 	op_autobuffer struct op_buffer arguments = { 0 };
-	struct op_span comm = op_span_of(process->comm);
-	uint32_t tid = op_process_thread(process);
 	struct op_proc_status status;
 
-	if (!op_span_eat(&comm, "qemu") || !op_proc_read_status(tid, &status))
-		return OP_NONE;
-
-	/* With dm_restrict, libxl runs it as a shared user, or as a base user plus the domain's id.
-	 */
-	uint32_t user = status.real_user;
-	bool serves_any = user == 0 || user == id_of_user("xen-qemuuser-shared");
-	uint32_t base = serves_any ? OP_NONE : id_of_user("xen-qemuuser-range-base");
-	bool serves_one = user > base && user - base < FIRST_RESERVED_DOMAIN;
-
-	if ((!serves_any && !serves_one) || !op_proc_read(tid, "cmdline", &arguments))
+	if (!op_proc_read_status(tid, &status) || !may_serve_any(users, status.real_user) ||
+	    !op_proc_read(tid, "cmdline", &arguments))
 		return OP_NONE;
 
 	uint32_t domain = op_serves_by_command_line(op_buffer_span(&arguments));
 
-	return serves_any || domain == user - base ? domain : OP_NONE;
+	return may_serve(users, status.real_user, domain) ? domain : OP_NONE;
 }
 
-uint32_t op_serves(struct op_process *process)
+static uint32_t find_tapdisk_domain(uint32_t tid)
 {
-	if (!process->serves_known)
-		process->serves = process->is_kernel_thread
-					  ? op_serves_by_thread_name(op_span_of(process->comm))
-					  : find_device_model_domain(process);
-	process->serves_known = true;
+	op_autobuffer struct op_buffer maps = { 0 };
+	struct op_proc_status status;
+
+	if (!op_proc_read_status(tid, &status) || status.real_user != 0 ||
+	    !op_proc_read(tid, "maps", &maps))
+		return OP_NONE;
+	return op_serves_by_maps(op_buffer_span(&maps));
+}
+
+uint32_t op_serves(const struct op_model_users *users, struct op_process *process, uint64_t time_ns)
+{
+	struct op_span comm = op_span_of(process->comm);
+
+	if (time_ns < process->serves_until_ns)
+		return process->serves;
+	process->serves = OP_NONE;
+	process->serves_until_ns = UINT64_MAX;
+	if (process->is_kernel_thread) {
+		process->serves = op_serves_by_thread_name(comm);
+	} else if (op_span_is(comm, OP_TAPDISK)) {
+		/* It starts before it is given a disk, and can be given another. */
+		process->serves = find_tapdisk_domain(op_process_thread(process));
+		process->serves_until_ns = time_ns + TAPDISK_RECHECK_NS;
+	} else if (op_span_eat(&comm, "qemu")) {
+		process->serves = find_device_model_domain(users, op_process_thread(process));
+	}
 	return process->serves;
 }

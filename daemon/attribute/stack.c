@@ -179,6 +179,9 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 		sample->nr_runners == 1 ? sample->runners->process : NULL;
 	struct op_chain user = { 0 };
 
+	if (raw->flags & OP_SAMPLE_SHIM)
+		return op_trail_push(
+			trail, op_shim_step(&attributor->output, sample->domain, sample->mode));
 	if (raw->flags & OP_SAMPLE_STALE)
 		return op_trail_push(
 			trail, op_stale_step(&attributor->output, sample->domain, sample->mode));

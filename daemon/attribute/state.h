@@ -6,6 +6,7 @@
 #include "daemon/attribute/cgroups.h"
 #include "daemon/attribute/idle.h"
 #include "daemon/attribute/kernels.h"
+#include "daemon/attribute/serves.h"
 #include "daemon/attribute/trail.h"
 #include "daemon/attribute/user.h"
 
@@ -32,6 +33,7 @@ struct op_attributor {
 	struct op_backlog execs; /* kernel samples of processes whose program is yet to be mapped */
 	struct op_switches switches;
 	struct op_cgroups cgroups;
+	struct op_model_users model_users;
 	struct op_user user;
 	struct op_trail_cache *trails;
 	struct op_debt debt;

@@ -46,7 +46,7 @@ void op_process_rename(struct op_process *process, const char *comm)
 {
 	snprintf(process->comm, sizeof(process->comm), "%s", comm ? comm : "");
 	process->comm_id = (struct op_memo){ 0 };
-	process->serves_known = false;
+	process->serves_until_ns = 0;
 }
 
 void op_tasks_free(struct op_tasks *tasks)

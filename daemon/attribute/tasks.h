@@ -27,8 +27,8 @@ struct op_process {
 	/* What samples have found out. */
 	struct op_memo comm_id, cgroup_id;
 	char *cgroup;
-	bool serves_known;
-	uint32_t serves; /* a domain's id, or OP_NONE */
+	uint32_t serves;	  /* a domain's id, or OP_NONE */
+	uint64_t serves_until_ns; /* from then on it must be found out again */
 };
 
 struct op_process *op_process_share(struct op_process *process);

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "daemon/xen/shim.h"
+
 struct op_finder {
 	struct op_hypervisor *hypervisor; /* the thread's own */
 	pthread_t thread;
@@ -25,14 +27,16 @@ void op_kernel_search_clear(struct op_kernel_search *search)
 static struct op_error *find_in_memory(const struct op_guest_ref *guest,
 				       struct op_guest_entry entry, struct op_kernel **ret)
 {
-	struct op_vcpu_registers registers;
+	struct op_vcpu_reading first = { .vcpu = 0 };
 
-	if (!entry.address || !op_vcpu_registers(guest, 0, &registers))
+	if (entry.address)
+		op_vcpus_read(guest, &first, 1);
+	if (!first.found)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "it has no 64-bit system-call entry, so it is still booting, "
 				    "or 32-bit, or not Linux");
 
-	struct op_guest_space space = op_guest_space(guest, &registers);
+	struct op_guest_space space = op_guest_space(guest, &first.registers);
 
 	return op_guest_find_kernel(&space, entry, ret);
 }
@@ -45,6 +49,13 @@ void op_kernel_search_run(struct op_kernel_search *search)
 	search->entry = entry.address;
 	if (search->known_entry && entry.address == search->known_entry)
 		return;
+	if (op_is_shim_address(entry.address)) {
+		search->error =
+			op_error_new(OP_ERR_UNSUPPORTED,
+				     "it runs under the PV shim, which hides where its kernel "
+				     "is; boot it as a PVH or plain PV guest for names");
+		return;
+	}
 	if (search->image && (entry.address || !search->image_tried)) {
 		search->image_tried = true;
 		search->image_error = op_kernel_read_file(search->image, &image);

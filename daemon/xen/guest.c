@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/xen/guest.h"
 
+#include "daemon/xen/shim.h"
 #include "libutil/clock.h"
 
 /* A kernel can be replaced within one domain, by kexec. Looking costs one register read. */
@@ -45,6 +46,7 @@ struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *po
 	struct op_error *err = NULL;
 
 	guest->searching = false;
+	guest->under_shim |= op_is_shim_address(search->entry);
 	if (search->image_error && !guest->failures)
 		op_notify(notifier, OP_WARNING,
 			  "not using the --passive-images file of domain %u (%s): %s",

@@ -13,12 +13,13 @@ struct op_guest {
 	bool announced; /* the sink knows it, so samples may follow */
 	bool ended;
 	unsigned users;	 /* sources that may still hand over its samples; it is kept for them */
-	uint64_t cpu_ns; /* Xen's account at the last look */
+	uint64_t serial; /* in the census */
 	uint64_t missed; /* timer samples that have yet to be counted as lost */
 
 	struct op_kernel *kernel; /* NULL before the first search */
 	struct op_call_sites call_sites;
 	bool has_callers; /* it keeps frame pointers */
+	bool under_shim;
 	bool kernel_announced;
 	struct op_kernel_search search;
 	bool searching;

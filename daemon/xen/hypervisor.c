@@ -8,7 +8,9 @@
 
 #include <xen/hvm/save.h>
 
+#include "daemon/xen/domctl.h"
 #include "daemon/xen/logger.h"
+#include "daemon/xen/shim.h"
 
 #define DOMAINS_PER_CALL 32 /* fits a page, which libxencall keeps for the next call */
 #define FRAMES_PER_MAP 512
@@ -20,6 +22,7 @@
 struct op_hypervisor {
 	xc_interface *control;
 	xenforeignmemory_handle *memory;
+	struct op_domctls *batch;
 };
 
 static struct op_error *refused(const char *what)
@@ -41,7 +44,9 @@ struct op_error *op_hypervisor_open(struct op_hypervisor **ret)
 	hypervisor->control = xc_interface_open(op_xen_silent_logger(), op_xen_silent_logger(), 0);
 	if (hypervisor->control)
 		hypervisor->memory = xenforeignmemory_open(op_xen_silent_logger(), 0);
-	if (!hypervisor->memory)
+	if (hypervisor->memory)
+		hypervisor->batch = op_domctls_new(hypervisor->control);
+	if (!hypervisor->batch)
 		return refused("open Xen's control interface");
 	*ret = op_steal(hypervisor);
 	return NULL;
@@ -51,6 +56,7 @@ void op_hypervisor_close(struct op_hypervisor *hypervisor)
 {
 	if (!hypervisor)
 		return;
+	op_domctls_free(hypervisor->control, hypervisor->batch);
 	if (hypervisor->memory)
 		xenforeignmemory_close(hypervisor->memory);
 	if (hypervisor->control)
@@ -116,14 +122,28 @@ struct op_guest_ref op_hypervisor_guest(struct op_hypervisor *hypervisor,
 	return (struct op_guest_ref){ hypervisor, state->id, state->type, width == 4 };
 }
 
-bool op_vcpu_state(const struct op_guest_ref *guest, uint32_t vcpu, struct op_vcpu_state *ret)
+static void query_batch(struct op_hypervisor *hypervisor, struct op_vcpu_query *queries,
+			size_t count)
 {
-	xc_vcpuinfo_t info;
+	struct op_domctls *batch = hypervisor->batch;
 
-	if (xc_vcpu_getinfo(guest->hypervisor->control, guest->id, vcpu, &info))
-		return false;
-	*ret = (struct op_vcpu_state){ info.cpu_time, info.running, info.blocked || !info.online };
-	return true;
+	for (size_t i = 0; i < count; i++)
+		op_domctls_prepare(batch, i, XEN_DOMCTL_getvcpuinfo, queries[i].domain)
+			->u.getvcpuinfo.vcpu = queries[i].vcpu;
+	op_domctls_run(hypervisor->control, batch, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct xen_domctl_getvcpuinfo *info = &batch->requests[i].u.getvcpuinfo;
+
+		queries[i].found = op_domctls_succeeded(batch, i);
+		queries[i].state = (struct op_vcpu_state){ info->cpu_time, info->running,
+							   info->blocked || !info->online };
+	}
+}
+
+void op_vcpus_query(struct op_hypervisor *hypervisor, struct op_vcpu_query *queries, size_t count)
+{
+	for (size_t done = 0; done < count; done += OP_MAX_DOMCTLS)
+		query_batch(hypervisor, queries + done, OP_MIN(count - done, OP_MAX_DOMCTLS));
 }
 
 static bool hvm_is_in_user_mode(const vcpu_guest_context_x86_64_t *context)
@@ -138,34 +158,55 @@ static bool pv_has_yielded(const cpu_user_regs_x86_64_t *regs)
 	return regs->rcx == regs->rip && regs->rdi == SCHEDOP_block && !regs->rsi && !regs->rax;
 }
 
-bool op_vcpu_registers(const struct op_guest_ref *guest, uint32_t vcpu,
-		       struct op_vcpu_registers *ret)
+static struct op_vcpu_registers registers_of(const struct op_guest_ref *guest,
+					     const vcpu_guest_context_any_t *any)
 {
-	vcpu_guest_context_any_t any;
-
-	if (xc_vcpu_getcontext(guest->hypervisor->control, guest->id, vcpu, &any))
-		return false;
-	if (guest->is_32_bit_pv) {
-		*ret = (struct op_vcpu_registers){
-			.mode = any.x32.flags & VGCF_in_kernel ? OP_MODE_KERNEL : OP_MODE_USER,
-			.ip = any.x32.user_regs.eip,
+	if (guest->is_32_bit_pv)
+		return (struct op_vcpu_registers){
+			.mode = any->x32.flags & VGCF_in_kernel ? OP_MODE_KERNEL : OP_MODE_USER,
+			.ip = any->x32.user_regs.eip,
 		};
-		return true;
-	}
 
+	const vcpu_guest_context_x86_64_t *context = &any->x64;
 	bool is_pv = guest->type == OP_DOMAIN_PV;
-	bool in_user = is_pv ? !(any.x64.flags & VGCF_in_kernel) : hvm_is_in_user_mode(&any.x64);
+	bool in_user = is_pv ? !(context->flags & VGCF_in_kernel) : hvm_is_in_user_mode(context);
+	enum op_mode mode = in_user ? OP_MODE_USER : OP_MODE_KERNEL;
 
-	*ret = (struct op_vcpu_registers){
-		.mode = in_user ? OP_MODE_USER : OP_MODE_KERNEL,
-		.ip = any.x64.user_regs.rip,
-		.sp = any.x64.user_regs.rsp,
-		.bp = any.x64.user_regs.rbp,
-		.cr3 = any.x64.ctrlreg[3],
-		.five_levels = !is_pv && (any.x64.ctrlreg[4] & CR4_FIVE_LEVELS),
-		.yielded = is_pv && !in_user && pv_has_yielded(&any.x64.user_regs),
+	return (struct op_vcpu_registers){
+		.mode = is_pv ? mode : op_shim_mode(mode, context->user_regs.rip),
+		.ip = context->user_regs.rip,
+		.sp = context->user_regs.rsp,
+		.bp = context->user_regs.rbp,
+		.cr3 = context->ctrlreg[3],
+		.five_levels = !is_pv && (context->ctrlreg[4] & CR4_FIVE_LEVELS),
+		.yielded = is_pv && !in_user && pv_has_yielded(&context->user_regs),
 	};
-	return true;
+}
+
+static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
+			    size_t count)
+{
+	struct op_domctls *batch = guest->hypervisor->batch;
+
+	for (size_t i = 0; i < count; i++) {
+		struct xen_domctl *request =
+			op_domctls_prepare(batch, i, XEN_DOMCTL_getvcpucontext, guest->id);
+
+		request->u.vcpucontext.vcpu = readings[i].vcpu;
+		set_xen_guest_handle_raw(request->u.vcpucontext.ctxt, &batch->contexts[i].c);
+	}
+	op_domctls_run(guest->hypervisor->control, batch, count);
+	for (size_t i = 0; i < count; i++) {
+		readings[i].found = op_domctls_succeeded(batch, i);
+		if (readings[i].found)
+			readings[i].registers = registers_of(guest, &batch->contexts[i]);
+	}
+}
+
+void op_vcpus_read(const struct op_guest_ref *guest, struct op_vcpu_reading *readings, size_t count)
+{
+	for (size_t done = 0; done < count; done += OP_MAX_CONTEXTS)
+		read_vcpu_batch(guest, readings + done, OP_MIN(count - done, OP_MAX_CONTEXTS));
 }
 
 struct op_guest_entry op_guest_entry(const struct op_guest_ref *guest)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * Looks at domains from dom0. The only user of libxenctrl, whose API changes between releases.
+ * Looks at domains from dom0. It hides Xen's control interface, which changes between releases.
  * Nothing here outlasts its call: Xen itself resumes a vCPU before it returns the registers, so no
  * death of ours can leave a guest paused. One thread for each handle.
  */
@@ -25,8 +25,20 @@ struct op_vcpu_state {
 	bool running, blocked; /* neither: it waits for a physical CPU */
 };
 
+/*
+ * Xen's account of CPU time can step back by milliseconds: for a running vCPU it adds the time so
+ * far, and may then settle on less. Raises *@highest_ns to @cpu_ns, and returns by how much.
+ */
+static inline uint64_t op_cpu_time_gain(uint64_t *highest_ns, uint64_t cpu_ns)
+{
+	uint64_t gain_ns = cpu_ns > *highest_ns ? cpu_ns - *highest_ns : 0;
+
+	*highest_ns += gain_ns;
+	return gain_ns;
+}
+
 struct op_vcpu_registers {
-	enum op_mode mode;
+	enum op_mode mode; /* Xen's stands for the PV shim */
 	uint64_t ip, sp, bp;
 	uint64_t cr3;
 	bool five_levels;
@@ -54,10 +66,23 @@ const struct op_domain_state *op_domain_states_find(const op_domain_states *stat
 struct op_guest_ref op_hypervisor_guest(struct op_hypervisor *hypervisor,
 					const struct op_domain_state *state);
 
-/* These return false if the domain or vCPU is gone, or was never started. */
-bool op_vcpu_state(const struct op_guest_ref *guest, uint32_t vcpu, struct op_vcpu_state *ret);
-bool op_vcpu_registers(const struct op_guest_ref *guest, uint32_t vcpu,
-		       struct op_vcpu_registers *ret);
+/* In these, @found is false if the domain or vCPU is gone, or was never started. */
+struct op_vcpu_query {
+	uint32_t domain, vcpu;
+	bool found;
+	struct op_vcpu_state state;
+};
+
+struct op_vcpu_reading {
+	uint32_t vcpu;
+	bool found;
+	struct op_vcpu_registers registers;
+};
+
+/* Each answers all @count in few hypercalls. Reading pauses one vCPU at a time. */
+void op_vcpus_query(struct op_hypervisor *hypervisor, struct op_vcpu_query *queries, size_t count);
+void op_vcpus_read(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
+		   size_t count);
 
 /* Its address is 0 until a 64-bit kernel has set it. */
 struct op_guest_entry op_guest_entry(const struct op_guest_ref *guest);

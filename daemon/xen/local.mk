@@ -3,6 +3,8 @@ libdaemon_a_SOURCES += \
 	daemon/xen/active.h \
 	daemon/xen/callers.c \
 	daemon/xen/callers.h \
+	daemon/xen/census.c \
+	daemon/xen/census.h \
 	daemon/xen/claim.h \
 	daemon/xen/counters.h \
 	daemon/xen/finder.h \
@@ -28,8 +30,10 @@ libdaemon_a_SOURCES += \
 	daemon/xen/roster.h \
 	daemon/xen/selection.c \
 	daemon/xen/selection.h \
+	daemon/xen/shim.h \
 	daemon/xen/taps.h \
 	daemon/xen/timer.h \
+	daemon/xen/toolstack.h \
 	daemon/xen/xen.h \
 	daemon/xen/xen_symbols.h \
 	daemon/xen/xenoprof.h \
@@ -41,6 +45,8 @@ libdaemon_a_SOURCES += \
 	daemon/xen/check.c \
 	daemon/xen/claim.c \
 	daemon/xen/counters.c \
+	daemon/xen/domctl.c \
+	daemon/xen/domctl.h \
 	daemon/xen/finder.c \
 	daemon/xen/guest.c \
 	daemon/xen/hypercall.c \
@@ -52,6 +58,7 @@ libdaemon_a_SOURCES += \
 	daemon/xen/roster.c \
 	daemon/xen/taps.c \
 	daemon/xen/timer.c \
+	daemon/xen/toolstack.c \
 	daemon/xen/xen_symbols.c \
 	daemon/xen/xenoprof.c \
 	daemon/xen/xenstore.c

@@ -8,7 +8,7 @@
  * about exponentially, with a mean of one look's worth. Owing this many times that is no chance:
  * it always finishes before the sampler gets a CPU.
  */
-#define MAX_LOOKS_OWED 64
+#define MAX_LOOKS_OWED 16
 
 /* Up to this many are the unfinished period that any sampler leaves at its end. */
 #define USUAL_LOOKS_OWED 8
@@ -19,13 +19,11 @@
 bool op_credit_look(struct op_credit *credit, const struct op_vcpu_state *state, uint64_t period_ns,
 		    uint64_t look_ns, uint64_t *ret_missed)
 {
-	uint64_t ran_ns = credit->known && state->cpu_ns > credit->cpu_ns
-				  ? state->cpu_ns - credit->cpu_ns
-				  : 0;
+	uint64_t gained_ns = op_cpu_time_gain(&credit->cpu_ns, state->cpu_ns);
+	uint64_t ran_ns = credit->known ? gained_ns : 0;
 	uint64_t most_ns = MAX_LOOKS_OWED * OP_MAX(period_ns, look_ns);
 
 	credit->known = true;
-	credit->cpu_ns = state->cpu_ns;
 	credit->owed_ns += ran_ns;
 	*ret_missed = credit->owed_ns > most_ns ? (credit->owed_ns - most_ns) / period_ns : 0;
 	credit->owed_ns -= *ret_missed * period_ns;
@@ -52,9 +50,9 @@ uint64_t op_credit_forfeit(const struct op_credit *credit, uint64_t period_ns, u
 		       : 0;
 }
 
-uint64_t op_pace_delay(uint64_t period_ns, unsigned calls, uint64_t busy_ns)
+uint64_t op_pace_delay(uint64_t period_ns, unsigned reads, uint64_t busy_ns)
 {
-	uint64_t cycle_ns = OP_MAX(period_ns, calls * (OP_NS_PER_S / OP_MAX_CALLS_PER_SECOND));
+	uint64_t cycle_ns = OP_MAX(period_ns, reads * (OP_NS_PER_S / OP_MAX_READS_PER_SECOND));
 
 	return OP_MAX(cycle_ns, DUTY_DIVISOR * busy_ns) - busy_ns;
 }

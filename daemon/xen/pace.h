@@ -8,11 +8,11 @@
 
 #include "daemon/xen/hypervisor.h"
 
-/* Each takes a lock that the tool stack needs too. */
-#define OP_MAX_CALLS_PER_SECOND 20000
+/* A reading of registers waits for a vCPU to pause, under a lock that the tool stack needs too. */
+#define OP_MAX_READS_PER_SECOND 20000
 
 struct op_credit {
-	uint64_t cpu_ns;  /* Xen's account at the last look */
+	uint64_t cpu_ns;  /* the highest that Xen's account has been */
 	uint64_t owed_ns; /* CPU time not yet handed over as samples */
 	bool known;
 };
@@ -30,5 +30,5 @@ uint32_t op_credit_take(struct op_credit *credit, uint64_t period_ns);
 /* The samples that are lost if sampling ends now. */
 uint64_t op_credit_forfeit(const struct op_credit *credit, uint64_t period_ns, uint64_t look_ns);
 
-/* The mean time to the next round, after one that made @calls hypercalls in @busy_ns. */
-uint64_t op_pace_delay(uint64_t period_ns, unsigned calls, uint64_t busy_ns);
+/* The mean time to the next round, after one that made @reads readings in @busy_ns. */
+uint64_t op_pace_delay(uint64_t period_ns, unsigned reads, uint64_t busy_ns);

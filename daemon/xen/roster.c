@@ -8,26 +8,19 @@
 
 #define LOOK_INTERVAL_NS OP_NS_PER_S
 
-static bool same_domain(const struct op_domain_state *state, uint32_t id, const uint8_t *uuid,
-			uint64_t cpu_ns)
-{
-	/* An id is used again in the end, and a reboot keeps the UUID; CPU time never goes back. */
-	return state && state->id == id && !memcmp(state->uuid, uuid, sizeof(state->uuid)) &&
-	       state->cpu_ns >= cpu_ns;
-}
+/* While xenstore is being asked, so that a new guest is soon followed. */
+#define LOOKUP_POLL_NS (50 * OP_NS_PER_MS)
+#define LOOKUP_PATIENCE_NS (5 * OP_NS_PER_S)
 
-/* To be freed. NULL when out of memory. */
-static char *name_of(const struct op_roster *roster, uint32_t id)
-{
-	char *name = op_xenstore_read(roster->store, id, "name");
-
-	return name || asprintf(&name, "domain%u", id) >= 0 ? name : NULL;
-}
+#define STALLED_NOTE                                                                             \
+	"xenstore took seconds to name a new guest, which is not followed until it does; check " \
+	"that xenstored runs"
 
 static struct op_domain describe_domain(const struct op_roster *roster,
-					const struct op_domain_state *state, const char *name)
+					const struct op_domain_state *state,
+					const struct op_domain_facts *facts, const char *name)
 {
-	op_autofree char *started = op_xenstore_start_time(roster->store, state->id);
+	const char *started = facts->start_time;
 	struct op_domain domain = {
 		.id = state->id,
 		.name = name,
@@ -37,26 +30,37 @@ static struct op_domain describe_domain(const struct op_roster *roster,
 		.local = !state->id,
 		.type = state->type,
 		.vcpus = state->vcpus,
+		.serves = facts->serves,
 	};
 
 	memcpy(domain.uuid, state->uuid, sizeof(domain.uuid));
 	return domain;
 }
 
-static struct op_error *adopt(struct op_roster *roster, const struct op_domain_state *state,
-			      const char *name)
+/* A stub domain comes with the guest that it serves. */
+static bool is_selected(const struct op_roster *roster, const struct op_domain_facts *facts)
 {
-	size_t name_size = strlen(name) + 1;
+	struct op_named_domain own = { facts->id, facts->name };
+	struct op_named_domain served = { facts->serves, facts->served_name };
+
+	return op_selection_is_passive(roster->settings, own) ||
+	       (served.name && op_selection_is_passive(roster->settings, served));
+}
+
+static struct op_error *adopt(struct op_roster *roster, const struct op_census_entry *entry,
+			      const struct op_domain_facts *facts)
+{
+	size_t name_size = strlen(facts->name) + 1;
 	op_autofree struct op_guest *guest = calloc(1, sizeof(*guest) + name_size);
 
 	OP_TRY_ALLOC(guest && op_vec_push(&roster->guests, guest));
-	memcpy(guest->name, name, name_size);
-	guest->domain = describe_domain(roster, state, guest->name);
-	guest->ref = op_hypervisor_guest(roster->hypervisor, state);
-	guest->cpu_ns = state->cpu_ns;
+	memcpy(guest->name, facts->name, name_size);
+	guest->domain = describe_domain(roster, &entry->state, facts, guest->name);
+	guest->ref = op_hypervisor_guest(roster->hypervisor, &entry->state);
+	guest->serial = entry->serial;
 	guest->search.guest = guest->ref;
-	guest->search.image =
-		op_selection_image(roster->settings, (struct op_named_domain){ state->id, name });
+	guest->search.image = op_selection_image(
+		roster->settings, (struct op_named_domain){ facts->id, facts->name });
 	guest = NULL;
 	roster->generation++;
 	return NULL;
@@ -70,83 +74,115 @@ static void free_guest(struct op_roster *roster, struct op_guest *guest)
 	free(guest);
 }
 
-static bool is_known(const struct op_roster *roster, const struct op_domain_state *state)
+/* NULL if the domain is gone, even if another has its id. */
+static struct op_census_entry *entry_of(const struct op_roster *roster, uint32_t id,
+					uint64_t serial)
 {
-	/* One that has ended keeps its id until its last samples are in. */
-	op_vec_each(guest, &roster->guests)
-		if ((*guest)->domain.id == state->id)
-			return true;
-	op_vec_each(ignored, &roster->ignored)
-		if (ignored->id == state->id)
-			return true;
-	return false;
+	struct op_census_entry *entry = op_census_find(&roster->census, id);
+
+	return entry && entry->serial == serial ? entry : NULL;
 }
 
-static struct op_error *look_for_newcomers(struct op_roster *roster)
+static bool is_newcomer(const struct op_roster *roster, const struct op_census_entry *entry)
 {
-	for (size_t i = roster->ignored.count; i-- > 0;) {
-		const struct op_domain_state *old = &roster->ignored.items[i];
+	/* Until a domain first runs it is being built, and has no final name. */
+	if (entry->considered || entry->state.ended || !entry->state.cpu_ns)
+		return false;
+	/* One that has ended keeps its id until its last samples are in. */
+	op_vec_each(guest, &roster->guests)
+		if ((*guest)->domain.id == entry->state.id)
+			return false;
+	return true;
+}
 
-		if (!same_domain(op_domain_states_find(&roster->states, old->id), old->id,
-				 old->uuid, old->cpu_ns))
-			op_vec_swap_remove(&roster->ignored, i);
-	}
-	op_vec_each(state, &roster->states) {
-		/* Until a domain first runs it is being built, and has no final name. */
-		if (!state->id || state->ended || !state->cpu_ns || is_known(roster, state))
+static struct op_error *ask_about_newcomers(struct op_roster *roster)
+{
+	op_cleanup(op_facts_list_freep) op_facts_list *list = op_facts_list_new();
+
+	OP_TRY_ALLOC(list);
+	op_vec_each(entry, &roster->census.entries)
+		if (is_newcomer(roster, entry))
+			OP_TRY_ALLOC(op_vec_push(
+				list, (struct op_domain_facts){ .id = entry->state.id,
+								.serial = entry->serial }));
+	if (!list->count)
+		return NULL;
+	roster->lookup = op_errand_begin(&op_toolstack_errand, op_steal(list));
+	roster->lookup_ns = op_clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+/* Takes the answer to the lookup, if it comes within @wait_ns. */
+static struct op_error *admit_newcomers(struct op_roster *roster, uint64_t wait_ns)
+{
+	op_cleanup(op_facts_list_freep) op_facts_list *list =
+		roster->lookup ? op_errand_finish(roster->lookup, wait_ns) : NULL;
+
+	if (!list)
+		return NULL;
+	roster->lookup = NULL;
+	op_vec_each(facts, list) {
+		struct op_census_entry *entry = entry_of(roster, facts->id, facts->serial);
+
+		OP_TRY_ALLOC(facts->name);
+		if (!entry)
 			continue;
-
-		op_autofree char *name = name_of(roster, state->id);
-
-		OP_TRY_ALLOC(name);
-		if (!op_selection_is_passive(roster->settings,
-					     (struct op_named_domain){ state->id, name })) {
-			OP_TRY_ALLOC(op_vec_push(&roster->ignored, *state));
+		entry->considered = true;
+		if (!is_selected(roster, facts))
 			continue;
-		}
-		OP_TRY(adopt(roster, state, name));
+		OP_TRY(adopt(roster, entry, facts));
 		op_notify(roster->notifier, OP_NOTICE, "following the new domain %u (%s)",
-			  state->id, name);
+			  facts->id, facts->name);
 	}
 	return NULL;
 }
 
-/* CPU time counts only while sampling is on. */
-static void account(const struct op_roster *roster, struct op_domain *domain, uint64_t *seen_ns,
-		    uint64_t cpu_ns)
+static void take_cpu_time(struct op_domain *domain, struct op_census_entry *entry)
 {
-	if (roster->started)
-		domain->cpu_ns += cpu_ns - *seen_ns;
-	*seen_ns = cpu_ns;
+	if (!entry)
+		return;
+	domain->cpu_ns += entry->ran_ns;
+	entry->ran_ns = 0;
+}
+
+static void follow_guest(struct op_roster *roster, struct op_guest *guest)
+{
+	struct op_census_entry *entry = entry_of(roster, guest->domain.id, guest->serial);
+
+	take_cpu_time(&guest->domain, entry);
+	if (entry && !entry->state.ended)
+		return;
+	/* A guest that was only suspended can run again. */
+	if (entry)
+		entry->considered = false;
+	guest->ended = true;
+	roster->generation++;
+	op_notify(roster->notifier, OP_NOTICE, "domain %u (%s) has ended", guest->domain.id,
+		  guest->name);
+}
+
+/* CPU time counts only while sampling is on. */
+static struct op_error *take_census(struct op_roster *roster)
+{
+	op_autovec op_domain_states states = { 0 };
+
+	OP_TRY(op_hypervisor_domains(roster->hypervisor, &states));
+	OP_TRY_ALLOC(op_census_update(&roster->census, &states, op_clock_ns(CLOCK_MONOTONIC),
+				      roster->started));
+	return NULL;
 }
 
 static struct op_error *look(struct op_roster *roster)
 {
-	OP_TRY(op_hypervisor_domains(roster->hypervisor, &roster->states));
-
-	const struct op_domain_state *dom0 = op_domain_states_find(&roster->states, 0);
-
-	if (dom0)
-		account(roster, &roster->dom0, &roster->dom0_cpu_ns, dom0->cpu_ns);
-	op_vec_each(item, &roster->guests) {
-		struct op_guest *guest = *item;
-		const struct op_domain_state *state =
-			op_domain_states_find(&roster->states, guest->domain.id);
-		bool exists =
-			same_domain(state, guest->domain.id, guest->domain.uuid, guest->cpu_ns);
-
-		if (guest->ended)
-			continue;
-		if (exists)
-			account(roster, &guest->domain, &guest->cpu_ns, state->cpu_ns);
-		if (exists && !state->ended)
-			continue;
-		guest->ended = true;
-		roster->generation++;
-		op_notify(roster->notifier, OP_NOTICE, "domain %u (%s) has ended", guest->domain.id,
-			  guest->name);
-	}
-	return roster->settings->passive_domains.count ? look_for_newcomers(roster) : NULL;
+	OP_TRY(take_census(roster));
+	OP_TRY(admit_newcomers(roster, 0));
+	take_cpu_time(&roster->dom0, op_census_find(&roster->census, 0));
+	op_vec_each(guest, &roster->guests)
+		if (!(*guest)->ended)
+			follow_guest(roster, *guest);
+	if (roster->settings->passive_domains.count && !roster->lookup)
+		OP_TRY(ask_about_newcomers(roster));
+	return NULL;
 }
 
 static struct op_error *exchange_searches(struct op_roster *roster, const struct op_sink *sink)
@@ -184,8 +220,11 @@ static struct op_error *roster_drain(struct op_source *source, const struct op_s
 	/* Rounds can be far more frequent than there is anything new to see. */
 	if (!flush && now_ns < roster->next_look_ns)
 		return NULL;
-	roster->next_look_ns = now_ns + LOOK_INTERVAL_NS / 2;
 	OP_TRY(look(roster));
+	source->interval_ns = roster->lookup ? LOOKUP_POLL_NS : LOOK_INTERVAL_NS;
+	roster->next_look_ns = now_ns + source->interval_ns / 2;
+	if (roster->lookup && now_ns > roster->lookup_ns + LOOKUP_PATIENCE_NS)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, STALLED_NOTE, 0));
 	OP_TRY(exchange_searches(roster, sink));
 
 	OP_TRY(op_sink_put(
@@ -210,6 +249,9 @@ static struct op_error *set_started(struct op_source *source, bool started)
 	struct op_roster *roster = (struct op_roster *)source;
 	struct op_error *err = look(roster);
 
+	/* Nothing is being sampled yet, and the guests that are there should be from the start. */
+	if (started && !err)
+		err = admit_newcomers(roster, LOOKUP_PATIENCE_NS);
 	roster->started = started && !err;
 	roster->next_look_ns = 0;
 	return err;
@@ -256,8 +298,8 @@ static void roster_close(struct op_source *source)
 	op_vec_free(&roster->guests);
 	op_vec_free(&roster->kernels);
 	op_vec_free(&roster->active);
-	op_vec_free(&roster->states);
-	op_vec_free(&roster->ignored);
+	op_errand_abandon(roster->lookup);
+	op_census_free(&roster->census);
 	op_arena_free(&roster->arena);
 	op_xenstore_close(roster->store);
 	op_hypervisor_close(roster->hypervisor);
@@ -273,15 +315,19 @@ static const struct op_source_ops roster_ops = {
 	.close = roster_close,
 };
 
-static struct op_error *enlist(struct op_roster *roster, const struct op_domain_state *state,
+static struct op_error *enlist(struct op_roster *roster, const struct op_domain_facts *facts,
 			       struct op_named_domain domain)
 {
+	struct op_census_entry *entry = op_census_find(&roster->census, domain.id);
+	const struct op_domain_state *state = &entry->state;
+
+	entry->considered = state->cpu_ns || !domain.id;
 	if (!domain.id) {
-		roster->dom0 = describe_domain(roster, state, domain.name);
+		roster->dom0 = describe_domain(roster, state, facts, domain.name);
 		return NULL;
 	}
-	if (op_selection_is_passive(roster->settings, domain))
-		return state->cpu_ns ? adopt(roster, state, domain.name) : NULL;
+	if (is_selected(roster, facts))
+		return state->cpu_ns ? adopt(roster, entry, facts) : NULL;
 	if (!op_selection_is_active(roster->settings, domain)) {
 		roster->nr_left_out++;
 		return NULL;
@@ -297,20 +343,26 @@ static struct op_error *enlist(struct op_roster *roster, const struct op_domain_
 
 static struct op_error *enlist_all(struct op_roster *roster)
 {
+	op_cleanup(op_facts_list_freep) op_facts_list *list = op_facts_list_new();
 	op_autovec OP_VEC(struct op_named_domain) domains = { 0 };
 
-	OP_TRY(op_hypervisor_domains(roster->hypervisor, &roster->states));
-	op_vec_each(state, &roster->states) {
-		op_autofree char *name = name_of(roster, state->id);
-		struct op_named_domain domain = { state->id,
-						  name ? op_arena_strdup(&roster->arena, name)
-						       : NULL };
+	OP_TRY_ALLOC(list);
+	OP_TRY(take_census(roster));
+	op_vec_each(entry, &roster->census.entries)
+		if (!entry->state.ended)
+			OP_TRY_ALLOC(op_vec_push(
+				list, (struct op_domain_facts){ .id = entry->state.id }));
+	op_toolstack_read(roster->store, list);
+	op_vec_each(facts, list) {
+		const char *name =
+			facts->name ? op_arena_strdup(&roster->arena, facts->name) : NULL;
 
-		OP_TRY_ALLOC(domain.name && (state->ended || op_vec_push(&domains, domain)));
+		OP_TRY_ALLOC(name &&
+			     op_vec_push(&domains, (struct op_named_domain){ facts->id, name }));
 	}
 	OP_TRY(op_selection_check(roster->settings, domains.items, domains.count));
-	op_vec_each(domain, &domains)
-		OP_TRY(enlist(roster, op_domain_states_find(&roster->states, domain->id), *domain));
+	for (size_t i = 0; i < domains.count; i++)
+		OP_TRY(enlist(roster, &list->items[i], domains.items[i]));
 	return NULL;
 }
 

@@ -6,10 +6,11 @@
 #pragma once
 
 #include "daemon/source.h"
+#include "daemon/xen/census.h"
 #include "daemon/xen/guest.h"
 #include "daemon/xen/platform.h"
 #include "daemon/xen/selection.h"
-#include "daemon/xen/xenstore.h"
+#include "daemon/xen/toolstack.h"
 #include "libop/settings/settings.h"
 
 struct op_roster {
@@ -26,9 +27,9 @@ struct op_roster {
 	size_t nr_left_out; /* guests that were running, and not asked for, at the opening */
 
 	struct op_domain dom0;
-	uint64_t dom0_cpu_ns;
-	op_domain_states states;
-	op_domain_states ignored; /* domains found not to be selected */
+	struct op_census census;
+	struct op_trip *lookup; /* of the names of new domains, or NULL */
+	uint64_t lookup_ns;	/* when it began */
 	struct op_finder *finder;
 	op_kernel_pool kernels;
 	struct op_arena arena;

@@ -14,12 +14,16 @@
 	"xen-timer charges Xen's time to the guest instruction that trapped, and names nothing " \
 	"in guests' user space or modules"
 #define SLOW_NOTE                                                                                \
-	"the timer could not look at guests at the rate asked for, so its samples of them came " \
-	"in groups; shares are unbiased but less precise"
+	"the timer looked at guests less than half as often as asked, so their samples came in " \
+	"groups; a longer period, or more CPU for dom0, lets it keep up"
+
+/* With more vCPUs than this, it pays to ask first which domains have run at all. */
+#define MAX_VCPUS_ASKED_BLINDLY 64
 
 struct watch {
 	struct op_guest *guest;
 	uint64_t cpu_ns; /* the whole domain's, at the last look */
+	bool has_run;	 /* since then, for all we know */
 	struct op_credit *credits;
 };
 
@@ -29,7 +33,10 @@ struct timer {
 	struct op_event event;
 	OP_VEC(struct watch) watches;
 	uint64_t generation; /* of the roster, when the watches last matched it */
+	size_t nr_vcpus;     /* of all watches */
 	op_domain_states states;
+	OP_VEC(struct op_vcpu_query) queries;
+	OP_VEC(struct op_vcpu_reading) readings;
 	uint64_t random;
 
 	bool started;
@@ -42,7 +49,7 @@ struct timer {
 struct round {
 	const struct op_sink *sink;
 	uint64_t time_ns, since_last_ns;
-	unsigned calls;
+	unsigned reads;
 };
 
 static void drop_watch(struct timer *timer, size_t at)
@@ -54,6 +61,7 @@ static void drop_watch(struct timer *timer, size_t at)
 		watch->guest->missed +=
 			op_credit_forfeit(&watch->credits[vcpu], timer->event.count, look_ns);
 	watch->guest->users--;
+	timer->nr_vcpus -= watch->guest->domain.vcpus;
 	free(watch->credits);
 	op_vec_swap_remove(&timer->watches, at);
 }
@@ -89,9 +97,11 @@ static struct op_error *follow_roster(struct timer *timer)
 			calloc(guest->domain.vcpus + 1, sizeof(*credits));
 
 		OP_TRY_ALLOC(credits &&
-			     op_vec_push(&timer->watches, (struct watch){ guest, 0, credits }));
+			     op_vec_push(&timer->watches,
+					 (struct watch){ .guest = guest, .credits = credits }));
 		credits = NULL;
 		guest->users++;
+		timer->nr_vcpus += guest->domain.vcpus;
 	}
 	if (complete)
 		timer->generation = timer->roster->generation;
@@ -146,6 +156,7 @@ static struct op_error *take_sample(struct timer *timer, const struct round *rou
 			.tid = OP_NONE,
 			.count = count,
 			.weight = count * timer->event.count,
+			.flags = registers->mode == OP_MODE_XEN ? OP_SAMPLE_SHIM : 0,
 			.chains = { { registers->mode, 1, chain } },
 			.nr_chains = 1,
 		},
@@ -158,62 +169,106 @@ static struct op_error *take_sample(struct timer *timer, const struct round *rou
 	return op_sink_put(round->sink, &record);
 }
 
-static struct op_error *look_at_vcpu(struct timer *timer, struct round *round,
-				     const struct watch *watch, uint32_t vcpu)
+/* Gives what the vCPU has earned to the place where it was caught. */
+static struct op_error *take_reading(struct timer *timer, const struct round *round,
+				     const struct watch *watch,
+				     const struct op_vcpu_reading *reading)
 {
+	const struct op_vcpu_registers *registers = &reading->registers;
 	struct op_guest *guest = watch->guest;
-	struct op_credit *credit = &watch->credits[vcpu];
-	struct op_vcpu_registers registers;
-	struct op_vcpu_state state;
-	uint64_t missed;
 
-	round->calls++;
-	if (!op_vcpu_state(&guest->ref, vcpu, &state))
+	if (reading->found && is_idle(guest, registers))
 		return NULL;
 
-	bool at_work =
-		op_credit_look(credit, &state, timer->event.count, round->since_last_ns, &missed);
+	uint32_t count = op_credit_take(&watch->credits[reading->vcpu], timer->event.count);
 
-	OP_TRY(op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id, OP_LOST_UNREADABLE,
-			     missed));
-	if (!at_work)
-		return NULL;
-
-	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
-	bool readable = op_vcpu_registers(&guest->ref, vcpu, &registers);
-	uint64_t paused_ns = op_clock_ns(CLOCK_MONOTONIC) - before_ns;
-
-	round->calls++;
-	guest->domain.paused_ns += paused_ns;
-	timer->paused_ns += paused_ns;
-	timer->reads++;
-	if (readable && is_idle(guest, &registers))
-		return NULL;
-
-	uint32_t count = op_credit_take(credit, timer->event.count);
-
-	if (!readable)
+	if (!reading->found)
 		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
 				     OP_LOST_UNREADABLE, count);
-	if (!(registers.mode == OP_MODE_USER ? timer->event.user : timer->event.kernel))
+	if (!(registers->mode == OP_MODE_USER ? timer->event.user : timer->event.kernel))
 		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
 				     OP_DISCARDED_FILTER, count);
-	return take_sample(timer, round, guest, vcpu, &registers, count);
+	return take_sample(timer, round, guest, reading->vcpu, registers, count);
 }
 
-static struct op_error *look_at_guests(struct timer *timer, struct round *round)
+/* Lists the guest's vCPUs that are at work in timer->readings. @queries has one for each vCPU. */
+static struct op_error *choose_vcpus(struct timer *timer, const struct round *round,
+				     const struct watch *watch, const struct op_vcpu_query *queries)
 {
-	/* One call tells which domains ran at all, so that idle ones cost nothing. */
-	OP_TRY(op_hypervisor_domains(timer->roster->hypervisor, &timer->states));
+	const struct op_domain *domain = &watch->guest->domain;
+
+	timer->readings.count = 0;
+	for (uint32_t vcpu = 0; vcpu < domain->vcpus; vcpu++) {
+		uint64_t missed = 0;
+
+		if (queries[vcpu].found &&
+		    op_credit_look(&watch->credits[vcpu], &queries[vcpu].state, timer->event.count,
+				   round->since_last_ns, &missed))
+			OP_TRY_ALLOC(op_vec_push(&timer->readings,
+						 (struct op_vcpu_reading){ .vcpu = vcpu }));
+		OP_TRY(op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, domain->id,
+				     OP_LOST_UNREADABLE, missed));
+	}
+	return NULL;
+}
+
+/* Each guest has a hypercall of its own, whose length bounds the time for which it was paused. */
+static struct op_error *read_vcpus(struct timer *timer, struct round *round,
+				   const struct watch *watch)
+{
+	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+	op_vcpus_read(&watch->guest->ref, timer->readings.items, timer->readings.count);
+
+	uint64_t paused_ns = op_clock_ns(CLOCK_MONOTONIC) - before_ns;
+
+	watch->guest->domain.paused_ns += paused_ns;
+	timer->paused_ns += paused_ns;
+	round->reads += timer->readings.count;
+	op_vec_each(reading, &timer->readings)
+		OP_TRY(take_reading(timer, round, watch, reading));
+	return NULL;
+}
+
+static struct op_error *find_guests_that_ran(struct timer *timer)
+{
+	bool asks_all = timer->nr_vcpus <= MAX_VCPUS_ASKED_BLINDLY;
+
+	timer->states.count = 0;
+	if (!asks_all)
+		OP_TRY(op_hypervisor_domains(timer->roster->hypervisor, &timer->states));
 	op_vec_each(watch, &timer->watches) {
 		const struct op_domain_state *state =
 			op_domain_states_find(&timer->states, watch->guest->domain.id);
 
-		if (!state || state->ended || state->cpu_ns == watch->cpu_ns)
+		watch->has_run = asks_all || (state && state->cpu_ns != watch->cpu_ns);
+		if (state)
+			watch->cpu_ns = state->cpu_ns;
+	}
+	return NULL;
+}
+
+static struct op_error *look_at_guests(struct timer *timer, struct round *round)
+{
+	OP_TRY(find_guests_that_ran(timer));
+	timer->queries.count = 0;
+	op_vec_each(watch, &timer->watches) {
+		struct op_vcpu_query query = { .domain = watch->guest->domain.id };
+
+		for (; watch->has_run && query.vcpu < watch->guest->domain.vcpus; query.vcpu++)
+			OP_TRY_ALLOC(op_vec_push(&timer->queries, query));
+	}
+	op_vcpus_query(timer->roster->hypervisor, timer->queries.items, timer->queries.count);
+
+	size_t first = 0;
+
+	op_vec_each(watch, &timer->watches) {
+		if (!watch->has_run || !watch->guest->domain.vcpus)
 			continue;
-		watch->cpu_ns = state->cpu_ns;
-		for (uint32_t vcpu = 0; vcpu < watch->guest->domain.vcpus; vcpu++)
-			OP_TRY(look_at_vcpu(timer, round, watch, vcpu));
+		OP_TRY(choose_vcpus(timer, round, watch, &timer->queries.items[first]));
+		first += watch->guest->domain.vcpus;
+		if (timer->readings.count)
+			OP_TRY(read_vcpus(timer, round, watch));
 	}
 	return NULL;
 }
@@ -255,8 +310,9 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 
 	OP_TRY(look_at_guests(timer, &round));
 	timer->rounds++;
+	timer->reads += round.reads;
 	timer->sampled_ns += round.since_last_ns;
-	return arm(timer, op_pace_delay(timer->event.count, round.calls,
+	return arm(timer, op_pace_delay(timer->event.count, round.reads,
 					op_clock_ns(CLOCK_MONOTONIC) - now_ns));
 }
 
@@ -299,6 +355,8 @@ static void timer_close(struct op_source *source)
 	op_error_free(timer_stop(source));
 	op_vec_free(&timer->watches);
 	op_vec_free(&timer->states);
+	op_vec_free(&timer->queries);
+	op_vec_free(&timer->readings);
 	close(source->fd);
 	free(timer);
 }

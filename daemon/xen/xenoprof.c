@@ -25,10 +25,10 @@
 #define GAP_NOTE "xenoprof's counters were restarted, because a guest came or went"
 #define CROWD_NOTE \
 	"xenoprof takes 25 passive domains, so later ones were left out; use --source=xen-timer"
-#define NO_CALLGRAPHS_NOTE                                                              \
-	OP_BACKTRACE_HAZARD                                                             \
-		", so they were switched off; for call graphs, use --source=xen-timer " \
-		"or list only PV guests"
+#define NO_CALLGRAPHS_NOTE                                                      \
+	OP_BACKTRACE_HAZARD                                                     \
+	", so they were switched off; for call graphs, use --source=xen-timer " \
+	"or list only PV guests"
 #define REFUSED_NOTE                                                                              \
 	"xenoprof could not list a passive domain, so it has no samples; the log says which and " \
 	"why"
@@ -185,9 +185,9 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 	return op_taps_add(&self->taps, &area,
 			   (struct op_ring){
 				   .domain = guest->domain.id,
+				   .is_hvm = guest->domain.type != OP_DOMAIN_PV,
 				   .stale = op_xenoprof_logs_stale_addresses(&self->cpu) &&
 					    guest->domain.type != OP_DOMAIN_PV,
-				   .kernel_callers = guest->has_callers,
 			   });
 }
 
@@ -228,6 +228,18 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 	return NULL;
 }
 
+/* Little is known of a guest that is listed while it boots. */
+static void update_rings(struct xenoprof *self)
+{
+	op_vec_each(guest, &self->passive)
+		op_vec_each(ring, &self->taps.rings) {
+			if (ring->domain != (*guest)->domain.id)
+				continue;
+			ring->kernel_callers = (*guest)->has_callers;
+			ring->under_shim = (*guest)->under_shim;
+		}
+}
+
 static struct op_error *take(struct xenoprof *self)
 {
 	OP_TRY(op_counters_take(self->xen, &self->cpu));
@@ -239,6 +251,7 @@ static struct op_error *try_counting(struct xenoprof *self)
 {
 	OP_TRY(take(self));
 	OP_TRY(list_domains(self, false));
+	update_rings(self);
 	OP_TRY(op_counters_arm(self->xen, &self->program));
 	op_taps_read(&self->taps);
 	OP_TRY(op_counters_error(op_xenoprof_step(self->xen, OP_XENOPROF_START), "start"));
@@ -283,27 +296,17 @@ static bool needs_restart(const struct xenoprof *self)
 	return !self->counting || self->generation != self->roster->generation;
 }
 
-/* A guest that was listed while it booted had no symbols then. */
-static void update_callers(struct xenoprof *self)
-{
-	op_vec_each(guest, &self->passive)
-		op_vec_each(ring, &self->taps.rings)
-			if (ring->domain == (*guest)->domain.id)
-				ring->kernel_callers = (*guest)->has_callers;
-}
-
 static void xenoprof_mark(struct op_source *source)
 {
 	struct xenoprof *self = (struct xenoprof *)source;
 
+	update_rings(self);
 	/* Here and not in the drain, so that the last samples of the old lists come after their
 	 * switches. */
 	if (self->counting && needs_restart(self)) {
 		self->gap_ns = op_clock_ns(CLOCK_MONOTONIC);
 		release(self);
 	}
-	if (self->program.callgraph)
-		update_callers(self);
 	op_taps_read(&self->taps);
 }
 

@@ -41,5 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(start + length >= start);
 	op_serves_by_thread_name(text);
 	op_serves_by_command_line(text);
+	op_serves_by_maps(text);
 	return 0;
 }

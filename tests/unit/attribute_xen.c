@@ -70,6 +70,29 @@ static void splits_a_guest_into_xen_kernel_modules_and_apps(void **state)
 			       "1 -: web-apps+0\n");
 }
 
+static void gives_the_shim_no_name_of_the_hosts_xen(void **state)
+{
+	announce_web(*state);
+
+	autokernel xen = put_kernel(*state, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
+
+	GUEST_SAMPLE(*state, 0, XEN(XEN_BASE + 1));
+	GUEST_SAMPLE(*state, OP_SAMPLE_SHIM, XEN(XEN_BASE + 1));
+	assert_samples(*state, "1 -: web-xen:do_mmu_update+1\n1 -: web-xen+0\n");
+}
+
+static void credits_a_stub_domain_to_its_guest(void **state)
+{
+	struct op_raw_sample sample = { OP_SOURCE_XENOPROF, .domain = WEB + 1, .pid = OP_NONE,
+					.chains = { USER(0x1000) } };
+
+	announce_web(*state);
+	announce(*state,
+		 (struct op_domain){ WEB + 1, "web-dm", .type = OP_DOMAIN_PV, .serves = WEB });
+	put_sample(*state, sample);
+	assert_samples(*state, "1 - for web: web-dm-apps+0\n");
+}
+
 static void names_earlier_samples_when_a_guests_symbols_come_late(void **state)
 {
 	struct replay *replay = *state;
@@ -241,14 +264,15 @@ static uint32_t served_by(uid_t user)
 	close(channel[1]);
 	require(read(channel[0], &ready, 1) == 1);
 
-	uint32_t domain = op_serves(&process);
+	const struct op_model_users users = { 60000, { 100000, 200000 } };
+	uint32_t domain = op_serves(&users, &process, 1);
 
 	close(channel[0]);
 	waitpid(process.pid, NULL, 0);
 	return domain;
 }
 
-static void believes_a_device_model_only_of_root(void **state)
+static void believes_a_device_model_only_of_root_and_xens_users(void **state)
 {
 	(void)state;
 	if (getuid() != 0) {
@@ -256,6 +280,10 @@ static void believes_a_device_model_only_of_root(void **state)
 		skip();
 	}
 	assert_int_equal(served_by(0), WEB);
+	assert_int_equal(served_by(60000), WEB);
+	assert_int_equal(served_by(100000 + WEB), WEB);
+	assert_int_equal(served_by(200000 + WEB), WEB);
+	assert_int_equal(served_by(200000 + WEB + 1), OP_NONE);
 	assert_int_equal(served_by(65534), OP_NONE);
 }
 
@@ -283,10 +311,28 @@ static void reads_the_domain_from_a_name_or_a_command_line(void **state)
 		OP_NONE);
 }
 
+#define DISK_LINE(domain, disk) \
+	"7f00-7f01 rw-s 00000000 00:19 52   /dev/shm/td3-912/vbd-" #domain "-" #disk "\n"
+#define OTHER_LINES                                                 \
+	"5500-5501 r-xp 00000000 08:01 77   /usr/libexec/tapdisk\n" \
+	"7e00-7e01 rw-s 00000000 00:19 51   /dev/shm/td3-912/vdi-0\n"
+
+static void finds_the_guest_of_a_tapdisk_only_if_it_has_one(void **state)
+{
+	(void)state;
+	assert_int_equal(op_serves_by_maps(op_span_of(OTHER_LINES)), OP_NONE);
+	assert_int_equal(
+		op_serves_by_maps(op_span_of(DISK_LINE(7, 768) OTHER_LINES DISK_LINE(7, 832))), 7);
+	assert_int_equal(op_serves_by_maps(op_span_of(DISK_LINE(7, 768) DISK_LINE(8, 768))),
+			 OP_NONE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		replay_test(splits_a_guest_into_xen_kernel_modules_and_apps),
+		replay_test(gives_the_shim_no_name_of_the_hosts_xen),
+		replay_test(credits_a_stub_domain_to_its_guest),
 		replay_test(names_earlier_samples_when_a_guests_symbols_come_late),
 		replay_test(carries_no_waiting_sample_over_a_reset),
 		replay_test(keeps_the_samples_of_a_guest_that_is_gone),
@@ -297,8 +343,9 @@ int main(void)
 		replay_test(doubts_code_that_was_replaced_within_the_window),
 		replay_test(takes_a_hypercall_for_idle_only_if_nothing_else_ran),
 		replay_test(believes_only_kernel_threads_to_be_back_ends),
-		cmocka_unit_test(believes_a_device_model_only_of_root),
+		cmocka_unit_test(believes_a_device_model_only_of_root_and_xens_users),
 		cmocka_unit_test(reads_the_domain_from_a_name_or_a_command_line),
+		cmocka_unit_test(finds_the_guest_of_a_tapdisk_only_if_it_has_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -94,8 +94,25 @@ static void only_a_vcpu_at_work_is_charged(void **state)
 	assert_int_equal(look(&credit, PERIOD / 2, true, false, &missed), 2);
 	assert_int_equal(missed, 0);
 	assert_int_equal(op_credit_forfeit(&credit, PERIOD, PERIOD), 0);
-	assert_int_equal(look(&credit, 20 * PERIOD, false, true, &missed), 0);
-	assert_int_equal(op_credit_forfeit(&credit, PERIOD, PERIOD), 20);
+	assert_int_equal(look(&credit, 12 * PERIOD, false, true, &missed), 0);
+	assert_int_equal(op_credit_forfeit(&credit, PERIOD, PERIOD), 12);
+}
+
+static void cpu_time_that_steps_back_is_earned_once(void **state)
+{
+	static const uint64_t periods[] = { 100, 109, 100, 104, 110, 112 };
+	struct op_credit credit = { 0 };
+	uint64_t taken = 0, missed;
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(periods); i++) {
+		struct op_vcpu_state vcpu = { periods[i] * PERIOD, .running = true };
+
+		if (op_credit_look(&credit, &vcpu, PERIOD, PERIOD, &missed))
+			taken += op_credit_take(&credit, PERIOD);
+		assert_int_equal(missed, 0);
+	}
+	assert_int_equal(taken, 12);
 }
 
 static void all_cpu_time_is_sampled_or_counted_as_missed(void **state)
@@ -117,7 +134,7 @@ static void many_vcpus_slow_the_looks_down(void **state)
 {
 	(void)state;
 	assert_int_equal(op_pace_delay(PERIOD, 4, 30000), PERIOD - 30000);
-	assert_int_equal(op_pace_delay(PERIOD, OP_MAX_CALLS_PER_SECOND / 10, 0), 100 * PERIOD);
+	assert_int_equal(op_pace_delay(PERIOD, OP_MAX_READS_PER_SECOND / 10, 0), 100 * PERIOD);
 	assert_int_equal(op_pace_delay(PERIOD, 4, 2 * PERIOD), 8 * PERIOD);
 }
 
@@ -209,6 +226,7 @@ int main(void)
 		cmocka_unit_test(domains_go_by_id_name_or_all),
 		cmocka_unit_test(bad_lists_are_refused),
 		cmocka_unit_test(only_a_vcpu_at_work_is_charged),
+		cmocka_unit_test(cpu_time_that_steps_back_is_earned_once),
 		cmocka_unit_test(all_cpu_time_is_sampled_or_counted_as_missed),
 		cmocka_unit_test(many_vcpus_slow_the_looks_down),
 		cmocka_unit_test(a_caller_must_be_able_to_have_called),

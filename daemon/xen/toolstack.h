@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * What the tool stack has written of a domain in xenstore. Asking waits for xenstored, which can be
+ * slow or stopped, so while sampling is on it is done on another thread.
+ */
+#pragma once
+
+#include "daemon/capture/errand.h"
+#include "daemon/xen/xenstore.h"
+#include "libutil/vec.h"
+
+struct op_domain_facts {
+	/* Asked. */
+	uint32_t id;
+	uint64_t serial; /* for the asker */
+
+	/* Answered. */
+	char *name;	  /* NULL when out of memory */
+	char *start_time; /* NULL if the tool stack keeps none */
+	uint32_t serves;  /* for a stub domain, the guest whose device model it runs; else 0 */
+	char *served_name;
+};
+
+typedef OP_VEC(struct op_domain_facts) op_facts_list;
+
+/* Answers each of @list. Without a @store, domains go by their ids. */
+void op_toolstack_read(struct op_xenstore *store, op_facts_list *list);
+
+/* Does the same on a connection of its own. Its job is a list from op_facts_list_new(). */
+extern const struct op_errand op_toolstack_errand;
+
+/* NULL when out of memory. */
+op_facts_list *op_facts_list_new(void);
+void op_facts_list_free(op_facts_list *list);
+OP_DEFINE_CLEANUP(op_facts_list, op_facts_list_free)
