@@ -28,23 +28,25 @@ static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
 		[OP_IMAGE_GUEST_MODULES] = { "pmodules", "modules" },
 	};
 
-	if (image->domain == OP_NONE || image->kind >= OP_ARRAY_SIZE(parts) ||
-	    !parts[image->kind].classic)
+	const char *classic =
+		image->kind < OP_ARRAY_SIZE(parts) ? parts[image->kind].classic : NULL;
+
+	if (image->domain == OP_NONE || (!classic && image->kind != OP_IMAGE_UNPLACED))
 		return false;
 
 	const struct op_domain *domain = &slice->domains.items[image->domain];
 
 	if (domain->local)
 		return false;
-	if (style == OP_LABELS_CLASSIC) {
-		op_buffer_printf(out, "%s%" PRIu32 "-syms", parts[image->kind].classic, domain->id);
+	if (classic && style == OP_LABELS_CLASSIC) {
+		op_buffer_printf(out, "%s%" PRIu32 "-syms", classic, domain->id);
 		return true;
 	}
 	if (style == OP_LABELS_NAME)
 		op_domain_word(out, domain);
 	else
 		op_buffer_printf(out, "domain%" PRIu32, domain->id);
-	op_buffer_printf(out, "-%s", parts[image->kind].plain);
+	op_buffer_printf(out, "-%s", classic ? parts[image->kind].plain : image->path);
 	return true;
 }
 

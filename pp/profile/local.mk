@@ -11,6 +11,8 @@ libpp_a_SOURCES += \
 	pp/profile/labels.h \
 	pp/profile/load.c \
 	pp/profile/load.h \
+	pp/profile/looks.c \
+	pp/profile/looks.h \
 	pp/profile/notices.c \
 	pp/profile/notices.h \
 	pp/profile/options.c \
@@ -30,5 +32,7 @@ libpp_a_SOURCES += \
 	pp/profile/stale.h \
 	pp/profile/times.c \
 	pp/profile/times.h \
+	pp/profile/unsampled.c \
+	pp/profile/unsampled.h \
 	pp/profile/words.c \
 	pp/profile/words.h

@@ -5,10 +5,13 @@
 
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
+#include "pp/profile/looks.h"
 #include "pp/profile/percent.h"
+#include "pp/profile/unsampled.h"
 
 #define NOTABLE_LOSS_PERCENT 0.01
 #define NOTABLE_UNNAMED_PERCENT 5
+#define NOTABLE_UNSAMPLED_PERCENT 5
 
 static struct op_error *say_notes(const struct op_slice *data, const struct op_notifier *notifier)
 {
@@ -129,11 +132,34 @@ static struct op_error *say_stale(const struct op_slice *data, const struct op_n
 	return NULL;
 }
 
+static void say_unsampled(const struct op_slice *data, const struct op_notifier *notifier)
+{
+	uint64_t total[UINT8_MAX + 1] = { 0 }, unsampled[UINT8_MAX + 1] = { 0 };
+	double worst = 0;
+
+	op_vec_each(sample, &data->samples) {
+		total[sample->key.event] += sample->count;
+		if (sample->key.mode == OP_MODE_UNKNOWN &&
+		    op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)]))
+			unsampled[sample->key.event] += sample->count;
+	}
+	for (size_t i = 0; i < data->events.count; i++)
+		worst = OP_MAX(worst, op_share(unsampled[i], total[i]));
+	if (worst > NOTABLE_UNSAMPLED_PERCENT)
+		op_notify(notifier, OP_WARNING,
+			  "%.1f %% of the CPU time that Xen accounts has no sample, and is shown "
+			  "as " OP_UNSAMPLED
+			  "; a longer period, or a CPU of dom0's own, lessens it",
+			  worst);
+}
+
 struct op_error *op_notices_recording(const struct op_profile *profile,
 				      const struct op_notifier *notifier)
 {
 	OP_TRY(say_notes(profile->data, notifier));
 	say_losses(profile, notifier);
+	say_unsampled(profile->data, notifier);
+	OP_TRY(op_looks_say(profile, notifier));
 	return say_stale(profile->data, notifier);
 }
 

@@ -51,6 +51,12 @@ op_must_check struct op_error *op_profile_name(struct op_profile *profile,
 struct op_label op_profile_application(const struct op_profile *profile,
 				       const struct op_sample *sample);
 
+/* Whether the source of @sample can see Xen, so that 0 % in Xen would be a measurement. */
+static inline bool op_sample_sees_xen(const struct op_sample *sample)
+{
+	return sample->key.source == OP_SOURCE_XENOPROF;
+}
+
 /* Whether any sample has a caller. */
 bool op_profile_has_stacks(const struct op_profile *profile);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* A row for each domain: its samples by mode, Xen's accounting, and what dom0 did for it. */
 #include "libutil/clock.h"
+#include "pp/profile/looks.h"
+#include "pp/profile/unsampled.h"
 #include "pp/report/amounts.h"
 #include "pp/report/cells.h"
 #include "pp/report/report.h"
@@ -13,13 +15,15 @@ enum width {
 	SECONDS_WIDTH = 13,
 	DEVICE_MODEL_WIDTH = 14,
 	BACK_ENDS_WIDTH = 11,
+	PAUSED_WIDTH = 16,
+	UNSAMPLED_WIDTH = 12,
 };
 
 struct row {
 	const struct op_domain *domain; /* one of its boots */
 	struct op_amounts amounts, modes[OP_NR_MODES];
-	struct op_amounts device_model, back_ends;
-	uint64_t cpu_ns, paused_ns;
+	struct op_amounts device_model, back_ends, unsampled;
+	uint64_t cpu_ns, paused_ns, looks;
 };
 
 struct table {
@@ -27,6 +31,8 @@ struct table {
 	struct op_ledger ledger;
 	OP_VEC(struct row) rows;
 	struct op_index index;
+	struct op_amounts seeing_xen; /* the samples of a source that can */
+	bool has_coverage;	      /* some domain has looks of the timer, or unsampled time */
 };
 
 static void free_table(struct table *table)
@@ -55,6 +61,14 @@ static uint32_t row_of(struct table *table, const struct op_domain *domain)
 	return table->rows.count - 1;
 }
 
+static void add_accounts(struct table *table, struct row *row, const struct op_domain *domain)
+{
+	row->cpu_ns += domain->cpu_ns;
+	row->paused_ns += domain->paused_ns;
+	row->looks += op_domain_looks(domain);
+	table->has_coverage |= domain->looks > 0;
+}
+
 /* Sets @rows, by domain, to the position of its row, or to OP_NONE if it was not asked for. */
 static struct op_error *add_domains(struct table *table, enum op_side side, uint32_t *rows)
 {
@@ -72,34 +86,46 @@ static struct op_error *add_domains(struct table *table, enum op_side side, uint
 
 			/* An idle domain is there all the same. */
 			OP_TRY_ALLOC(op_ledger_add(&table->ledger, &row->amounts, side, 0, 0));
-			row->cpu_ns += side == OP_NEW ? domain->cpu_ns : 0;
-			row->paused_ns += side == OP_NEW ? domain->paused_ns : 0;
+			if (side == OP_NEW)
+				add_accounts(table, row, domain);
 		}
 		rows++;
 	}
 	return NULL;
 }
 
+/* Back ends are dom0's kernel threads, and tapdisk. */
+static bool is_back_end(const struct op_slice *data, const struct op_sample_key *key)
+{
+	return data->domains.items[key->domain].local &&
+	       (key->application == OP_NONE || !strcmp(op_slice_text(data, key->comm), OP_TAPDISK));
+}
+
 static struct op_error *add_sample(struct table *table, enum op_side side, const uint32_t *rows,
 				   const struct op_sample *sample, size_t column)
 {
+	const struct op_slice *data = op_side_profile(table->report->request, side)->data;
 	const struct op_sample_key *key = &sample->key;
-	struct op_amounts *sums[4];
+	struct op_amounts *sums[6];
 	size_t nr_sums = 0;
 
+	if (op_sample_sees_xen(sample))
+		sums[nr_sums++] = &table->seeing_xen;
 	if (rows[key->domain] != OP_NONE) {
 		struct row *row = &table->rows.items[rows[key->domain]];
 
 		sums[nr_sums++] = &table->ledger.total;
 		sums[nr_sums++] = &row->amounts;
 		sums[nr_sums++] = &row->modes[key->mode];
+		if (op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)])) {
+			sums[nr_sums++] = &row->unsampled;
+			table->has_coverage |= side == OP_NEW;
+		}
 	}
 	if (key->serves != OP_NONE && rows[key->serves] != OP_NONE) {
 		struct row *row = &table->rows.items[rows[key->serves]];
 
-		/* A device model is a program; back ends are kernel threads. */
-		sums[nr_sums++] =
-			key->application != OP_NONE ? &row->device_model : &row->back_ends;
+		sums[nr_sums++] = is_back_end(data, key) ? &row->back_ends : &row->device_model;
 	}
 	for (size_t i = 0; i < nr_sums; i++)
 		OP_TRY_ALLOC(op_ledger_add(&table->ledger, sums[i], side, column, sample->count));
@@ -132,8 +158,10 @@ static int compare_rows(const void *a, const void *b)
 	return order ? order : strcmp(x->domain->name, y->domain->name);
 }
 
-static void write_titles(struct op_cells *line, const struct op_ledger *ledger)
+static void write_titles(struct op_cells *line, const struct table *table)
 {
+	const struct op_ledger *ledger = &table->ledger;
+
 	op_cells_header(line, &ledger->columns);
 	op_cells_text(line, ID_WIDTH, "id");
 	op_cells_text(line, NAME_WIDTH, "name");
@@ -151,36 +179,68 @@ static void write_titles(struct op_cells *line, const struct op_ledger *ledger)
 		op_cells_text(line, DEVICE_MODEL_WIDTH, "device-model");
 		op_cells_text(line, BACK_ENDS_WIDTH, "back-ends");
 	}
-	op_cells_text(line, SECONDS_WIDTH, "paused-seconds");
+	op_cells_text(line, PAUSED_WIDTH, "paused-seconds");
+	if (table->has_coverage) {
+		op_cells_text(line, UNSAMPLED_WIDTH, "unsampled%");
+		op_cells_text(line, NUMBER_WIDTH, "looks");
+	}
 	op_cells_end_line(line);
 }
 
 /* Without Xen nobody has kept these accounts. */
-static void put_seconds(struct op_cells *line, const struct row *row, uint64_t ns)
+static void put_seconds(struct op_cells *line, int width, const struct row *row, uint64_t ns)
 {
 	bool known = row->domain->type != OP_DOMAIN_NATIVE && row->amounts.of[OP_NEW];
 
-	op_cells_text(line, SECONDS_WIDTH, known ? "" : "-");
+	op_cells_text(line, width, known ? "" : "-");
 	if (known)
 		op_buffer_printf(&line->text, "%.3f", (double)ns / OP_NS_PER_S);
 }
 
-static void put_split(struct op_cells *line, const struct row *row, size_t column)
+/* Of the samples whose mode is known. */
+static void put_split(struct op_cells *line, const struct table *table, const struct row *row,
+		      size_t column)
 {
-	static const enum op_mode modes[] = { OP_MODE_XEN, OP_MODE_KERNEL, OP_MODE_USER };
 	enum op_side side = row->amounts.of[OP_NEW] ? OP_NEW : OP_OLD;
+	uint64_t all = op_amount(&row->amounts, side, column);
+	uint64_t known = all - op_amount(&row->modes[OP_MODE_UNKNOWN], side, column);
 
-	for (size_t i = 0; i < OP_ARRAY_SIZE(modes); i++)
+	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--) {
+		uint64_t count = op_amount(&row->modes[mode], side, column);
+		bool is_unseen = mode == OP_MODE_XEN && !count &&
+				 !op_amount(&table->seeing_xen, side, column);
+
 		op_cells_text(line, NUMBER_WIDTH,
-			      op_percent_of(op_amount(&row->modes[modes[i]], side, column),
-					    op_amount(&row->amounts, side, column))
-				      .text);
+			      is_unseen || (all && !known) ? "-"
+							   : op_percent_of(count, known).text);
+	}
 	op_cells_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
 	op_cells_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
 }
 
-static void write_row(struct op_cells *line, const struct op_ledger *ledger, const struct row *row)
+static void put_coverage(struct op_cells *line, const struct table *table, const struct row *row)
 {
+	const struct op_profile *profile = table->report->request->profile;
+	uint32_t event = op_timed_event(profile->data);
+	uint64_t all = 0, unsampled = 0;
+
+	for (size_t i = 0; i < table->ledger.columns.list.count; i++) {
+		if (table->ledger.columns.list.items[i].at[OP_AXIS_EVENT] != event)
+			continue;
+		all += op_amount(&row->amounts, OP_NEW, i);
+		unsampled += op_amount(&row->unsampled, OP_NEW, i);
+	}
+	op_cells_text(line, UNSAMPLED_WIDTH, all ? op_percent_of(unsampled, all).text : "-");
+	/* Samples without looks are of a release that did not count them. */
+	if (row->amounts.of[OP_NEW] && (row->looks || all == unsampled))
+		op_cells_number(line, NUMBER_WIDTH, row->looks);
+	else
+		op_cells_text(line, NUMBER_WIDTH, "-");
+}
+
+static void write_row(struct op_cells *line, const struct table *table, const struct row *row)
+{
+	const struct op_ledger *ledger = &table->ledger;
 	op_autobuffer struct op_buffer name = { 0 };
 
 	op_domain_word(&name, row->domain);
@@ -194,10 +254,12 @@ static void write_row(struct op_cells *line, const struct op_ledger *ledger, con
 			op_cells_text(line, CHANGE_WIDTH,
 				      op_amounts_change(&row->amounts, &ledger->total, i).text);
 	}
-	put_seconds(line, row, row->cpu_ns);
+	put_seconds(line, SECONDS_WIDTH, row, row->cpu_ns);
 	for (size_t i = 0; i < ledger->columns.list.count; i++)
-		put_split(line, row, i);
-	put_seconds(line, row, row->paused_ns);
+		put_split(line, table, row, i);
+	put_seconds(line, PAUSED_WIDTH, row, row->paused_ns);
+	if (table->has_coverage)
+		put_coverage(line, table, row);
 	op_cells_end_line(line);
 }
 
@@ -230,13 +292,13 @@ struct op_error *op_report_domains(const struct op_report *report, FILE *out)
 	warn_of_low_service(report->request);
 
 	if (!report->no_header)
-		write_titles(&line, &table.ledger);
+		write_titles(&line, &table);
 	for (size_t i = 0; i < table.rows.count; i++) {
 		const struct row *row =
 			&table.rows.items[report->reverse ? table.rows.count - 1 - i : i];
 
 		if (op_ledger_shows(&table.ledger, &row->amounts, report->request->threshold))
-			write_row(&line, &table.ledger, row);
+			write_row(&line, &table, row);
 	}
 	return op_cells_finish(&line);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "pp/export/export.h"
+#include "pp/profile/looks.h"
 #include "pp/report/explain.h"
 #include "pp/report/options.h"
 
@@ -80,6 +81,9 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 	OP_TRY(op_request_load(request));
 	if (options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS)
 		OP_TRY(op_request_name(request));
+	/* A domain's total is Xen's account, which no chance moves. */
+	if (options->output != OP_OUTPUT_DOMAINS)
+		OP_TRY(op_looks_warn_of_order(request->profile, &request->progress.notifier));
 	if (request->loading.depth == OP_WITH_ARCS && !op_profile_has_stacks(request->profile))
 		op_notify(&request->progress.notifier, OP_WARNING,
 			  "the profile has no call stacks; record with operf -g or opcontrol "

@@ -16,6 +16,7 @@ struct filler {
 	const char *const *functions;
 	const struct op_board_query *query;
 	uint64_t total;
+	bool sees_xen;
 	struct op_buffer domain, key, line;
 };
 
@@ -76,6 +77,7 @@ static struct op_error *take_sample(struct filler *filler, const struct op_sampl
 	if (sample->key.event != query->event)
 		return NULL;
 	filler->total += sample->count;
+	filler->sees_xen |= op_sample_sees_xen(sample);
 	op_buffer_resize(&filler->domain, 0);
 	op_put_domain_title(&filler->domain, profile->data, sample->key.domain);
 	OP_TRY(op_buffer_check(&filler->domain));
@@ -158,6 +160,22 @@ static void put_origin(struct op_buffer *line, const char *origin)
 	op_buffer_printf(line, "%*s ", (int)(end - line->size), "");
 }
 
+/* Of the samples whose mode is known. */
+static void put_split(struct filler *filler, const struct op_board_row *row)
+{
+	uint64_t known = row->count - row->by_mode[OP_MODE_UNKNOWN];
+
+	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--) {
+		bool is_unseen = mode == OP_MODE_XEN && !filler->sees_xen && !row->by_mode[mode];
+
+		if (is_unseen || (row->count && !known))
+			op_buffer_printf(&filler->line, " %7s", "-");
+		else
+			op_buffer_printf(&filler->line, " %7.1f",
+					 100 * ratio(row->by_mode[mode], known));
+	}
+}
+
 static const char *format_row(struct filler *filler, const struct op_board_row *row)
 {
 	struct op_buffer *line = &filler->line;
@@ -168,9 +186,7 @@ static const char *format_row(struct filler *filler, const struct op_board_row *
 		op_buffer_printf(line, " %6.2f",
 				 ratio(row->weight, filler->profile->data->sampled_ns));
 	if (filler->query->level == OP_BOARD_DOMAINS)
-		for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--)
-			op_buffer_printf(line, " %7.1f",
-					 100 * ratio(row->by_mode[mode], row->count));
+		put_split(filler, row);
 	op_buffer_puts(line, "  ");
 	if (filler->query->level == OP_BOARD_FUNCTIONS)
 		put_origin(line, row->origin);

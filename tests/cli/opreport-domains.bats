@@ -84,10 +84,39 @@ guide_script() {
 		id    name                 samples  %        cpu-seconds  xen%     kernel%  user%    device-model  back-ends  paused-seconds
 		2     web01                120      60.0000  3.000        10.0000  57.5000  32.5000  15            25         0.012
 		0     Domain-0             50       25.0000  1.500         8.0000  62.0000  30.0000  0             0          0.000
-		3     db                   30       15.0000  0.500              0  100.000        0  0             6          0.003
-		5     idle                 0              0  0.002              0        0        0  0             0          0.000
+		3     db                   30       15.0000  0.500        -        100.000        0  0             6          0.003
+		5     idle                 0              0  0.002        -              0        0  0             0          0.000
 	EOF
-	expect_rows --domains domain:db <<<'3 db 30 100.000 0.500 0 100.000 0 0 6 0.003'
+	expect_rows --domains domain:db <<<'3 db 30 100.000 0.500 - 100.000 0 0 6 0.003'
+}
+
+@test "xen% is 0 only under a source that sees Xen" {
+	local script=('event CYCLES 100000 cycles' 'domain 2 web01 pv' 'image kernel kernel' '4 kernel' 'slice 1 2')
+
+	printf '%s\n' 'source xenoprof' "${script[@]}" | make_profile seen
+	printf '%s\n' 'source xen-timer' "${script[@]}" | make_profile
+	expect_rows --domains session:seen <<<'2 web01 4 100.000 0.000 0 100.000 0 0 0 0.000'
+	expect_rows --domains <<<'2 web01 4 100.000 0.000 - 100.000 0 0 0 0.000'
+}
+
+@test "a stub domain is its guest's device model, and tapdisk is a back end" {
+	make_profile <<-EOF
+		event TIMER 1000000 ns
+		domain 2 web01 hvm
+		domain 0 Domain-0 pv
+		image tapdisk file path=/gone/tapdisk
+		3 tapdisk app=tapdisk comm=tapdisk serves=2
+		source xen-timer
+		domain 3 web01-dm pv serves=2
+		image stub kernel
+		7 stub serves=2
+		slice 1 2
+	EOF
+	expect_rows --domains <<-EOF
+		3 web01-dm 7 70.0000 0.000 - 100.000 0 0 0 0.000
+		0 Domain-0 3 30.0000 0.000 - 0 100.000 0 0 0.000
+		2 web01 0 0 0.000 - 0 0 7 3 0.000
+	EOF
 }
 
 @test "a diff of domains follows a guest's name to its new id" {
@@ -104,8 +133,8 @@ guide_script() {
 	xen_script | make_profile
 	expect_rows --domains '{' session:old '}' '{' domain:2,3 '}' <<-EOF
 		2 web01 120 80.0000 +166.6667 3.000 10.0000 57.5000 32.5000 15 25 0.012
-		4 mail 70 --- --- - 0 0 100.000 0 0 -
-		3 db 30 20.0000 +++ 0.500 0 100.000 0 0 6 0.003
+		4 mail 70 --- --- - - 0 100.000 0 0 -
+		3 db 30 20.0000 +++ 0.500 - 100.000 0 0 6 0.003
 	EOF
 }
 
@@ -121,13 +150,13 @@ guide_script() {
 		slice 1 2
 	EOF
 	expect_rows -l <<<'3 100.000 serve'
-	expect_rows --domains <<<'2 web01 3 100.000 0.300 0 100.000 0 0 0 0.000'
+	expect_rows --domains <<<'2 web01 3 100.000 0.300 - 100.000 0 0 0 0.000'
 }
 
 @test "--domains has no columns for CPUs or threads, and no seconds without Xen" {
 	{ linux_images 15 && printf '%s\n' '3 app tgid=1 cpu=0' '1 kernel tgid=2 cpu=1' 'slice 1 2'; } |
 		make_profile
-	expect_rows --domains <<<'0 testhost 4 100.000 - 0 25.0000 75.0000 0 0 -'
+	expect_rows --domains <<<'0 testhost 4 100.000 - - 25.0000 75.0000 0 0 -'
 }
 
 @test "a guest's name cannot add a column, a line or a path" {
@@ -139,7 +168,7 @@ guide_script() {
 		slice 1 2
 	EOF
 	expect_rows --domain-labels=name <<<'1 100.000 _a_b\x0a0\x1b-kernel'
-	expect_rows --domains <<<'2 _a_b\x0a0\x1b 1 100.000 0.000 0 100.000 0 0 0 0.000'
+	expect_rows --domains <<<'2 _a_b\x0a0\x1b 1 100.000 0.000 - 100.000 0 0 0 0.000'
 }
 
 @test "stale cycles are shared out as the guide's samples fell, and called estimates" {

@@ -165,7 +165,7 @@ static void events_have_their_own_percentages(void **state)
 	show(&view, 100);
 	press(&view, "e");
 	show(&view, 200);
-	assert_string_equal(cursor_row(&view), "        7  100.00     0.0   100.0     0.0  (all)");
+	assert_string_equal(cursor_row(&view), "        7  100.00       -   100.0     0.0  (all)");
 	press(&view, "e");
 	assert_contains(cursor_row(&view), " 600  100.00 ");
 }

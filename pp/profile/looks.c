@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/profile/looks.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "pp/profile/percent.h"
+#include "pp/profile/unsampled.h"
+
+#define TOP_ROWS 5
+#define MOST_DOMAINS_LISTED 8
+#define DEVIATIONS_FOR_95_PERCENT 1.96
+
+static uint64_t timer_samples(const struct op_domain *domain)
+{
+	return domain->tally[OP_SOURCE_XEN_TIMER].of[OP_STORED];
+}
+
+uint64_t op_domain_looks(const struct op_domain *domain)
+{
+	/* The other sources take each sample on its own. */
+	if (timer_samples(domain))
+		return domain->looks;
+	return domain->tally[OP_SOURCE_PERF].of[OP_STORED] +
+	       domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED];
+}
+
+/* Whether the place of @sample comes from looks that were counted. */
+static bool stands_on_looks(const struct op_slice *data, const struct op_sample *sample)
+{
+	const struct op_sample_key *key = &sample->key;
+	const struct op_domain *domain = &data->domains.items[key->domain];
+
+	return domain->looks && timer_samples(domain) && key->mode != OP_MODE_UNKNOWN &&
+	       (key->source == OP_SOURCE_XEN_TIMER || key->flags & OP_SAMPLE_ESTIMATED);
+}
+
+/* The selected samples of one domain that stand on looks. */
+struct share {
+	const struct op_domain *domain;
+	uint64_t count;
+};
+
+static int largest_share_first(const void *a, const void *b)
+{
+	const struct share *x = a, *y = b;
+
+	return OP_COMPARE(y->count, x->count) ?: OP_COMPARE(x->domain, y->domain);
+}
+
+struct op_error *op_looks_say(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	const struct op_slice *data = profile->data;
+	op_autofree struct share *shares = calloc(data->domains.count + 1, sizeof(*shares));
+	op_autobuffer struct op_buffer text = { 0 };
+
+	OP_TRY_ALLOC(shares);
+	for (size_t i = 0; i < data->domains.count; i++)
+		shares[i].domain = &data->domains.items[i];
+	op_vec_each(sample, &data->samples)
+		if (stands_on_looks(data, sample))
+			shares[sample->key.domain].count += sample->count;
+	qsort(shares, data->domains.count, sizeof(*shares), largest_share_first);
+	for (size_t i = 0; shares[i].count && i < MOST_DOMAINS_LISTED; i++) {
+		op_buffer_puts(&text, i ? ", " : "");
+		op_domain_word(&text, shares[i].domain);
+		op_buffer_printf(&text, " %" PRIu64 " samples from %" PRIu64 " look%s",
+				 timer_samples(shares[i].domain), shares[i].domain->looks,
+				 shares[i].domain->looks == 1 ? "" : "s");
+	}
+	if (data->domains.count > MOST_DOMAINS_LISTED && shares[MOST_DOMAINS_LISTED].count)
+		op_buffer_puts(&text, "; opreport --domains has the others");
+	if (text.size)
+		op_notify(notifier, OP_NOTICE, "timer: %s", op_buffer_text(&text));
+	return op_buffer_check(&text);
+}
+
+struct row {
+	const char *image, *function; /* the function is NULL in a report by image */
+	uint64_t count;
+	double variance;
+	bool on_looks;
+};
+
+struct ranking {
+	const struct op_profile *profile;
+	OP_VEC(struct row) rows;
+	struct op_index index;
+	uint64_t total;
+};
+
+static void ranking_free(struct ranking *ranking)
+{
+	op_vec_free(&ranking->rows);
+	op_index_free(&ranking->index);
+}
+
+/*
+ * How many samples came with a typical one. A count made of such groups has this many times the
+ * variance of as many single samples. Estimates are the guide's groups, scaled to xenoprof's total.
+ */
+static double group_size(const struct op_slice *data, const struct op_sample *sample)
+{
+	const struct op_domain *domain = &data->domains.items[sample->key.domain];
+	double size = (double)domain->look_squares / timer_samples(domain);
+
+	if (sample->key.flags & OP_SAMPLE_ESTIMATED)
+		return 1 + size * domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED] /
+				   timer_samples(domain);
+	return size;
+}
+
+static struct row *row_of(struct ranking *ranking, const struct op_sample *sample)
+{
+	const struct op_profile *profile = ranking->profile;
+	const struct op_names *names = profile->names;
+	struct row row = { .image = profile->labels[op_sample_image(profile->data, sample)].brief };
+
+	if (names) {
+		uint32_t id = names->places.items[op_sample_frame(profile->data, sample)].function;
+
+		row.function = op_function_label(&names->functions.items[id]);
+	}
+
+	uint64_t hash = op_hash_string((uintptr_t)row.image, row.function ?: "");
+
+	op_index_each(id, &ranking->index, hash) {
+		struct row *known = &ranking->rows.items[id];
+
+		if (known->image == row.image && (!names || !strcmp(known->function, row.function)))
+			return known;
+	}
+	if (!op_vec_push(&ranking->rows, row) ||
+	    !op_index_add(&ranking->index, hash, ranking->rows.count - 1))
+		return NULL;
+	return &ranking->rows.items[ranking->rows.count - 1];
+}
+
+static struct op_error *count_sample(struct ranking *ranking, const struct op_sample *sample)
+{
+	const struct op_slice *data = ranking->profile->data;
+	struct row *row = row_of(ranking, sample);
+
+	OP_TRY_ALLOC(row);
+	ranking->total += sample->count;
+	row->count += sample->count;
+	if (stands_on_looks(data, sample)) {
+		row->on_looks = true;
+		row->variance += sample->count * group_size(data, sample);
+	} else if (!op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)])) {
+		row->variance += sample->count;
+	}
+	return NULL;
+}
+
+static int largest_row_first(const void *a, const void *b)
+{
+	const struct row *x = a, *y = b;
+
+	return OP_COMPARE(y->count, x->count)
+		       ?: strcmp(x->image, y->image)
+		       ?: strcmp(x->function ?: "", y->function ?: "");
+}
+
+static void put_row(struct op_buffer *out, const struct row *row, uint64_t total)
+{
+	op_buffer_printf(out, "%s%s%s (%.1f %%)", row->image, row->function ? " " : "",
+			 row->function ?: "", op_share(row->count, total));
+}
+
+/* The highest pair of neighbours that lie closer together than the margin of their difference. */
+static struct op_error *warn_of_close_pair(const struct ranking *ranking,
+					   const struct op_notifier *notifier)
+{
+	op_autobuffer struct op_buffer pair = { 0 };
+
+	for (size_t i = 1; i < OP_MIN(ranking->rows.count, TOP_ROWS); i++) {
+		const struct row *upper = &ranking->rows.items[i - 1], *lower = upper + 1;
+		double margin = DEVIATIONS_FOR_95_PERCENT * sqrt(upper->variance + lower->variance);
+
+		if (!(upper->on_looks || lower->on_looks) || upper->count - lower->count >= margin)
+			continue;
+		put_row(&pair, upper, ranking->total);
+		op_buffer_puts(&pair, " and ");
+		put_row(&pair, lower, ranking->total);
+		op_notify(notifier, OP_WARNING,
+			  "the order of %s may be chance: the margin of their difference is %.1f "
+			  "points, at 95 %% confidence; record for longer to narrow it",
+			  op_buffer_text(&pair), 100 * margin / ranking->total);
+		break;
+	}
+	return op_buffer_check(&pair);
+}
+
+struct op_error *op_looks_warn_of_order(const struct op_profile *profile,
+					const struct op_notifier *notifier)
+{
+	op_cleanup(ranking_free) struct ranking ranking = { .profile = profile };
+	const struct op_slice *data = profile->data;
+	bool on_looks = false;
+
+	/* Rows are in the order of the first event. */
+	op_vec_each(sample, &data->samples)
+		on_looks |= !sample->key.event && stands_on_looks(data, sample);
+	if (!on_looks)
+		return NULL;
+	op_vec_each(sample, &data->samples)
+		if (!sample->key.event)
+			OP_TRY(count_sample(&ranking, sample));
+	op_vec_sort(&ranking.rows, largest_row_first);
+	return warn_of_close_pair(&ranking, notifier);
+}
