@@ -12,8 +12,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from . import cache, guest, machine, qemu
+from . import guest, machine, qemu
 from .host import TOOL_PATH, RigError, read_log
+from .release import DEFAULT, KERNELS, RELEASES, Release
 
 _RIG_FAILED = 125
 _PACKAGE_OF_TOOL = {
@@ -36,8 +37,8 @@ def _guest_name(text: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rig", description=__doc__)
     verbs = parser.add_subparsers(dest="verb", required=True)
-    verbs.add_parser("check", help="fail, with the reason, if this host cannot run the rig")
-    verbs.add_parser("fetch", help="fill the cache now, rather than on first use")
+    check = verbs.add_parser("check", help="fail, with the reason, if this host cannot run the rig")
+    fetch = verbs.add_parser("fetch", help="fill the cache now, rather than on first use")
 
     start = verbs.add_parser("start", help="boot, unless already up, and install the product")
     start.set_defaults(flavour="xen")
@@ -46,6 +47,9 @@ def _parser() -> argparse.ArgumentParser:
         kinds.add_argument(
             f"--{flavour}", dest="flavour", action="store_const", const=flavour, help=text
         )
+    for verb in check, fetch, start:
+        verb.add_argument("--xen", choices=RELEASES, help="Debian 12's, the default, or 13's")
+    start.add_argument("--dom0", choices=["pv", "pvh"], help="pvh needs --xen=4.20")
 
     run = verbs.add_parser("run", help="run a shell script; pass on its output and status")
     run.add_argument("--in", dest="name", type=_guest_name, help="a guest, instead of dom0")
@@ -56,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     boot.add_argument("type", choices=guest.TYPES, help="pvshim: PV under Xen's PV shim")
     boot.add_argument("name", type=_guest_name)
     boot.add_argument("--vcpus", type=int, default=1)
-    boot.add_argument("--kernel", choices=cache.KERNEL_PACKAGES, default=cache.HOST_KERNEL)
+    boot.add_argument("--kernel", choices=KERNELS, help="by default that of dom0")
     boot.add_argument("--disk", action="store_true", help="give it a read-only /dev/xvde")
     boot.add_argument("--busy", action="store_true", help="run the workload; else it idles")
 
@@ -73,12 +77,26 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _check_host() -> None:
+def _release(args: argparse.Namespace) -> Release:
+    return RELEASES[args.xen] if args.xen else DEFAULT
+
+
+def _model(args: argparse.Namespace) -> qemu.Model:
+    if args.flavour == "linux" and (args.xen or args.dom0):
+        option = "--xen" if args.xen else "--dom0"
+        raise RigError(f"{option} does not go with --linux, which boots no Xen: drop one of them")
+    if args.dom0 == "pvh" and _release(args) is DEFAULT:
+        raise RigError(f"--dom0=pvh: the rig has no PVH dom0 on Xen {DEFAULT.xen}: add --xen=4.20")
+    return qemu.Model(args.flavour, _release(args).xen, args.dom0 or "pv")
+
+
+def _check_host(release: Release) -> None:
     if platform.machine() != "x86_64" or "=bookworm" not in read_log(Path("/etc/os-release")):
         raise RigError("needs Debian 12 on x86-64")
     for tool, package in _PACKAGE_OF_TOOL.items():
         if not shutil.which(tool, path=TOOL_PATH):
             raise RigError(f"{tool} is missing: install {package}")
+    release.check_host()
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -95,18 +113,18 @@ def _run(args: argparse.Namespace) -> int:
 def _dispatch(args: argparse.Namespace) -> int:
     match args.verb:
         case "check":
-            _check_host()
+            _check_host(_release(args))
         case "fetch":
-            cache.xen()
-            for series in cache.KERNEL_PACKAGES:
-                cache.kernel(series)
+            _release(args).fetch()
         case "start":
-            _check_host()
-            machine.start(args.flavour)
+            model = _model(args)
+            _check_host(_release(args))
+            machine.start(model)
         case "run":
             return _run(args)
         case "guest":
-            guest.start(guest.Guest(args.type, args.name, args.vcpus, args.kernel, args.disk))
+            kernel = args.kernel or machine.running_release().linux
+            guest.start(guest.Guest(args.type, args.name, args.vcpus, kernel, args.disk))
             return guest.run(args.name, "busy" if args.busy else "idle").status
         case "install" if args.name:
             guest.install(args.name)

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, image, machine, qemu
+from . import cache, image, machine, product, qemu
 from .host import EXCHANGE, RigError, log_tail, read_log, wait_until
 
 # The ports that root/guest/init serves.
@@ -36,22 +36,22 @@ class Guest:
 
 def start(guest: Guest) -> None:
     """Returns when the guest takes commands. One that runs as described already is kept."""
+    kernel = machine.running_release().kernel(guest.kernel)
     config = EXCHANGE / f"{guest.name}.cfg"
     if _exists(guest.name):
-        if read_log(config) == _config(guest):
+        if read_log(config) == _config(guest, kernel):
             return
         machine.check(f"xl destroy {guest.name}")
     with open(EXCHANGE / "initrd.lock", "wb") as lock:  # Guests may boot in parallel.
         fcntl.flock(lock, fcntl.LOCK_EX)
         initrd = EXCHANGE / f"initrd-{guest.kernel}"
         if not initrd.exists():
-            image.guest_initrd(guest.kernel, initrd)
+            image.guest_initrd(kernel, initrd)
     if guest.type == "hvm":
-        vmlinuz = cache.kernel(guest.kernel) / "vmlinuz"
-        image.boot_disk(vmlinuz, initrd, _KERNEL_OPTIONS, _boot_disk(guest))
+        image.boot_disk(kernel / "vmlinuz", initrd, _KERNEL_OPTIONS, _boot_disk(guest))
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
-    config.write_text(_config(guest))
+    config.write_text(_config(guest, kernel))
     # Nested emulation now and then kills a booting guest.
     for _ in range(_BOOT_ATTEMPTS):
         if _boot(guest.name):
@@ -60,7 +60,7 @@ def start(guest: Guest) -> None:
     raise RigError(f"guest {guest.name} died in each of {_BOOT_ATTEMPTS} boots")
 
 
-def _config(guest: Guest) -> str:
+def _config(guest: Guest, kernel: Path) -> str:
     disks = []
     settings: dict[str, object] = {
         "name": guest.name,
@@ -83,7 +83,7 @@ def _config(guest: Guest) -> str:
         }
     else:
         settings |= {
-            "kernel": f"/rig/{cache.kernel(guest.kernel).name}/vmlinux",
+            "kernel": str(cache.inside(kernel / "vmlinux")),
             "ramdisk": f"/exchange/initrd-{guest.kernel}",
             "extra": _KERNEL_OPTIONS,
         }
@@ -140,7 +140,7 @@ def run(name: str, script: str, timeout: float = machine.TIMEOUT) -> machine.Res
 
 def install(name: str) -> None:
     """Gives the guest the product and the shared libraries that it needs."""
-    image.product_archive(EXCHANGE / f"{name}.tar", with_libraries=True)
+    product.archive(machine.running_release(), EXCHANGE / f"{name}.tar", with_libraries=True)
     answer = machine.check(f"{_connect(name, _ARCHIVE_PORT)} </exchange/{name}.tar")
     if answer != "unpacked\n":
         raise RigError(f"guest {name} did not unpack the product: {answer}")

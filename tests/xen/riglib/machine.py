@@ -11,12 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from . import image, qemu
+from . import image, product, qemu
 from .host import BOOT, EXCHANGE, SHARE, STATE, RigError, log_tail, read_log, wait_until
+from .release import RELEASES, Release
 
 TIMEOUT = 600.0
 
-_FLAVOUR = BOOT / "flavour"
+_MODEL = BOOT / "model"
 
 
 class Result(NamedTuple):
@@ -27,36 +28,50 @@ class Result(NamedTuple):
     stderr: bytes
 
 
-def start(flavour: str) -> None:
-    """Boots the machine and installs the product. One of that flavour is kept, with its guests."""
-    if qemu.is_running() and read_log(_FLAVOUR) == flavour:
+def start(model: qemu.Model) -> None:
+    """Boots the machine and installs the product. One of that model is kept, with its guests."""
+    if qemu.is_running() and read_log(_MODEL).split() == list(model):
         qemu.set_paused(False)
     else:
-        _boot(flavour)
+        _boot(model)
     install()
 
 
-def _boot(flavour: str) -> None:
+def running_model() -> qemu.Model:
+    """What start() booted."""
+    qemu.require_running()
+    words = read_log(_MODEL).split()
+    if not words:
+        raise RigError("the machine has not finished booting: use `rig start`")
+    return qemu.Model(*words)
+
+
+def running_release() -> Release:
+    """Whose software the machine runs."""
+    return RELEASES[running_model().xen]
+
+
+def _boot(model: qemu.Model) -> None:
     qemu.terminate()
     shutil.rmtree(BOOT, ignore_errors=True)
     STATE.mkdir(parents=True, exist_ok=True)
     STATE.chmod(0o700)  # The monitor gives whoever reaches it our user's rights.
     SHARE.mkdir(exist_ok=True)
     (EXCHANGE / "consoles").mkdir(parents=True)
-    image.dom0_initrd(BOOT / "initrd")
-    qemu.launch(flavour, BOOT / "initrd")
+    image.dom0_initrd(RELEASES[model.xen], BOOT / "initrd")
+    qemu.launch(model, BOOT / "initrd")
     ready = EXCHANGE / "ready"
     wait_until(lambda: ready.exists() or not qemu.is_running(), TIMEOUT)
     if not ready.exists():
         qemu.terminate()
         logs = log_tail(BOOT / "qemu.log"), log_tail(qemu.CONSOLE)
         raise RigError("\n".join([*logs, "the machine did not boot"]))
-    _FLAVOUR.write_text(flavour)
+    _MODEL.write_text(" ".join(model))
 
 
 def install() -> None:
     """Unpacks the product into the machine's memory, where no cache of a host file goes stale."""
-    image.product_archive(EXCHANGE / "product.tar", with_libraries=False)
+    product.archive(running_release(), EXCHANGE / "product.tar", with_libraries=False)
     check("tar -C / --keep-directory-symlink -xmf /exchange/product.tar")
 
 

@@ -12,9 +12,10 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from . import cache
 from .host import BOOT, CACHE, EXCHANGE, SHARE, RigError, log_tail, read_log, wait_until
+from .release import RELEASES
 
 CONSOLE = BOOT / "console.log"
 DOORBELL = BOOT / "doorbell.in"
@@ -27,6 +28,13 @@ LINUX_OPTIONS = (
     "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
     " pci=noearly pci=lastbus=0 i8042.nokbd i8042.noaux"
 )
+# A PVH dom0 needs an IOMMU, and hangs on a virtio device that bypasses it.
+_IOMMU = [
+    ("-machine", "q35"),
+    ("-device", "amd-iommu"),
+    ("-global", "virtio-pci.disable-legacy=on"),
+    ("-global", "virtio-device.iommu_platform=on"),
+]
 
 _NMI_WANTED = BOOT / "nmi-wanted"
 _NMI_COUNT = BOOT / "nmi-count"
@@ -35,13 +43,22 @@ _PAUSED = BOOT / "paused"
 _Monitor = Callable[[str, dict[str, str]], str]
 
 
-def launch(flavour: str, initrd: Path) -> None:
-    """Starts QEMU, which outlives this process. The flavour is xen, zen or linux."""
+class Model(NamedTuple):
+    """What to boot."""
+
+    flavour: str  # xen, zen or linux
+    xen: str  # A key of RELEASES.
+    dom0: str  # pv or pvh
+
+
+def launch(model: Model, initrd: Path) -> None:
+    """Starts QEMU, which outlives this process."""
     for end in DOORBELL, DOORBELL.with_suffix(".out"):
         os.mkfifo(end)
     options = [
         ("-accel", "tcg"),
-        ("-cpu", _CPU + (",family=23" if flavour == "zen" else "")),
+        *(_IOMMU if model.dom0 == "pvh" else []),
+        ("-cpu", _CPU + (",family=23" if model.flavour == "zen" else "")),
         ("-smp", "2"),
         ("-display", "none"),
         ("-serial", f"file:{CONSOLE.name}"),
@@ -50,11 +67,11 @@ def launch(flavour: str, initrd: Path) -> None:
         ("-chardev", f"pipe,id=doorbell,path={DOORBELL.stem}"),
         ("-device", "virtio-serial,max_ports=2"),
         ("-device", "virtserialport,chardev=doorbell,nr=1"),
-        _export(Path("/usr"), "usr", writable=False),
-        _export(CACHE, "rig", writable=False),
+        _export(RELEASES[model.xen].root() / "usr", "usr", writable=False),
+        _export(CACHE, "cache", writable=False),
         _export(SHARE, "share", writable=True),
         _export(EXCHANGE, "exchange", writable=True),
-        *_boot_options(flavour, initrd),
+        *_boot_options(model, initrd),
     ]
     words = [word for option in options for word in option]
     # QEMU inherits this lock, so that it is held exactly as long as QEMU lives.
@@ -77,9 +94,10 @@ def _export(folder: Path, tag: str, writable: bool) -> tuple[str, str]:
     return "-virtfs", spec if writable else spec + ",readonly=on"
 
 
-def _boot_options(flavour: str, initrd: Path) -> list[tuple[str, str]]:
-    kernel = cache.kernel(cache.HOST_KERNEL)
-    if flavour == "linux":
+def _boot_options(model: Model, initrd: Path) -> list[tuple[str, str]]:
+    release = RELEASES[model.xen]
+    kernel = release.kernel(release.linux)
+    if model.flavour == "linux":
         return [
             ("-m", "1024"),
             ("-kernel", str(kernel / "vmlinuz")),
@@ -88,11 +106,12 @@ def _boot_options(flavour: str, initrd: Path) -> list[tuple[str, str]]:
         ]
     # A multiboot module's path cannot hold a space.
     (BOOT / "vmlinux").symlink_to(kernel / "vmlinux")
-    (BOOT / "xen").symlink_to(cache.xen() / "xen")
+    (BOOT / "xen").symlink_to(release.hypervisor() / "xen")
+    dom0 = f"dom0={model.dom0} dom0_mem=1024M,max:1024M"
     return [
         ("-m", "3400"),
         ("-kernel", "xen"),
-        ("-append", f"console=com1 dom0_mem=1024M,max:1024M nmi=ignore {XEN_OPTIONS}"),
+        ("-append", f"console=com1 {dom0} nmi=ignore {XEN_OPTIONS}"),
         ("-initrd", f"vmlinux console=hvc0 panic=-1 {LINUX_OPTIONS},{initrd.name}"),
     ]
 
