@@ -11,7 +11,6 @@ setup_file() {
 	[[ -z $RIG_SKIP ]] || return 0
 	rig run 'cat /proc/kallsyms >/share/dom0.map'
 	rig run --in pv 'cat /proc/kallsyms' >"$SHARE/pv.map"
-	gcc -O1 -shared -fPIC -D_GNU_SOURCE -o "$SHARE/kill-after.so" "$BATS_TEST_DIRNAME/kill-after.c"
 }
 
 @test "a passive HVM guest gets its three rows, and KASLR is undone" {
@@ -173,10 +172,10 @@ setup_file() {
 }
 
 @test "killed after any one hypercall, it leaves a Xen on which the next start works" {
-	start_odd_guest # It has no symbols to search for, which keeps each round short.
+	start_odd_guest pv # It has no symbols to search for, which keeps each round short.
 	rig run 'xl pause odd'
 	for ((n = 1; ; n++)); do
-		rig run "KILL_AFTER=$n KILL_LOG=/root/kills LD_PRELOAD=/share/kill-after.so \
+		rig run "KILL_AFTER=$n XENOPROF_LOG=/root/kills LD_PRELOAD=/share/meddle.so \
 			sh -c 'opcontrol --start --no-vmlinux --callgraph=2 --passive-domains=odd && opcontrol --shutdown'" || true
 		(($(rig run 'wc -l </root/kills') == n)) || break
 		rig run 'opcontrol --start --no-vmlinux --passive-domains=odd && opcontrol --shutdown'

@@ -58,8 +58,10 @@ setup_file() {
 	busy=$(domain_column pv 3) idle=$(domain_column pvh 3) seconds=$(domain_column pv 5)
 	echo "# samples: busy guest $busy in $seconds CPU seconds, idle guest $idle" >&3
 	is_true "$idle < 0.05 * ($busy + $idle)"
-	# A sample is a millisecond. Only the time before the first look and after the last is missing.
-	is_true "$busy / 1000 > 0.9 * $seconds && $busy / 1000 < 1.01 * $seconds"
+	# A sample is a millisecond. Only the time before the first look and after the last is unsampled.
+	is_true "$busy / 1000 > 0.99 * $seconds && $busy / 1000 < 1.01 * $seconds"
+	is_true "$(domain_column pv 12) < 10"
+	[[ $(domain_column pv 6) == - ]]
 	is_true "$(domain_column pv 11) > 0"
 	report -l
 	run ! grep -E 'pvmlinux.*(safe_halt|default_idle)' report
@@ -97,7 +99,7 @@ follows_a_guest() {
 }
 
 @test "a 32-bit guest that is not Linux gets one row, and the reason" {
-	start_odd_guest
+	start_odd_guest pvh
 	run -0 rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
 	[[ $output == *'warning: the kernel of domain '*' (odd) has no names: '*32-bit* ]]
 	await has_row 'odd-kernel .*\(no symbols\)' -l --domain-labels=name
@@ -108,12 +110,12 @@ follows_a_guest() {
 }
 
 @test "a guest that was given by name is followed into its next boot" {
-	start_odd_guest
+	start_odd_guest pvh
 	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
 	await has_samples xen-timer 100 "$ODD"
 	first=$ODD
 	rig run 'xl destroy odd'
-	start_odd_guest
+	start_odd_guest pvh
 	((ODD != first))
 	await has_samples xen-timer 100 "$first" "$ODD"
 }

@@ -9,14 +9,17 @@ export RIG_DIR=${RIG_DIR:-$TOP_BUILDDIR/rig}
 export SHARE=$RIG_DIR/share # The machine's /share.
 PATH=$TOP_SRCDIR/tests/xen:$PATH
 
-# start_machine [--zen | --linux]: for setup_file. Where the rig cannot run, the file's tests skip.
+# start_machine [OPTION...]: as `rig start`, for setup_file. Where the rig cannot run, the file's tests skip.
 start_machine() {
+	local release=()
+
+	[[ $1 != --xen=* ]] || release=("$1")
 	export RIG_SKIP=
 	if [[ ! -x /usr/bin/python3 ]]; then
 		RIG_SKIP='python3 is not installed'
 	elif [[ $1 != --linux ]] && ! grep -q 'define HAVE_XEN' "$TOP_BUILDDIR/config.h"; then
 		RIG_SKIP='built without Xen'
-	elif RIG_SKIP=$(rig check 2>&1); then
+	elif RIG_SKIP=$(rig check "${release[@]}" 2>&1); then
 		rig start "$@"
 	fi
 }

@@ -15,6 +15,7 @@ start_host() {
 	export RIG_XEN_SYMS=$SHARE/xen-syms
 	rig run 'cp /rig/xen/xen-syms /share'
 	gcc -O1 -o "$SHARE/ring-counters" "$BATS_TEST_DIRNAME/ring-counters.c" -lxencall -lxenforeignmemory
+	gcc -O1 -shared -fPIC -D_GNU_SOURCE -o "$SHARE/meddle.so" "$BATS_TEST_DIRNAME/meddle.c"
 }
 
 ensure_guests() {
@@ -79,10 +80,14 @@ make_busy() {
 	done
 }
 
-# Starts the guest "odd", which only spins, until the test ends. Its id is in ODD.
+# start_odd_guest pv|pvh [SETTINGS]: starts the guest "odd", which only spins, until the test ends.
+# Its id is in ODD.
 start_odd_guest() {
-	gcc -m32 -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/spin32" "$BATS_TEST_DIRNAME/spin32.s"
-	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"pvh\"; memory=64; shadow_memory=8; kernel=\"/share/spin32\"'"
+	local bits=64
+
+	[[ $1 == pv ]] || bits=32
+	gcc -m$bits -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/spin$bits" "$BATS_TEST_DIRNAME/spin$bits.s"
+	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"$1\"; memory=64; shadow_memory=8; kernel=\"/share/spin$bits\"; ${2-}'"
 	ODD=$(rig run 'xl vcpu-pin odd all 0; xl domid odd')
 	export ODD
 }

@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-3.0-or-later
+# The timer beside Xen's own account of CPU time.
+
+load xen
+
+setup_file() {
+	start_host
+}
+
+teardown() {
+	[[ -z ${BURNERS[*]} ]] || kill "${BURNERS[@]}"
+	xen_teardown
+}
+
+# Takes most of the CPUs away from the emulator, until the test ends.
+load_the_host() {
+	for ((i = 0; i < 2 * $(nproc); i++)); do
+		timeout 900 sh -c 'while :; do :; done' 3>&- &
+		BURNERS+=("$!")
+	done
+}
+
+# share_by_xen NAME: its part of the CPU time that passed between the two lists in the file `lists`.
+share_by_xen() {
+	awk -v name="$1" '
+		$1 == "Name" { sign = sign ? 1 : -1; next }
+		{ all += sign * $6; own += ($1 == name) * sign * $6 }
+		END { print 100 * own / all }' lists
+}
+
+# xl gives tenths of seconds, so each share is within 100 * 4 * 0.1 / 40 = 1 point of Xen's account.
+shares_follow_xen() {
+	make_busy pv pvh
+	rig run 'xl vcpu-pin 0 all 1; busy'
+	"$@"
+	rig run "operf --system-wide --source=xen-timer --passive-domains=all \
+		sh -c 'xl list; sleep 20; xl list'" >lists
+	report --domains
+	for name in Domain-0 pv pvh hvm; do
+		echo "# $name: $(domain_column $name 4) %, by Xen $(share_by_xen $name) %; $(domain_column $name 12) % of it unsampled" >&3
+		is_true "($(domain_column $name 4) - $(share_by_xen $name)) ^ 2 < 3 ^ 2"
+	done
+	is_true "$(share_by_xen Domain-0) > 40 && $(share_by_xen pv) > 15 && $(share_by_xen pvh) > 15"
+	grep -qE '^timer: .*pvh [0-9]+ samples from [0-9]+ looks' messages
+}
+
+@test "each domain's share is its share of Xen's CPU time, on a quiet host" {
+	shares_follow_xen true
+}
+
+@test "each domain's share is its share of Xen's CPU time, on a loaded host" {
+	shares_follow_xen load_the_host
+}
+
+@test "a guest whose CPU time steps back is kept, with its names and its time" {
+	make_busy pv
+	rig run 'xl list pv; STEP_BACK=/root/steps LD_PRELOAD=/share/meddle.so \
+		opcontrol --start --source=xen-timer --passive-domains=pv >/dev/null' >lists
+	await has_reads 500
+	# Each dump lists the domains, and every second list steps back.
+	rig run 'opcontrol --dump && opcontrol --dump && opcontrol --shutdown >/dev/null; xl list pv' >>lists
+	(($(rig run 'wc -c <steps') > 100))
+	run ! rig run 'grep -E "has ended|new domain" /var/lib/oprofile/samples/oprofiled.log'
+
+	report -l
+	[[ $(top_function "pvmlinux$PV-syms") == chacha_permute ]]
+	report --domains
+	(($(grep -c " pv " report) == 1))
+	# Time that was made up for after a step back is not counted twice.
+	ran=$(awk '$1 == "pv" { ran = $6 - ran } END { print ran + 0.1 }' lists)
+	is_true "$(domain_column pv 5) <= $ran && $(domain_column pv 3) / 1000 <= $ran"
+}
+
+is_listed_anew() {
+	ODD=$(rig run 'xl domid odd') && ((ODD != $1))
+}
+
+@test "a guest that reboots is another domain, though its UUID and name stay" {
+	start_odd_guest pvh 'on_reboot="restart"'
+	first=$ODD
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
+	await has_samples xen-timer 100 "$first"
+	rig run 'xl trigger odd nmi' # It has no handler, so its CPU resets.
+	await is_listed_anew "$first"
+	await has_samples xen-timer 100 "$first" "$ODD"
+
+	rig run 'cat /var/lib/oprofile/samples/oprofiled.log' >log
+	grep "domain $first (odd) has ended" log
+	grep "following the new domain $ODD (odd)" log
+	report --domains
+	[[ $(awk '$2 == "odd" { print $1 }' report | sort -n | xargs) == "$first $ODD" ]]
+}
+
+@test "a guest that comes back with its id and its UUID is told apart by its CPU time" {
+	start_odd_guest pvh
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
+	has_run_long() { is_true "$(rig run 'xl list odd' | awk 'END { print $6 }') > 5"; }
+	await has_run_long
+	# The daemon sleeps meanwhile, and so never finds the id missing.
+	rig run 'pid=$(cat /var/lib/oprofile/lock); kill -STOP $pid
+		xl save -D odd odd.state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p odd.state
+		status=$?; kill -CONT $pid; opcontrol --dump; xl unpause odd; exit $status'
+	(($(rig run 'xl domid odd') == ODD))
+	await rig run "grep 'following the new domain $ODD' /var/lib/oprofile/samples/oprofiled.log"
+	rig run "grep 'domain $ODD (odd) has ended' /var/lib/oprofile/samples/oprofiled.log"
+}
+
+@test "a busy guest is found among more vCPUs than one hypercall asks about" {
+	start_odd_guest pv 'vcpus=70'
+	make_busy pv
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd,pvh,pv'
+	await has_samples xen-timer 500 "$ODD" "$PV"
+	await has_row "pvmlinux$PV-syms .*chacha_permute" -l
+}
