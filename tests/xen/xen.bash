@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/xen/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/xen/panics.bash
+source "$BATS_TEST_DIRNAME/panics.bash"
 
 export GUESTS=(pv pvh hvm)
 export WAIT_SECONDS=${WAIT_SECONDS:-600}
@@ -24,24 +26,11 @@ ensure_guests() {
 	rig run 'for guest in pv pvh hvm; do xl vcpu-pin $guest all 0 && xl domid $guest; done' | xargs >"$RIG_DIR/ids"
 }
 
-# QEMU now and then kills an HVM or PVH guest: see doc/testing.md.
-nested_guest_crashed() {
-	grep -qs 'Kernel panic' "$RIG_DIR"/boot/exchange/consoles/guest-{pvh,hvm,nested}.log
-}
-
 # Leaves the guests' ids in PV, PVH and HVM.
 xen_setup() {
-	local guest
-
 	rig_setup
 	BUSY=()
-	if nested_guest_crashed; then
-		rm -f "$RIG_DIR/boot/exchange/consoles/guest-nested.log"
-		for guest in pvh hvm; do
-			! grep -qs 'Kernel panic' "$RIG_DIR/boot/exchange/consoles/guest-$guest.log" || rig run "xl destroy $guest; true"
-		done
-		ensure_guests
-	fi
+	[[ -z $(panicked_guests) ]] || { forget_panics && ensure_guests; }
 	read -r PV PVH HVM <"$RIG_DIR/ids"
 }
 
@@ -51,23 +40,20 @@ xen_teardown() {
 	[[ -z $RIG_SKIP ]] || return 0
 	rig_teardown
 	for guest in "${BUSY[@]}"; do
-		rig run --in "$guest" idle || nested_guest_crashed
+		rig run --in "$guest" idle || [[ -n $(panicked_guests) ]]
 	done
 	rig run 'xl vcpu-pin 0 all all; for guest in extra nested odd; do xl destroy $guest 2>/dev/null; done; true'
-	if nested_guest_crashed; then
-		echo '# the emulator crashed a guest; the test is run again if it failed' >&3
-		export BATS_TEST_RETRIES=3
-	fi
+	judge_panics
 }
 
 setup() { xen_setup; }
 teardown() { xen_teardown; }
 
-holds_or_is_hopeless() { nested_guest_crashed || "$@"; }
+holds_or_is_hopeless() { [[ -n $(panicked_guests) ]] || "$@"; }
 
-# await COMMAND...: as wait_for, but it gives up when the emulator has crashed a guest.
+# await COMMAND...: as wait_for, but it gives up when a guest has panicked.
 await() {
-	wait_for holds_or_is_hopeless "$@" && ! nested_guest_crashed
+	wait_for holds_or_is_hopeless "$@" && [[ -z $(panicked_guests) ]]
 }
 
 # make_busy GUEST...: until the test ends.

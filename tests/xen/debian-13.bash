@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# The case for Debian 13's Xen, of which each kind of dom0 has a file: `load debian-13`.
+
+# shellcheck source=tests/xen/xen.bash
+source "$BATS_TEST_DIRNAME/xen.bash"
+
+# The emulator can take a PVH dom0 down too, so the case boots its machine itself.
+setup() { :; }
+
+teardown() {
+	local console=$RIG_DIR/boot/console.log
+
+	[[ -z $RIG_SKIP ]] || return 0
+	judge_panics || return
+	if shows_double_interrupt "$console" || shows_xen_as_dom0 "$console"; then
+		ask_for_retry dom0
+	fi
+	rig stop
+}
+
+# The README's recording, for twice as long as before. True if each guest got 60 looks.
+has_looked_enough() {
+	rig run "operf --system-wide --passive-domains=all sleep $((seconds *= 2))" || return 0
+	report --domains
+	(($(domain_column pv 13) >= 60 && $(domain_column pvh 13) >= 60))
+}
+
+# names_guests_from pv|pvh
+names_guests_from() {
+	local seconds=5 guest first
+
+	start_machine --xen=4.20 --dom0="$1"
+	rig_setup
+	[[ $(rig run 'cd /sys/hypervisor; cat version/major version/minor guest_type' | xargs) == "4 20 ${1^^}" ]]
+	# Side by side they take minutes from a PVH dom0.
+	start_guests 'pv pv'
+	start_guests 'pvh pvh'
+	rig run 'xl vcpu-pin 0 all 1; xl vcpu-pin pv all 0; xl vcpu-pin pvh all 0; opcontrol --check' >verdicts
+	grep '^xenoprof: not usable: .*use xen-timer' verdicts | grep -v -i build
+	make_busy pv pvh
+
+	await has_looked_enough
+	first=$(domain_column pv 5)
+	[[ $(domain_column pv 6) == - ]]
+	# Over a fifth of the looks find a guest in this function, so 60 all miss it once in 600,000 times.
+	report -l --domain-labels=name
+	for guest in pv pvh; do
+		grep -E " $guest-kernel +chacha_permute$" report
+	done
+
+	rig run 'operf --system-wide --passive-domains=all sleep 1'
+	report --domains
+	is_true "$(domain_column pv 5) < $first"
+}
