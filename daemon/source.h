@@ -12,6 +12,8 @@ struct op_source;
 
 struct op_source_ops {
 	enum op_source_kind kind;
+	/* Optional. Comes before any source starts, so it alone may wait for others. */
+	struct op_error *(*prepare)(struct op_source *source);
 	/* A source opens stopped, and may be started and stopped any number of times. */
 	struct op_error *(*start)(struct op_source *source);
 	struct op_error *(*stop)(struct op_source *source);

@@ -130,6 +130,9 @@ static struct op_error *stop_first(struct op_sources *sources, size_t count)
 
 struct op_error *op_sources_start(struct op_sources *sources)
 {
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->list[i]->ops->prepare)
+			OP_TRY(sources->list[i]->ops->prepare(sources->list[i]));
 	for (size_t i = 0; i < sources->count; i++) {
 		struct op_source *source = sources->list[i];
 		struct op_error *err = source->ops->start(source);

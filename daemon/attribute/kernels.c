@@ -266,11 +266,10 @@ struct op_step op_stale_step(const struct op_output *output, struct op_known_dom
 struct op_step op_shim_step(const struct op_output *output, struct op_known_domain *guest,
 			    enum op_mode mode)
 {
-	/* Its range keeps it apart from the host's Xen, whose names would be wrong for it. */
 	const struct op_image shim = {
-		.kind = OP_IMAGE_XEN,
+		.kind = OP_IMAGE_UNPLACED,
 		.domain = guest->id.id,
-		.end = 1,
+		.path = "[shim]",
 		.why_unnamed = "this is the PV shim, a second Xen inside the guest, whose symbols "
 			       "the host does not have",
 	};
@@ -283,6 +282,6 @@ struct op_step op_shim_step(const struct op_output *output, struct op_known_doma
 			"AMD processors Xen logs a stale one; record with --source=xen-timer",
 	};
 
-	return mode == OP_MODE_XEN ? bucket_step(output, &guest->shim_image, &shim)
-				   : bucket_step(output, &guest->unknown_image, &unknown);
+	return mode == OP_MODE_UNKNOWN ? bucket_step(output, &guest->unknown_image, &unknown)
+				       : bucket_step(output, &guest->shim_image, &shim);
 }

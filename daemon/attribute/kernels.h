@@ -39,7 +39,7 @@ struct op_step op_guest_step(const struct op_output *output, struct op_known_dom
 /* For a sample whose address is not to be believed. */
 struct op_step op_stale_step(const struct op_output *output, struct op_known_domain *guest,
 			     enum op_mode mode);
-/* For a sample with OP_SAMPLE_SHIM, whose @mode is Xen's or unknown. */
+/* For a sample with OP_SAMPLE_SHIM, which is in the shim unless its @mode is unknown. */
 struct op_step op_shim_step(const struct op_output *output, struct op_known_domain *guest,
 			    enum op_mode mode);
 

@@ -16,7 +16,8 @@ static bool is_same_domain(const struct op_domain_state *known, const struct op_
 	bool has_restarted = now->cpu_ns + MAX_STEP_BACK_NS < known->cpu_ns &&
 			     now->cpu_ns <= elapsed_ns * now->vcpus;
 
-	return !memcmp(known->uuid, now->uuid, sizeof(now->uuid)) && !has_restarted;
+	return known->type == now->type && !memcmp(known->uuid, now->uuid, sizeof(now->uuid)) &&
+	       !has_restarted;
 }
 
 static struct op_census_entry follow(struct op_census *census, const struct op_domain_state *state,

@@ -49,7 +49,7 @@ void op_kernel_search_run(struct op_kernel_search *search)
 	search->entry = entry.address;
 	if (search->known_entry && entry.address == search->known_entry)
 		return;
-	if (op_is_shim_address(entry.address)) {
+	if (search->guest.type == OP_DOMAIN_PVH && op_is_shim_address(entry.address)) {
 		search->error =
 			op_error_new(OP_ERR_UNSUPPORTED,
 				     "it runs under the PV shim, which hides where its kernel "

@@ -46,7 +46,8 @@ struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *po
 	struct op_error *err = NULL;
 
 	guest->searching = false;
-	guest->under_shim |= op_is_shim_address(search->entry);
+	guest->under_shim |=
+		guest->domain.type == OP_DOMAIN_PVH && op_is_shim_address(search->entry);
 	if (search->image_error && !guest->failures)
 		op_notify(notifier, OP_WARNING,
 			  "not using the --passive-images file of domain %u (%s): %s",

@@ -57,7 +57,7 @@ static bool add_sample(struct reading *reading, uint64_t address, uint8_t mode, 
 	else if (ring->under_shim && mode != OP_MODE_XEN)
 		sample.mode = OP_MODE_UNKNOWN;
 
-	if (sample.mode != mode && sample.mode != OP_MODE_KERNEL)
+	if (sample.mode == OP_MODE_UNKNOWN || (ring->under_shim && mode == OP_MODE_KERNEL))
 		sample.flags = OP_SAMPLE_SHIM;
 	else if (mode == OP_MODE_KERNEL && ring->stale)
 		sample.flags = OP_SAMPLE_STALE;

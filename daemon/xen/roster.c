@@ -14,7 +14,7 @@
 
 #define STALLED_NOTE                                                                             \
 	"xenstore took seconds to name a new guest, which is not followed until it does; check " \
-	"that xenstored runs"
+	"that xenstored runs, and takes connections"
 
 static struct op_domain describe_domain(const struct op_roster *roster,
 					const struct op_domain_state *state,
@@ -97,9 +97,14 @@ static bool is_newcomer(const struct op_roster *roster, const struct op_census_e
 
 static struct op_error *ask_about_newcomers(struct op_roster *roster)
 {
+	if (roster->unanswered &&
+	    op_clock_ns(CLOCK_MONOTONIC) < roster->lookup_ns + LOOKUP_PATIENCE_NS)
+		return NULL;
+
 	op_cleanup(op_facts_list_freep) op_facts_list *list = op_facts_list_new();
 
 	OP_TRY_ALLOC(list);
+	roster->unanswered = false;
 	op_vec_each(entry, &roster->census.entries)
 		if (is_newcomer(roster, entry))
 			OP_TRY_ALLOC(op_vec_push(
@@ -124,8 +129,9 @@ static struct op_error *admit_newcomers(struct op_roster *roster, uint64_t wait_
 	op_vec_each(facts, list) {
 		struct op_census_entry *entry = entry_of(roster, facts->id, facts->serial);
 
-		OP_TRY_ALLOC(facts->name);
-		if (!entry)
+		/* One without an answer is asked about again. */
+		roster->unanswered = !facts->name;
+		if (!entry || !facts->name)
 			continue;
 		entry->considered = true;
 		if (!is_selected(roster, facts))
@@ -223,7 +229,8 @@ static struct op_error *roster_drain(struct op_source *source, const struct op_s
 	OP_TRY(look(roster));
 	source->interval_ns = roster->lookup ? LOOKUP_POLL_NS : LOOK_INTERVAL_NS;
 	roster->next_look_ns = now_ns + source->interval_ns / 2;
-	if (roster->lookup && now_ns > roster->lookup_ns + LOOKUP_PATIENCE_NS)
+	if (roster->unanswered ||
+	    (roster->lookup && now_ns > roster->lookup_ns + LOOKUP_PATIENCE_NS))
 		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, STALLED_NOTE, 0));
 	OP_TRY(exchange_searches(roster, sink));
 
@@ -244,14 +251,20 @@ static struct op_error *roster_drain(struct op_source *source, const struct op_s
 	return NULL;
 }
 
+/* The guests that are there should be sampled from the start. */
+static struct op_error *roster_prepare(struct op_source *source)
+{
+	struct op_roster *roster = (struct op_roster *)source;
+
+	OP_TRY(look(roster));
+	return admit_newcomers(roster, LOOKUP_PATIENCE_NS);
+}
+
 static struct op_error *set_started(struct op_source *source, bool started)
 {
 	struct op_roster *roster = (struct op_roster *)source;
 	struct op_error *err = look(roster);
 
-	/* Nothing is being sampled yet, and the guests that are there should be from the start. */
-	if (started && !err)
-		err = admit_newcomers(roster, LOOKUP_PATIENCE_NS);
 	roster->started = started && !err;
 	roster->next_look_ns = 0;
 	return err;
@@ -308,6 +321,7 @@ static void roster_close(struct op_source *source)
 
 static const struct op_source_ops roster_ops = {
 	.kind = OP_SOURCE_PERF,
+	.prepare = roster_prepare,
 	.start = roster_start,
 	.stop = roster_stop,
 	.drain = roster_drain,

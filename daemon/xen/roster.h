@@ -30,6 +30,7 @@ struct op_roster {
 	struct op_census census;
 	struct op_trip *lookup; /* of the names of new domains, or NULL */
 	uint64_t lookup_ns;	/* when it began */
+	bool unanswered;	/* the last one could not reach xenstore */
 	struct op_finder *finder;
 	op_kernel_pool kernels;
 	struct op_arena arena;

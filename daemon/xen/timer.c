@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 
 #include "daemon/xen/pace.h"
+#include "daemon/xen/shim.h"
 #include "libutil/clock.h"
 
 #define NO_GUESTS_DELAY_NS (200 * OP_NS_PER_MS)
@@ -18,7 +19,10 @@
 	"groups; a longer period, or more CPU for dom0, lets it keep up"
 
 /* With more vCPUs than this, it pays to ask first which domains have run at all. */
-#define MAX_VCPUS_ASKED_BLINDLY 64
+#define MAX_VCPUS_ASKED_BLINDLY 16
+
+/* A query takes the same lock as a reading, but waits for no vCPU. So many count as one. */
+#define QUERIES_PER_READ 8
 
 struct watch {
 	struct op_guest *guest;
@@ -143,6 +147,7 @@ static struct op_error *take_sample(struct timer *timer, const struct round *rou
 				    const struct op_vcpu_registers *registers, uint32_t count)
 {
 	size_t most_callers = OP_MIN(timer->roster->settings->callgraph, OP_MAX_STACK_DEPTH - 1);
+	bool in_shim = guest->under_shim && op_is_shim_address(registers->ip);
 	uint64_t chain[OP_MAX_STACK_DEPTH];
 	struct op_record record = {
 		.type = OP_RECORD_SAMPLE,
@@ -156,14 +161,14 @@ static struct op_error *take_sample(struct timer *timer, const struct round *rou
 			.tid = OP_NONE,
 			.count = count,
 			.weight = count * timer->event.count,
-			.flags = registers->mode == OP_MODE_XEN ? OP_SAMPLE_SHIM : 0,
+			.flags = in_shim ? OP_SAMPLE_SHIM : 0,
 			.chains = { { registers->mode, 1, chain } },
 			.nr_chains = 1,
 		},
 	};
 
 	chain[0] = registers->ip;
-	if (most_callers && registers->mode == OP_MODE_KERNEL)
+	if (most_callers && registers->mode == OP_MODE_KERNEL && !in_shim)
 		record.sample.chains[0].depth =
 			add_callers(guest, registers, most_callers, chain, &record.sample.flags);
 	return op_sink_put(round->sink, &record);
@@ -312,7 +317,8 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 	timer->rounds++;
 	timer->reads += round.reads;
 	timer->sampled_ns += round.since_last_ns;
-	return arm(timer, op_pace_delay(timer->event.count, round.reads,
+	return arm(timer, op_pace_delay(timer->event.count,
+					round.reads + timer->queries.count / QUERIES_PER_READ,
 					op_clock_ns(CLOCK_MONOTONIC) - now_ns));
 }
 

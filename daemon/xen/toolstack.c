@@ -5,7 +5,7 @@
 
 static char *read_name(struct op_xenstore *store, uint32_t id)
 {
-	char *name = store ? op_xenstore_read(store, id, "name") : NULL;
+	char *name = op_xenstore_read(store, id, "name");
 
 	return name || asprintf(&name, "domain%u", id) >= 0 ? name : NULL;
 }
@@ -31,8 +31,6 @@ void op_toolstack_read(struct op_xenstore *store, op_facts_list *list)
 {
 	op_vec_each(facts, list) {
 		facts->name = read_name(store, facts->id);
-		if (!store)
-			continue;
 		facts->start_time = op_xenstore_start_time(store, facts->id);
 		facts->serves = facts->id ? read_served_guest(store, facts->id) : 0;
 		if (facts->serves)
@@ -45,7 +43,8 @@ static void read_alone(void *list)
 	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
 
 	op_error_free(op_xenstore_open(&store));
-	op_toolstack_read(store, list);
+	if (store)
+		op_toolstack_read(store, list);
 }
 
 static void discard(void *list)

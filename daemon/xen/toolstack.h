@@ -15,7 +15,7 @@ struct op_domain_facts {
 	uint64_t serial; /* for the asker */
 
 	/* Answered. */
-	char *name;	  /* NULL when out of memory */
+	char *name;	  /* NULL if there was no connection, or no memory */
 	char *start_time; /* NULL if the tool stack keeps none */
 	uint32_t serves;  /* for a stub domain, the guest whose device model it runs; else 0 */
 	char *served_name;
@@ -23,7 +23,7 @@ struct op_domain_facts {
 
 typedef OP_VEC(struct op_domain_facts) op_facts_list;
 
-/* Answers each of @list. Without a @store, domains go by their ids. */
+/* Answers each of @list. A domain that has no name there goes by its id. */
 void op_toolstack_read(struct op_xenstore *store, op_facts_list *list);
 
 /* Does the same on a connection of its own. Its job is a list from op_facts_list_new(). */

@@ -77,8 +77,8 @@ static void gives_the_shim_no_name_of_the_hosts_xen(void **state)
 	autokernel xen = put_kernel(*state, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
 
 	GUEST_SAMPLE(*state, 0, XEN(XEN_BASE + 1));
-	GUEST_SAMPLE(*state, OP_SAMPLE_SHIM, XEN(XEN_BASE + 1));
-	assert_samples(*state, "1 -: web-xen:do_mmu_update+1\n1 -: web-xen+0\n");
+	GUEST_SAMPLE(*state, OP_SAMPLE_SHIM, KERNEL(XEN_BASE + 1));
+	assert_samples(*state, "1 -: web-xen:do_mmu_update+1\n1 -: web-[shim]+0\n");
 }
 
 static void credits_a_stub_domain_to_its_guest(void **state)

@@ -61,6 +61,17 @@ static void a_new_uuid_is_a_new_guest_but_brings_no_old_cpu_time(void **state)
 	assert_int_equal(renamed->ran_ns, 0);
 }
 
+/* Whether xenoprof may follow its stack depends on the type. */
+static void a_guest_of_another_type_is_new(void **state)
+{
+	autocensus census = { 0 };
+	uint64_t serial = list(&census, 1, 300, true)->serial;
+
+	(void)state;
+	op_census_find(&census, WEB)->state.type = OP_DOMAIN_PVH;
+	assert_int_not_equal(list(&census, 1, 300, true)->serial, serial);
+}
+
 static void a_guest_that_was_missing_once_is_new(void **state)
 {
 	autocensus census = { 0 };
@@ -89,6 +100,7 @@ int main(void)
 		cmocka_unit_test(a_guest_whose_cpu_time_steps_back_is_kept),
 		cmocka_unit_test(a_reboot_into_the_same_id_and_uuid_is_told_apart),
 		cmocka_unit_test(a_new_uuid_is_a_new_guest_but_brings_no_old_cpu_time),
+		cmocka_unit_test(a_guest_of_another_type_is_new),
 		cmocka_unit_test(a_guest_that_was_missing_once_is_new),
 		cmocka_unit_test(cpu_time_counts_only_while_counting_is_on),
 	};

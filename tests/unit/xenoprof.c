@@ -164,7 +164,7 @@ static void under_the_shim_the_mode_is_right_or_unknown(void **state)
 	begin(&replay, 0);
 	replay.ring.is_hvm = replay.ring.under_shim = true;
 	log_shim_guest(&replay);
-	expect(&replay, "CYCLES u 1; CYCLES k 2; CYCLES x 3 shim; CYCLES x 4; ");
+	expect(&replay, "CYCLES u 1; CYCLES k 2; CYCLES k 3 shim; CYCLES x 4; ");
 	replay.ring.stale = true;
 	log_shim_guest(&replay);
 	expect(&replay, "CYCLES ? 1 shim; CYCLES ? 2 shim; CYCLES ? 3 shim; CYCLES x 4; ");

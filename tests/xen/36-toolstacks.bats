@@ -77,8 +77,12 @@ teardown() {
 	await has_reads 500
 	rig run 'opcontrol --shutdown'
 	report --domains
-	echo "# shim $(domain_column nested 6), kernel $(domain_column nested 7), user $(domain_column nested 8)" >&3
-	is_true "$(domain_column nested 6) > 0 && $(domain_column nested 7) > 10 && $(domain_column nested 8) > 10"
+	echo "# kernel and shim $(domain_column nested 7) %, user $(domain_column nested 8) %" >&3
+	[[ $(domain_column nested 6) == - ]]
+	is_true "$(domain_column nested 8) > 10"
+	report
+	grep -F "domain$id-[shim]" report
+	is_true "$(awk -v image="pvmlinux$id-syms" '$3 == image { print $1 }' report) > $(awk -v image="papps$id-syms" '$3 == image { print $1 }' report) / 10"
 
 	# On AMD, xenoprof does not log the address.
 	rig nmi on
