@@ -4,6 +4,7 @@
 
 #include "daemon/attribute/scan.h"
 #include "daemon/attribute/state.h"
+#include "libop/store/tally.h"
 #include "libutil/clock.h"
 
 #define RESCAN_INTERVAL_NS OP_NS_PER_S
@@ -184,8 +185,7 @@ static bool credit_guest(struct op_attributor *attributor, uint32_t id, struct o
 
 static void count_look(struct op_domain *domain, uint64_t samples)
 {
-	domain->looks++;
-	domain->look_squares += samples * samples;
+	op_looks_add(&domain->looks, &(struct op_looks){ 1, samples, samples * samples, samples });
 }
 
 /* Fills in what is known only if the sample can be of one process alone. */

@@ -308,8 +308,10 @@ static void get_coverage(struct decoder *decoder)
 	decoder->slice->setup.unfiltered = get_below(decoder, 2);
 	op_vec_each(domain, &decoder->slice->domains) {
 		domain->serves = get_u32(decoder);
-		domain->looks = get(decoder);
-		domain->look_squares = get(decoder);
+		domain->looks.count = get(decoder);
+		domain->looks.samples = get(decoder);
+		domain->looks.squares = get(decoder);
+		domain->looks.largest = get(decoder);
 	}
 }
 

@@ -383,8 +383,10 @@ static struct op_error *put_coverage(struct encoder *encoder)
 	put(encoder, encoder->slice->setup.unfiltered);
 	op_vec_each(domain, &encoder->slice->domains) {
 		put(encoder, domain->serves);
-		put(encoder, domain->looks);
-		put(encoder, domain->look_squares);
+		put(encoder, domain->looks.count);
+		put(encoder, domain->looks.samples);
+		put(encoder, domain->looks.squares);
+		put(encoder, domain->looks.largest);
 	}
 	return NULL;
 }

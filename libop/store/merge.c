@@ -103,7 +103,6 @@ static struct op_error *move_sums(struct merge *merge)
 	into->end_ns = OP_MAX(into->end_ns, from->end_ns);
 	into->sampled_ns += from->sampled_ns;
 	setup.separate |= into->setup.separate;
-	setup.unfiltered |= into->setup.unfiltered;
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
 
@@ -182,7 +181,7 @@ struct op_error *op_slice_merge_sums(struct op_slice *into, const struct op_slic
 void op_slice_write_off(struct op_slice *slice)
 {
 	op_vec_each(domain, &slice->domains) {
-		domain->looks = domain->look_squares = 0;
+		domain->looks = (struct op_looks){ 0 };
 		for (int source = 0; source < OP_NR_SOURCES; source++) {
 			uint64_t *of = domain->tally[source].of;
 

@@ -68,6 +68,13 @@ enum op_domain_type {
 	OP_DOMAIN_HVM = 3,
 };
 
+/* One look of the Xen timer stores a group of samples. The groups tell how precise those are. */
+struct op_looks {
+	uint64_t count;
+	uint64_t samples, squares; /* the sums of their sizes, and of their squared sizes */
+	uint64_t largest;
+};
+
 /* One boot of a machine or guest. Equal when @id, @name, @uuid, @boot and @local are. */
 struct op_domain {
 	uint32_t id;
@@ -80,13 +87,9 @@ struct op_domain {
 	uint32_t serves; /* for a stub domain, the id of its guest; else 0 */
 
 	/* These add up over time. */
-	uint64_t cpu_ns;    /* by Xen's own accounting, while sampling was on */
-	uint64_t paused_ns; /* an upper bound on how long the timer held its vCPUs */
-	/*
-	 * One look of the timer stores a group of samples. These are the number of groups, and the
-	 * sum of their squared sizes, which tells how precise the samples are. 0 if not recorded.
-	 */
-	uint64_t looks, look_squares;
+	uint64_t cpu_ns;       /* by Xen's own accounting, while sampling was on */
+	uint64_t paused_ns;    /* an upper bound on how long the timer held its vCPUs */
+	struct op_looks looks; /* none in a slice without the coverage section */
 	struct op_tally tally[OP_NR_SOURCES];
 };
 

@@ -89,19 +89,27 @@ void op_tally_add(struct op_tally *sum, const struct op_tally *part)
 		sum->of[i] += part->of[i];
 }
 
+void op_looks_add(struct op_looks *sum, const struct op_looks *part)
+{
+	sum->count += part->count;
+	sum->samples += part->samples;
+	sum->squares += part->squares;
+	sum->largest = OP_MAX(sum->largest, part->largest);
+}
+
 void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part)
 {
 	sum->cpu_ns += part->cpu_ns;
 	sum->paused_ns += part->paused_ns;
-	sum->looks += part->looks;
-	sum->look_squares += part->look_squares;
+	op_looks_add(&sum->looks, &part->looks);
 	for (int source = 0; source < OP_NR_SOURCES; source++)
 		op_tally_add(&sum->tally[source], &part->tally[source]);
 }
 
 void op_domain_clear_sums(struct op_domain *domain)
 {
-	domain->cpu_ns = domain->paused_ns = domain->looks = domain->look_squares = 0;
+	domain->cpu_ns = domain->paused_ns = 0;
+	domain->looks = (struct op_looks){ 0 };
 	memset(domain->tally, 0, sizeof(domain->tally));
 }
 

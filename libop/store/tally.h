@@ -18,6 +18,7 @@ bool op_outcome_is_discard(enum op_outcome outcome);
 uint64_t op_tally_lost(const struct op_tally *tally);
 uint64_t op_tally_discarded(const struct op_tally *tally);
 void op_tally_add(struct op_tally *sum, const struct op_tally *part);
+void op_looks_add(struct op_looks *sum, const struct op_looks *part);
 
 /* These concern all of a domain's fields that add up over time. */
 void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part);

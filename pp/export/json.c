@@ -8,6 +8,8 @@
 #include "pp/export/json_text.h"
 #include "pp/export/lines.h"
 #include "pp/export/walk.h"
+#include "pp/profile/looks.h"
+#include "pp/profile/unsampled.h"
 
 /* Changes only when a member goes or changes its meaning. */
 #define FORMAT_VERSION 1
@@ -112,6 +114,8 @@ static struct op_error *put_domains(struct document *doc)
 		op_json_number(doc->out, "vcpus", domain->vcpus);
 		op_json_number(doc->out, "cpu_ns", domain->cpu_ns);
 		op_json_number(doc->out, "paused_ns", domain->paused_ns);
+		if (domain->looks.count && op_domain_looks(domain))
+			op_json_number(doc->out, "looks", op_domain_looks(domain));
 		op_buffer_puts(doc->out, "}");
 	}
 	return NULL;
@@ -242,6 +246,7 @@ static struct op_error *gather_sample(void *arg, const struct op_trace *trace)
 	put_id_if_any(row, "cpu", key->cpu);
 	put_flag_if_set(row, "truncated", key->flags & OP_SAMPLE_TRUNCATED);
 	put_flag_if_set(row, "estimated", key->flags & OP_SAMPLE_ESTIMATED);
+	put_flag_if_set(row, "unsampled", op_sample_is_unsampled(doc->slice, trace->sample));
 
 	op_json_open(row, "stack", "[");
 	for (size_t i = trace->steps.count; i--;) {

@@ -6,6 +6,7 @@
 #include "pp/profile/events.h"
 #include "pp/profile/select.h"
 #include "pp/profile/stale.h"
+#include "pp/profile/surplus.h"
 #include "pp/profile/unsampled.h"
 
 /* Some samples of one slice, in its numbering. */
@@ -29,9 +30,7 @@ struct op_collector {
 	 */
 	struct op_slice *waiting;
 	struct moments waiting_timeline;
-	/* Unsampled time joins them at the end. Until then these count its nanoseconds, signed. */
-	struct moments unsampled;
-	struct op_index unsampled_index;
+	struct op_balances balances; /* their unsampled time joins those at the end */
 };
 
 struct op_error *op_collector_new(const struct op_spec *spec, const struct op_loading *loading,
@@ -61,8 +60,7 @@ void op_collector_free(struct op_collector *collector)
 	op_slice_free(collector->waiting);
 	op_vec_free(&collector->timeline);
 	op_vec_free(&collector->waiting_timeline);
-	op_vec_free(&collector->unsampled);
-	op_index_free(&collector->unsampled_index);
+	op_balances_free(&collector->balances);
 	free(collector);
 }
 
@@ -165,40 +163,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	return NULL;
 }
 
-/* Notes how much of each selected domain's CPU time in @slice has no sample. */
-static struct op_error *note_unsampled(struct op_collector *collector, const struct op_slice *slice)
-{
-	struct op_slice *data = collector->profile->data;
-	uint32_t event = op_timed_event(slice);
-
-	if (event == OP_NONE)
-		return NULL;
-
-	op_autofree int64_t *left_ns = calloc(slice->domains.count + 1, sizeof(*left_ns));
-
-	OP_TRY_ALLOC(left_ns);
-	op_unsampled_time(slice, event, left_ns);
-	for (size_t i = 0; i < slice->domains.count; i++) {
-		const struct op_domain *domain = &slice->domains.items[i];
-		struct op_sample sample = { .key = op_unsampled_key(slice, event, i) };
-
-		if (domain->type == OP_DOMAIN_NATIVE ||
-		    !op_selector_wants_context(&collector->selector, &sample))
-			continue;
-
-		struct op_moment moment = { slice->start_ns, slice->end_ns,
-					    op_slice_event(data, &slice->events.items[event]),
-					    op_slice_domain(data, domain), left_ns[i] };
-
-		OP_TRY_ALLOC(moment.event != OP_NONE && moment.domain != OP_NONE);
-		OP_TRY(count_moment(&collector->unsampled, &collector->unsampled_index, moment));
-		if (left_ns[i] > 0)
-			OP_TRY_ALLOC(op_vec_push(&collector->waiting_timeline, moment));
-	}
-	return NULL;
-}
-
-struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
+static struct op_error *add_slice(struct op_collector *collector, const struct op_slice *slice)
 {
 	op_autovec struct batch ready = { 0 }, waiting = { 0 };
 	struct op_slice *data = collector->profile->data;
@@ -207,11 +172,30 @@ struct op_error *op_collector_add(struct op_collector *collector, const struct o
 	OP_TRY(sort_out(collector, slice, &ready, &waiting));
 	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth));
 	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
-	OP_TRY(note_unsampled(collector, slice));
 	if (!waiting.count)
 		return NULL;
 	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS));
 	return add_moments(&collector->waiting_timeline, data, slice, waiting);
+}
+
+struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
+{
+	uint32_t event = op_timed_event(slice);
+	struct op_trimmed trimmed = { 0 };
+
+	if (event == OP_NONE)
+		return add_slice(collector, slice);
+	if (!collector->selector.loading->as_sampled)
+		OP_TRY(op_surplus_trim(slice, event, &trimmed));
+
+	op_autofree struct op_sample *samples = trimmed.samples;
+	struct op_slice view = *slice;
+
+	view.samples.items = samples ?: slice->samples.items;
+	collector->profile->surplus += trimmed.surplus;
+	OP_TRY(add_slice(collector, &view));
+	return op_balances_add(&collector->balances, &collector->selector, &view, event,
+			       collector->profile->data);
 }
 
 /* The profile has had these sums already, from the slices themselves. */
@@ -246,32 +230,15 @@ static struct op_error *spread_over_time(struct op_collector *collector, struct 
 	return NULL;
 }
 
-static struct op_error *add_unsampled(struct op_collector *collector)
-{
-	struct op_slice *data = collector->profile->data, *waiting = collector->waiting;
-
-	if (!collector->unsampled.count)
-		return NULL;
-	OP_TRY(op_slice_merge_sums(waiting, data));
-	op_vec_each(total, &collector->unsampled) {
-		const struct op_event *event = &data->events.items[total->event];
-		uint64_t count = (int64_t)total->count > 0 ? total->count / event->count : 0;
-		uint32_t id = op_slice_event(waiting, event);
-		uint32_t domain = op_slice_domain(waiting, &data->domains.items[total->domain]);
-
-		OP_TRY_ALLOC(id != OP_NONE && domain != OP_NONE &&
-			     (!count || op_unsampled_add(waiting, id, domain, count)));
-	}
-	return NULL;
-}
-
 static struct op_error *add_waiting(struct op_collector *collector)
 {
 	struct op_slice *data = collector->profile->data, *waiting = collector->waiting;
 	op_autovec struct batch kept = { 0 };
 	op_autovec struct moments totals = { 0 };
 
-	OP_TRY(add_unsampled(collector));
+	OP_TRY(op_balances_settle(&collector->balances, collector->profile, waiting));
+	op_vec_each(moment, &collector->balances.timeline)
+		OP_TRY_ALLOC(op_vec_push(&collector->waiting_timeline, *moment));
 	OP_TRY(op_stale_share(waiting));
 	OP_TRY(op_selector_enter(&collector->selector, waiting));
 	op_vec_each(sample, &waiting->samples)

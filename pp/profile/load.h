@@ -28,6 +28,7 @@ struct op_loading {
 	struct op_grouping grouping;
 	uint32_t merge; /* enum op_merge */
 	bool exclude_dependent;
+	bool as_sampled;   /* samples are not made to add up to Xen's CPU time */
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };
 

@@ -16,11 +16,17 @@ static uint64_t timer_samples(const struct op_domain *domain)
 	return domain->tally[OP_SOURCE_XEN_TIMER].of[OP_STORED];
 }
 
+/* Not if some of its samples are of a release that did not count them. */
+static bool has_counted_looks(const struct op_domain *domain)
+{
+	return timer_samples(domain) && domain->looks.samples >= timer_samples(domain);
+}
+
 uint64_t op_domain_looks(const struct op_domain *domain)
 {
 	/* The other sources take each sample on its own. */
 	if (timer_samples(domain))
-		return domain->looks;
+		return has_counted_looks(domain) ? domain->looks.count : 0;
 	return domain->tally[OP_SOURCE_PERF].of[OP_STORED] +
 	       domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED];
 }
@@ -31,7 +37,7 @@ static bool stands_on_looks(const struct op_slice *data, const struct op_sample 
 	const struct op_sample_key *key = &sample->key;
 	const struct op_domain *domain = &data->domains.items[key->domain];
 
-	return domain->looks && timer_samples(domain) && key->mode != OP_MODE_UNKNOWN &&
+	return has_counted_looks(domain) && key->mode != OP_MODE_UNKNOWN &&
 	       (key->source == OP_SOURCE_XEN_TIMER || key->flags & OP_SAMPLE_ESTIMATED);
 }
 
@@ -65,8 +71,8 @@ struct op_error *op_looks_say(const struct op_profile *profile, const struct op_
 		op_buffer_puts(&text, i ? ", " : "");
 		op_domain_word(&text, shares[i].domain);
 		op_buffer_printf(&text, " %" PRIu64 " samples from %" PRIu64 " look%s",
-				 timer_samples(shares[i].domain), shares[i].domain->looks,
-				 shares[i].domain->looks == 1 ? "" : "s");
+				 timer_samples(shares[i].domain), shares[i].domain->looks.count,
+				 shares[i].domain->looks.count == 1 ? "" : "s");
 	}
 	if (data->domains.count > MOST_DOMAINS_LISTED && shares[MOST_DOMAINS_LISTED].count)
 		op_buffer_puts(&text, "; opreport --domains has the others");
@@ -79,7 +85,7 @@ struct row {
 	const char *image, *function; /* the function is NULL in a report by image */
 	uint64_t count;
 	double variance;
-	bool on_looks;
+	double largest_look; /* that it may hold, in samples; 0 if it stands on no looks */
 };
 
 struct ranking {
@@ -95,19 +101,35 @@ static void ranking_free(struct ranking *ranking)
 	op_index_free(&ranking->index);
 }
 
-/*
- * How many samples came with a typical one. A count made of such groups has this many times the
- * variance of as many single samples. Estimates are the guide's groups, scaled to xenoprof's total.
+/* What one sample of the timer counts for. Estimates are the guide's, scaled to xenoprof's total.
  */
-static double group_size(const struct op_slice *data, const struct op_sample *sample)
+static double scale_of(const struct op_domain *domain, const struct op_sample *sample)
 {
-	const struct op_domain *domain = &data->domains.items[sample->key.domain];
-	double size = (double)domain->look_squares / timer_samples(domain);
+	if (!(sample->key.flags & OP_SAMPLE_ESTIMATED))
+		return 1;
+	return (double)domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED] / timer_samples(domain);
+}
 
+/* The variance of a count is the sum of the squared sizes of the groups that it came in. */
+static void add_variance(struct row *row, const struct op_domain *domain,
+			 const struct op_sample *sample)
+{
+	double scale = scale_of(domain, sample);
+	double typical_look = scale * domain->looks.squares / domain->looks.samples;
+
+	row->variance += sample->count * typical_look;
+	/* An estimate has the chance of xenoprof's own count too. */
 	if (sample->key.flags & OP_SAMPLE_ESTIMATED)
-		return 1 + size * domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED] /
-				   timer_samples(domain);
-	return size;
+		row->variance += sample->count;
+	row->largest_look = OP_MAX(row->largest_look, scale * domain->looks.largest);
+}
+
+/* Which row the largest look fell in is not stored, and any one may be little else. */
+static double variance_of(const struct row *row)
+{
+	double look = OP_MIN(row->largest_look, (double)row->count);
+
+	return OP_MAX(row->variance, look * look);
 }
 
 static struct row *row_of(struct ranking *ranking, const struct op_sample *sample)
@@ -144,12 +166,10 @@ static struct op_error *count_sample(struct ranking *ranking, const struct op_sa
 	OP_TRY_ALLOC(row);
 	ranking->total += sample->count;
 	row->count += sample->count;
-	if (stands_on_looks(data, sample)) {
-		row->on_looks = true;
-		row->variance += sample->count * group_size(data, sample);
-	} else if (!op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)])) {
+	if (stands_on_looks(data, sample))
+		add_variance(row, &data->domains.items[sample->key.domain], sample);
+	else if (!op_sample_is_unsampled(data, sample))
 		row->variance += sample->count;
-	}
 	return NULL;
 }
 
@@ -168,35 +188,37 @@ static void put_row(struct op_buffer *out, const struct row *row, uint64_t total
 			 row->function ?: "", op_share(row->count, total));
 }
 
-/* The highest pair of neighbours that lie closer together than the margin of their difference. */
-static struct op_error *warn_of_close_pair(const struct ranking *ranking,
-					   const struct op_notifier *notifier)
+/* Of the highest pair of neighbours that lie closer together than the margin of their difference.
+ */
+static void put_warning(struct op_buffer *out, const struct ranking *ranking)
 {
-	op_autobuffer struct op_buffer pair = { 0 };
-
 	for (size_t i = 1; i < OP_MIN(ranking->rows.count, TOP_ROWS); i++) {
 		const struct row *upper = &ranking->rows.items[i - 1], *lower = upper + 1;
-		double margin = DEVIATIONS_FOR_95_PERCENT * sqrt(upper->variance + lower->variance);
+		double margin =
+			DEVIATIONS_FOR_95_PERCENT * sqrt(variance_of(upper) + variance_of(lower));
 
-		if (!(upper->on_looks || lower->on_looks) || upper->count - lower->count >= margin)
+		if (!(upper->largest_look || lower->largest_look) ||
+		    upper->count - lower->count >= margin)
 			continue;
-		put_row(&pair, upper, ranking->total);
-		op_buffer_puts(&pair, " and ");
-		put_row(&pair, lower, ranking->total);
-		op_notify(notifier, OP_WARNING,
-			  "the order of %s may be chance: the margin of their difference is %.1f "
-			  "points, at 95 %% confidence; record for longer to narrow it",
-			  op_buffer_text(&pair), 100 * margin / ranking->total);
-		break;
+		op_buffer_puts(out, "the order of ");
+		put_row(out, upper, ranking->total);
+		op_buffer_puts(out, " and ");
+		put_row(out, lower, ranking->total);
+		op_buffer_printf(
+			out,
+			" may be chance: the margin of their difference is %.1f points, at "
+			"95 %% confidence; record for longer to narrow it",
+			100 * margin / ranking->total);
+		return;
 	}
-	return op_buffer_check(&pair);
 }
 
-struct op_error *op_looks_warn_of_order(const struct op_profile *profile,
+struct op_error *op_looks_warn_of_order(struct op_profile *profile,
 					const struct op_notifier *notifier)
 {
 	op_cleanup(ranking_free) struct ranking ranking = { .profile = profile };
-	const struct op_slice *data = profile->data;
+	op_autobuffer struct op_buffer warning = { 0 };
+	struct op_slice *data = profile->data;
 	bool on_looks = false;
 
 	/* Rows are in the order of the first event. */
@@ -208,5 +230,10 @@ struct op_error *op_looks_warn_of_order(const struct op_profile *profile,
 		if (!sample->key.event)
 			OP_TRY(count_sample(&ranking, sample));
 	op_vec_sort(&ranking.rows, largest_row_first);
-	return warn_of_close_pair(&ranking, notifier);
+	put_warning(&warning, &ranking);
+	if (!warning.size)
+		return op_buffer_check(&warning);
+	op_notify(notifier, OP_WARNING, "%s", op_buffer_text(&warning));
+	OP_TRY_ALLOC(op_slice_note(data, OP_NOTE_WARNING, op_buffer_text(&warning), 0));
+	return op_buffer_check(&warning);
 }

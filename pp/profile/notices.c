@@ -139,8 +139,7 @@ static void say_unsampled(const struct op_slice *data, const struct op_notifier 
 
 	op_vec_each(sample, &data->samples) {
 		total[sample->key.event] += sample->count;
-		if (sample->key.mode == OP_MODE_UNKNOWN &&
-		    op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)]))
+		if (op_sample_is_unsampled(data, sample))
 			unsampled[sample->key.event] += sample->count;
 	}
 	for (size_t i = 0; i < data->events.count; i++)
@@ -153,12 +152,57 @@ static void say_unsampled(const struct op_slice *data, const struct op_notifier 
 			  worst);
 }
 
+/* What the samples make of Xen's accounting, where no [unsampled] row shows it. */
+static void say_misfit(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	uint64_t cpu_ns = 0, unshown_ns = 0;
+
+	for (size_t i = 0; profile->coverage && i < profile->data->domains.count; i++) {
+		cpu_ns += profile->coverage[i].cpu_ns;
+		unshown_ns += profile->coverage[i].unshown_ns;
+	}
+	if (op_share(unshown_ns, cpu_ns) > NOTABLE_UNSAMPLED_PERCENT)
+		op_notify(
+			notifier, OP_WARNING,
+			"%.1f %% of the CPU time that Xen accounts has no sample, and so no CPU or "
+			"thread; --merge=cpu,tgid shows it, and corrects the domains' shares",
+			op_share(unshown_ns, cpu_ns));
+	if (profile->surplus)
+		op_notify(notifier, OP_NOTICE,
+			  "%" PRIu64 " of dom0's samples are left out, evenly: they exceed its CPU "
+			  "time, since perf's timer runs on while dom0 waits for a CPU",
+			  profile->surplus);
+}
+
+/* Counters cannot be held against CPU time, but a busy domain with no sample at all was missed. */
+static void say_unseen(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	uint64_t cpu_ns = 0;
+
+	op_vec_each(domain, &profile->data->domains)
+		cpu_ns += domain->cpu_ns;
+	op_vec_each(domain, &profile->data->domains) {
+		uint64_t taken = 0;
+
+		for (int source = 0; source < OP_NR_SOURCES; source++)
+			taken += domain->tally[source].of[OP_TAKEN];
+		if (!profile->coverage && !taken && domain->cpu_ns >= OP_NS_PER_S &&
+		    op_share(domain->cpu_ns, cpu_ns) > NOTABLE_UNSAMPLED_PERCENT)
+			op_notify(notifier, OP_WARNING,
+				  "domain %" PRIu32 " (%s) ran for %.1f s and has no sample; "
+				  "--source=xen-timer accounts for all CPU time",
+				  domain->id, domain->name, (double)domain->cpu_ns / OP_NS_PER_S);
+	}
+}
+
 struct op_error *op_notices_recording(const struct op_profile *profile,
 				      const struct op_notifier *notifier)
 {
 	OP_TRY(say_notes(profile->data, notifier));
 	say_losses(profile, notifier);
 	say_unsampled(profile->data, notifier);
+	say_misfit(profile, notifier);
+	say_unseen(profile, notifier);
 	OP_TRY(op_looks_say(profile, notifier));
 	return say_stale(profile->data, notifier);
 }

@@ -11,6 +11,7 @@ void op_profile_free(struct op_profile *profile)
 	op_vec_free(&profile->folders);
 	op_strings_free(&profile->strings);
 	free(profile->labels);
+	free(profile->coverage);
 	free(profile->representative);
 	free(profile);
 }

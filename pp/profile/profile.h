@@ -15,6 +15,12 @@ struct op_moment {
 	uint64_t count;
 };
 
+/* Of one domain, over the slices in which its samples should add up to its CPU time. */
+struct op_coverage {
+	uint64_t cpu_ns, unsampled_ns;
+	uint64_t unshown_ns; /* unsampled time that is selected, but fits no column */
+};
+
 struct op_profile {
 	/*
 	 * For reading only. Each event has samples and is a column of its own, and none is a guide:
@@ -23,6 +29,8 @@ struct op_profile {
 	struct op_slice *data;
 	OP_VEC(struct op_moment) timeline; /* oldest first */
 	struct op_label *labels;	   /* by image */
+	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
+	uint64_t surplus;		   /* dom0's samples beyond its CPU time, left out */
 	struct op_names *names;		   /* NULL until op_profile_name() */
 	/*
 	 * By function: the first one with the same full label and name and address, which stands

@@ -103,16 +103,36 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
 				  struct op_profile **profile)
 {
+	op_profile_free(op_steal(*profile));
+	return op_profile_load(spec, &request->loading, &request->progress, profile);
+}
+
+static struct op_error *review_side(struct op_request *request, const struct op_spec *spec,
+				    const struct op_profile *profile)
+{
 	op_autobuffer struct op_buffer accounts = { 0 };
 
-	OP_TRY(op_profile_load(spec, &request->loading, &request->progress, profile));
-	OP_TRY(op_notices_recording(*profile, &request->progress.notifier));
+	OP_TRY(op_notices_recording(profile, &request->progress.notifier));
 	if (request->stats) {
-		op_notices_accounts(*profile, &accounts);
+		op_notices_accounts(profile, &accounts);
 		OP_TRY(op_buffer_check(&accounts));
 		fputs(op_buffer_text(&accounts), request->cli.messages);
 	}
-	return (*profile)->data->samples.count ? NULL : refuse_empty(request, spec, *profile);
+	return profile->data->samples.count ? NULL : refuse_empty(request, spec, profile);
+}
+
+/* Unsampled time on one side alone would make every function of that side seem to have shrunk. */
+static struct op_error *make_sides_alike(struct op_request *request)
+{
+	if (!request->baseline->coverage == !request->profile->coverage)
+		return NULL;
+	op_notify(
+		&request->progress.notifier, OP_NOTICE,
+		"only one side of the diff knows its unsampled time, so both are shown as sampled");
+	request->loading.as_sampled = true;
+	return request->profile->coverage
+		       ? load_side(request, &request->specs.current, &request->profile)
+		       : load_side(request, &request->specs.baseline, &request->baseline);
 }
 
 struct op_error *op_request_load(struct op_request *request)
@@ -123,7 +143,12 @@ struct op_error *op_request_load(struct op_request *request)
 				    request->cli.command->name);
 	if (request->specs.diff)
 		OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
-	return load_side(request, &request->specs.current, &request->profile);
+	OP_TRY(load_side(request, &request->specs.current, &request->profile));
+	if (request->specs.diff) {
+		OP_TRY(make_sides_alike(request));
+		OP_TRY(review_side(request, &request->specs.baseline, request->baseline));
+	}
+	return review_side(request, &request->specs.current, request->profile);
 }
 
 static struct op_error *name_side(struct op_request *request, struct op_profile *profile)

@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/unsampled.h"
 
+#include "libop/store/merge.h"
+
+void op_balances_free(struct op_balances *balances)
+{
+	op_vec_free(&balances->list);
+	op_index_free(&balances->index);
+	op_vec_free(&balances->timeline);
+}
+
 uint32_t op_timed_event(const struct op_slice *slice)
 {
 	/* The recorder gives the first time event to the guests, and any other to dom0 alone. */
@@ -14,46 +23,161 @@ uint32_t op_timed_event(const struct op_slice *slice)
 	return OP_NONE;
 }
 
-void op_unsampled_time(const struct op_slice *slice, uint32_t event, int64_t *ret_ns)
+/* Only within one stored slice does an id name one guest: a host that reboots uses it again. */
+static uint32_t served_guest(const struct op_slice *slice, const struct op_domain *stub)
 {
-	/* Unsigned, since a damaged profile can make these wrap. */
-	uint64_t *left_ns = (uint64_t *)ret_ns;
-
-	for (size_t i = 0; i < slice->domains.count; i++)
-		left_ns[i] = slice->domains.items[i].cpu_ns;
-	op_vec_each(sample, &slice->samples)
-		if (sample->key.event == event)
-			left_ns[sample->key.domain] -= sample->weight;
+	for (size_t i = 0; stub->serves && i < slice->domains.count; i++)
+		if (slice->domains.items[i].id == stub->serves)
+			return i;
+	return OP_NONE;
 }
 
-struct op_sample_key op_unsampled_key(const struct op_slice *slice, uint32_t event, uint32_t domain)
+static struct op_sample_key unsampled_key(const struct op_slice *slice, uint32_t event,
+					  uint32_t domain, uint32_t serves)
 {
-	const struct op_domain *own = &slice->domains.items[domain];
 	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
 
 	key.domain = domain;
+	key.serves = serves;
 	key.event = event;
-	key.source = own->local ? OP_SOURCE_PERF : OP_SOURCE_XEN_TIMER;
+	key.source = slice->domains.items[domain].local ? OP_SOURCE_PERF : OP_SOURCE_XEN_TIMER;
 	key.mode = OP_MODE_UNKNOWN;
-	op_vec_each(other, &slice->domains)
-		if (own->serves && other->id == own->serves)
-			key.serves = other - slice->domains.items;
 	return key;
 }
 
-bool op_unsampled_add(struct op_slice *slice, uint32_t event, uint32_t domain, uint64_t count)
+static enum op_unsampled_use use_of(struct op_selector *selector, const struct op_slice *slice,
+				    struct op_sample_key key)
 {
+	uint32_t separate = slice->setup.separate, merge = selector->loading->merge;
+
+	if (selector->loading->as_sampled ||
+	    !op_selector_wants_context(selector, &(struct op_sample){ .key = key }))
+		return OP_UNSAMPLED_NOT_SELECTED;
+	/* It would get a column of its own, and shift those that scripts read. */
+	if ((separate & OP_SEPARATE_CPU && !(merge & OP_MERGE_CPU)) ||
+	    (separate & OP_SEPARATE_THREAD && !(merge & OP_MERGE_TGID)))
+		return OP_UNSAMPLED_NO_COLUMN;
+	return OP_UNSAMPLED_AS_ROW;
+}
+
+static struct op_error *add_balance(struct op_balances *balances, struct op_balance part)
+{
+	uint64_t hash = op_hash(part.event, part.domain);
+
+	OP_TRY_ALLOC(op_vec_reserve(&balances->list, balances->list.count + 1) &&
+		     balances->list.items);
+	op_index_each(id, &balances->index, hash) {
+		struct op_balance *sum = &balances->list.items[id];
+
+		if (sum->event != part.event || sum->domain != part.domain || sum->use != part.use)
+			continue;
+		sum->cpu_ns += part.cpu_ns;
+		sum->sampled_ns += part.sampled_ns;
+		if (sum->serves == OP_NONE)
+			sum->serves = part.serves;
+		return NULL;
+	}
+	OP_TRY_ALLOC(op_index_add(&balances->index, hash, balances->list.count));
+	balances->list.items[balances->list.count++] = part;
+	return NULL;
+}
+
+static uint64_t shortfall_ns(const struct op_balance *balance)
+{
+	return balance->cpu_ns - OP_MIN(balance->cpu_ns, balance->sampled_ns);
+}
+
+/* The position in @into of the domain at @position in @from, which @into has already. */
+static uint32_t domain_in(struct op_slice *into, const struct op_slice *from, uint32_t position)
+{
+	return position == OP_NONE ? OP_NONE
+				   : op_slice_domain(into, &from->domains.items[position]);
+}
+
+struct op_error *op_balances_add(struct op_balances *balances, struct op_selector *selector,
+				 const struct op_slice *slice, uint32_t event,
+				 struct op_slice *data)
+{
+	op_autofree uint64_t *sampled_ns = calloc(slice->domains.count + 1, sizeof(*sampled_ns));
+
+	OP_TRY_ALLOC(sampled_ns);
+	op_vec_each(sample, &slice->samples)
+		if (sample->key.event == event)
+			sampled_ns[sample->key.domain] += sample->weight;
+	for (size_t i = 0; i < slice->domains.count; i++) {
+		const struct op_domain *domain = &slice->domains.items[i];
+
+		/* Xen keeps no account of it, or was not asked for one. */
+		if (domain->local && !domain->cpu_ns)
+			continue;
+
+		uint32_t serves = served_guest(slice, domain);
+		struct op_balance part = {
+			.event = op_slice_event(data, &slice->events.items[event]),
+			.domain = domain_in(data, slice, i),
+			.serves = domain_in(data, slice, serves),
+			.use = use_of(selector, slice, unsampled_key(slice, event, i, serves)),
+			.cpu_ns = domain->cpu_ns,
+			.sampled_ns = sampled_ns[i],
+		};
+		struct op_moment moment = { slice->start_ns, slice->end_ns, part.event, part.domain,
+					    shortfall_ns(&part) };
+
+		OP_TRY_ALLOC(part.event != OP_NONE && part.domain != OP_NONE);
+		OP_TRY(add_balance(balances, part));
+		if (part.use == OP_UNSAMPLED_AS_ROW && moment.count)
+			OP_TRY_ALLOC(op_vec_push(&balances->timeline, moment));
+	}
+	return NULL;
+}
+
+static struct op_error *add_row(struct op_slice *into, const struct op_slice *data,
+				const struct op_balance *balance)
+{
+	const struct op_event *event = &data->events.items[balance->event];
+	uint64_t count = shortfall_ns(balance) / event->count;
+
+	if (!count)
+		return NULL;
+
+	uint32_t domain = domain_in(into, data, balance->domain);
+	uint32_t event_id = op_slice_event(into, event);
+
+	OP_TRY_ALLOC(domain != OP_NONE && event_id != OP_NONE);
+
+	struct op_sample_key key =
+		unsampled_key(into, event_id, domain, domain_in(into, data, balance->serves));
 	const struct op_image image = { OP_IMAGE_UNPLACED, .domain = domain, .path = OP_UNSAMPLED };
-	struct op_frame frame = { op_slice_image(slice, &image),
-				  op_slice_symbol(slice, 0, 1, OP_UNSAMPLED), 0 };
-	struct op_sample_key key = op_unsampled_key(slice, event, domain);
+	struct op_frame frame = { op_slice_image(into, &image),
+				  op_slice_symbol(into, 0, 1, OP_UNSAMPLED), 0 };
 
-	if (frame.image == OP_NONE || frame.symbol == OP_NONE)
-		return false;
+	OP_TRY_ALLOC(frame.image != OP_NONE && frame.symbol != OP_NONE);
 
-	uint32_t id = op_slice_named_frame(slice, &frame);
+	uint32_t frame_id = op_slice_named_frame(into, &frame);
 
-	key.stack = id == OP_NONE ? OP_NONE : op_slice_stack(slice, OP_NONE, id);
-	return key.stack != OP_NONE &&
-	       op_slice_count(slice, &key, count, count * slice->events.items[event].count);
+	key.stack = frame_id == OP_NONE ? OP_NONE : op_slice_stack(into, OP_NONE, frame_id);
+	OP_TRY_ALLOC(key.stack != OP_NONE &&
+		     op_slice_count(into, &key, count, count * event->count));
+	return NULL;
+}
+
+struct op_error *op_balances_settle(const struct op_balances *balances, struct op_profile *profile,
+				    struct op_slice *into)
+{
+	if (!balances->list.count)
+		return NULL;
+	profile->coverage = calloc(profile->data->domains.count, sizeof(*profile->coverage));
+	OP_TRY_ALLOC(profile->coverage);
+	OP_TRY(op_slice_merge_sums(into, profile->data));
+	op_vec_each(balance, &balances->list) {
+		struct op_coverage *coverage = &profile->coverage[balance->domain];
+
+		coverage->cpu_ns += balance->cpu_ns;
+		coverage->unsampled_ns += shortfall_ns(balance);
+		if (balance->use == OP_UNSAMPLED_NO_COLUMN)
+			coverage->unshown_ns += shortfall_ns(balance);
+		else if (balance->use == OP_UNSAMPLED_AS_ROW)
+			OP_TRY(add_row(into, profile->data, balance));
+	}
+	return NULL;
 }

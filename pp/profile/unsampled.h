@@ -5,9 +5,31 @@
  */
 #pragma once
 
-#include "libop/store/slice.h"
+#include "pp/profile/select.h"
 
 #define OP_UNSAMPLED "[unsampled]"
+
+/* One domain's account for one event. All three positions are the profile's. */
+struct op_balance {
+	uint32_t event, domain;
+	uint32_t serves; /* for a stub domain */
+	enum op_unsampled_use {
+		OP_UNSAMPLED_AS_ROW,
+		OP_UNSAMPLED_NOT_SELECTED,
+		OP_UNSAMPLED_NO_COLUMN, /* columns are CPUs or threads, and it is of none */
+	} use;
+	/* Over all slices, since the timer may hand a sample over in the one after it was earned.
+	 */
+	uint64_t cpu_ns, sampled_ns;
+};
+
+struct op_balances {
+	OP_VEC(struct op_balance) list;
+	struct op_index index;
+	OP_VEC(struct op_moment) timeline; /* counts the nanoseconds that rows are short of */
+};
+
+void op_balances_free(struct op_balances *balances);
 
 /*
  * The event whose samples in @slice should add up to each domain's CPU time, or OP_NONE. Only time
@@ -15,21 +37,24 @@
  */
 uint32_t op_timed_event(const struct op_slice *slice);
 
-/*
- * Sets @ret_ns, by domain of @slice, to the CPU time less the time of the samples of @event. It can
- * be negative: the timer may hand a sample over in the slice after the one in which it was earned.
- */
-void op_unsampled_time(const struct op_slice *slice, uint32_t event, int64_t *ret_ns);
+/* Takes the timed @event of @slice, which @selector has entered and @data has been merged with. */
+op_must_check struct op_error *op_balances_add(struct op_balances *balances,
+					       struct op_selector *selector,
+					       const struct op_slice *slice, uint32_t event,
+					       struct op_slice *data);
 
-/* The key, without a stack, that the unsampled time of @domain has in @slice. */
-struct op_sample_key op_unsampled_key(const struct op_slice *slice, uint32_t event,
-				      uint32_t domain);
+/* Sets the coverage of @profile, and adds the samples for its unsampled time to @into. */
+op_must_check struct op_error *op_balances_settle(const struct op_balances *balances,
+						  struct op_profile *profile,
+						  struct op_slice *into);
 
-/* Adds @count unsampled periods to @slice. False when out of memory. */
-op_must_check bool op_unsampled_add(struct op_slice *slice, uint32_t event, uint32_t domain,
-				    uint64_t count);
-
-static inline bool op_image_is_unsampled(const struct op_image *image)
+static inline bool op_sample_is_unsampled(const struct op_slice *slice,
+					  const struct op_sample *sample)
 {
+	if (sample->key.mode != OP_MODE_UNKNOWN)
+		return false;
+
+	const struct op_image *image = &slice->images.items[op_sample_image(slice, sample)];
+
 	return image->kind == OP_IMAGE_UNPLACED && !strcmp(image->path, OP_UNSAMPLED);
 }

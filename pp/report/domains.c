@@ -2,7 +2,6 @@
 /* A row for each domain: its samples by mode, Xen's accounting, and what dom0 did for it. */
 #include "libutil/clock.h"
 #include "pp/profile/looks.h"
-#include "pp/profile/unsampled.h"
 #include "pp/report/amounts.h"
 #include "pp/report/cells.h"
 #include "pp/report/report.h"
@@ -22,8 +21,10 @@ enum width {
 struct row {
 	const struct op_domain *domain; /* one of its boots */
 	struct op_amounts amounts, modes[OP_NR_MODES];
-	struct op_amounts device_model, back_ends, unsampled;
+	struct op_amounts device_model, back_ends;
 	uint64_t cpu_ns, paused_ns, looks;
+	bool lacks_looks; /* it has samples whose looks were not counted */
+	struct op_coverage coverage;
 };
 
 struct table {
@@ -32,7 +33,7 @@ struct table {
 	OP_VEC(struct row) rows;
 	struct op_index index;
 	struct op_amounts seeing_xen; /* the samples of a source that can */
-	bool has_coverage;	      /* some domain has looks of the timer, or unsampled time */
+	bool has_coverage;	      /* some domain's looks or unsampled time are known */
 };
 
 static void free_table(struct table *table)
@@ -63,10 +64,21 @@ static uint32_t row_of(struct table *table, const struct op_domain *domain)
 
 static void add_accounts(struct table *table, struct row *row, const struct op_domain *domain)
 {
+	const struct op_profile *profile = table->report->request->profile;
+	uint64_t looks = op_domain_looks(domain);
+
 	row->cpu_ns += domain->cpu_ns;
 	row->paused_ns += domain->paused_ns;
-	row->looks += op_domain_looks(domain);
-	table->has_coverage |= domain->looks > 0;
+	row->looks += looks;
+	row->lacks_looks |= !looks && domain->tally[OP_SOURCE_XEN_TIMER].of[OP_STORED];
+	table->has_coverage |= domain->looks.count || profile->coverage;
+	if (!profile->coverage)
+		return;
+
+	const struct op_coverage *own = &profile->coverage[domain - profile->data->domains.items];
+
+	row->coverage.cpu_ns += own->cpu_ns;
+	row->coverage.unsampled_ns += own->unsampled_ns;
 }
 
 /* Sets @rows, by domain, to the position of its row, or to OP_NONE if it was not asked for. */
@@ -106,7 +118,7 @@ static struct op_error *add_sample(struct table *table, enum op_side side, const
 {
 	const struct op_slice *data = op_side_profile(table->report->request, side)->data;
 	const struct op_sample_key *key = &sample->key;
-	struct op_amounts *sums[6];
+	struct op_amounts *sums[5];
 	size_t nr_sums = 0;
 
 	if (op_sample_sees_xen(sample))
@@ -117,10 +129,6 @@ static struct op_error *add_sample(struct table *table, enum op_side side, const
 		sums[nr_sums++] = &table->ledger.total;
 		sums[nr_sums++] = &row->amounts;
 		sums[nr_sums++] = &row->modes[key->mode];
-		if (op_image_is_unsampled(&data->images.items[op_sample_image(data, sample)])) {
-			sums[nr_sums++] = &row->unsampled;
-			table->has_coverage |= side == OP_NEW;
-		}
 	}
 	if (key->serves != OP_NONE && rows[key->serves] != OP_NONE) {
 		struct row *row = &table->rows.items[rows[key->serves]];
@@ -204,6 +212,7 @@ static void put_split(struct op_cells *line, const struct table *table, const st
 	enum op_side side = row->amounts.of[OP_NEW] ? OP_NEW : OP_OLD;
 	uint64_t all = op_amount(&row->amounts, side, column);
 	uint64_t known = all - op_amount(&row->modes[OP_MODE_UNKNOWN], side, column);
+	bool is_idle = !all && row->cpu_ns < OP_NS_PER_S;
 
 	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--) {
 		uint64_t count = op_amount(&row->modes[mode], side, column);
@@ -211,28 +220,21 @@ static void put_split(struct op_cells *line, const struct table *table, const st
 				 !op_amount(&table->seeing_xen, side, column);
 
 		op_cells_text(line, NUMBER_WIDTH,
-			      is_unseen || (all && !known) ? "-"
-							   : op_percent_of(count, known).text);
+			      is_unseen || (!is_idle && !known) ? "-"
+								: op_percent_of(count, known).text);
 	}
 	op_cells_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
 	op_cells_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
 }
 
-static void put_coverage(struct op_cells *line, const struct table *table, const struct row *row)
+static void put_coverage(struct op_cells *line, const struct row *row)
 {
-	const struct op_profile *profile = table->report->request->profile;
-	uint32_t event = op_timed_event(profile->data);
-	uint64_t all = 0, unsampled = 0;
+	bool covers_all = row->cpu_ns && row->coverage.cpu_ns == row->cpu_ns;
 
-	for (size_t i = 0; i < table->ledger.columns.list.count; i++) {
-		if (table->ledger.columns.list.items[i].at[OP_AXIS_EVENT] != event)
-			continue;
-		all += op_amount(&row->amounts, OP_NEW, i);
-		unsampled += op_amount(&row->unsampled, OP_NEW, i);
-	}
-	op_cells_text(line, UNSAMPLED_WIDTH, all ? op_percent_of(unsampled, all).text : "-");
-	/* Samples without looks are of a release that did not count them. */
-	if (row->amounts.of[OP_NEW] && (row->looks || all == unsampled))
+	op_cells_text(line, UNSAMPLED_WIDTH,
+		      covers_all ? op_percent_of(row->coverage.unsampled_ns, row->cpu_ns).text
+				 : "-");
+	if (row->amounts.of[OP_NEW] && !row->lacks_looks)
 		op_cells_number(line, NUMBER_WIDTH, row->looks);
 	else
 		op_cells_text(line, NUMBER_WIDTH, "-");
@@ -259,7 +261,7 @@ static void write_row(struct op_cells *line, const struct table *table, const st
 		put_split(line, table, row, i);
 	put_seconds(line, PAUSED_WIDTH, row, row->paused_ns);
 	if (table->has_coverage)
-		put_coverage(line, table, row);
+		put_coverage(line, row);
 	op_cells_end_line(line);
 }
 

@@ -200,8 +200,10 @@ static struct op_error *add_sample(struct script *script)
 
 	uint64_t looks = number(setting(script, "looks"), 0);
 
-	domain_in_force(script)->looks += looks;
-	domain_in_force(script)->look_squares += looks ? count * count / looks : 0;
+	if (looks)
+		op_looks_add(
+			&domain_in_force(script)->looks,
+			&(struct op_looks){ looks, count, count * count / looks, count / looks });
 	domain_in_force(script)->tally[key.source].of[OP_TAKEN] += count;
 	domain_in_force(script)->tally[key.source].of[OP_STORED] += count;
 	OP_TRY_ALLOC(

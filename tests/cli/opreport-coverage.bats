@@ -90,6 +90,89 @@ two_functions_script() {
 	done
 }
 
+@test "unsampled% does not depend on what is selected, and is not claimed for part of the time" {
+	coverage_script | make_profile
+	[[ $(report --domains vmlinux | awk '$2 == "Domain-0" { print $3, $12 }') == '100 80.0000' ]]
+	{ coverage_script && coverage_script unfiltered=0; } | make_profile mixed
+	[[ $(report --domains session:mixed | awk '$2 == "Domain-0" { print $12 }') == - ]]
+}
+
+@test "a report by CPU gains no column for unsampled time, and says how to see it" {
+	coverage_script 'unfiltered=1 separate=8' | sed -E '/^[0-9]+ kernel/s/$/ cpu=0/' | make_profile
+	expect_rows <<-EOF
+		300 75.0000 pvmlinux2-syms
+		100 25.0000 vmlinux
+	EOF
+	grep 'warning: 60.0 % of the CPU time .* --merge=cpu,tgid shows it' errors
+	report --merge=cpu,tgid | grep -E '^ +400 +40.0000 \[unsampled\]'
+}
+
+@test "a diff with a profile that cannot know its unsampled time shows both as sampled" {
+	coverage_script unfiltered=0 | make_profile old
+	coverage_script | make_profile
+	expect_rows '{' session:old '}' '{' session:current '}' <<-EOF
+		300 75.0000 0 pvmlinux2-syms
+		100 25.0000 0 vmlinux
+	EOF
+	grep 'only one side of the diff knows its unsampled time' errors
+}
+
+@test "a stub domain's unsampled time goes to its own guest, though another gets that id later" {
+	make_profile earlier <<-EOF
+		setup unfiltered=1
+		event TIMER 1000000 ns
+		domain 4 web hvm cpu-ms=100
+		domain 5 web-dm pv cpu-ms=500 serves=4
+		slice 1 2
+	EOF
+	make_profile later <<-EOF
+		setup unfiltered=1
+		event TIMER 1000000 ns
+		domain 4 db hvm cpu-ms=100 boot=2
+		slice 3 4
+	EOF
+	[[ $(report --domains -n session:earlier,later | awk '{ print $2, $9 }' | xargs) == 'web-dm 0 db 0 web 500' ]]
+}
+
+# shared_cpu_script MS: dom0 ran for so long beside a guest, and has samples for 1,000 ms.
+shared_cpu_script() {
+	cat <<-EOF
+		setup unfiltered=1
+		event TIMER 1000000 ns
+		domain 0 Domain-0 pv cpu-ms=$1
+		image kernel kernel
+		800 kernel:netback
+		200 kernel:copy
+		source xen-timer
+		domain 2 web01 hvm cpu-ms=750
+		image kernel2 kernel
+		750 kernel2:serve
+		slice 1 2
+	EOF
+}
+
+@test "dom0's samples beyond its CPU time are left out evenly, unless chance explains them" {
+	shared_cpu_script 250 | make_profile surplus
+	expect_rows -l session:surplus <<-EOF
+		750 75.0000 pvmlinux2-syms serve
+		200 20.0000 vmlinux netback
+		50 5.0000 vmlinux copy
+	EOF
+	grep "^750 of dom0's samples are left out" errors
+
+	# Three deviations of 1,000 samples are 95. With no CPU time at all, Xen was not asked.
+	for ms in 910 0; do
+		shared_cpu_script $ms | make_profile "ms$ms"
+		expect_rows "session:ms$ms" vmlinux <<<'1000 100.000 vmlinux'
+	done
+}
+
+@test "a busy domain that a counter never sampled is named" {
+	coverage_script unfiltered=1 'CYCLES 100000 cycles' | sed s/cpu-ms=200/cpu-ms=6400/ | make_profile
+	[[ $(report --domains 2>errors | awk '$2 == "db" { print $3, $6, $7, $8 }') == '0 - - -' ]]
+	[[ $(grep 'has no sample' errors) == 'warning: domain 3 (db) ran for 6.4 s and has no sample; '* ]]
+}
+
 @test "every layout and export counts the unsampled time" {
 	coverage_script | make_profile
 	for layout in '' -l -c -d --xml --format=html --format=pprof; do
@@ -97,7 +180,8 @@ two_functions_script() {
 		zgrep -qaF '[unsampled]' output
 	done
 	[[ $(report --format=folded | awk '{ sum += $NF } END { print sum }') == 1000 ]]
-	report --format=json | jq -e '[.profile.samples[] | select(.mode == "unknown") | .count] | add == 600'
+	report --format=json | jq -e '[.profile.samples[] | select(.unsampled) | .count] | add == 600'
+	report --format=json | jq -e '[.profile.domains[].looks] == [null, null, 300]'
 }
 
 @test "the stored samples are still all that was taken" {
@@ -119,8 +203,26 @@ two_functions_script() {
 	diff -u - errors <<<'timer: web01 1000 samples from 900 looks'
 }
 
-@test "a profile that did not count its looks claims none" {
+@test "a row that may be one long look brings the warning, in an export too" {
+	make_profile <<-EOF
+		event TIMER 1000000 ns
+		source xen-timer
+		domain 2 web01 hvm
+		image kernel kernel
+		9700 kernel:serve looks=9700
+		400 kernel:burst looks=1
+		200 kernel:copy looks=200
+		slice 1 2
+	EOF
+	report --format=json 2>errors | jq -r '.profile.notes[].text' >notes
+	grep 'the order of pvmlinux2-syms burst (3.9 %) and pvmlinux2-syms copy (1.9 %) may be chance' notes
+	grep -Ff notes errors
+}
+
+@test "a profile that did not count all of its looks claims none" {
+	two_functions_script 25 | make_profile counted
 	two_functions_script 0 | make_profile
 	report -l 2>errors
+	report -l session:current,counted 2>>errors
 	[[ ! -s errors ]]
 }

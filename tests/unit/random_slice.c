@@ -39,8 +39,10 @@ static void add_tables(struct op_slice *slice, uint64_t *seed)
 
 		domain->cpu_ns = random_below(seed, UINT64_MAX);
 		domain->paused_ns = random_below(seed, 1000);
-		domain->looks = random_below(seed, 1000);
-		domain->look_squares = random_below(seed, UINT64_MAX);
+		domain->looks.count = random_below(seed, 1000);
+		domain->looks.samples = random_below(seed, 9000);
+		domain->looks.squares = random_below(seed, UINT64_MAX);
+		domain->looks.largest = random_below(seed, 100);
 		for (int j = 0; j < 4; j++)
 			domain->tally[j].of[random_below(seed, OP_NR_OUTCOMES)] =
 				random_below(seed, 1000);
@@ -200,7 +202,7 @@ uint64_t slice_digest(const struct op_slice *slice)
 
 	op_vec_each(d, &slice->domains)
 		sum += DIGEST(domain_digest(slice, d - slice->domains.items), d->cpu_ns,
-			      d->paused_ns, d->looks, d->look_squares,
+			      d->paused_ns, op_hash_bytes(0, &d->looks, sizeof(d->looks)),
 			      op_hash_bytes(0, d->tally, sizeof(d->tally)));
 	op_vec_each(note, &slice->notes)
 		sum += DIGEST(note->kind, text_digest(note->text), note->amount);

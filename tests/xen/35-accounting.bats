@@ -29,18 +29,27 @@ share_by_xen() {
 		END { print 100 * own / all }' lists
 }
 
-# xl gives tenths of seconds, so each share is within 100 * 4 * 0.1 / 40 = 1 point of Xen's account.
+record_beside_xen() {
+	rig run "operf --system-wide --source=xen-timer --passive-domains=all $* \
+		sh -c 'xl list; sleep 20; xl list'" >lists
+}
+
+# xl gives tenths of seconds, so each share is within 100 * 4 * 0.1 / 20 = 2 points of Xen's account,
+# and within 1 if both CPUs are busy.
+report_follows_xen() {
+	report --domains
+	for name; do
+		echo "# $name: $(domain_column "$name" 4) %, by Xen $(share_by_xen "$name") %; $(domain_column "$name" 12) % of it unsampled" >&3
+		is_true "($(domain_column "$name" 4) - $(share_by_xen "$name")) ^ 2 < 3 ^ 2"
+	done
+}
+
 shares_follow_xen() {
 	make_busy pv pvh
 	rig run 'xl vcpu-pin 0 all 1; busy'
 	"$@"
-	rig run "operf --system-wide --source=xen-timer --passive-domains=all \
-		sh -c 'xl list; sleep 20; xl list'" >lists
-	report --domains
-	for name in Domain-0 pv pvh hvm; do
-		echo "# $name: $(domain_column $name 4) %, by Xen $(share_by_xen $name) %; $(domain_column $name 12) % of it unsampled" >&3
-		is_true "($(domain_column $name 4) - $(share_by_xen $name)) ^ 2 < 3 ^ 2"
-	done
+	record_beside_xen
+	report_follows_xen Domain-0 pv pvh hvm
 	is_true "$(share_by_xen Domain-0) > 40 && $(share_by_xen pv) > 15 && $(share_by_xen pvh) > 15"
 	grep -qE '^timer: .*pvh [0-9]+ samples from [0-9]+ looks' messages
 }
@@ -51,6 +60,14 @@ shares_follow_xen() {
 
 @test "each domain's share is its share of Xen's CPU time, on a loaded host" {
 	shares_follow_xen load_the_host
+}
+
+@test "dom0's share is its share of Xen's CPU time when it shares a CPU with a guest" {
+	make_busy pv
+	rig run 'xl vcpu-pin 0 all 0; busy'
+	record_beside_xen --event=TIMER:20000000
+	report_follows_xen Domain-0 pv
+	grep "of dom0's samples are left out" messages
 }
 
 @test "a guest whose CPU time steps back is kept, with its names and its time" {
@@ -93,17 +110,18 @@ is_listed_anew() {
 }
 
 @test "a guest that comes back with its id and its UUID is told apart by its CPU time" {
-	start_odd_guest pvh
-	rig run 'opcontrol --start --source=xen-timer --passive-domains=odd'
-	has_run_long() { is_true "$(rig run 'xl list odd' | awk 'END { print $6 }') > 5"; }
+	start_guests 'pv nested --busy'
+	id=$(rig run 'xl domid nested')
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=nested'
+	has_run_long() { is_true "$(rig run 'xl list nested' | awk 'END { print $6 }') > 5"; }
 	await has_run_long
 	# The daemon sleeps meanwhile, and so never finds the id missing.
 	rig run 'pid=$(cat /var/lib/oprofile/lock); kill -STOP $pid
-		xl save -D odd odd.state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p odd.state
-		status=$?; kill -CONT $pid; opcontrol --dump; xl unpause odd; exit $status'
-	(($(rig run 'xl domid odd') == ODD))
-	await rig run "grep 'following the new domain $ODD' /var/lib/oprofile/samples/oprofiled.log"
-	rig run "grep 'domain $ODD (odd) has ended' /var/lib/oprofile/samples/oprofiled.log"
+		xl save -D nested /share/state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p /share/state
+		status=$?; rm /share/state; kill -CONT $pid; opcontrol --dump; xl unpause nested; exit $status'
+	(($(rig run 'xl domid nested') == id))
+	await rig run "grep 'following the new domain $id' /var/lib/oprofile/samples/oprofiled.log"
+	rig run "grep 'domain $id (nested) has ended' /var/lib/oprofile/samples/oprofiled.log"
 }
 
 @test "a busy guest is found among more vCPUs than one hypercall asks about" {

@@ -42,6 +42,7 @@ export function drawFigures(box, model, explain) {
 	const unnamed = shareOf((row) => model.leaf(row).unnamed);
 	const truncated = shareOf((row) => row.sample.truncated);
 	const estimated = shareOf((row) => row.sample.estimated);
+	const unsampled = shareOf((row) => row.sample.unsampled);
 	const warnings = profile.notes.filter((note) => note.kind !== "blind-spot").length;
 
 	box.replaceChildren(
@@ -52,6 +53,7 @@ export function drawFigures(box, model, explain) {
 		figure("unnamed", percentText(unnamed), unnamed > UNNAMED_ALARM),
 		truncated ? figure("truncated", percentText(truncated)) : "",
 		estimated ? figure("estimated", percentText(estimated)) : "",
+		unsampled ? figure("unsampled", percentText(unsampled)) : "",
 		warnings ? figure(warnings > 1 ? "warnings" : "warning", String(warnings), true) : "",
 	);
 }
@@ -109,6 +111,9 @@ function noteRows(profile) {
 
 	return [
 		...[...advice].flatMap(([text, remedy]) => (remedy ? [[text, remedy]] : [])),
+		...profile.domains.flatMap(({ name, looks }) =>
+			looks ? [["timer", `the samples of ${name} stand on ${countText(looks)} looks`]] : [],
+		),
 		...profile.notes.map(({ kind, text, duration_ns }) => [
 			duration_ns ? `${kind} of ${durationText(duration_ns / 1e6)}` : kind.replace("-", " "),
 			text,

@@ -16,7 +16,7 @@ export interface Profile {
 	start_ms: number;
 	end_ms: number;
 	events: { name: string; description: string; unit: string; period: number }[];
-	domains: { id: number; name: string; type: string }[];
+	domains: { id: number; name: string; type: string; looks?: number }[];
 	accounting: Account[];
 	notes: { kind: string; text: string; duration_ns?: number }[];
 	images: Image[];
@@ -56,6 +56,7 @@ export interface Sample {
 	mode: Mode | "unknown";
 	truncated?: true;
 	estimated?: true;
+	unsampled?: true;
 	stack: number[];
 	count: number;
 	weight: number;
