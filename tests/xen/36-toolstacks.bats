@@ -21,9 +21,9 @@ is_credited() {
 	gcc -O1 -static -o "$SHARE/stand-in" "$BATS_TEST_DIRNAME/stand-in.c"
 	rig run "cp /share/stand-in /tmp/qemu-system-i386; cp /share/stand-in /tmp/tapdisk
 		mkdir -p /dev/shm/td3-1; echo >/dev/shm/td3-1/vbd-$PVH-768
-		/tmp/qemu-system-i386 $((65535 + PV)) /dev/zero -xen-domid $PV & echo \$! >>/run/busy
-		/tmp/qemu-system-i386 $((65535 + PV)) /dev/zero -xen-domid $PVH & echo \$! >>/run/busy
-		/tmp/tapdisk 0 /dev/shm/td3-1/vbd-$PVH-768 & echo \$! >>/run/busy"
+		setpriv --reuid=$((65535 + PV)) /tmp/qemu-system-i386 /dev/zero -xen-domid $PV & echo \$! >>/run/busy
+		setpriv --reuid=$((65535 + PV)) /tmp/qemu-system-i386 /dev/zero -xen-domid $PVH & echo \$! >>/run/busy
+		/tmp/tapdisk /dev/shm/td3-1/vbd-$PVH-768 & echo \$! >>/run/busy"
 	await is_credited pv 9
 	await is_credited pvh 10
 	rig run 'sed -i /^qemu_base:/d /etc/passwd'
