@@ -146,6 +146,8 @@ static struct row *row_of(struct ranking *ranking, const struct op_sample *sampl
 
 	uint64_t hash = op_hash_string((uintptr_t)row.image, row.function ?: "");
 
+	if (!op_vec_reserve(&ranking->rows, ranking->rows.count + 1) || !ranking->rows.items)
+		return NULL;
 	op_index_each(id, &ranking->index, hash) {
 		struct row *known = &ranking->rows.items[id];
 

@@ -103,8 +103,12 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
 				  struct op_profile **profile)
 {
-	op_profile_free(op_steal(*profile));
-	return op_profile_load(spec, &request->loading, &request->progress, profile);
+	struct op_profile *loaded;
+
+	OP_TRY(op_profile_load(spec, &request->loading, &request->progress, &loaded));
+	op_profile_free(*profile);
+	*profile = loaded;
+	return NULL;
 }
 
 static struct op_error *review_side(struct op_request *request, const struct op_spec *spec,
@@ -135,6 +139,14 @@ static struct op_error *make_sides_alike(struct op_request *request)
 		       : load_side(request, &request->specs.baseline, &request->baseline);
 }
 
+static struct op_error *load_diff(struct op_request *request)
+{
+	OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
+	OP_TRY(load_side(request, &request->specs.current, &request->profile));
+	OP_TRY(make_sides_alike(request));
+	return review_side(request, &request->specs.baseline, request->baseline);
+}
+
 struct op_error *op_request_load(struct op_request *request)
 {
 	if (request->specs.diff && !request->allow_diff)
@@ -142,12 +154,9 @@ struct op_error *op_request_load(struct op_request *request)
 				    "%s cannot show a diff; opreport compares two profiles",
 				    request->cli.command->name);
 	if (request->specs.diff)
-		OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
-	OP_TRY(load_side(request, &request->specs.current, &request->profile));
-	if (request->specs.diff) {
-		OP_TRY(make_sides_alike(request));
-		OP_TRY(review_side(request, &request->specs.baseline, request->baseline));
-	}
+		OP_TRY(load_diff(request));
+	else
+		OP_TRY(load_side(request, &request->specs.current, &request->profile));
 	return review_side(request, &request->specs.current, request->profile);
 }
 

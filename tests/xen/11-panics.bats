@@ -15,7 +15,7 @@ trace() {
 }
 
 @test "only an interrupt that arrived at its own entry point is retried" {
-	CONSOLES=$PWD
+	export CONSOLES=$PWD
 	trace asm_sysvec_xen_hvm_callback+0x16/0x20 asm_sysvec_xen_hvm_callback+0x0/0x20 >guest-a.log
 	judge_panics 3>said
 	((BATS_TEST_RETRIES > 0))
@@ -36,7 +36,7 @@ trace() {
 @test "a real panic of another cause is not retried" {
 	start_guests 'pvh nested'
 	rig run --in nested '(sleep 1; echo c >/proc/sysrq-trigger) >/dev/null 2>&1 &'
-	wait_for grep -q 'Kernel panic' "$CONSOLES/guest-nested.log"
+	wait_for grep -q 'Kernel panic' "$RIG_DIR/boot/exchange/consoles/guest-nested.log"
 	run judge_panics
 	forget_panics
 	[[ $status == 1 && $output == *'guest nested panicked, and not by'* ]]

@@ -66,7 +66,8 @@ static void after_domctl(struct xen_domctl *request)
 	struct xen_domctl_getvcpuinfo *info = &request->u.getvcpuinfo;
 
 	if (request->cmd == XEN_DOMCTL_getvcpuinfo && !info->vcpu)
-		info->cpu_time = step_back(&accounts[request->domain % MAX_DOMAINS], info->cpu_time);
+		info->cpu_time =
+			step_back(&accounts[request->domain % MAX_DOMAINS], info->cpu_time);
 }
 
 static void after_xenoprof(int operation, void *argument)
