@@ -88,7 +88,10 @@ setup_file() {
 	report --verbose=stats
 	taken=$(tally all all taken)
 	timer=$(tally "$PV" xen-timer taken)
-	((timer == 0 && taken == after - before))
+	((timer == 0))
+	# The rig sees that the counters run and then sends an NMI, so one can come after the stop
+	# and the last reading. Xen logs it once for each of the four counters.
+	is_true "$after - $before == $taken || $after - $before == $taken + 4"
 	((taken == $(tally all all stored) + $(tally all all lost) + $(tally all all discarded)))
 	(($(tally all all stored) == $(awk '/^ +[0-9]+ +[0-9.e-]+ / { sum += $1 } END { print sum }' report)))
 	# QEMU's counters all look overflowed, enabled or not.
