@@ -65,7 +65,7 @@ shares_follow_xen() {
 @test "dom0's share is its share of Xen's CPU time when it shares a CPU with a guest" {
 	make_busy pv
 	rig run 'xl vcpu-pin 0 all 0; busy'
-	record_beside_xen --event=TIMER:20000000
+	record_beside_xen --events=TIMER:20000000
 	report_follows_xen Domain-0 pv
 	grep "of dom0's samples are left out" messages
 }
@@ -117,8 +117,8 @@ is_listed_anew() {
 	await has_run_long
 	# The daemon sleeps meanwhile, and so never finds the id missing.
 	rig run 'pid=$(cat /var/lib/oprofile/lock); kill -STOP $pid
-		xl save -D nested /share/state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p /share/state
-		status=$?; rm /share/state; kill -CONT $pid; opcontrol --dump; xl unpause nested; exit $status'
+		xl save -D nested /tmp/state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p /tmp/state
+		status=$?; rm /tmp/state; kill -CONT $pid; opcontrol --dump; xl unpause nested; exit $status'
 	(($(rig run 'xl domid nested') == id))
 	await rig run "grep 'following the new domain $id' /var/lib/oprofile/samples/oprofiled.log"
 	rig run "grep 'domain $id (nested) has ended' /var/lib/oprofile/samples/oprofiled.log"
