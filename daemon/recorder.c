@@ -88,8 +88,12 @@ struct op_error *op_recorder_step(struct op_recorder *recorder)
 
 	if (!op_recorder_is_running(recorder))
 		return NULL;
-	OP_TRY(op_sources_step(recorder->sources, &slicer->sink, recorder->next_cut_ns));
-	if (op_clock_ns(CLOCK_MONOTONIC) < recorder->next_cut_ns && !op_slicer_is_full(slicer))
+
+	/* Read once: in a PV dom0 the clock can be a system call, which passes through Xen. */
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+	OP_TRY(op_sources_step(recorder->sources, &slicer->sink, now_ns, recorder->next_cut_ns));
+	if (now_ns < recorder->next_cut_ns && !op_slicer_is_full(slicer))
 		return NULL;
 
 	op_autoerror struct op_error *unwritten = NULL;

@@ -159,10 +159,8 @@ struct op_error *op_sources_stop(struct op_sources *sources)
 }
 
 static struct op_error *drain(struct op_sources *sources, uint32_t which, uint32_t flush,
-			      const struct op_sink *sink)
+			      const struct op_sink *sink, uint64_t now)
 {
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-
 	/* perf is marked last, so that it has every switch up to the others' marks. */
 	for (size_t i = sources->count; i--;)
 		if (which & 1u << i && sources->list[i]->ops->mark)
@@ -180,11 +178,10 @@ static struct op_error *drain(struct op_sources *sources, uint32_t which, uint32
 	return NULL;
 }
 
-static uint32_t find_due(const struct op_sources *sources)
+static uint32_t find_due(const struct op_sources *sources, uint64_t now)
 {
 	struct epoll_event events[OP_MAX_SOURCES + 1];
 	int count = epoll_wait(sources->poll, events, OP_ARRAY_SIZE(events), 0);
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	uint32_t due = 0;
 
 	for (int i = 0; i < count; i++)
@@ -209,17 +206,18 @@ static void wake_by(struct op_sources *sources, uint64_t wake_ns, bool has_rung)
 }
 
 struct op_error *op_sources_step(struct op_sources *sources, const struct op_sink *sink,
-				 uint64_t wake_ns)
+				 uint64_t now_ns, uint64_t wake_ns)
 {
 	if (!sources->running)
 		return NULL;
 
-	uint32_t due = find_due(sources);
+	uint32_t due = find_due(sources, now_ns);
 	bool round = false;
 
 	for (size_t i = 0; i < sources->count; i++)
 		round |= due & 1u << i && sources->list[i]->needs_round;
-	OP_TRY(round ? drain(sources, UINT32_MAX, 1, sink) : drain(sources, due, 0, sink));
+	OP_TRY(round ? drain(sources, UINT32_MAX, 1, sink, now_ns)
+		     : drain(sources, due, 0, sink, now_ns));
 	wake_by(sources, wake_ns, due & TIMER_BIT);
 	return NULL;
 }
@@ -229,8 +227,8 @@ struct op_error *op_sources_flush(struct op_sources *sources, const struct op_si
 	/* Just after a start: this domain must be described before its first sample. */
 	for (size_t i = 0; i < sources->count; i++)
 		if (sources->list[i]->only_describes && !sources->due_ns[i])
-			OP_TRY(drain(sources, 1u << i, 0, sink));
-	OP_TRY(drain(sources, UINT32_MAX, UINT32_MAX, sink));
+			OP_TRY(drain(sources, 1u << i, 0, sink, op_clock_ns(CLOCK_MONOTONIC)));
+	OP_TRY(drain(sources, UINT32_MAX, UINT32_MAX, sink, op_clock_ns(CLOCK_MONOTONIC)));
 	if (sources->running)
 		wake_by(sources, UINT64_MAX, false);
 	return NULL;

@@ -32,9 +32,10 @@ op_must_check struct op_error *op_sources_start(struct op_sources *sources);
 /* Stops all that it can, and returns the first failure. */
 op_must_check struct op_error *op_sources_stop(struct op_sources *sources);
 
-/* Drains those that are due. @poll becomes readable again by @wake_ns at the latest. */
+/* Drains those that are due at @now_ns. @poll becomes readable again by @wake_ns at the latest. */
 op_must_check struct op_error *op_sources_step(struct op_sources *sources,
-					       const struct op_sink *sink, uint64_t wake_ns);
+					       const struct op_sink *sink, uint64_t now_ns,
+					       uint64_t wake_ns);
 
 /* Drains all of them of all that has happened. */
 op_must_check struct op_error *op_sources_flush(struct op_sources *sources,

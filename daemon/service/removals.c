@@ -27,6 +27,9 @@ int op_removals_timeout(const struct op_removals *removals)
 
 bool op_removals_are_due(struct op_removals *removals, bool is_readable)
 {
+	if (removals->fd >= 0 && !is_readable && !removals->due_ns)
+		return false;
+
 	char events[sizeof(struct inotify_event) + NAME_MAX + 1];
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 

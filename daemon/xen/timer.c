@@ -279,12 +279,11 @@ static struct op_error *look_at_guests(struct timer *timer, struct round *round)
 }
 
 /* A fixed period could beat with the guests' own timers. 0 disarms. */
-static struct op_error *arm(struct timer *timer, uint64_t mean_delay_ns)
+static struct op_error *arm(struct timer *timer, uint64_t now_ns, uint64_t mean_delay_ns)
 {
 	timer->random = op_hash(timer->random, 1);
-	timer->due_ns = mean_delay_ns ? op_clock_ns(CLOCK_MONOTONIC) + mean_delay_ns / 2 +
-						timer->random % mean_delay_ns
-				      : 0;
+	timer->due_ns =
+		mean_delay_ns ? now_ns + mean_delay_ns / 2 + timer->random % mean_delay_ns : 0;
 	if (timerfd_settime(timer->source.fd, TFD_TIMER_ABSTIME,
 			    &(struct itimerspec){ .it_value = op_timespec_of(timer->due_ns) },
 			    NULL))
@@ -311,23 +310,25 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 	timer->last_ns = now_ns;
 	OP_TRY(follow_roster(timer));
 	if (!timer->watches.count)
-		return arm(timer, NO_GUESTS_DELAY_NS);
+		return arm(timer, now_ns, NO_GUESTS_DELAY_NS);
 
 	OP_TRY(look_at_guests(timer, &round));
 	timer->rounds++;
 	timer->reads += round.reads;
 	timer->sampled_ns += round.since_last_ns;
-	return arm(timer, op_pace_delay(timer->event.count,
-					round.reads + timer->queries.count / QUERIES_PER_READ,
-					op_clock_ns(CLOCK_MONOTONIC) - now_ns));
+
+	uint64_t end_ns = op_clock_ns(CLOCK_MONOTONIC);
+	unsigned reads = round.reads + timer->queries.count / QUERIES_PER_READ;
+
+	return arm(timer, end_ns, op_pace_delay(timer->event.count, reads, end_ns - now_ns));
 }
 
 static struct op_error *timer_start(struct op_source *source)
 {
 	struct timer *timer = (struct timer *)source;
 
-	OP_TRY(arm(timer, timer->event.count));
 	timer->last_ns = op_clock_ns(CLOCK_MONOTONIC);
+	OP_TRY(arm(timer, timer->last_ns, timer->event.count));
 	timer->started = true;
 	return NULL;
 }
@@ -340,7 +341,7 @@ static struct op_error *timer_stop(struct op_source *source)
 		drop_watch(timer, 0);
 	timer->generation = 0;
 	timer->started = false;
-	return arm(timer, 0);
+	return arm(timer, 0, 0);
 }
 
 static void timer_describe(const struct op_source *source, struct op_buffer *out)
