@@ -34,3 +34,12 @@ setup_file() {
 	run -0 rig run --in hvm 'od -An -tu1 -j $((0x211)) -N 1 /sys/kernel/boot_params/data'
 	((output & 2))
 }
+
+# Without mend-qemu.c the guest triple-faults within seconds.
+@test "a guest on the first CPU survives the other CPU's use of its FPU" {
+	gcc -O1 -o "$SHARE/restore-fpu" "$BATS_TEST_DIRNAME/restore-fpu.c"
+	gcc -m32 -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/exits" "$BATS_TEST_DIRNAME/exits.s"
+	rig run "xl create -q /dev/null 'name=\"exits\"; type=\"pvh\"; memory=64; shadow_memory=8; cpus=\"0\"
+		kernel=\"/share/exits\"; on_reboot=\"destroy\"'"
+	rig run 'xl vcpu-pin 0 all 1; timeout 10 /share/restore-fpu; xl vcpu-pin 0 all all; xl destroy exits'
+}

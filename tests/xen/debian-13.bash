@@ -8,13 +8,9 @@ source "$BATS_TEST_DIRNAME/xen.bash"
 setup() { :; }
 
 teardown() {
-	local console=$RIG_DIR/boot/console.log
-
 	[[ -z $RIG_SKIP ]] || return 0
 	judge_panics || return
-	if shows_double_interrupt "$console" || shows_xen_as_dom0 "$console"; then
-		ask_for_retry dom0
-	fi
+	! shows_double_interrupt "$RIG_DIR/boot/console.log" || ask_for_retry dom0
 	rig stop
 }
 

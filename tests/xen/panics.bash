@@ -13,12 +13,6 @@ shows_double_interrupt() {
 		END { exit !found }' "$1"
 }
 
-# shows_xen_as_dom0 LOG: whether a PVH dom0 was found with Xen's own code segment. QEMU has then
-# saved the host's registers as the guest's, which no hypercall can do.
-shows_xen_as_dom0() {
-	grep -A 4 'd0v[0-9]* Triple fault' "$1" | grep -q 'RIP: *e008:'
-}
-
 panicked_guests() {
 	grep -ls 'Kernel panic' "$CONSOLES"/guest-*.log | sed 's/.*\/guest-\(.*\)\.log$/\1/'
 }

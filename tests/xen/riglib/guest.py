@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Guests. Each has a network link to dom0 alone, which carries its commands."""
 
-import contextlib
 import fcntl
 import shlex
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,25 +52,12 @@ def start(guest: Guest) -> None:
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest, kernel))
-    # Nested emulation kills a booting guest now and then, and mostly while others are busy.
-    for attempt in range(_BOOT_ATTEMPTS):
-        with _others_paused() if attempt else contextlib.nullcontext():
-            if _boot(guest.name):
-                return
+    # Nested emulation now and then kills a booting guest. A PV guest needs none.
+    for _ in range(1 if guest.type == "pv" else _BOOT_ATTEMPTS):
+        if _boot(guest.name):
+            return
         print(log_tail(_console(guest.name)), file=sys.stderr)
-    raise RigError(f"guest {guest.name} died in each of {_BOOT_ATTEMPTS} boots")
-
-
-@contextlib.contextmanager
-def _others_paused() -> Iterator[None]:
-    with open(EXCHANGE / "pause.lock", "wb") as lock:  # Two guests must not pause each other.
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        ids = machine.check("xl list | awk 'NR > 2 && $5 !~ /p/ { printf \"%d \", $2 }'")
-        machine.run(f"for id in {ids}; do xl pause $id; done")
-        try:
-            yield
-        finally:
-            machine.run(f"for id in {ids}; do xl unpause $id; done")
+    raise RigError(f"guest {guest.name} died while it booted")
 
 
 def _config(guest: Guest, kernel: Path) -> str:

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .host import BOOT, CACHE, EXCHANGE, SHARE, RigError, log_tail, read_log, wait_until
+from .host import BOOT, CACHE, EXCHANGE, SHARE, SOURCE, RigError
+from .host import call, log_tail, read_log, wait_until
 from .release import RELEASES
 
 CONSOLE = BOOT / "console.log"
@@ -74,12 +75,15 @@ def launch(model: Model, initrd: Path) -> None:
         *_boot_options(model, initrd),
     ]
     words = [word for option in options for word in option]
+    flags = "-O1", "-D_GNU_SOURCE", "-shared", "-fPIC"
+    call("gcc", *flags, "-o", BOOT / "mend-qemu.so", SOURCE / "mend-qemu.c")
     # QEMU inherits this lock, so that it is held exactly as long as QEMU lives.
     with open(BOOT / "alive", "wb") as alive, open(BOOT / "qemu.log", "wb") as log:
         fcntl.flock(alive, fcntl.LOCK_EX)
         subprocess.Popen(
             ["qemu-system-x86_64", "-nodefaults", "-no-reboot", *words],
             cwd=BOOT,
+            env=dict(os.environ, LD_PRELOAD="./mend-qemu.so"),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
