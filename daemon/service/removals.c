@@ -27,16 +27,12 @@ int op_removals_timeout(const struct op_removals *removals)
 
 bool op_removals_are_due(struct op_removals *removals, bool is_readable)
 {
-	if (removals->fd >= 0 && !is_readable && !removals->due_ns)
-		return false;
-
 	char events[sizeof(struct inotify_event) + NAME_MAX + 1];
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
 	if (removals->fd < 0 ? !removals->due_ns
 			     : is_readable && read(removals->fd, events, sizeof(events)) > 0)
-		removals->due_ns = now + DELAY_MS * OP_NS_PER_MS;
-	if (!removals->due_ns || now < removals->due_ns)
+		removals->due_ns = op_clock_ns(CLOCK_MONOTONIC) + DELAY_MS * OP_NS_PER_MS;
+	if (!removals->due_ns || op_clock_ns(CLOCK_MONOTONIC) < removals->due_ns)
 		return false;
 	removals->due_ns = 0;
 	return true;
