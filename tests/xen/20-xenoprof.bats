@@ -69,7 +69,9 @@ setup_file() {
 	[[ -n $(top_function xen-syms) ]]
 }
 
-@test "every sample that Xen logged is stored, lost or discarded" {
+# samples_add_up COMMAND...: runs it just before the shutdown. Leaves in `unseen` how many samples
+# Xen logged that the daemon did not take.
+samples_add_up() {
 	before=$(rig run "/share/ring-counters $PV")
 	rig run "opcontrol --start --passive-domains=$PV"
 	make_busy pv
@@ -82,6 +84,7 @@ setup_file() {
 		has_samples xenoprof 1 "$PV" && (($(tally "$PV" xenoprof lost-overflow) > 0))
 	}
 	await overflows
+	"$@"
 	rig run 'opcontrol --shutdown'
 	after=$(rig run "/share/ring-counters $PV")
 
@@ -89,13 +92,23 @@ setup_file() {
 	taken=$(tally all all taken)
 	timer=$(tally "$PV" xen-timer taken)
 	((timer == 0))
-	# The rig sees that the counters run and then sends an NMI, so one can come after the stop
-	# and the last reading. Xen logs it once for each of the four counters.
-	is_true "$after - $before == $taken || $after - $before == $taken + 4"
+	unseen=$((after - before - taken))
 	((taken == $(tally all all stored) + $(tally all all lost) + $(tally all all discarded)))
 	(($(tally all all stored) == $(awk '/^ +[0-9]+ +[0-9.e-]+ / { sum += $1 } END { print sum }' report)))
 	# QEMU's counters all look overflowed, enabled or not.
 	(($(tally all all discarded-counter) > 0))
+}
+
+@test "every sample that Xen logged is stored, lost or discarded" {
+	samples_add_up rig nmi off
+	is_true "$unseen == 0"
+}
+
+@test "a shutdown amid NMIs takes every sample that came before it" {
+	samples_add_up true
+	# The rig sees that the counters run and then sends an NMI, so one can come after the stop
+	# and the last reading. Xen logs it once for each of the four counters.
+	is_true "$unseen == 0 || $unseen == 4"
 }
 
 @test "call graphs come through the rings" {
