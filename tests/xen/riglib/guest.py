@@ -52,7 +52,7 @@ def start(guest: Guest) -> None:
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest, kernel))
-    # Nested emulation now and then kills a booting guest. A PV guest needs none.
+    # Nested emulation, which PV guests do not use, now and then kills a booting guest.
     for _ in range(1 if guest.type == "pv" else _BOOT_ATTEMPTS):
         if _boot(guest.name):
             return
