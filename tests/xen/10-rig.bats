@@ -38,8 +38,6 @@ setup_file() {
 # Without mend-qemu.c the guest triple-faults within seconds.
 @test "a guest on the first CPU survives the other CPU's use of its FPU" {
 	gcc -O1 -o "$SHARE/restore-fpu" "$BATS_TEST_DIRNAME/restore-fpu.c"
-	gcc -m32 -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/exits" "$BATS_TEST_DIRNAME/exits.s"
-	rig run "xl create -q /dev/null 'name=\"exits\"; type=\"pvh\"; memory=64; shadow_memory=8; cpus=\"0\"
-		kernel=\"/share/exits\"; on_reboot=\"destroy\"'"
-	rig run 'xl vcpu-pin 0 all 1; timeout 10 /share/restore-fpu; xl vcpu-pin 0 all all; xl destroy exits'
+	start_odd_guest pvh 'on_reboot="destroy"' -Wa,--defsym,EXITS=1
+	rig run 'xl vcpu-pin 0 all 1; timeout 10 /share/restore-fpu; xl vcpu-pin 0 all all; xl destroy odd'
 }

@@ -40,6 +40,18 @@ start_guests() {
 	return "$status"
 }
 
+# start_odd_guest pv|pvh [SETTINGS [GCC-OPTION...]]: starts the guest "odd", which only spins.
+# Its id is in ODD. xen_teardown destroys it.
+start_odd_guest() {
+	local bits=64
+
+	[[ $1 == pv ]] || bits=32
+	gcc -m$bits -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none "${@:3}" -o "$SHARE/spin$bits" "$BATS_TEST_DIRNAME/spin$bits.s"
+	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"$1\"; memory=64; shadow_memory=8; kernel=\"/share/spin$bits\"; ${2-}'"
+	ODD=$(rig run 'xl vcpu-pin odd all 0; xl domid odd')
+	export ODD
+}
+
 # Each test starts with no daemon, no settings, no profile and no NMIs. A file with its own setup()
 # or teardown() calls these from it.
 rig_setup() {

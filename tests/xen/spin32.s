@@ -8,4 +8,7 @@
 	.text
 	.globl _start
 _start:	inc %eax
+.ifdef EXITS
+	cpuid			# Each turn then exits to Xen.
+.endif
 	jmp _start

@@ -66,18 +66,6 @@ make_busy() {
 	done
 }
 
-# start_odd_guest pv|pvh [SETTINGS]: starts the guest "odd", which only spins, until the test ends.
-# Its id is in ODD.
-start_odd_guest() {
-	local bits=64
-
-	[[ $1 == pv ]] || bits=32
-	gcc -m$bits -nostdlib -static -Wl,-Ttext-segment=0x100000,--build-id=none -o "$SHARE/spin$bits" "$BATS_TEST_DIRNAME/spin$bits.s"
-	rig run "xl create -q /dev/null 'name=\"odd\"; type=\"$1\"; memory=64; shadow_memory=8; kernel=\"/share/spin$bits\"; ${2-}'"
-	ODD=$(rig run 'xl vcpu-pin odd all 0; xl domid odd')
-	export ODD
-}
-
 # report [--in GUEST] OPTION...: leaves opreport's output in the files `report` and `messages`, and shows it
 # if the test fails.
 report() {
