@@ -47,12 +47,14 @@ include libop/image/local.mk
 include libop/legacy/local.mk
 include libop/settings/local.mk
 include libop/store/local.mk
-include daemon/local.mk
 include daemon/attribute/local.mk
-include daemon/capture/local.mk
 include daemon/guest/local.mk
-include daemon/perf/local.mk
+include daemon/inspect/capture/local.mk
+include daemon/operf/local.mk
+include daemon/pipeline/local.mk
 include daemon/service/local.mk
+include daemon/source/local.mk
+include daemon/source/perf/local.mk
 include daemon/unwind/local.mk
 include daemon/xen/local.mk
 include pp/local.mk

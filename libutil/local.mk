@@ -27,5 +27,9 @@ libutil_a_SOURCES += \
 	libutil/suggest.h \
 	libutil/text.c \
 	libutil/text.h \
+	libutil/thread.c \
+	libutil/thread.h \
+	libutil/timed_call.c \
+	libutil/timed_call.h \
 	libutil/vec.c \
 	libutil/vec.h

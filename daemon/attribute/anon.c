@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/anon.h"
 
-#include "daemon/capture/jit.h"
+#include "daemon/inspect/capture/jit.h"
 
 /* Each holds up to two descriptors. Later ones hold none, and so need their map to stay in /tmp. */
 #define MAX_HOLDERS 128
@@ -74,7 +74,7 @@ bool op_anon_add(struct op_anon *anon, struct op_process *process, uint32_t rela
 		owner->process = op_process_share(process);
 		owner->jit = op_jit_of(identify(process, relative));
 		if (anon->by_process.entries.count <= MAX_HOLDERS)
-			op_jit_hold(&owner->jit, &anon->patience);
+			op_jit_hold(&owner->jit, &anon->backoff);
 	}
 	return op_map_put(&anon->by_image, image, owner);
 }
@@ -103,7 +103,7 @@ static bool name_frames(struct op_anon *anon, struct owner *owner, struct op_sli
 	op_vec_each(id, &owner->frames)
 		if (!op_jit_names_want(&names, address_of(slice, *id)))
 			return false;
-	op_jit_read(&owner->jit, &anon->patience, &names);
+	op_jit_read(&owner->jit, &anon->backoff, &names);
 	op_vec_each(id, &owner->frames) {
 		const struct op_jit_entry *entry =
 			op_jit_names_find(&names, address_of(slice, *id));

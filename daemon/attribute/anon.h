@@ -3,13 +3,13 @@
 #pragma once
 
 #include "daemon/attribute/tasks.h"
-#include "daemon/capture/errand.h"
+#include "libutil/timed_call.h"
 
 /* A zeroed table is empty. All that return bool give false when out of memory. */
 struct op_anon {
 	struct op_map by_process;
 	struct op_map by_image; /* of this slice */
-	struct op_patience patience;
+	struct op_backoff backoff;
 };
 
 void op_anon_free(struct op_anon *anon);

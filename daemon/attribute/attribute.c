@@ -62,9 +62,11 @@ static bool put_domain_gone(struct op_attributor *attributor, uint32_t id)
 	return ok;
 }
 
-static void put_xen(struct op_attributor *attributor, const struct op_kernel *xen)
+static void put_xen(struct op_attributor *attributor, const struct op_raw_hypervisor *xen)
 {
-	attributor->kernels.xen = xen;
+	attributor->kernels.xen = xen->image;
+	attributor->kernels.xen_start = xen->start;
+	attributor->kernels.xen_end = xen->end;
 	attributor->domains.local.xen_image = (struct op_memo){ 0 };
 	op_map_each(entry, &attributor->domains.guests)
 		((struct op_known_domain *)entry->value)->xen_image = (struct op_memo){ 0 };
@@ -106,8 +108,8 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 		return put_domain_gone(attributor, record->kernel.domain);
 	case OP_RECORD_GUEST_KERNEL:
 		return put_guest_kernel(attributor, &record->kernel);
-	case OP_RECORD_XEN:
-		put_xen(attributor, record->kernel.kernel);
+	case OP_RECORD_HYPERVISOR:
+		put_xen(attributor, &record->hypervisor);
 		return true;
 	}
 	return true;

@@ -2,7 +2,7 @@
 /* Places raw samples in images and applications, and counts them in a slice. One thread. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "libop/settings/settings.h"
 #include "libop/store/session.h"
 

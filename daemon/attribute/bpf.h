@@ -2,7 +2,7 @@
 /* Code that the kernel generates while it runs: BPF programs, and trampolines. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "libop/image/kallsyms.h"
 
 struct op_bpf_function {

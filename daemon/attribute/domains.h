@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/attribute/output.h"
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "libutil/map.h"
 
 /* Kernel samples, kept as they came until a guest's symbols or a process's program follow. */

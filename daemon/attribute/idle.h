@@ -2,7 +2,7 @@
 /* Tells the idle task's waiting from the interrupts that are served on top of it. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 
 /* A zeroed one is ready. It serves one kernel. */
 struct op_idle {

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/kernels.h"
 
-/* x86-64 Xen keeps these addresses for itself in every PV guest. */
-#define XEN_RESERVED_START UINT64_C(0xffff800000000000)
-#define XEN_RESERVED_END UINT64_C(0xffff880000000000)
-
 static struct op_error *visit_module_line(void *arg, const struct op_kallsyms_line *line)
 {
 	struct op_kernels *kernels = arg;
@@ -49,7 +45,7 @@ void op_kernels_free(struct op_kernels *kernels)
 
 bool op_kernels_is_xen_address(const struct op_kernels *kernels, uint64_t address)
 {
-	return kernels->xen && address >= XEN_RESERVED_START && address < XEN_RESERVED_END;
+	return address >= kernels->xen_start && address < kernels->xen_end;
 }
 
 static bool is_in_text(const struct op_kernel *kernel, uint64_t address)

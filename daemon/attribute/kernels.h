@@ -13,6 +13,7 @@ struct op_kernels {
 	struct op_modules modules;
 	struct op_bpf bpf;
 	const struct op_kernel *xen; /* or NULL */
+	uint64_t xen_start, xen_end;
 	struct op_memo unknown_image;
 };
 

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "libutil/file.h"
 
 #define OP_COMM_SIZE 16

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <pwd.h>
 
-#include "daemon/capture/errand.h"
+#include "libutil/timed_call.h"
 
 #define FIRST_RESERVED_DOMAIN 0x7ff0
 #define USER_LOOKUP_LIMIT_NS (2 * OP_NS_PER_S)
@@ -89,10 +89,10 @@ static void look_up_users(void *users)
 
 struct op_model_users op_model_users_find(const struct op_notifier *notifier)
 {
-	static const struct op_errand lookup = { look_up_users, free, USER_LOOKUP_LIMIT_NS };
+	static const struct op_timed_call lookup = { look_up_users, free, USER_LOOKUP_LIMIT_NS };
 	struct op_model_users *job = malloc(sizeof(*job)), users = OP_NO_MODEL_USERS;
 
-	if (job && op_errand_run(&lookup, job, &(struct op_patience){ 0 })) {
+	if (job && op_timed_call_run(&lookup, job, &(struct op_backoff){ 0 })) {
 		users = *job;
 		free(job);
 	} else {

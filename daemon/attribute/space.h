@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/attribute/output.h"
-#include "daemon/capture/capture.h"
-#include "daemon/record.h"
+#include "daemon/inspect/capture/capture.h"
+#include "daemon/source/record.h"
 
 /* What one call of mmap() mapped. Address spaces share it, each seeing all of it or a part. */
 struct op_region {

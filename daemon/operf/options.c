@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/operf/options.h"
 
-#include "daemon/recorder.h"
+#include "daemon/pipeline/recorder.h"
 
 #define DEFAULT_SESSION_DIR "oprofile_data"
 

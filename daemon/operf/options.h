@@ -2,7 +2,7 @@
 /* operf's command line. */
 #pragma once
 
-#include "daemon/target.h"
+#include "daemon/source/target.h"
 #include "libop/cli/cli.h"
 #include "libop/settings/settings.h"
 

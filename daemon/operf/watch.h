@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/operf/child.h"
-#include "daemon/recorder.h"
+#include "daemon/pipeline/recorder.h"
 
 struct operf_watch {
 	int signals;

@@ -2,7 +2,7 @@
 /* What each request does to the recorder. */
 #pragma once
 
-#include "daemon/recorder.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/service/log.h"
 #include "libop/control/protocol.h"
 

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "daemon/recorder.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/service/log.h"
 #include "daemon/service/removals.h"
 #include "daemon/service/requests.h"

@@ -2,7 +2,7 @@
 /* Walks the copy of a user stack, by the unwind tables of the code that it returns to. x86 only. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "daemon/unwind/cfi.h"
 
 struct op_code_finder {

@@ -2,7 +2,7 @@
 /* The xenoprof source in an active guest: it reads its own rings, while dom0 runs the counters. */
 #pragma once
 
-#include "daemon/source.h"
+#include "daemon/source/source.h"
 #include "libutil/notifier.h"
 
 /* The events are dom0's. The error says why this guest cannot join. Opening changes nothing. */

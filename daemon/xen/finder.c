@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/xen/finder.h"
 
-#include <pthread.h>
-#include <signal.h>
-
 #include "daemon/xen/shim.h"
+#include "libutil/thread.h"
 
 struct op_finder {
 	struct op_hypervisor *hypervisor; /* the thread's own */
@@ -116,7 +114,6 @@ struct op_error *op_finder_open(struct op_finder **ret)
 {
 	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
 	op_autofree struct op_finder *finder = malloc(sizeof(*finder));
-	sigset_t all, before;
 
 	OP_TRY_ALLOC(finder);
 	OP_TRY(op_hypervisor_open(&hypervisor));
@@ -126,11 +123,7 @@ struct op_error *op_finder_open(struct op_finder **ret)
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
 
-	/* Signals are the main thread's business. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int errnum = pthread_create(&finder->thread, NULL, work, finder);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int errnum = op_thread_start(work, finder, &finder->thread);
 
 	if (errnum)
 		return op_error_from_errno(errnum,

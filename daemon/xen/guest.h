@@ -2,7 +2,7 @@
 /* A passive domain, and what is known of its kernel. The roster owns them. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "daemon/xen/callers.h"
 #include "daemon/xen/finder.h"
 #include "daemon/xen/kernel_pool.h"

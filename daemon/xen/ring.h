@@ -2,7 +2,7 @@
 /* Empties xenoprof's rings into a batch, and the batch into a sink. Makes no call to Xen. */
 #pragma once
 
-#include "daemon/record.h"
+#include "daemon/source/record.h"
 #include "daemon/xen/program.h"
 
 /* One vCPU's ring, which Xen may be writing from any CPU. */

@@ -112,7 +112,7 @@ static struct op_error *ask_about_newcomers(struct op_roster *roster)
 								.serial = entry->serial }));
 	if (!list->count)
 		return NULL;
-	roster->lookup = op_errand_begin(&op_toolstack_errand, op_steal(list));
+	roster->lookup = op_timed_call_begin(&op_toolstack_call, op_steal(list));
 	roster->lookup_ns = op_clock_ns(CLOCK_MONOTONIC);
 	return NULL;
 }
@@ -121,7 +121,7 @@ static struct op_error *ask_about_newcomers(struct op_roster *roster)
 static struct op_error *admit_newcomers(struct op_roster *roster, uint64_t wait_ns)
 {
 	op_cleanup(op_facts_list_freep) op_facts_list *list =
-		roster->lookup ? op_errand_finish(roster->lookup, wait_ns) : NULL;
+		roster->lookup ? op_timed_call_finish(roster->lookup, wait_ns) : NULL;
 
 	if (!list)
 		return NULL;
@@ -311,7 +311,7 @@ static void roster_close(struct op_source *source)
 	op_vec_free(&roster->guests);
 	op_vec_free(&roster->kernels);
 	op_vec_free(&roster->active);
-	op_errand_abandon(roster->lookup);
+	op_timed_call_abandon(roster->lookup);
 	op_census_free(&roster->census);
 	op_arena_free(&roster->arena);
 	op_xenstore_close(roster->store);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/source.h"
+#include "daemon/source/source.h"
 #include "daemon/xen/census.h"
 #include "daemon/xen/guest.h"
 #include "daemon/xen/platform.h"
@@ -28,9 +28,9 @@ struct op_roster {
 
 	struct op_domain dom0;
 	struct op_census census;
-	struct op_trip *lookup; /* of the names of new domains, or NULL */
-	uint64_t lookup_ns;	/* when it began */
-	bool unanswered;	/* the last one could not reach xenstore */
+	struct op_pending_call *lookup; /* of the names of new domains, or NULL */
+	uint64_t lookup_ns;		/* when it began */
+	bool unanswered;		/* the last one could not reach xenstore */
 	struct op_finder *finder;
 	op_kernel_pool kernels;
 	struct op_arena arena;

@@ -52,7 +52,7 @@ static void discard(void *list)
 	op_facts_list_free(list);
 }
 
-const struct op_errand op_toolstack_errand = { .run = read_alone, .discard = discard };
+const struct op_timed_call op_toolstack_call = { .run = read_alone, .discard = discard };
 
 op_facts_list *op_facts_list_new(void)
 {

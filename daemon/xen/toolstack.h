@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "daemon/capture/errand.h"
 #include "daemon/xen/xenstore.h"
+#include "libutil/timed_call.h"
 #include "libutil/vec.h"
 
 struct op_domain_facts {
@@ -27,7 +27,7 @@ typedef OP_VEC(struct op_domain_facts) op_facts_list;
 void op_toolstack_read(struct op_xenstore *store, op_facts_list *list);
 
 /* Does the same on a connection of its own. Its job is a list from op_facts_list_new(). */
-extern const struct op_errand op_toolstack_errand;
+extern const struct op_timed_call op_toolstack_call;
 
 /* NULL when out of memory. */
 op_facts_list *op_facts_list_new(void);

@@ -2,7 +2,7 @@
 /* All that the rest of the daemon knows of Xen. It links without Xen's libraries too. */
 #pragma once
 
-#include "daemon/source.h"
+#include "daemon/source/source.h"
 #include "libop/settings/settings.h"
 #include "libutil/notifier.h"
 

@@ -3,6 +3,10 @@
 
 #include "libutil/clock.h"
 
+/* x86-64 Xen keeps these addresses for itself in every PV guest. */
+#define XEN_RESERVED_START UINT64_C(0xffff800000000000)
+#define XEN_RESERVED_END UINT64_C(0xffff880000000000)
+
 struct xen_symbols {
 	struct op_source source;
 	struct op_kernel *xen;
@@ -23,8 +27,9 @@ static struct op_error *announce(struct op_source *source, const struct op_sink 
 	if (self->announced)
 		return NULL;
 	self->announced = true;
-	return op_sink_put(
-		sink, &(struct op_record){ .type = OP_RECORD_XEN, .kernel.kernel = self->xen });
+	return op_sink_put(sink, &(struct op_record){ .type = OP_RECORD_HYPERVISOR,
+						      .hypervisor = { self->xen, XEN_RESERVED_START,
+								      XEN_RESERVED_END } });
 }
 
 static void xen_symbols_close(struct op_source *source)

@@ -2,7 +2,7 @@
 /* The source that only supplies the hypervisor's symbols, for those that sample it. */
 #pragma once
 
-#include "daemon/source.h"
+#include "daemon/source/source.h"
 #include "daemon/xen/platform.h"
 #include "libop/settings/settings.h"
 

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "daemon/slicer.h"
+#include "daemon/pipeline/slicer.h"
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* A JIT compiler's /tmp/perf-PID.map. */
-#include "daemon/capture/jit_names.h"
+#include "daemon/inspect/capture/jit_names.h"
 #include "tests/fuzz/harness/fuzz.h"
 
 #define NR_ADDRESSES 64

@@ -3,7 +3,7 @@
  * One byte of format flags and one of where the rings begin, so that records wrap; then the
  * contents of a side-band ring and of a sample ring, half each.
  */
-#include "daemon/perf/merge.h"
+#include "daemon/source/perf/merge.h"
 #include "libutil/cursor.h"
 #include "tests/fuzz/harness/fuzz.h"
 

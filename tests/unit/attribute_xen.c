@@ -35,13 +35,21 @@ static void announce_web(struct replay *replay)
 	announce(replay, (struct op_domain){ WEB, "web", .type = OP_DOMAIN_HVM, .cpu_ns = 5 });
 }
 
-static struct op_kernel *put_kernel(struct replay *replay, enum op_record_type type, uint64_t base,
-				    const char *function)
+static struct op_kernel *put_kernel(struct replay *replay, uint64_t base, const char *function)
 {
 	struct op_kernel *kernel = make_kernel(base, (const char *[]){ function, NULL });
 
-	put(replay, (struct op_record){ type, .kernel = { WEB, kernel } });
+	put(replay, (struct op_record){ OP_RECORD_GUEST_KERNEL, .kernel = { WEB, kernel } });
 	return kernel;
+}
+
+static struct op_kernel *put_xen(struct replay *replay)
+{
+	struct op_kernel *xen = make_kernel(XEN_BASE, (const char *[]){ "do_mmu_update", NULL });
+
+	put(replay, (struct op_record){ OP_RECORD_HYPERVISOR,
+					.hypervisor = { xen, XEN_BASE, XEN_BASE + 0x100000 } });
+	return xen;
 }
 
 /* Returns a time at which the task had the CPU. */
@@ -55,8 +63,8 @@ static void splits_a_guest_into_xen_kernel_modules_and_apps(void **state)
 {
 	announce_web(*state);
 
-	autokernel xen = put_kernel(*state, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
-	autokernel guest = put_kernel(*state, OP_RECORD_GUEST_KERNEL, GUEST_BASE, "tcp_ack");
+	autokernel xen = put_xen(*state);
+	autokernel guest = put_kernel(*state, GUEST_BASE, "tcp_ack");
 
 	GUEST_SAMPLE(*state, 0, XEN(XEN_BASE + 1), KERNEL(GUEST_BASE + 3));
 	GUEST_SAMPLE(*state, 0, KERNEL(GUEST_BASE + 0x100, GUEST_BASE + 0x5000, GUEST_BASE + 4));
@@ -74,7 +82,7 @@ static void gives_the_shim_no_name_of_the_hosts_xen(void **state)
 {
 	announce_web(*state);
 
-	autokernel xen = put_kernel(*state, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
+	autokernel xen = put_xen(*state);
 
 	GUEST_SAMPLE(*state, 0, XEN(XEN_BASE + 1));
 	GUEST_SAMPLE(*state, OP_SAMPLE_SHIM, KERNEL(XEN_BASE + 1));
@@ -106,7 +114,7 @@ static void names_earlier_samples_when_a_guests_symbols_come_late(void **state)
 	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
 	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE - 1));
 
-	autokernel guest = put_kernel(replay, OP_RECORD_GUEST_KERNEL, GUEST_BASE, "tcp_ack");
+	autokernel guest = put_kernel(replay, GUEST_BASE, "tcp_ack");
 
 	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
 	assert_samples(replay, "2 -: web-kernel:tcp_ack+1\n1 -: web-modules+0\n");
@@ -150,7 +158,7 @@ static void has_one_local_domain_whenever_it_is_described(void **state)
 static void takes_perf_samples_in_xens_range_for_xens(void **state)
 {
 	struct replay *replay = *state;
-	autokernel xen = put_kernel(replay, OP_RECORD_XEN, XEN_BASE, "do_mmu_update");
+	autokernel xen = put_xen(replay);
 
 	put_exec(replay, PID(1), "/none/app");
 	SAMPLE(replay, PID(1), KERNEL(XEN_BASE + 1, LINUX_BASE + 1));

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Finding and copying binaries, errands, and JIT maps. */
-#include "daemon/capture/capture.h"
+/* Finding and copying binaries, timed calls, and JIT maps. */
+#include "daemon/inspect/capture/capture.h"
 
 #include <semaphore.h>
 
-#include "daemon/capture/copier.h"
-#include "daemon/capture/jit.h"
+#include "daemon/inspect/capture/copier.h"
+#include "daemon/inspect/capture/jit.h"
 #include "libop/store/binaries.h"
 #include "tests/unit/unit.h"
 
@@ -163,40 +163,40 @@ static void note_discard(void *job)
 	sem_post(&((struct stall *)job)->discarded);
 }
 
-static void leaves_a_stalled_errand_behind(void **state)
+static void leaves_a_stalled_call_behind(void **state)
 {
-	const struct op_errand hasty = { wait_to_return, note_discard, OP_NS_PER_MS };
-	const struct op_errand patient = { wait_to_return, note_discard, 600 * OP_NS_PER_S };
-	struct op_patience patience = { 0 };
+	const struct op_timed_call hasty = { wait_to_return, note_discard, OP_NS_PER_MS };
+	const struct op_timed_call patient = { wait_to_return, note_discard, 600 * OP_NS_PER_S };
+	struct op_backoff backoff = { 0 };
 	struct stall stall;
 
 	(void)state;
 	require(!sem_init(&stall.may_return, 0, 1) && !sem_init(&stall.discarded, 0, 0));
-	assert_true(op_errand_run(&patient, &stall, &patience));
-	assert_false(op_errand_run(&hasty, &stall, &patience));
+	assert_true(op_timed_call_run(&patient, &stall, &backoff));
+	assert_false(op_timed_call_run(&hasty, &stall, &backoff));
 	assert_int_equal(sem_trywait(&stall.discarded), -1);
 	sem_post(&stall.may_return);
 	assert_int_equal(sem_wait(&stall.discarded), 0);
 
 	/* The next is not even tried. */
-	assert_false(op_errand_run(&patient, &stall, &patience));
+	assert_false(op_timed_call_run(&patient, &stall, &backoff));
 	assert_int_equal(sem_trywait(&stall.discarded), 0);
 }
 
-static void goes_on_while_an_errand_is_under_way(void **state)
+static void goes_on_while_a_call_is_under_way(void **state)
 {
-	const struct op_errand errand = { .run = wait_to_return, .discard = note_discard };
+	const struct op_timed_call call = { .run = wait_to_return, .discard = note_discard };
 	struct stall stall;
 
 	(void)state;
 	require(!sem_init(&stall.may_return, 0, 0) && !sem_init(&stall.discarded, 0, 0));
 
-	struct op_trip *trip = op_errand_begin(&errand, &stall);
+	struct op_pending_call *pending = op_timed_call_begin(&call, &stall);
 
-	require(trip);
-	assert_null(op_errand_finish(trip, 0));
+	require(pending);
+	assert_null(op_timed_call_finish(pending, 0));
 	sem_post(&stall.may_return);
-	assert_ptr_equal(op_errand_finish(trip, 600 * OP_NS_PER_S), &stall);
+	assert_ptr_equal(op_timed_call_finish(pending, 600 * OP_NS_PER_S), &stall);
 	assert_int_equal(sem_trywait(&stall.discarded), -1);
 }
 
@@ -210,7 +210,7 @@ static void assert_jit_name(const char *folder, struct op_jit_process process, u
 	jit.process.inner_pid = 1;
 	jit.folder = open(folder, O_PATH);
 	require(op_jit_names_want(&names, address));
-	op_jit_read(&jit, &(struct op_patience){ 0 }, &names);
+	op_jit_read(&jit, &(struct op_backoff){ 0 }, &names);
 
 	const struct op_jit_entry *entry = op_jit_names_find(&names, address);
 
@@ -254,7 +254,7 @@ static void reads_a_long_jit_map_but_not_its_unfinished_line(void **state)
 
 	jit.process.inner_pid = 1;
 	jit.folder = open(*state, O_PATH);
-	op_jit_read(&jit, &(struct op_patience){ 0 }, &names);
+	op_jit_read(&jit, &(struct op_backoff){ 0 }, &names);
 	for (unsigned i = 0; i < count; i++) {
 		const struct op_jit_entry *entry = op_jit_names_find(&names, i);
 		uint64_t number;
@@ -288,8 +288,8 @@ int main(void)
 		scratch_test(never_copies_new_contents_under_an_old_identity),
 		scratch_test(takes_nothing_else_at_the_path_for_the_mapped_file),
 		scratch_test(says_when_a_copy_is_over_a_limit),
-		cmocka_unit_test(leaves_a_stalled_errand_behind),
-		cmocka_unit_test(goes_on_while_an_errand_is_under_way),
+		cmocka_unit_test(leaves_a_stalled_call_behind),
+		cmocka_unit_test(goes_on_while_a_call_is_under_way),
 		scratch_test(lets_a_later_jit_entry_win),
 		scratch_test(reads_a_long_jit_map_but_not_its_unfinished_line),
 		scratch_test(believes_only_the_processes_own_jit_map),

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "daemon/perf/kernel.h"
-#include "daemon/perf/sizes.h"
+#include "daemon/source/perf/kernel.h"
+#include "daemon/source/perf/sizes.h"
 #include "tests/unit/unit.h"
 
 enum pmu {

@@ -2,7 +2,7 @@
 /* Replays records through the perf decoder and merger. */
 #include <inttypes.h>
 
-#include "daemon/perf/ids.h"
+#include "daemon/source/perf/ids.h"
 #include "tests/unit/perf_rings.h"
 #include "tests/unit/unit.h"
 

@@ -2,7 +2,7 @@
 /* Plays the kernel's part: perf rings in plain memory, and the records that go into them. */
 #pragma once
 
-#include "daemon/perf/merge.h"
+#include "daemon/source/perf/merge.h"
 
 /* Where every map that fake_map() writes begins. */
 #define FAKE_CODE UINT64_C(0x400000)

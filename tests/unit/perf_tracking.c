@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "daemon/perf/kernel.h"
-#include "daemon/perf/perf.h"
+#include "daemon/source/perf/kernel.h"
+#include "daemon/source/perf/perf.h"
 #include "tests/unit/unit.h"
 
 struct seen {

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/inspect/capture/capture.h"
+
+#include <sys/resource.h>
+
+#include "daemon/inspect/capture/copier.h"
+#include "daemon/inspect/capture/handle.h"
+#include "daemon/inspect/capture/vdso.h"
+#include "daemon/unwind/cfi.h"
+#include "libutil/map.h"
+#include "libutil/text.h"
+
+#define DEFAULT_BUDGET (UINT64_C(512) << 20)
+/* Unwind tables in memory: of one binary, and of all. */
+#define MAX_CFI_SIZE (UINT64_C(64) << 20)
+#define MAX_CFI_TOTAL (UINT64_C(256) << 20)
+
+struct op_capture {
+	struct op_copier *copier;	  /* NULL without a session */
+	OP_VEC(struct op_binary *) known; /* each was found, and is referenced from here */
+	struct op_map by_key;		  /* the newest of them for each key */
+	struct op_binary *vdso[2];	  /* another ABI's, and ours */
+	size_t nr_handles;
+	uint64_t cfi_size;
+	struct op_backoff backoff;
+};
+
+void op_binary_release(struct op_binary *binary)
+{
+	if (!binary || --binary->references)
+		return;
+	op_closep(&binary->handle);
+	op_cfi_free(binary->cfi);
+	free(binary);
+}
+
+static struct op_binary *share(struct op_binary *binary)
+{
+	binary->references++;
+	return binary;
+}
+
+static const char *explain(enum op_whereabouts whereabouts)
+{
+	if (whereabouts == OP_FILE_STALLED || whereabouts == OP_FILE_PUT_OFF)
+		return "a file system did not answer while recording; "
+		       "give --image-path a folder that has the same build";
+	if (whereabouts == OP_FILE_MISSING)
+		return "the recorder could not open it: it was unreadable, or gone with its "
+		       "process; "
+		       "give --image-path a folder that has the same build";
+	return NULL;
+}
+
+/* Consumes the handle. */
+static struct op_binary *new_binary(const struct op_mapped_file *file, struct op_located found)
+{
+	struct op_span path = op_span_of(file->path);
+	bool deleted = found.whereabouts != OP_FILE_AT_PATH &&
+		       op_span_eat_suffix(&path, OP_DELETED_SUFFIX);
+	struct op_binary *binary = calloc(1, sizeof(*binary) + path.size + 1);
+
+	if (!binary) {
+		op_closep(&found.handle);
+		return NULL;
+	}
+	binary->references = 1;
+	binary->path = memcpy(binary->text, path.at, path.size);
+	binary->handle = found.handle;
+	binary->is_local = found.is_local;
+	binary->was_put_off = found.whereabouts == OP_FILE_PUT_OFF;
+	binary->why_unnamed = explain(found.whereabouts);
+	if (deleted || found.whereabouts == OP_FILE_DELETED)
+		binary->flags = OP_IMAGE_DELETED;
+	else if (found.whereabouts == OP_FILE_FOREIGN)
+		binary->flags = OP_IMAGE_FOREIGN;
+	if (found.handle >= 0) {
+		binary->identity = found.identity;
+		binary->is_code = found.is_elf || !binary->flags;
+		binary->needs_copy = found.is_elf && binary->flags;
+	} else {
+		binary->identity = (struct op_identity){ .build_id = file->build_id,
+							 .device = file->device,
+							 .inode = file->inode };
+		binary->is_code = file->build_id.size || !op_span_eat(&path, "/memfd:");
+	}
+	return binary;
+}
+
+static uint64_t key_of(const struct op_mapped_file *file)
+{
+	uint64_t key = op_hash_string(0, file->path);
+
+	if (file->build_id.size)
+		return op_hash_bytes(key, file->build_id.bytes, file->build_id.size);
+	return op_hash(op_hash(key, file->device), file->inode);
+}
+
+static bool is_overwritten(const struct op_binary *binary)
+{
+	struct statx status;
+
+	return !op_handle_status(binary->handle, &status) ||
+	       status.stx_size != binary->identity.size ||
+	       (binary->identity.mtime_ns &&
+		op_statx_ns(status.stx_mtime) != binary->identity.mtime_ns);
+}
+
+/* While we hold its handle, a file's inode number cannot pass to another. */
+static bool is_binary_of(const struct op_binary *binary, const struct op_mapped_file *file)
+{
+	if (file->build_id.size)
+		return op_build_id_equal(&file->build_id, &binary->identity.build_id);
+	return file->inode == binary->identity.inode && !is_overwritten(binary);
+}
+
+/*
+ * The sources need descriptors too, and each queued copy takes a second one. The last are kept for
+ * files that could not be found again.
+ */
+static size_t max_handles(const struct op_binary *binary)
+{
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return files.rlim_cur / (binary->needs_copy ? 4 : 5);
+}
+
+/* Consumes @binary, and gives it back unless out of memory. */
+static struct op_binary *remember(struct op_capture *capture, struct op_binary *binary,
+				  uint64_t key)
+{
+	if (!binary || binary->handle < 0)
+		return binary;
+	binary->key = key;
+	if (!op_vec_reserve(&capture->known, capture->known.count + 1) ||
+	    !op_map_put(&capture->by_key, key, binary)) {
+		op_binary_release(binary);
+		return NULL;
+	}
+	capture->known.items[capture->known.count++] = share(binary);
+
+	if (capture->nr_handles < max_handles(binary))
+		capture->nr_handles++;
+	else
+		op_closep(&binary->handle);
+	return binary;
+}
+
+struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file)
+{
+	uint64_t key = key_of(file);
+	struct op_binary *known = op_map_get(&capture->by_key, key);
+
+	if (known && is_binary_of(known, file))
+		return share(known);
+	return remember(capture, new_binary(file, op_locate(file, &capture->backoff)), key);
+}
+
+struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file)
+{
+	struct op_binary **known = &capture->vdso[op_vdso_is_native(file)];
+
+	if (*known)
+		return share(*known);
+
+	struct op_binary *binary = new_binary(file, op_vdso_locate(file, &capture->backoff));
+
+	if (binary)
+		binary->flags = 0;
+	if (binary && binary->handle >= 0)
+		*known = share(binary);
+	return binary;
+}
+
+struct cfi_job {
+	int handle;
+	uint64_t limit;
+	struct op_cfi *cfi;
+};
+
+static struct op_cfi *load_cfi(int handle, uint64_t limit)
+{
+	op_autoclose int fd = op_handle_open(handle);
+
+	return fd < 0 ? NULL : op_cfi_load(fd, limit);
+}
+
+static void run_cfi_job(void *arg)
+{
+	struct cfi_job *job = arg;
+
+	job->cfi = load_cfi(job->handle, job->limit);
+}
+
+static void discard_cfi_job(void *arg)
+{
+	struct cfi_job *job = arg;
+
+	op_closep(&job->handle);
+	op_cfi_free(job->cfi);
+	free(job);
+}
+
+static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle, uint64_t limit)
+{
+	static const struct op_timed_call call = { run_cfi_job, discard_cfi_job, OP_NS_PER_S };
+	struct cfi_job *job = calloc(1, sizeof(*job));
+
+	if (!job)
+		return NULL;
+	job->handle = op_handle_copy(handle);
+	job->limit = limit;
+	if (!op_timed_call_run(&call, job, &capture->backoff))
+		return NULL;
+
+	struct op_cfi *cfi = op_steal(job->cfi);
+
+	discard_cfi_job(job);
+	return cfi;
+}
+
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary)
+{
+	if (binary->cfi_was_sought)
+		return binary->cfi;
+	binary->cfi_was_sought = true;
+	if (is_overwritten(binary))
+		return NULL;
+
+	uint64_t limit = OP_MIN(MAX_CFI_SIZE, MAX_CFI_TOTAL - capture->cfi_size);
+
+	binary->cfi = binary->is_local ? load_cfi(binary->handle, limit)
+				       : load_cfi_from_server(capture, binary->handle, limit);
+	capture->cfi_size += op_cfi_size(binary->cfi);
+	return binary->cfi;
+}
+
+/* An upgrade deletes a file, or renames it away. */
+static bool has_left_its_path(const struct op_binary *binary)
+{
+	char path[PATH_MAX];
+
+	return op_handle_path(binary->handle, path) && strcmp(path, binary->path) != 0;
+}
+
+static struct op_error *order_copy(struct op_capture *capture, const struct op_binary *binary)
+{
+	const struct op_copy_order order = { binary->path, binary->identity, binary->handle,
+					     binary->is_local };
+
+	if (binary->handle < 0)
+		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
+	/* The copier cannot tell this from a file that it has had to fetch. */
+	if (!binary->is_local && is_overwritten(binary))
+		return op_error_new(OP_ERR_NOT_FOUND, "it has been overwritten");
+	return op_copier_add(capture->copier, &order);
+}
+
+static struct op_error *settle_binary(struct op_capture *capture, struct op_binary *binary,
+				      struct op_slice *slice)
+{
+	if (!binary || !(binary->sampled || binary->was_sampled))
+		return NULL;
+	if (binary->needs_copy ? !binary->sampled : !has_left_its_path(binary))
+		return NULL;
+	binary->needs_copy = true;
+
+	op_autoerror struct op_error *err = order_copy(capture, binary);
+
+	if (err) {
+		err = op_error_wrap(err, "no copy of %s was kept", binary->path);
+		OP_TRY_ALLOC(op_slice_note(slice, OP_NOTE_WARNING, err->message, 0));
+	}
+	return NULL;
+}
+
+struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *slice)
+{
+	if (!capture->copier)
+		return NULL;
+	op_copier_report(capture->copier);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
+		OP_TRY(settle_binary(capture, capture->vdso[i], slice));
+	op_vec_each(binary, &capture->known)
+		OP_TRY(settle_binary(capture, *binary, slice));
+	return NULL;
+}
+
+void op_capture_wait(struct op_capture *capture)
+{
+	if (capture->copier)
+		op_copier_wait(capture->copier);
+}
+
+void op_capture_sweep(struct op_capture *capture)
+{
+	for (size_t i = capture->known.count; i--;) {
+		struct op_binary *binary = capture->known.items[i];
+
+		binary->was_sampled |= binary->sampled;
+		binary->sampled = false;
+		if (binary->references > 1)
+			continue;
+		if (op_map_get(&capture->by_key, binary->key) == binary)
+			op_map_remove(&capture->by_key, binary->key);
+		capture->nr_handles -= binary->handle >= 0;
+		capture->cfi_size -= op_cfi_size(binary->cfi);
+		op_vec_swap_remove(&capture->known, i);
+		op_binary_release(binary);
+	}
+	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
+		if (capture->vdso[i])
+			capture->vdso[i]->sampled = false;
+}
+
+struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,
+				 const struct op_notifier *notifier, struct op_capture **ret)
+{
+	op_autofree struct op_capture *capture = calloc(1, sizeof(*capture));
+
+	OP_TRY_ALLOC(capture);
+	if (session) {
+		capture->copier =
+			op_copier_new(session, max_size ? max_size / 2 : DEFAULT_BUDGET, notifier);
+		OP_TRY_ALLOC(capture->copier);
+	}
+	*ret = op_steal(capture);
+	return NULL;
+}
+
+void op_capture_close(struct op_capture *capture)
+{
+	if (!capture)
+		return;
+	op_copier_free(capture->copier);
+	op_vec_each(binary, &capture->known)
+		op_binary_release(*binary);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
+		op_binary_release(capture->vdso[i]);
+	op_vec_free(&capture->known);
+	op_map_free(&capture->by_key);
+	free(capture);
+}

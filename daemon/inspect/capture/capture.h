@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * Knows the binaries that samples fall in, and keeps a copy of those that a report would not find.
+ * One thread.
+ */
+#pragma once
+
+#include "daemon/inspect/capture/locate.h"
+#include "libop/store/session.h"
+#include "libop/store/slice.h"
+#include "libutil/notifier.h"
+
+struct op_binary {
+	const char *path;
+	struct op_identity identity;
+	uint32_t flags;		 /* enum op_image_flag */
+	const char *why_unnamed; /* or NULL */
+	bool is_code;		 /* an ELF file, for all that is known; not a JIT's scratch file */
+	bool was_put_off;	 /* ask again in a while */
+	bool sampled;		 /* the user sets this for a frame in the current slice */
+
+	/* The rest is private. */
+	unsigned references;
+	uint64_t key;
+	int handle; /* -1 if it was not found, or too many are held */
+	bool is_local;
+	bool was_sampled;
+	bool needs_copy;
+	bool cfi_was_sought;
+	struct op_cfi *cfi;
+	char text[];
+};
+
+/* Accepts NULL. */
+void op_binary_release(struct op_binary *binary);
+
+struct op_capture;
+
+/* Copies go into @session, if it is not NULL, and take at most half of @max_size, if not 0. */
+op_must_check struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,
+					       const struct op_notifier *notifier,
+					       struct op_capture **ret);
+void op_capture_close(struct op_capture *capture);
+
+/*
+ * Each gives a binary for the caller to release, or NULL when out of memory. One that cannot be
+ * read has @why_unnamed, and as much of an identity as the mapping gave.
+ */
+struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file);
+struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file);
+
+/* The unwind tables of @binary, which live as long as it does. NULL if it has none. */
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary);
+
+/* Starts to copy the sampled binaries that are out of reach. @slice is told of any over a limit. */
+op_must_check struct op_error *op_capture_settle(struct op_capture *capture,
+						 struct op_slice *slice);
+/* Returns when no copy is under way. */
+void op_capture_wait(struct op_capture *capture);
+
+/* Starts a slice, and lets go of the binaries that no one else holds. */
+void op_capture_sweep(struct op_capture *capture);

@@ -1,0 +1,15 @@
+libdaemon_a_SOURCES += \
+	daemon/inspect/capture/capture.c \
+	daemon/inspect/capture/capture.h \
+	daemon/inspect/capture/copier.c \
+	daemon/inspect/capture/copier.h \
+	daemon/inspect/capture/handle.c \
+	daemon/inspect/capture/handle.h \
+	daemon/inspect/capture/jit.c \
+	daemon/inspect/capture/jit.h \
+	daemon/inspect/capture/jit_names.c \
+	daemon/inspect/capture/jit_names.h \
+	daemon/inspect/capture/locate.c \
+	daemon/inspect/capture/locate.h \
+	daemon/inspect/capture/vdso.c \
+	daemon/inspect/capture/vdso.h

@@ -1,0 +1,9 @@
+libdaemon_a_SOURCES += \
+	daemon/pipeline/recorder.c \
+	daemon/pipeline/recorder.h \
+	daemon/pipeline/slicer.c \
+	daemon/pipeline/slicer.h \
+	daemon/pipeline/sources.c \
+	daemon/pipeline/sources.h \
+	daemon/pipeline/status.c \
+	daemon/pipeline/status.h

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/pipeline/recorder.h"
+
+#include "daemon/pipeline/slicer.h"
+#include "daemon/pipeline/sources.h"
+#include "daemon/pipeline/status.h"
+#include "libop/store/codec.h"
+#include "libutil/clock.h"
+#include "libutil/escape.h"
+
+#define SLICE_NS (10 * OP_NS_PER_S)
+
+struct op_recorder {
+	struct op_settings settings; /* a shallow copy, with what one setting implies of another */
+	const struct op_session *session;
+	const struct op_notifier *notifier;
+	struct op_sources *sources;
+	struct op_slicer *slicer;
+	uint64_t next_cut_ns;
+	bool has_started;
+};
+
+struct op_error *op_recorder_open(const struct op_settings *settings, struct op_target target,
+				  const struct op_session *session,
+				  const struct op_notifier *notifier, struct op_recorder **ret)
+{
+	op_cleanup(op_recorder_closep) struct op_recorder *recorder = calloc(1, sizeof(*recorder));
+
+	OP_TRY_ALLOC(recorder);
+	*recorder = (struct op_recorder){ .settings = *settings,
+					  .session = session,
+					  .notifier = notifier };
+	recorder->settings.callgraph = op_settings_depth(settings);
+
+	/* The slicer first: a bad image must be refused before the hypervisor is touched. */
+	OP_TRY(op_slicer_open(&recorder->settings, session, notifier, &recorder->slicer));
+	OP_TRY(op_sources_open(&recorder->settings, target, recorder->slicer->cpu.mhz, notifier,
+			       &recorder->sources));
+	OP_TRY(op_slicer_begin(recorder->slicer, recorder->sources->list,
+			       recorder->sources->count));
+	*ret = op_steal(recorder);
+	return NULL;
+}
+
+void op_recorder_close(struct op_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	/* The attributor borrows kernels from the sources. */
+	op_slicer_close(recorder->slicer);
+	op_sources_close(recorder->sources);
+	free(recorder);
+}
+
+int op_recorder_fd(const struct op_recorder *recorder)
+{
+	return recorder->sources->poll;
+}
+
+bool op_recorder_is_running(const struct op_recorder *recorder)
+{
+	return recorder->sources->running;
+}
+
+/* A stop has flushed all that there is. */
+static struct op_error *catch_up(struct op_recorder *recorder)
+{
+	if (!op_recorder_is_running(recorder))
+		return NULL;
+	return op_sources_flush(recorder->sources, &recorder->slicer->sink);
+}
+
+static struct op_error *cut(struct op_recorder *recorder, struct op_error **ret_unwritten)
+{
+	recorder->next_cut_ns = op_clock_ns(CLOCK_MONOTONIC) + SLICE_NS;
+	OP_TRY(catch_up(recorder));
+	return op_slicer_cut(recorder->slicer, ret_unwritten);
+}
+
+static struct op_error *advise_on_write(struct op_error *unwritten)
+{
+	return op_error_advise(unwritten, "samples are counted as lost until it can be written");
+}
+
+struct op_error *op_recorder_step(struct op_recorder *recorder)
+{
+	struct op_slicer *slicer = recorder->slicer;
+
+	if (!op_recorder_is_running(recorder))
+		return NULL;
+
+	/* Read once: in a PV dom0 the clock can be a system call, which passes through Xen. */
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+	OP_TRY(op_sources_step(recorder->sources, &slicer->sink, now_ns, recorder->next_cut_ns));
+	if (now_ns < recorder->next_cut_ns && !op_slicer_is_full(slicer))
+		return NULL;
+
+	op_autoerror struct op_error *unwritten = NULL;
+	bool has_warned = slicer->cannot_write;
+
+	OP_TRY(cut(recorder, &unwritten));
+	if (unwritten && !has_warned)
+		op_warn(recorder->notifier, advise_on_write(op_steal(unwritten)));
+	return NULL;
+}
+
+struct op_error *op_recorder_start(struct op_recorder *recorder)
+{
+	if (op_recorder_is_running(recorder))
+		return NULL;
+	if (!recorder->has_started)
+		OP_TRY(op_session_apply_group(recorder->session));
+	OP_TRY(op_sources_start(recorder->sources));
+	recorder->has_started = true;
+	recorder->next_cut_ns = op_clock_ns(CLOCK_MONOTONIC) + SLICE_NS;
+	op_slicer_set_sampling(recorder->slicer, true);
+
+	/* The caller may count on this: whatever runs now is known, even if it ends at once. */
+	struct op_error *err = catch_up(recorder);
+
+	if (err) {
+		op_error_free(op_sources_stop(recorder->sources));
+		op_slicer_set_sampling(recorder->slicer, false);
+	}
+	return err;
+}
+
+struct op_error *op_recorder_dump(struct op_recorder *recorder)
+{
+	struct op_error *unwritten = NULL;
+
+	OP_TRY(cut(recorder, &unwritten));
+	if (!unwritten)
+		return op_slicer_sync(recorder->slicer);
+	op_error_free(op_slicer_sync(recorder->slicer));
+	return advise_on_write(unwritten);
+}
+
+struct op_error *op_recorder_stop(struct op_recorder *recorder)
+{
+	op_autoerror struct op_error *err = NULL;
+
+	if (op_recorder_is_running(recorder)) {
+		op_slicer_set_sampling(recorder->slicer, false);
+		err = op_sources_stop(recorder->sources);
+		/* One broken source is no reason to drop what the others gave. */
+		op_warn(recorder->notifier,
+			op_sources_flush(recorder->sources, &recorder->slicer->sink));
+	}
+
+	struct op_error *unwritten = op_recorder_dump(recorder);
+
+	op_attributor_forget(recorder->slicer->attributor);
+	return unwritten ? unwritten : op_steal(err);
+}
+
+struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name)
+{
+	OP_TRY(op_recorder_dump(recorder));
+	op_slicer_release(recorder->slicer);
+	OP_TRY(op_session_save(recorder->session, name));
+	return op_slicer_forget(recorder->slicer);
+}
+
+/* Nothing is written first, so that this can make room on a full disk. */
+struct op_error *op_recorder_reset(struct op_recorder *recorder)
+{
+	OP_TRY(catch_up(recorder));
+	op_slicer_release(recorder->slicer);
+	OP_TRY(op_session_reset(recorder->session));
+	op_slicer_set_sampling(recorder->slicer, op_recorder_is_running(recorder));
+	return op_slicer_forget(recorder->slicer);
+}
+
+size_t op_recorder_events(const struct op_recorder *recorder,
+			  const struct op_event *ret[OP_MAX_EVENTS])
+{
+	size_t count = 0;
+
+	op_vec_each(event, &recorder->slicer->slice->events)
+		if (!event->guide && count < OP_MAX_EVENTS)
+			ret[count++] = event;
+	return count;
+}
+
+struct op_error *op_recorder_status(struct op_recorder *recorder, struct op_buffer *out)
+{
+	const struct op_sources *sources = recorder->sources;
+	op_cleanup(op_slice_freep) struct op_slice *totals = NULL;
+
+	OP_TRY(catch_up(recorder));
+	OP_TRY(op_slicer_totals(recorder->slicer, &totals));
+	op_buffer_puts(out, "Source: ");
+	op_escape(out, sources->summary);
+	op_buffer_puts(out, "\n");
+	op_status_describe(totals, out);
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->list[i]->ops->describe)
+			sources->list[i]->ops->describe(sources->list[i], out);
+	return op_buffer_check(out);
+}
+
+struct op_error *op_recorder_warn_of_losses(struct op_recorder *recorder)
+{
+	op_cleanup(op_slice_freep) struct op_slice *totals = NULL;
+
+	OP_TRY(op_slicer_totals(recorder->slicer, &totals));
+	op_status_warn(totals, recorder->notifier);
+	return NULL;
+}
+
+struct op_error *op_recorder_peek(struct op_recorder *recorder, struct op_buffer *out)
+{
+	OP_TRY(catch_up(recorder));
+	OP_TRY(op_slicer_settle(recorder->slicer));
+	return op_slice_encode(recorder->slicer->slice, out);
+}

@@ -1,0 +1,4 @@
+libdaemon_a_SOURCES += \
+	daemon/source/record.h \
+	daemon/source/source.h \
+	daemon/source/target.h

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/source/perf/cpu.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "daemon/source/perf/kernel.h"
+
+struct op_perf_cpu *op_perf_cpu_new(int id, const struct op_perf_plan *plan)
+{
+	struct op_perf_cpu *cpu = calloc(1, sizeof(*cpu));
+
+	if (!cpu)
+		return NULL;
+	cpu->id = id;
+	cpu->witness = -1;
+	cpu->samples.origin = (struct op_perf_origin){ &plan->format, id, false };
+	cpu->side_band.origin = (struct op_perf_origin){ &plan->format, id, true };
+	cpu->samples.counts_losses = cpu->side_band.counts_losses =
+		plan->tracker.read_format & PERF_FORMAT_LOST;
+	return cpu;
+}
+
+static void close_stream(struct op_perf_stream *stream)
+{
+	op_perf_ring_unmap(&stream->ring);
+	op_vec_each(fd, &stream->writers)
+		close(*fd);
+	op_vec_free(&stream->writers);
+}
+
+void op_perf_cpu_free(struct op_perf_cpu *cpu)
+{
+	if (!cpu)
+		return;
+	close_stream(&cpu->samples);
+	close_stream(&cpu->side_band);
+	free(cpu);
+}
+
+static struct op_error *with_errnum(struct op_error *err, int errnum)
+{
+	if (err->code != OP_ERR_NO_MEMORY)
+		err->errnum = errnum;
+	return err;
+}
+
+static struct op_error *map_ring(struct op_perf_stream *stream, int fd,
+				 const struct op_perf_ring_size *size)
+{
+	stream->max_record = size->max_record;
+	if (op_perf_ring_map(&stream->ring, fd, size->size))
+		return NULL;
+	if (errno != EPERM && errno != ENOMEM)
+		return op_error_from_errno(errno, "cannot map a buffer for CPU %u",
+					   stream->origin.cpu);
+	return with_errnum(
+		op_error_new(OP_ERR_LIMIT,
+			     "cannot lock a buffer for CPU %u in memory; raise "
+			     "kernel.perf_event_mlock_kb or `ulimit -l`, or end another profiler",
+			     stream->origin.cpu),
+		ENOMEM);
+}
+
+static struct op_error *add_writer(struct op_perf_stream *stream, struct perf_event_attr attr,
+				   const struct op_perf_ring_size *size, struct op_target target,
+				   pid_t tid, int *ret)
+{
+	attr.watermark = 1;
+	attr.wakeup_watermark = size->watermark;
+	OP_TRY_ALLOC(op_vec_reserve(&stream->writers, stream->writers.count + 1));
+
+	op_autoclose int fd = op_perf_open_event(&attr, tid, (int)stream->origin.cpu);
+	int errnum = errno;
+
+	if (fd < 0)
+		return with_errnum(op_perf_refusal(errnum, target), errnum);
+	if (!stream->writers.count)
+		OP_TRY(map_ring(stream, fd, size));
+	else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->writers.items[0]))
+		return op_error_from_errno(errno, "cannot share the buffer of CPU %u",
+					   stream->origin.cpu);
+	*ret = stream->writers.items[stream->writers.count++] = op_steal_fd(&fd);
+	return NULL;
+}
+
+struct op_error *op_perf_cpu_attach(struct op_perf_cpu *cpu, struct op_perf_plan *plan,
+				    const struct op_perf_sizes *sizes, pid_t tid)
+{
+	int fd = -1;
+
+	OP_TRY(add_writer(&cpu->side_band, plan->tracker, &sizes->side_band, plan->target, tid,
+			  &fd));
+	if (!plan->nr_events)
+		return add_writer(&cpu->side_band, plan->witness, &sizes->side_band, plan->target,
+				  tid, &cpu->witness);
+
+	for (size_t i = 0; i < plan->nr_events; i++) {
+		uint64_t id = 0;
+
+		OP_TRY(add_writer(&cpu->samples, plan->samplers[i], &sizes->samples, plan->target,
+				  tid, &fd));
+		if (!(plan->format.sample_type & PERF_SAMPLE_ID))
+			continue;
+		if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
+			return op_error_from_errno(errno, "cannot identify %s on CPU %d",
+						   plan->events[i].name, cpu->id);
+		OP_TRY_ALLOC(op_map_put(&plan->format.events_by_id, id, &plan->events[i]));
+	}
+	return NULL;
+}
+
+static bool tell_writers(const struct op_perf_cpu *cpu, const struct op_perf_stream *stream,
+			 unsigned long request)
+{
+	op_vec_each(fd, &stream->writers)
+		if (*fd != cpu->witness && ioctl(*fd, request, 0))
+			return false;
+	return true;
+}
+
+bool op_perf_cpu_enable(const struct op_perf_cpu *cpu)
+{
+	if (!tell_writers(cpu, &cpu->side_band, PERF_EVENT_IOC_ENABLE))
+		return false;
+	op_perf_cpu_ask_witness(cpu);
+	return tell_writers(cpu, &cpu->samples, PERF_EVENT_IOC_ENABLE);
+}
+
+bool op_perf_cpu_disable(const struct op_perf_cpu *cpu)
+{
+	return tell_writers(cpu, &cpu->samples, PERF_EVENT_IOC_DISABLE) &&
+	       tell_writers(cpu, &cpu->side_band, PERF_EVENT_IOC_DISABLE);
+}
+
+/* A task that never leaves its CPU appears in no switch. This enables the witness for one sample.
+ */
+void op_perf_cpu_ask_witness(const struct op_perf_cpu *cpu)
+{
+	if (cpu->witness >= 0)
+		ioctl(cpu->witness, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+bool op_perf_cpu_is_alive(const struct op_perf_cpu *cpu)
+{
+	int tracker = cpu->side_band.writers.items[0];
+	uint64_t before = op_perf_read(tracker).running_ns;
+
+	return op_perf_read(tracker).running_ns != before;
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/source/perf/cpus.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "daemon/source/perf/ids.h"
+
+/* Edge-triggered, because the event of a thread that has ended stays ready for ever. */
+static struct op_error *watch(struct op_perf_cpus *cpus, struct op_perf_stream *stream, int poll)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+
+	if (!stream->writers.count)
+		return NULL;
+	if (epoll_ctl(poll, EPOLL_CTL_ADD, stream->writers.items[0], &event))
+		return op_error_from_errno(errno, "cannot watch the buffer of CPU %u",
+					   stream->origin.cpu);
+	OP_TRY_ALLOC(op_vec_push(&cpus->merger.streams, stream));
+	return NULL;
+}
+
+static void remove_cpu(struct op_perf_cpus *cpus, struct op_perf_cpu *cpu)
+{
+	for (size_t i = cpus->merger.streams.count; i--;)
+		if (cpus->merger.streams.items[i]->origin.cpu == (uint32_t)cpu->id)
+			op_vec_swap_remove(&cpus->merger.streams, i);
+	op_perf_cpu_free(op_map_remove(&cpus->by_id, cpu->id));
+}
+
+/* A thread or the CPU itself may be gone by now; then there is less to add, or nothing. */
+static struct op_error *add_cpu(struct op_perf_cpus *cpus, int id, const op_ids *threads)
+{
+	op_cleanup(op_perf_cpu_freep) struct op_perf_cpu *fresh = op_perf_cpu_new(id, cpus->plan);
+
+	OP_TRY_ALLOC(fresh);
+	op_vec_each(tid, threads) {
+		op_autoerror struct op_error *err =
+			op_perf_cpu_attach(fresh, cpus->plan, &cpus->sizes, *tid);
+
+		if (err && err->errnum == ENODEV)
+			return NULL;
+		if (err && err->errnum != ESRCH)
+			return op_steal(err);
+	}
+	if (!fresh->side_band.writers.count)
+		return NULL;
+	OP_TRY_ALLOC(op_map_put(&cpus->by_id, id, fresh));
+
+	struct op_perf_cpu *cpu = op_steal(fresh);
+	struct op_error *err = watch(cpus, &cpu->side_band, cpus->side_band_poll);
+
+	if (!err)
+		err = watch(cpus, &cpu->samples, cpus->samples_poll);
+	if (err)
+		remove_cpu(cpus, cpu);
+	return err;
+}
+
+static struct op_error *add_cpus(struct op_perf_cpus *cpus, const op_ids *ids)
+{
+	struct op_target target = cpus->plan->target;
+	op_autovec op_ids threads = { 0 };
+
+	/* Listed once, before any is attached: a later thread inherits, and would count twice. */
+	if (target.kind == OP_TARGET_PROCESS)
+		OP_TRY(op_list_threads(target.pid, &threads));
+	else
+		OP_TRY_ALLOC(
+			op_vec_push(&threads, target.kind == OP_TARGET_SYSTEM ? -1 : target.pid));
+	op_vec_each(id, ids)
+		OP_TRY(add_cpu(cpus, *id, &threads));
+	if (!cpus->by_id.entries.count)
+		return op_perf_refusal(target.kind == OP_TARGET_SYSTEM ? ENODEV : ESRCH, target);
+	return NULL;
+}
+
+void op_perf_cpus_close(struct op_perf_cpus *cpus)
+{
+	op_map_each(entry, &cpus->by_id)
+		op_perf_cpu_free(entry->value);
+	op_map_free(&cpus->by_id);
+	op_map_free(&cpus->plan->format.events_by_id);
+	op_perf_merger_free(&cpus->merger);
+}
+
+struct op_error *op_perf_cpus_open(struct op_perf_cpus *cpus, const struct op_perf_request *request,
+				   const struct op_notifier *notifier)
+{
+	op_autovec op_ids ids = { 0 };
+
+	/* A task's events can wait on an offline CPU, and could not be handed down later. */
+	OP_TRY(op_list_cpus(request->target.kind != OP_TARGET_SYSTEM, &ids));
+	cpus->sizes = op_perf_sizes(cpus->plan, request, OP_MAX(ids.count, 1));
+
+	uint32_t wanted = cpus->sizes.samples.size;
+	struct op_error *err;
+
+	while ((err = add_cpus(cpus, &ids))) {
+		if (err->errnum != ENOMEM || !op_perf_sizes_shrink(&cpus->sizes))
+			return err;
+		op_error_free(err);
+		op_perf_cpus_close(cpus);
+	}
+	if (cpus->sizes.samples.size < wanted)
+		op_notify(notifier, OP_NOTICE,
+			  "Using buffers of %u KiB, not %u: if samples are lost, raise "
+			  "kernel.perf_event_mlock_kb or `ulimit -l`.",
+			  cpus->sizes.samples.size / 1024, wanted / 1024);
+	return NULL;
+}
+
+struct op_error *op_perf_cpus_enable(const struct op_perf_cpus *cpus, bool on)
+{
+	op_map_each(entry, &cpus->by_id) {
+		const struct op_perf_cpu *cpu = entry->value;
+
+		if (!(on ? op_perf_cpu_enable(cpu) : op_perf_cpu_disable(cpu)))
+			return op_error_from_errno(errno, "cannot %s sampling on CPU %d",
+						   on ? "start" : "stop", cpu->id);
+	}
+	return NULL;
+}
+
+static bool is_read(const struct op_perf_stream *stream)
+{
+	return !stream->ring.control || op_perf_ring_written(&stream->ring) == stream->ring.tail;
+}
+
+static struct op_error *welcome(struct op_perf_cpus *cpus, const struct op_notifier *notifier)
+{
+	const op_ids every_task = { (int[]){ -1 }, 1, 1 };
+	op_autovec op_ids online = { 0 };
+
+	OP_TRY(op_list_cpus(false, &online));
+	op_vec_each(id, &online) {
+		if (op_map_get(&cpus->by_id, *id))
+			continue;
+		OP_TRY(add_cpu(cpus, *id, &every_task));
+
+		const struct op_perf_cpu *cpu = op_map_get(&cpus->by_id, *id);
+
+		if (cpu && !op_perf_cpu_enable(cpu))
+			return op_error_from_errno(errno, "cannot start sampling on CPU %d", *id);
+		if (cpu)
+			op_notify(notifier, OP_NOTICE, "CPU %d came online, and is sampled.", *id);
+	}
+	return NULL;
+}
+
+bool op_perf_cpus_follow(struct op_perf_cpus *cpus, const struct op_notifier *notifier)
+{
+	for (size_t i = cpus->by_id.entries.count; i--;) {
+		struct op_perf_cpu *cpu = cpus->by_id.entries.items[i].value;
+
+		if (!op_perf_cpu_is_alive(cpu) && is_read(&cpu->side_band) &&
+		    is_read(&cpu->samples))
+			remove_cpu(cpus, cpu);
+	}
+
+	size_t before = cpus->by_id.entries.count;
+
+	op_warn(notifier, welcome(cpus, notifier));
+	return cpus->by_id.entries.count > before;
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The events of a plan on every CPU, kept up as CPUs come and go. */
+#pragma once
+
+#include "daemon/source/perf/cpu.h"
+
+/* Set the first three and zero the rest. */
+struct op_perf_cpus {
+	struct op_perf_plan *plan;
+	/* Each ring is added to one of these epoll sets. */
+	int samples_poll, side_band_poll;
+
+	struct op_perf_sizes sizes;
+	struct op_map by_id; /* of struct op_perf_cpu */
+	struct op_perf_merger merger;
+};
+
+/* Opens the events, disabled. If locked memory is short, the rings get smaller. */
+op_must_check struct op_error *op_perf_cpus_open(struct op_perf_cpus *cpus,
+						 const struct op_perf_request *request,
+						 const struct op_notifier *notifier);
+void op_perf_cpus_close(struct op_perf_cpus *cpus);
+
+op_must_check struct op_error *op_perf_cpus_enable(const struct op_perf_cpus *cpus, bool on);
+
+/*
+ * For enabled events on the whole system, just after a drain: closes CPUs that have gone and opens
+ * those that have come. A failure is a warning. Returns whether any has come.
+ */
+bool op_perf_cpus_follow(struct op_perf_cpus *cpus, const struct op_notifier *notifier);

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/source/perf/ids.h"
+
+#include <errno.h>
+
+#include "libutil/file.h"
+
+struct op_error *op_cpu_list_parse(struct op_span text, op_ids *out)
+{
+	struct op_span rest = op_span_trim(text), range, low;
+	uint64_t next = 0, first, last;
+
+	while (op_next_field(&rest, ',', &range)) {
+		bool single = !memchr(range.at, '-', range.size);
+
+		if (!op_next_field(&range, '-', &low) || !op_span_number(low, 10, &first) ||
+		    !op_span_number(single ? low : range, 10, &last) || first < next ||
+		    last < first || last >= OP_MAX_CPUS)
+			return op_error_new(OP_ERR_CORRUPT, "\"%.*s\" is not a list of CPUs",
+					    OP_SPAN_ARGS(op_span_trim(text)));
+		for (next = first; next <= last; next++)
+			OP_TRY_ALLOC(op_vec_push(out, (int)next));
+	}
+	return NULL;
+}
+
+struct op_error *op_list_cpus(bool offline_too, op_ids *out)
+{
+	const char *path =
+		offline_too ? "/sys/devices/system/cpu/present" : "/sys/devices/system/cpu/online";
+	op_autobuffer struct op_buffer text = { 0 };
+
+	if (!op_failed(op_file_read(AT_FDCWD, path, 6 * OP_MAX_CPUS, &text)))
+		return op_cpu_list_parse(op_buffer_span(&text), out);
+
+	/* A chroot may have no /sys. Opening an event tells which of these are there. */
+	for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++)
+		OP_TRY_ALLOC(op_vec_push(out, (int)cpu));
+	return NULL;
+}
+
+struct op_error *op_list_threads(pid_t pid, op_ids *out)
+{
+	char path[32];
+	uint64_t tid;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+
+	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, path);
+
+	if (!listing)
+		return errno == ENOENT ? NULL : op_error_from_errno(errno, "cannot list %s", path);
+	for (const char *name; (name = op_folder_next(listing));)
+		if (op_span_number(op_span_of(name), 10, &tid))
+			OP_TRY_ALLOC(op_vec_push(out, (int)tid));
+	return NULL;
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * When the source wakes. A short-lived process takes its files with it, so its maps and first
+ * samples cannot wait for a ring to fill. The first map wakes us at once; while more keep coming
+ * they are fetched on a short interval instead, to bound the wake-ups. Then the interval doubles,
+ * up to one limit while user space is being sampled and to another when the machine is idle.
+ */
+#include "daemon/source/perf/perf.h"
+
+#include <errno.h>
+#include <linux/netlink.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "daemon/source/perf/cpus.h"
+#include "daemon/source/perf/kernel.h"
+#include "libutil/clock.h"
+
+#define BUSY_INTERVAL_NS (20 * OP_NS_PER_MS)
+#define WORKING_INTERVAL_NS (160 * OP_NS_PER_MS)
+#define QUIET_INTERVAL_NS OP_NS_PER_S
+/* For a change of CPUs that no uevent announces, as after a suspend. */
+#define CPU_CHECK_INTERVAL_NS (10 * OP_NS_PER_S)
+
+struct perf_source {
+	struct op_source base; /* its fd is the epoll set of the sample rings and the next two */
+	int side_band_poll;
+	int uevents; /* -1 if there are none to be had */
+	const struct op_notifier *notifier;
+	struct op_perf_plan plan;
+	struct op_perf_cpus cpus;
+
+	bool running, marked, awaits_exec;
+	bool side_band_wakes;
+	bool owes_rescan;
+	uint64_t next_cpu_check_ns;
+};
+
+static struct perf_source *perf_of(const struct op_source *source)
+{
+	return (struct perf_source *)source;
+}
+
+static struct op_error *perf_stop(struct op_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+
+	perf->running = false;
+	return op_perf_cpus_enable(&perf->cpus, false);
+}
+
+static struct op_error *perf_start(struct op_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+	struct op_error *err = perf->awaits_exec ? NULL : op_perf_cpus_enable(&perf->cpus, true);
+
+	if (err) {
+		op_error_free(perf_stop(source));
+		return err;
+	}
+	perf->awaits_exec = false;
+	perf->running = perf->owes_rescan = true;
+	perf->next_cpu_check_ns = 0;
+	return NULL;
+}
+
+static bool any_ring_is_due(const struct perf_source *perf, bool side_band)
+{
+	const struct op_perf_sizes *sizes = &perf->cpus.sizes;
+	/* The kernel counts from its last wake-up, not from our tail, so it may call a bit early.
+	 */
+	uint32_t due = (side_band ? sizes->side_band : sizes->samples).watermark / 4;
+
+	op_vec_each(stream, &perf->cpus.merger.streams)
+		if ((*stream)->origin.side_band == side_band &&
+		    op_perf_ring_written(&(*stream)->ring) - (*stream)->ring.tail > due)
+			return true;
+	return false;
+}
+
+static bool perf_is_due(const struct op_source *source)
+{
+	const struct perf_source *perf = perf_of(source);
+
+	return any_ring_is_due(perf, false) ||
+	       (perf->side_band_wakes && any_ring_is_due(perf, true));
+}
+
+static void forget_wake_ups(int poll)
+{
+	struct epoll_event events[64];
+
+	while (epoll_wait(poll, events, OP_ARRAY_SIZE(events), 0) == OP_ARRAY_SIZE(events))
+		continue;
+}
+
+static void perf_mark(struct op_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+
+	/* Only the events of tasks hang up. Any other wake-up is gone once it has been polled. */
+	if (perf->plan.target.kind != OP_TARGET_SYSTEM) {
+		forget_wake_ups(perf->side_band_poll);
+		forget_wake_ups(source->fd);
+	}
+	op_perf_merger_mark(&perf->cpus.merger);
+	perf->marked = true;
+}
+
+static void let_side_band_wake(struct perf_source *perf, bool wake)
+{
+	struct epoll_event event = { .events = wake ? EPOLLIN : 0 };
+
+	if (wake != perf->side_band_wakes &&
+	    !epoll_ctl(perf->base.fd, EPOLL_CTL_MOD, perf->side_band_poll, &event))
+		perf->side_band_wakes = wake;
+}
+
+static void pace(struct perf_source *perf)
+{
+	uint64_t longest =
+		perf->cpus.merger.had_user_sample ? WORKING_INTERVAL_NS : QUIET_INTERVAL_NS;
+
+	/* With switches the side band always flows, and has a high watermark instead. */
+	if (!perf->plan.nr_events)
+		return;
+	let_side_band_wake(perf, !perf->cpus.merger.had_side_band);
+	/* Changing the set polls it, which swallows the wake-up of a record that has just come. */
+	if (!perf->side_band_wakes || any_ring_is_due(perf, true))
+		perf->base.interval_ns = BUSY_INTERVAL_NS;
+	else
+		perf->base.interval_ns = OP_MIN(2 * perf->base.interval_ns, longest);
+}
+
+/* The message is only a hint to look at the CPUs, so it is neither parsed nor trusted. */
+static bool heard_of_cpu(int uevents)
+{
+	char message[64];
+	bool heard = false;
+	ssize_t size;
+
+	while (uevents >= 0 && (size = recv(uevents, message, sizeof(message), 0)) > 0)
+		heard |= memmem(message, size, "/cpu/", strlen("/cpu/")) != NULL;
+	return heard;
+}
+
+static void follow_cpus(struct perf_source *perf, bool heard)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!perf->running || perf->plan.target.kind != OP_TARGET_SYSTEM ||
+	    (!heard && now < perf->next_cpu_check_ns))
+		return;
+	perf->next_cpu_check_ns = now + CPU_CHECK_INTERVAL_NS;
+	/* Tasks may have mapped and forked there before we came. */
+	perf->owes_rescan |= op_perf_cpus_follow(&perf->cpus, perf->notifier);
+}
+
+static struct op_error *rescan(struct perf_source *perf, const struct op_sink *sink)
+{
+	struct op_target target = perf->plan.target;
+
+	perf->owes_rescan = false;
+	return op_sink_put(sink, &(struct op_record){
+					 .type = OP_RECORD_RESCAN,
+					 .time_ns = op_clock_ns(CLOCK_MONOTONIC),
+					 .task.pid = target.kind == OP_TARGET_SYSTEM
+							     ? OP_NONE
+							     : (uint32_t)target.pid,
+				 });
+}
+
+/* Nothing before the mark is ever held back, so every drain is a flush. */
+static struct op_error *perf_drain(struct op_source *source, const struct op_sink *sink, bool flush)
+{
+	struct perf_source *perf = perf_of(source);
+	bool heard = heard_of_cpu(perf->uevents);
+
+	(void)flush;
+	if (!perf->marked)
+		perf_mark(source);
+	perf->marked = false;
+	if (perf->owes_rescan)
+		OP_TRY(rescan(perf, sink));
+	OP_TRY(op_perf_merger_drain(&perf->cpus.merger, sink));
+	if (perf->running && perf->cpus.merger.missed_side_band)
+		op_map_each(entry, &perf->cpus.by_id)
+			op_perf_cpu_ask_witness(entry->value);
+	follow_cpus(perf, heard);
+	pace(perf);
+	return NULL;
+}
+
+static void perf_describe(const struct op_source *source, struct op_buffer *out)
+{
+	const struct op_perf_cpus *cpus = &perf_of(source)->cpus;
+
+	op_buffer_printf(
+		out, "perf buffers: %u KiB for samples and %u KiB for tasks, on each of %zu CPUs\n",
+		cpus->sizes.samples.size / 1024, cpus->sizes.side_band.size / 1024,
+		cpus->by_id.entries.count);
+}
+
+static void perf_close(struct op_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+
+	op_perf_cpus_close(&perf->cpus);
+	op_closep(&perf->uevents);
+	op_closep(&perf->side_band_poll);
+	op_closep(&source->fd);
+	free(perf);
+}
+
+static const struct op_source_ops perf_ops = {
+	.kind = OP_SOURCE_PERF,
+	.start = perf_start,
+	.stop = perf_stop,
+	.is_due = perf_is_due,
+	.mark = perf_mark,
+	.drain = perf_drain,
+	.describe = perf_describe,
+	.close = perf_close,
+};
+
+static int listen_for_uevents(int poll)
+{
+	const struct sockaddr_nl kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	op_autoclose int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+				     NETLINK_KOBJECT_UEVENT);
+
+	if (fd < 0 || bind(fd, (const struct sockaddr *)&kernel, sizeof(kernel)) ||
+	    epoll_ctl(poll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }))
+		return -1;
+	return op_steal_fd(&fd);
+}
+
+static struct op_error *open_polls(struct perf_source *perf)
+{
+	perf->cpus.samples_poll = perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
+	perf->cpus.side_band_poll = perf->side_band_poll = epoll_create1(EPOLL_CLOEXEC);
+	if (perf->base.fd < 0 || perf->side_band_poll < 0 ||
+	    epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, perf->side_band_poll,
+		      &(struct epoll_event){ .events = EPOLLIN }))
+		return op_error_from_errno(errno, "cannot watch perf's buffers");
+	perf->side_band_wakes = true;
+	if (perf->plan.target.kind == OP_TARGET_SYSTEM)
+		perf->uevents = listen_for_uevents(perf->base.fd);
+	return NULL;
+}
+
+/* If this fails, the open that runs out of descriptors says so. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static const char *find_blind_spots(const struct op_perf_plan *plan)
+{
+	if (plan->kernel_denied)
+		return "perf sampled user space only, as kernel.perf_event_paranoid requires";
+	for (size_t i = 0; i < plan->nr_events; i++)
+		if (plan->events[i].unit == OP_UNIT_NANOSECONDS && plan->events[i].kernel)
+			return "perf's timer cannot see code that runs with interrupts off: its "
+			       "time goes to where they come back on";
+	return NULL;
+}
+
+struct op_error *op_perf_open(const struct op_perf_request *request,
+			      const struct op_notifier *notifier, struct op_source **ret)
+{
+	struct perf_source *perf = calloc(1, sizeof(*perf));
+
+	OP_TRY_ALLOC(perf);
+	perf->base =
+		(struct op_source){ .ops = &perf_ops, .fd = -1, .interval_ns = QUIET_INTERVAL_NS };
+	perf->side_band_poll = perf->uevents = -1;
+	perf->notifier = notifier;
+	perf->cpus.plan = &perf->plan;
+	perf->awaits_exec = request->target.kind == OP_TARGET_COMMAND;
+
+	op_cleanup(op_source_closep) struct op_source *source = &perf->base;
+
+	raise_file_limit();
+	OP_TRY(op_perf_plan(request, notifier, &perf->plan));
+	OP_TRY(open_polls(perf));
+	OP_TRY(op_perf_cpus_open(&perf->cpus, request, notifier));
+	if (perf->plan.kernel_denied)
+		op_notify(notifier, OP_NOTICE,
+			  "Sampling user space only: kernel.perf_event_paranoid is %ld, and the "
+			  "kernel needs 1 or root.",
+			  op_perf_sysctl("perf_event_paranoid", 2));
+	source->events = perf->plan.events;
+	source->nr_events = perf->plan.nr_events;
+	source->blind_spots = find_blind_spots(&perf->plan);
+	*ret = op_steal(source);
+	return NULL;
+}

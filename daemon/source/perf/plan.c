@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/source/perf/plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+
+#include "daemon/source/perf/kernel.h"
+#include "libop/events/encode.h"
+#include "libutil/clock.h"
+
+#if defined(__x86_64__)
+#define UNWIND_REGISTERS                                                        \
+	UINT64_C(0xff01ff) /* the sixteen general ones, and the pointer to code \
+			    */
+#elif defined(__aarch64__)
+#define UNWIND_REGISTERS UINT64_C(0x1ffffffff)
+#else
+#define UNWIND_REGISTERS 0
+#endif
+
+#define SHORTEST_TIMER_NS 10000 /* the kernel silently stretches a shorter period */
+
+struct op_error *op_perf_refusal(int errnum, struct op_target target)
+{
+	long paranoid = op_perf_sysctl("perf_event_paranoid", 2);
+	long needed = target.kind == OP_TARGET_SYSTEM ? 0 : 2;
+	const char *whom = target.kind == OP_TARGET_SYSTEM ? "the whole system" : "a process";
+
+	switch (errnum) {
+	case EACCES:
+	case EPERM:
+		if (geteuid() && paranoid > needed)
+			return op_error_new(
+				OP_ERR_DENIED,
+				"cannot profile %s: kernel.perf_event_paranoid is %ld; run as "
+				"root, or run `sysctl kernel.perf_event_paranoid=%ld`",
+				whom, paranoid, needed);
+		if (geteuid() && target.kind == OP_TARGET_PROCESS)
+			return op_error_new(OP_ERR_DENIED,
+					    "cannot profile process %d: it is another user's, or "
+					    "privileged; run as root",
+					    target.pid);
+		return op_error_new(OP_ERR_DENIED,
+				    "cannot profile %s: perf_event_open is forbidden here "
+				    "(kernel.perf_event_paranoid is %ld); in a container, grant "
+				    "CAP_PERFMON and allow the call",
+				    whom, paranoid);
+	case ENOSYS:
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"this kernel has no perf events; use one with CONFIG_PERF_EVENTS");
+	case ESRCH:
+		return op_error_new(OP_ERR_NOT_FOUND, "there is no process %d; check the pid",
+				    target.pid);
+	case EMFILE:
+		return op_error_new(OP_ERR_LIMIT,
+				    "too many open files: each event needs one for every CPU and "
+				    "thread; raise the limit with `ulimit -n`");
+	default:
+		return op_error_from_errno(errnum, "cannot open a perf event");
+	}
+}
+
+/* 0 if @attr opens for the kind of target, else why not. */
+static int try_open(const struct op_perf_plan *plan, const struct perf_event_attr *attr)
+{
+	int cpu = sched_getcpu();
+	op_autoclose int fd = op_perf_open_event(
+		attr, plan->target.kind == OP_TARGET_SYSTEM ? -1 : 0, OP_MAX(cpu, 0));
+
+	return fd < 0 ? errno : 0;
+}
+
+static void set_common(const struct op_perf_plan *plan, struct perf_event_attr *attr)
+{
+	attr->disabled = 1;
+	attr->inherit = plan->target.kind != OP_TARGET_SYSTEM;
+	attr->enable_on_exec = plan->target.kind == OP_TARGET_COMMAND;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->read_format = plan->tracker.read_format | OP_PERF_READ_FORMAT;
+	attr->sample_type = OP_PERF_SAMPLE_BASE | plan->format.sample_type;
+}
+
+/* Linux 4.19 has all of the first attempt. Each later feature stays only if it opens. */
+static struct op_error *plan_tracker(struct op_perf_plan *plan, bool switches)
+{
+	struct perf_event_attr *attr = &plan->tracker;
+
+	*attr = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.context_switch = switches,
+		.sample_id_all = 1,
+	};
+	set_common(plan, attr);
+
+	int errnum = try_open(plan, attr);
+
+	if (errnum)
+		return op_perf_refusal(errnum, plan->target);
+	attr->ksymbol = 1;
+	attr->ksymbol = !try_open(plan, attr);
+	attr->cgroup = 1;
+	attr->cgroup = !try_open(plan, attr);
+	attr->read_format |= PERF_FORMAT_LOST;
+	if (try_open(plan, attr))
+		attr->read_format = OP_PERF_READ_FORMAT;
+	return NULL;
+}
+
+static void plan_witness(struct op_perf_plan *plan)
+{
+	plan->witness = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = UINT64_C(5) * SHORTEST_TIMER_NS,
+		.sample_id_all = 1,
+	};
+	set_common(plan, &plan->witness);
+}
+
+static struct op_error *plan_format(struct op_perf_plan *plan, const struct op_settings *settings)
+{
+	struct op_perf_format *format = &plan->format;
+	struct perf_event_attr probe = plan->tracker;
+
+	probe.sample_type |= PERF_SAMPLE_CGROUP;
+	if (!try_open(plan, &probe))
+		format->sample_type |= PERF_SAMPLE_CGROUP;
+	if (!settings->callgraph)
+		return NULL;
+
+	/* The sampled address, its callers, and one more to show that the stack goes on. */
+	format->max_stack = OP_MIN(OP_MIN(settings->callgraph + 2L, OP_MAX_STACK_DEPTH),
+				   op_perf_sysctl("perf_event_max_stack", PERF_MAX_STACK_DEPTH));
+	format->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (settings->unwind != OP_UNWIND_DWARF)
+		return NULL;
+	format->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	format->regs_mask = UNWIND_REGISTERS;
+	if (!format->regs_mask)
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"--unwind=dwarf does not know this CPU's registers; use --unwind=fp");
+	return NULL;
+}
+
+static bool may_sample_kernel(const struct op_perf_plan *plan)
+{
+	struct perf_event_attr probe = plan->tracker;
+
+	probe.exclude_kernel = 0;
+	return !try_open(plan, &probe);
+}
+
+/*
+ * Why hardware events are of no use here, or NULL. Cycles stand for all of them, since any other
+ * event may rightly stay at zero. Under Xen's vPMU an event can open and then never count.
+ */
+static const char *find_counter_fault(void)
+{
+	const struct perf_event_attr cycles = {
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.read_format = OP_PERF_READ_FORMAT,
+	};
+	op_autoclose int fd = op_perf_open_event(&cycles, 0, -1);
+
+	if (fd < 0)
+		return errno == EBUSY ? "another program holds the hardware counters"
+				      : "this machine offers no hardware counters";
+
+	/* The loop is its own workload. A hybrid CPU may not run this event on this core at all. */
+	uint64_t deadline = op_clock_ns(CLOCK_THREAD_CPUTIME_ID) + 5 * OP_NS_PER_MS;
+	struct op_perf_reading reading;
+
+	do
+		reading = op_perf_read(fd);
+	while (!reading.count && op_clock_ns(CLOCK_THREAD_CPUTIME_ID) < deadline);
+	return reading.running_ns && !reading.count ? "the hardware counters open but never count"
+						    : NULL;
+}
+
+static struct op_error *encode(const struct op_perf_plan *plan, const struct op_event_spec *spec,
+			       const struct op_notifier *notifier, struct op_event *event,
+			       struct perf_event_attr *attr)
+{
+	OP_TRY(op_event_for_perf(spec, notifier, event, attr));
+	if (op_event_spec_is_timer(spec) && event->count < SHORTEST_TIMER_NS)
+		return op_error_new(OP_ERR_USAGE,
+				    "the kernel's timer cannot fire every %" PRIu64
+				    " ns; use %s:%d or more",
+				    event->count, OP_TIMER_EVENT, SHORTEST_TIMER_NS);
+	if (plan->kernel_denied) {
+		/* A context switch happens in the kernel, whoever asked for it. */
+		if (!event->user || (attr->type == PERF_TYPE_SOFTWARE &&
+				     attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES))
+			return op_error_new(OP_ERR_DENIED,
+					    "cannot sample %s in the kernel; run as root, or run "
+					    "`sysctl kernel.perf_event_paranoid=1`",
+					    event->name);
+		event->kernel = false;
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
+	}
+	set_common(plan, attr);
+	attr->sample_max_stack = plan->format.max_stack;
+	if (plan->format.regs_mask) {
+		attr->exclude_callchain_user = 1;
+		attr->sample_regs_user = plan->format.regs_mask;
+		attr->sample_stack_user = OP_PERF_STACK_COPY;
+	}
+	return NULL;
+}
+
+/* Why the hardware event @attr cannot be sampled, or NULL. */
+static const char *find_fault(const struct op_perf_plan *plan, const struct perf_event_attr *attr)
+{
+	const char *fault = find_counter_fault();
+
+	if (fault)
+		return fault;
+	switch (try_open(plan, attr)) {
+	case 0:
+		return NULL;
+	case EOPNOTSUPP:
+		return "the hardware counters cannot interrupt";
+	default:
+		return "the kernel does not offer it on this CPU";
+	}
+}
+
+static bool is_planned(const struct op_perf_plan *plan, const struct perf_event_attr *attr)
+{
+	for (size_t i = 0; i < plan->nr_events; i++)
+		if (!memcmp(&plan->samplers[i], attr, sizeof(*attr)))
+			return true;
+	return false;
+}
+
+static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_event_spec *spec,
+				   double mhz, const struct op_notifier *notifier)
+{
+	struct op_event *event = &plan->events[plan->nr_events];
+	struct perf_event_attr *attr = &plan->samplers[plan->nr_events];
+
+	OP_TRY(encode(plan, spec, notifier, event, attr));
+
+	const char *fault = attr->type == PERF_TYPE_SOFTWARE ? NULL : find_fault(plan, attr);
+
+	if (fault && !op_event_spec_is_cycles(spec))
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "cannot sample %s: %s; use TIMER, PAGE_FAULTS or "
+				    "CONTEXT_SWITCHES, which need no counter, or see ophelp",
+				    spec->name, fault);
+	if (fault) {
+		struct op_event_spec timer = op_event_spec_as_timer(spec, mhz);
+
+		OP_TRY(encode(plan, &timer, notifier, event, attr));
+		op_notify(notifier, OP_NOTICE,
+			  "Using the timer (%s:%" PRIu64 ") in place of %s: %s.", event->name,
+			  event->count, spec->name, fault);
+	}
+	/* Two of a kind would share a column, and double it. */
+	plan->nr_events += !is_planned(plan, attr);
+	return NULL;
+}
+
+struct op_error *op_perf_plan(const struct op_perf_request *request,
+			      const struct op_notifier *notifier, struct op_perf_plan *ret)
+{
+	*ret = (struct op_perf_plan){ .target = request->target, .format.event = ret->events };
+	OP_TRY(plan_tracker(ret, !request->nr_events));
+	if (!request->nr_events) {
+		plan_witness(ret);
+		return NULL;
+	}
+	OP_TRY(plan_format(ret, request->settings));
+	if (request->nr_events > 1)
+		ret->format.sample_type |= PERF_SAMPLE_ID;
+	ret->kernel_denied = !may_sample_kernel(ret);
+	for (size_t i = 0; i < request->nr_events; i++)
+		OP_TRY(plan_event(ret, &request->events[i], request->mhz, notifier));
+	return NULL;
+}

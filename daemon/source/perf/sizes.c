@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/source/perf/sizes.h"
+
+#include <limits.h>
+
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+
+/* By default a ring holds this long a stretch of samples, which is how late we may be. */
+#define DEFAULT_SECONDS 0.5
+#define DEFAULT_LEAST (512 * KIB)
+#define DEFAULT_MOST (16 * MIB)
+#define DEFAULT_MOST_IN_ALL (512 * MIB)
+#define MOST (1024 * MIB)
+
+#define FLAT_SAMPLE 48
+#define TYPICAL_CHAIN 200
+#define REGISTERS_MOST 320
+#define UNKNOWN_RATE 10000.0
+
+#define SIDE_BAND_LEAST (256 * KIB)
+#define SIDE_BAND_RECORD (PATH_MAX + 128)
+/* Less than an exec writes, so that its files are seen while the process still has them. */
+#define SIDE_BAND_WATERMARK 256
+
+static double rate_of(const struct op_event *event, double mhz)
+{
+	if (event->unit == OP_UNIT_NANOSECONDS)
+		return 1e9 / (double)event->count;
+	if (event->unit == OP_UNIT_CYCLES && mhz > 0)
+		return mhz * 1e6 / (double)event->count;
+	return UNKNOWN_RATE;
+}
+
+static uint32_t sample_size(const struct op_perf_format *format, uint32_t chain)
+{
+	return FLAT_SAMPLE + (format->sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0) +
+	       (format->regs_mask ? REGISTERS_MOST + OP_PERF_STACK_COPY : 0);
+}
+
+static uint32_t ring_size(double bytes, uint32_t max_record)
+{
+	uint32_t size = sysconf(_SC_PAGESIZE);
+
+	while ((size < bytes || size < 4 * max_record) && size < MOST)
+		size *= 2;
+	return size;
+}
+
+static double default_bytes(const struct op_perf_plan *plan, double mhz, size_t nr_cpus)
+{
+	double rate = 0;
+
+	for (size_t i = 0; i < plan->nr_events; i++)
+		rate += rate_of(&plan->events[i], mhz);
+
+	double bytes = rate * DEFAULT_SECONDS * sample_size(&plan->format, TYPICAL_CHAIN);
+	double most = OP_MIN(DEFAULT_MOST, DEFAULT_MOST_IN_ALL / (double)nr_cpus);
+
+	return OP_MAX(OP_MIN(bytes, most), DEFAULT_LEAST);
+}
+
+/* There is no main buffer behind the CPUs' own, so its size and watershed are shared among them. */
+static double samples_asked(const struct op_settings *settings, size_t nr_cpus)
+{
+	return OP_MAX((double)settings->cpu_buffer_size,
+		      (double)settings->buffer_size / (double)nr_cpus);
+}
+
+static struct op_perf_ring_size size_samples(const struct op_perf_plan *plan,
+					     const struct op_perf_request *request, size_t nr_cpus)
+{
+	double typical = sample_size(&plan->format, TYPICAL_CHAIN);
+	double asked = samples_asked(request->settings, nr_cpus) * typical;
+	double watershed = (double)request->settings->buffer_watershed / (double)nr_cpus * typical;
+	/* A chain has markers and a length too, and a record of a loss may have to go ahead. */
+	uint32_t max_record = sample_size(&plan->format, 8 * (plan->format.max_stack + 4)) + 32;
+	uint32_t size = ring_size(asked > 0 ? asked : default_bytes(plan, request->mhz, nr_cpus),
+				  max_record);
+	double room = OP_MAX(watershed > 0 ? watershed : size * 0.75, 2.0 * max_record);
+
+	return (struct op_perf_ring_size){ size, size - (uint32_t)OP_MIN(room, size * 0.875),
+					   max_record };
+}
+
+struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
+				   const struct op_perf_request *request, size_t nr_cpus)
+{
+	/* Switches get the room that samples do not need, and are too many to wake for. */
+	double least = plan->nr_events ? SIDE_BAND_LEAST : 4 * SIDE_BAND_LEAST;
+	double asked = samples_asked(request->settings, nr_cpus) * FLAT_SAMPLE;
+	uint32_t size = ring_size(OP_MAX(asked, least), SIDE_BAND_RECORD);
+
+	if (!plan->nr_events)
+		return (struct op_perf_sizes){ .side_band = { size, size / 4, SIDE_BAND_RECORD } };
+	return (struct op_perf_sizes){ size_samples(plan, request, nr_cpus),
+				       { size, SIDE_BAND_WATERMARK, SIDE_BAND_RECORD } };
+}
+
+static bool halve(struct op_perf_ring_size *ring)
+{
+	if (ring->size <= ring_size(0, ring->max_record))
+		return false;
+	ring->size /= 2;
+	ring->watermark = OP_MAX(ring->watermark / 2, SIDE_BAND_WATERMARK);
+	return true;
+}
+
+bool op_perf_sizes_shrink(struct op_perf_sizes *sizes)
+{
+	if (sizes->samples.size > 2 * sizes->side_band.size)
+		return halve(&sizes->samples) || halve(&sizes->side_band);
+	return halve(&sizes->side_band) || halve(&sizes->samples);
+}

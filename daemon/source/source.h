@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * A source hands raw records to a sink. It knows nothing of images, slices or the store, and the
+ * sink knows nothing of rings and hypercalls.
+ */
+#pragma once
+
+#include "daemon/source/record.h"
+#include "libutil/buffer.h"
+
+struct op_source;
+
+struct op_source_ops {
+	enum op_source_kind kind;
+	/* Optional. Comes before any source starts, so it alone may wait for others. */
+	struct op_error *(*prepare)(struct op_source *source);
+	/* A source opens stopped, and may be started and stopped any number of times. */
+	struct op_error *(*start)(struct op_source *source);
+	struct op_error *(*stop)(struct op_source *source);
+	/* Optional, and cheap. For an @fd that forgets that it is readable once it is polled. */
+	bool (*is_due)(const struct op_source *source);
+	/*
+	 * Optional. Fixes what the next drain hands over. In a round all sources are marked and
+	 * then drained, perf first, so that samples without a pid come after the switches that
+	 * explain them.
+	 */
+	void (*mark)(struct op_source *source);
+	/* With @flush, nothing that happened before the call may be held back. */
+	struct op_error *(*drain)(struct op_source *source, const struct op_sink *sink, bool flush);
+	/* Optional. Appends whole lines for `opcontrol --status`. */
+	void (*describe)(const struct op_source *source, struct op_buffer *out);
+	/* Leaves the machine as the source found it. */
+	void (*close)(struct op_source *source);
+};
+
+/* The first member of each source's own state. */
+struct op_source {
+	const struct op_source_ops *ops;
+	/* What it counts, for as long as it is open. None if it only tracks tasks. */
+	const struct op_event *events;
+	size_t nr_events;
+	const char *blind_spots; /* for every report; may be NULL */
+
+	/* While started, it is drained when @fd (unless -1) is readable, and at least this often.
+	 */
+	int fd;
+	uint64_t interval_ns;
+	/* Its drains need a whole round, with perf flushed. Other sources may be drained alone. */
+	bool needs_round;
+	/*
+	 * It takes no samples, and is no source to the user: it tells of domains and symbols. It is
+	 * drained once as soon as it has started, before any other.
+	 */
+	bool only_describes;
+};
+
+static inline void op_source_close(struct op_source *source)
+{
+	source->ops->close(source);
+}
+OP_DEFINE_CLEANUP(struct op_source, op_source_close)
