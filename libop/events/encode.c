@@ -13,19 +13,20 @@ struct resolved {
 	struct op_pmu_encoding native;
 };
 
-static void set_text(struct op_event *event, const char *name, const char *description,
+static void describe(struct op_event *event, const char *name, const char *description,
 		     const char *mask_description)
 {
 	snprintf(event->name, sizeof(event->name), "%s", name);
 	snprintf(event->description, sizeof(event->description), "%s", description);
 	snprintf(event->mask_description, sizeof(event->mask_description), "%s", mask_description);
+	event->measure = op_counter_measure(event);
 }
 
 static void take_portable(const struct op_portable_event *portable, struct resolved *ret)
 {
 	ret->meaning = portable->meaning;
 	ret->event.mask = portable->mask;
-	set_text(&ret->event, portable->name, portable->meaning->description, "No unit mask");
+	describe(&ret->event, portable->name, portable->meaning->description, "No unit mask");
 }
 
 static struct op_error *take_native(const struct op_event_spec *spec,
@@ -34,7 +35,7 @@ static struct op_error *take_native(const struct op_event_spec *spec,
 	OP_TRY(op_pmu_encode(&ret->pmu, native, spec->mask, spec->kernel, spec->user,
 			     &ret->native));
 	ret->event.mask = ret->native.mask;
-	set_text(&ret->event, native->name, native->description, ret->native.mask_description);
+	describe(&ret->event, native->name, native->description, ret->native.mask_description);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define OP_MAX_EVENTS 24
 #define OP_EVENT_NAME_SIZE 96
@@ -14,6 +15,13 @@ enum op_unit {
 	OP_UNIT_EVENTS = 0,
 	OP_UNIT_CYCLES = 1,
 	OP_UNIT_NANOSECONDS = 2,
+};
+
+/* What an event's samples stand for. Different measures never share a percentage. Also stored. */
+enum op_measure {
+	OP_MEASURE_CPU_TIME = 0,
+	OP_MEASURE_WAITING_TIME = 1,
+	OP_MEASURE_OCCURRENCES = 2, /* if the unit is nanoseconds, the weight is their duration */
 };
 
 struct op_event {
@@ -29,4 +37,16 @@ struct op_event {
 	 * the same domain and mode that are marked OP_SAMPLE_STALE.
 	 */
 	bool guide;
+	enum op_measure measure;
 };
+
+/*
+ * The measure of a counter or timer, by its name and unit. The timer of an old OProfile tree has no
+ * unit, because its rate is not known.
+ */
+static inline enum op_measure op_counter_measure(const struct op_event *event)
+{
+	return event->unit != OP_UNIT_EVENTS || !strcmp(event->name, OP_TIMER_EVENT)
+		       ? OP_MEASURE_CPU_TIME
+		       : OP_MEASURE_OCCURRENCES;
+}

@@ -199,6 +199,7 @@ static struct op_error *find_event(struct op_slice *slice, const struct op_legac
 	} else {
 		snprintf(event.description, sizeof(event.description), "Event 0x%02x", code);
 	}
+	event.measure = op_counter_measure(&event);
 
 	uint32_t id = op_slice_event(slice, &event);
 

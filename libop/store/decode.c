@@ -135,6 +135,7 @@ static void get_events(struct decoder *decoder)
 		event->kernel = flags & OP_EVENT_KERNEL;
 		event->user = flags & OP_EVENT_USER;
 		event->guide = flags & OP_EVENT_GUIDE;
+		event->measure = op_counter_measure(event);
 	}
 }
 
@@ -282,6 +283,8 @@ static void get_samples(struct decoder *decoder)
 	GET_COLUMN(key.domain, get_below(decoder, slice->domains.count));
 	GET_COLUMN(key.application, get_optional(decoder, slice->images.count));
 	GET_COLUMN(key.comm, get_string_reference(decoder));
+	GET_COLUMN(key.thread, OP_NONE);
+	GET_COLUMN(key.labels, OP_NONE);
 	GET_COLUMN(key.cgroup, get_string_reference(decoder));
 	GET_COLUMN(key.serves, get_optional(decoder, slice->domains.count));
 	GET_COLUMN(key.tgid, get_optional(decoder, OP_NONE));

@@ -7,7 +7,7 @@
 struct merge {
 	struct op_slice *into;
 	const struct op_slice *from;
-	uint32_t *events, *domains, *strings, *images, *frames, *stacks;
+	uint32_t *events, *domains, *strings, *images, *frames, *stacks, *labels;
 	bool failed;
 };
 
@@ -79,6 +79,24 @@ static uint32_t move_stack(struct merge *merge, uint32_t id)
 	return checked(merge, merge->stacks[id]);
 }
 
+/* Recurses at most OP_MAX_LABELS deep. */
+static uint32_t move_labels(struct merge *merge, uint32_t id)
+{
+	if (id == OP_NONE)
+		return OP_NONE;
+	if (merge->labels[id] != OP_NONE)
+		return merge->labels[id];
+
+	const struct op_label_set *label = &merge->from->labels.items[id];
+	uint32_t others = move_labels(merge, label->others);
+
+	if (!merge->failed)
+		merge->labels[id] =
+			op_slice_label(merge->into, others, op_slice_text(merge->from, label->key),
+				       op_slice_text(merge->from, label->value));
+	return checked(merge, merge->labels[id]);
+}
+
 static bool move_sample(struct merge *merge, struct op_sample_key key,
 			const struct op_sample *sample)
 {
@@ -86,6 +104,8 @@ static bool move_sample(struct merge *merge, struct op_sample_key key,
 	key.domain = move_domain(merge, key.domain);
 	key.application = move_image(merge, key.application);
 	key.comm = move_string(merge, key.comm);
+	key.thread = move_string(merge, key.thread);
+	key.labels = move_labels(merge, key.labels);
 	key.cgroup = move_string(merge, key.cgroup);
 	key.serves = move_domain(merge, key.serves);
 	key.event = merge->events[key.event];
@@ -103,6 +123,9 @@ static struct op_error *move_sums(struct merge *merge)
 	into->end_ns = OP_MAX(into->end_ns, from->end_ns);
 	into->sampled_ns += from->sampled_ns;
 	setup.separate |= into->setup.separate;
+	setup.has_threads |= into->setup.has_threads;
+	if (!*setup.architecture)
+		setup.architecture = into->setup.architecture;
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
 
@@ -134,7 +157,8 @@ static uint32_t *allocate_tables(struct merge *merge)
 {
 	const struct op_slice *from = merge->from;
 	size_t count = from->events.count + from->domains.count + from->strings.list.count +
-		       from->images.count + from->frames.count + from->stacks.count;
+		       from->images.count + from->frames.count + from->stacks.count +
+		       from->labels.count;
 	uint32_t *all = reallocarray(NULL, count + 1, sizeof(*all));
 
 	if (!all)
@@ -146,6 +170,7 @@ static uint32_t *allocate_tables(struct merge *merge)
 	merge->images = merge->strings + from->strings.list.count;
 	merge->frames = merge->images + from->images.count;
 	merge->stacks = merge->frames + from->frames.count;
+	merge->labels = merge->stacks + from->stacks.count;
 	return all;
 }
 

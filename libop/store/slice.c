@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-static_assert(sizeof(struct op_sample_key) == 40, "a key with padding cannot be hashed as bytes");
+static_assert(sizeof(struct op_sample_key) == 48, "a key with padding cannot be hashed as bytes");
 
 /* Appends an entry to a table and its index. Yields its position, or OP_NONE. */
 #define ADD(table, index, hash, ...)                                                            \
@@ -16,8 +16,9 @@ struct op_slice *op_slice_new(void)
 	struct op_slice *slice = calloc(1, sizeof(*slice));
 
 	if (slice)
-		slice->setup =
-			(struct op_setup){ .host = "", .kernel_release = "", .cpu_name = "" };
+		slice->setup = (struct op_setup){
+			.host = "", .kernel_release = "", .cpu_name = "", .architecture = ""
+		};
 	return slice;
 }
 
@@ -31,7 +32,10 @@ void op_slice_free(struct op_slice *slice)
 	op_vec_free(&slice->symbols);
 	op_vec_free(&slice->frames);
 	op_vec_free(&slice->stacks);
+	op_vec_free(&slice->labels);
 	op_vec_free(&slice->samples);
+	op_vec_free(&slice->ticks);
+	op_vec_free(&slice->latest_ticks);
 	op_vec_free(&slice->notes);
 	op_strings_free(&slice->strings);
 	op_index_free(&slice->domain_index);
@@ -39,6 +43,7 @@ void op_slice_free(struct op_slice *slice)
 	op_index_free(&slice->symbol_index);
 	op_index_free(&slice->frame_index);
 	op_index_free(&slice->stack_index);
+	op_index_free(&slice->label_index);
 	op_index_free(&slice->sample_index);
 	op_index_free(&slice->note_index);
 	free(slice);
@@ -65,7 +70,7 @@ bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup)
 	struct op_setup copy = *setup;
 
 	if (!intern(slice, &copy.host) || !intern(slice, &copy.kernel_release) ||
-	    !intern(slice, &copy.cpu_name))
+	    !intern(slice, &copy.cpu_name) || !intern(slice, &copy.architecture))
 		return false;
 	slice->setup = copy;
 	return true;
@@ -77,7 +82,7 @@ uint32_t op_slice_event(struct op_slice *slice, const struct op_event *event)
 		if (!strcmp(known->name, event->name) && known->count == event->count &&
 		    known->mask == event->mask && known->unit == event->unit &&
 		    known->kernel == event->kernel && known->user == event->user &&
-		    known->guide == event->guide)
+		    known->guide == event->guide && known->measure == event->measure)
 			return known - slice->events.items;
 	if (slice->events.count > UINT8_MAX || !op_vec_push(&slice->events, *event))
 		return OP_NONE;
@@ -202,6 +207,56 @@ uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame)
 	return ADD(&slice->stacks, &slice->stack_index, hash, (struct op_stack){ caller, frame });
 }
 
+static uint32_t find_or_add_label(struct op_slice *slice, struct op_label_set label)
+{
+	uint64_t hash = op_hash_bytes(0, &label, sizeof(label));
+
+	op_index_each(id, &slice->label_index, hash)
+		if (!memcmp(&slice->labels.items[id], &label, sizeof(label)))
+			return id;
+	return ADD(&slice->labels, &slice->label_index, hash, label);
+}
+
+uint32_t op_slice_label(struct op_slice *slice, uint32_t others, const char *key, const char *value)
+{
+	struct op_label_set added = { OP_NONE, op_slice_string(slice, key),
+				      op_slice_string(slice, value) };
+	struct op_label_set sorted[OP_MAX_LABELS + 1]; /* the last key first */
+	size_t count = 0, at = 0;
+	uint32_t set = OP_NONE;
+
+	if (added.key == OP_NONE || added.value == OP_NONE)
+		return OP_NONE;
+	for (; others != OP_NONE; others = slice->labels.items[others].others) {
+		const struct op_label_set *label = &slice->labels.items[others];
+		int order =
+			strcmp(op_slice_text(slice, label->key), op_slice_text(slice, added.key));
+
+		if (order)
+			sorted[count++] = *label;
+		at += order > 0;
+	}
+	if (count == OP_MAX_LABELS)
+		return OP_NONE;
+	memmove(sorted + at + 1, sorted + at, (count - at) * sizeof(*sorted));
+	sorted[at] = added;
+	for (size_t i = count + 1; i--;) {
+		set = find_or_add_label(
+			slice, (struct op_label_set){ set, sorted[i].key, sorted[i].value });
+		if (set == OP_NONE)
+			break;
+	}
+	return set;
+}
+
+const char *op_slice_label_value(const struct op_slice *slice, uint32_t labels, const char *key)
+{
+	for (; labels != OP_NONE; labels = slice->labels.items[labels].others)
+		if (!strcmp(op_slice_text(slice, slice->labels.items[labels].key), key))
+			return op_slice_text(slice, slice->labels.items[labels].value);
+	return NULL;
+}
+
 uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key)
 {
 	uint64_t hash = op_hash_bytes(0, key, sizeof(*key));
@@ -216,6 +271,19 @@ bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key, uin
 		    uint64_t weight)
 {
 	return op_slice_count_at(slice, op_slice_sample(slice, key), count, weight);
+}
+
+bool op_slice_begin_tick(struct op_slice *slice, uint32_t sample, uint32_t second)
+{
+	while (slice->latest_ticks.count <= sample)
+		if (!op_vec_push(&slice->latest_ticks, (struct op_latest_tick){ 0, OP_NONE }))
+			return false;
+	if (slice->ticks.count == OP_NONE ||
+	    !op_vec_push(&slice->ticks, (struct op_tick){ sample, second, 0, 0 }))
+		return false;
+	slice->latest_ticks.items[sample] =
+		(struct op_latest_tick){ second, slice->ticks.count - 1 };
+	return true;
 }
 
 bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *text,

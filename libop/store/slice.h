@@ -11,9 +11,11 @@
 
 #include "libop/events/event.h"
 #include "libop/image/identity.h"
+#include "libutil/clock.h"
 #include "libutil/intern.h"
 
 #define OP_MAX_STACK_DEPTH 1024
+#define OP_MAX_LABELS 16	 /* of one sample */
 #define OP_MAX_STRING_SIZE 16384 /* longer ones are cut */
 
 enum op_source_kind {
@@ -87,9 +89,10 @@ struct op_domain {
 	uint32_t serves; /* for a stub domain, the id of its guest; else 0 */
 
 	/* These add up over time. */
-	uint64_t cpu_ns;       /* by Xen's own accounting, while sampling was on */
-	uint64_t paused_ns;    /* an upper bound on how long the timer held its vCPUs */
-	struct op_looks looks; /* none in a slice without the coverage section */
+	uint64_t cpu_ns;	/* by Xen's own accounting, while sampling was on */
+	uint64_t kernel_cpu_ns; /* the same by its own kernel's accounting; 0 if not known */
+	uint64_t paused_ns;	/* an upper bound on how long the timer held its vCPUs */
+	struct op_looks looks;	/* none in a slice without the coverage section */
 	struct op_tally tally[OP_NR_SOURCES];
 };
 
@@ -147,6 +150,15 @@ struct op_stack {
 	uint32_t frame;
 };
 
+/*
+ * A set of labels, by the one whose key sorts last. It comes after the set of the @others in the
+ * table. Equal sets have the same position.
+ */
+struct op_label_set {
+	uint32_t others;
+	uint32_t key, value; /* in @strings */
+};
+
 enum op_sample_flag {
 	OP_SAMPLE_TRUNCATED = 1, /* outer frames are missing */
 	OP_SAMPLE_STALE =
@@ -166,9 +178,12 @@ struct op_sample_key {
 	uint32_t domain;
 	uint32_t application; /* the image of the program; none for kernel threads and guests */
 	uint32_t comm;	      /* in @strings: the process's name */
+	uint32_t thread;      /* in @strings: the thread's name */
+	uint32_t labels;      /* none for the empty set */
 	uint32_t cgroup;      /* in @strings */
 	uint32_t serves;      /* the domain whose device model or back end this is */
-	uint32_t tgid, tid;   /* only with OP_SEPARATE_THREAD */
+	uint32_t tgid;	      /* with the setup's @has_threads, or OP_SEPARATE_THREAD */
+	uint32_t tid;	      /* only with OP_SEPARATE_THREAD */
 	uint32_t cpu;	      /* only with OP_SEPARATE_CPU */
 	uint8_t event;
 	uint8_t source; /* enum op_source_kind */
@@ -180,13 +195,26 @@ struct op_sample_key {
 	{                                                                                     \
 		.stack = OP_NONE, .domain = OP_NONE, .application = OP_NONE, .comm = OP_NONE, \
 		.cgroup = OP_NONE, .serves = OP_NONE, .tgid = OP_NONE, .tid = OP_NONE,        \
-		.cpu = OP_NONE                                                                \
+		.cpu = OP_NONE, .thread = OP_NONE, .labels = OP_NONE                          \
 	}
 
 struct op_sample {
 	struct op_sample_key key;
 	uint64_t count;
 	uint64_t weight; /* in the event's unit */
+};
+
+/* The part of a sample's count that was taken in one second. Several ticks may share both. */
+struct op_tick {
+	uint32_t sample;
+	uint32_t second; /* since the epoch */
+	uint64_t count, weight;
+};
+
+/* Where a sample was last counted, so that counting it again in that second needs no search. */
+struct op_latest_tick {
+	uint32_t second;
+	uint32_t tick; /* OP_NONE if it has none */
 };
 
 enum op_note_kind {
@@ -206,9 +234,11 @@ struct op_note {
 struct op_setup {
 	const char *host, *kernel_release, *cpu_name;
 	uint64_t cpu_khz;
-	uint32_t separate;  /* enum op_separate */
-	uint32_t callgraph; /* the depth asked for */
-	bool unfiltered;    /* it is known that no --image filter left samples out */
+	uint32_t separate;	  /* enum op_separate */
+	uint32_t callgraph;	  /* the depth asked for */
+	bool unfiltered;	  /* it is known that no --image filter left samples out */
+	bool has_threads;	  /* the recorder gave samples their pid and their thread's name */
+	const char *architecture; /* uname's machine; "" if not known */
 };
 
 struct op_slice {
@@ -222,12 +252,15 @@ struct op_slice {
 	OP_VEC(struct op_captured_symbol) symbols;
 	OP_VEC(struct op_frame) frames;
 	OP_VEC(struct op_stack) stacks;
+	OP_VEC(struct op_label_set) labels;
 	OP_VEC(struct op_sample) samples;
+	OP_VEC(struct op_tick) ticks;
 	OP_VEC(struct op_note) notes;
 	struct op_strings strings;
 
 	struct op_index domain_index, image_index, symbol_index, frame_index, stack_index,
-		sample_index, note_index;
+		label_index, sample_index, note_index;
+	OP_VEC(struct op_latest_tick) latest_ticks; /* by sample; it may end before they do */
 };
 
 /* NULL when out of memory. */
@@ -249,6 +282,12 @@ uint32_t op_slice_frame(struct op_slice *slice, uint32_t image, uint64_t offset)
 /* With just that symbol: code at one address can change its name. */
 uint32_t op_slice_named_frame(struct op_slice *slice, const struct op_frame *frame);
 uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame);
+/*
+ * The set @others (OP_NONE for the empty one) with this label, in place of any that has its key.
+ * Also OP_NONE if that would be more than OP_MAX_LABELS.
+ */
+uint32_t op_slice_label(struct op_slice *slice, uint32_t others, const char *key,
+			const char *value);
 /* A new one has a count of 0, and must be given more. */
 uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key);
 
@@ -259,7 +298,7 @@ op_must_check bool op_slice_note(struct op_slice *slice, enum op_note_kind kind,
 				 uint64_t amount);
 op_must_check bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup);
 
-/* Adds to the sample at @id. False if that is OP_NONE. */
+/* Adds to the sample at @id, with no time. False if that is OP_NONE. */
 static inline bool op_slice_count_at(struct op_slice *slice, uint32_t id, uint64_t count,
 				     uint64_t weight)
 {
@@ -269,6 +308,42 @@ static inline bool op_slice_count_at(struct op_slice *slice, uint32_t id, uint64
 	slice->samples.items[id].weight += weight;
 	return true;
 }
+
+/* For op_slice_count_when(): gives @sample a new, empty tick. False when out of memory. */
+op_must_check bool op_slice_begin_tick(struct op_slice *slice, uint32_t sample, uint32_t second);
+
+/*
+ * Adds to the sample at @sample, in the second of @when_ns since the epoch. Times may come in any
+ * order, and from outside the slice's own. False if @sample is OP_NONE, or when out of memory.
+ */
+static inline bool op_slice_count_when(struct op_slice *slice, uint32_t sample, uint64_t when_ns,
+				       uint64_t count, uint64_t weight)
+{
+	uint32_t second = OP_MIN(when_ns / OP_NS_PER_S, UINT32_MAX);
+	bool has_tick = sample < slice->latest_ticks.count &&
+			slice->latest_ticks.items[sample].second == second &&
+			slice->latest_ticks.items[sample].tick != OP_NONE;
+
+	if (!has_tick && (sample == OP_NONE || !op_slice_begin_tick(slice, sample, second)))
+		return false;
+
+	struct op_tick *tick = &slice->ticks.items[slice->latest_ticks.items[sample].tick];
+
+	tick->count += count;
+	tick->weight += weight;
+	return op_slice_count_at(slice, sample, count, weight);
+}
+
+/* Asks the CPU to fetch what counting @sample will touch. */
+static inline void op_slice_prefetch(const struct op_slice *slice, uint32_t sample)
+{
+	__builtin_prefetch(&slice->samples.items[sample].count, 1);
+	if (sample < slice->latest_ticks.count)
+		__builtin_prefetch(&slice->latest_ticks.items[sample], 1);
+}
+
+/* The value of the label @key in the set @labels, or NULL. */
+const char *op_slice_label_value(const struct op_slice *slice, uint32_t labels, const char *key);
 
 /* The string numbered @id; "" for OP_NONE. */
 static inline const char *op_slice_text(const struct op_slice *slice, uint32_t id)

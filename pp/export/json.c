@@ -72,6 +72,11 @@ static struct op_error *put_events(struct document *doc)
 		[OP_UNIT_CYCLES] = "cycles",
 		[OP_UNIT_NANOSECONDS] = "nanoseconds",
 	};
+	static const char *const measures[] = {
+		[OP_MEASURE_CPU_TIME] = "cpu-time",
+		[OP_MEASURE_WAITING_TIME] = "waiting-time",
+		[OP_MEASURE_OCCURRENCES] = "occurrences",
+	};
 
 	for (unsigned column = 0; column < doc->events.count; column++) {
 		const struct op_event *event = &doc->slice->events.items[doc->events.event[column]];
@@ -85,6 +90,7 @@ static struct op_error *put_events(struct document *doc)
 		op_json_number(doc->out, "mask", event->mask);
 		op_json_bool(doc->out, "kernel", event->kernel);
 		op_json_bool(doc->out, "user", event->user);
+		op_json_string(doc->out, "measure", measures[event->measure]);
 		op_buffer_puts(doc->out, "}");
 	}
 	return NULL;
@@ -116,6 +122,8 @@ static struct op_error *put_domains(struct document *doc)
 		op_json_number(doc->out, "paused_ns", domain->paused_ns);
 		if (domain->looks.count && op_domain_looks(domain))
 			op_json_number(doc->out, "looks", op_domain_looks(domain));
+		if (domain->kernel_cpu_ns)
+			op_json_number(doc->out, "kernel_cpu_ns", domain->kernel_cpu_ns);
 		op_buffer_puts(doc->out, "}");
 	}
 	return NULL;
@@ -336,6 +344,7 @@ static void put_setup(struct op_buffer *out, const struct op_slice *slice)
 	op_json_number(out, "start_ms", slice->start_ns / OP_NS_PER_MS);
 	op_json_number(out, "end_ms", slice->end_ns / OP_NS_PER_MS);
 	op_json_number(out, "sampled_ns", slice->sampled_ns);
+	put_text_if_any(out, "architecture", slice->setup.architecture);
 }
 
 static struct op_error *put_profile(struct op_buffer *out, const char *key,

@@ -3,19 +3,19 @@
  * Writes a known profile through the store's writer: make-profile SESSION_DIR <SCRIPT. In a script
  * "%XX" stands for any byte. A declaration holds for the lines below it, in later slices too.
  *
- *	setup [separate=BITS] [unfiltered=1]
+ *	setup [separate=BITS] [unfiltered=1] [threads=1] [architecture=S]
  *	event NAME COUNT events|cycles|ns [mask=N] [guide=1] [user=0]
- *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [paused-ms=N] [serves=ID]
- *	source perf|xenoprof|xen-timer
- *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N]
- *	tally OUTCOME N
- *	note blind-spot|warning|gap AMOUNT TEXT
- *	COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N] [cpu=N]
- *		[flags=BITS] [looks=N] [mode=unknown]
+ *[measure=cpu|waiting|occurrences] domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N]
+ *[kernel-cpu-ms=N] [paused-ms=N] [serves=ID] source perf|xenoprof|xen-timer image ALIAS KIND
+ *[path=P] [flags=BITS] [tgid=N] [start=N] [end=N] tally OUTCOME N note blind-spot|warning|gap
+ *AMOUNT TEXT COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N]
+ *[cpu=N] [flags=BITS] [looks=N] [mode=unknown] [thread=S] [label=KEY=VALUE]... [second=N]
+ *		[weight=N]
  *	slice FROM TO		writes what has been counted, with times in seconds
  *
  * Frames go from the outermost in, and read ALIAS[:FUNCTION][@OFFSET]. A function is a captured
- * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it.
+ * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it. A
+ * sample's tid is its tgid, unless the setup says threads=1 and does not separate them.
  */
 #include "libop/store/tally.h"
 #include "libop/store/writer.h"
@@ -88,6 +88,9 @@ static void declare_setup(struct script *script)
 {
 	script->slice->setup.separate = number(setting(script, "separate"), 0);
 	script->slice->setup.unfiltered = number(setting(script, "unfiltered"), 0);
+	script->slice->setup.has_threads = number(setting(script, "threads"), 0);
+	script->slice->setup.architecture = op_slice_text(
+		script->slice, op_slice_string(script->slice, setting(script, "architecture")));
 }
 
 static void declare_event(struct script *script)
@@ -103,6 +106,9 @@ static void declare_event(struct script *script)
 	};
 
 	snprintf(event.name, sizeof(event.name), "%s", word(script, 1));
+	event.measure = setting(script, "measure")
+				? choice(setting(script, "measure"), "cpu waiting occurrences")
+				: op_counter_measure(&event);
 	script->key.event = op_slice_event(script->slice, &event);
 }
 
@@ -119,6 +125,8 @@ static void declare_domain(struct script *script)
 
 	script->key.domain = op_slice_domain(script->slice, &domain);
 	domain_in_force(script)->cpu_ns += number(setting(script, "cpu-ms"), 0) * OP_NS_PER_MS;
+	domain_in_force(script)->kernel_cpu_ns +=
+		number(setting(script, "kernel-cpu-ms"), 0) * OP_NS_PER_MS;
 	domain_in_force(script)->paused_ns +=
 		number(setting(script, "paused-ms"), 0) * OP_NS_PER_MS;
 }
@@ -169,14 +177,35 @@ static enum op_mode mode_of(enum op_image_kind kind)
 	return kind == OP_IMAGE_XEN ? OP_MODE_XEN : OP_MODE_USER;
 }
 
+static uint32_t labels_of(struct script *script)
+{
+	uint32_t labels = OP_NONE;
+
+	for (size_t i = 2; *word(script, i); i++) {
+		op_autofree char *copy = strdup(word(script, i));
+		char *rest = copy;
+
+		if (!strcmp(strsep(&rest, "="), "label") && rest) {
+			const char *key = strsep(&rest, "=");
+
+			labels = op_slice_label(script->slice, labels, key, rest);
+		}
+	}
+	return labels;
+}
+
 static struct op_error *add_sample(struct script *script)
 {
 	const char *app = setting(script, "app"), *comm = setting(script, "comm");
 	const char *cgroup = setting(script, "cgroup"), *serves = setting(script, "serves");
+	const char *thread = setting(script, "thread"), *second = setting(script, "second");
 	op_autofree char *frames = strdup(word(script, 1));
 	struct op_slice *slice = script->slice;
 	struct op_sample_key key = script->key;
 	uint64_t count = number(word(script, 0), 0);
+	uint64_t weight =
+		number(setting(script, "weight"), count * slice->events.items[key.event].count);
+	bool has_tids = !slice->setup.has_threads || slice->setup.separate & OP_SEPARATE_THREAD;
 
 	for (char *rest = frames, *text; (text = strsep(&rest, ";"));) {
 		uint32_t frame = add_frame(script, text);
@@ -186,9 +215,11 @@ static struct op_error *add_sample(struct script *script)
 	}
 	key.application = app ? *image_called(script, app, strlen(app)) : OP_NONE;
 	key.comm = comm ? op_slice_string(slice, comm) : OP_NONE;
+	key.thread = thread ? op_slice_string(slice, thread) : OP_NONE;
+	key.labels = labels_of(script);
 	key.cgroup = cgroup ? op_slice_string(slice, cgroup) : OP_NONE;
 	key.tgid = number(setting(script, "tgid"), OP_NONE);
-	key.tid = number(setting(script, "tid"), key.tgid);
+	key.tid = number(setting(script, "tid"), has_tids ? key.tgid : OP_NONE);
 	key.cpu = number(setting(script, "cpu"), OP_NONE);
 	key.flags = number(setting(script, "flags"), 0);
 	op_vec_each(domain, &slice->domains)
@@ -206,8 +237,9 @@ static struct op_error *add_sample(struct script *script)
 			&(struct op_looks){ looks, count, count * count / looks, count / looks });
 	domain_in_force(script)->tally[key.source].of[OP_TAKEN] += count;
 	domain_in_force(script)->tally[key.source].of[OP_STORED] += count;
-	OP_TRY_ALLOC(
-		op_slice_count(slice, &key, count, count * slice->events.items[key.event].count));
+	OP_TRY_ALLOC(second ? op_slice_count_when(slice, op_slice_sample(slice, &key),
+						  number(second, 0) * OP_NS_PER_S, count, weight)
+			    : op_slice_count(slice, &key, count, weight));
 	return NULL;
 }
 
@@ -233,6 +265,7 @@ static struct op_error *write_slice(struct script *script)
 	OP_TRY(op_writer_append(script->writer, slice));
 
 	slice->samples.count = slice->notes.count = 0;
+	slice->ticks.count = slice->latest_ticks.count = 0;
 	op_index_clear(&slice->sample_index);
 	op_index_clear(&slice->note_index);
 	op_vec_each(domain, &slice->domains)

@@ -21,10 +21,11 @@ static uint32_t random_string(struct op_slice *slice, uint64_t *seed)
 
 static void add_tables(struct op_slice *slice, uint64_t *seed)
 {
-	op_slice_event(slice, &(struct op_event){ "CYCLES", "cycles", "all", 100000, 1,
-						  OP_UNIT_CYCLES, true, false, false });
+	op_slice_event(slice,
+		       &(struct op_event){ "CYCLES", "cycles", "all", 100000, 1, OP_UNIT_CYCLES,
+					   true, false, false, OP_MEASURE_CPU_TIME });
 	op_slice_event(slice, &(struct op_event){ "TIMER", "time", "", 1000, 0, OP_UNIT_NANOSECONDS,
-						  false, true, true });
+						  false, true, true, OP_MEASURE_CPU_TIME });
 	for (uint32_t i = 0; i < NR_DOMAINS; i++) {
 		uint32_t id = op_slice_domain(
 			slice, &(struct op_domain){ .id = random_below(seed, 2) * NR_DOMAINS + i,
@@ -89,7 +90,7 @@ struct op_slice *random_slice(uint64_t seed, unsigned nr_samples)
 
 	require(slice &&
 		op_slice_set_setup(slice, &(struct op_setup){ "host", "6.1", "CPU", 2400000,
-							      seed % 16, 32, true }));
+							      seed % 16, 32, true, false, "" }));
 	slice->start_ns = seed * OP_NS_PER_S;
 	slice->end_ns = slice->start_ns + OP_NS_PER_S;
 	slice->sampled_ns = OP_NS_PER_S / 2;
