@@ -6,4 +6,14 @@ libdaemon_a_SOURCES += \
 	daemon/pipeline/sources.c \
 	daemon/pipeline/sources.h \
 	daemon/pipeline/status.c \
-	daemon/pipeline/status.h
+	daemon/pipeline/status.h \
+	daemon/pipeline/xen.h
+
+if HAVE_XEN
+libdaemon_a_SOURCES += \
+	daemon/pipeline/xen_check.c \
+	daemon/pipeline/xen_plan.c
+else
+libdaemon_a_SOURCES += \
+	daemon/pipeline/xen_absent.c
+endif

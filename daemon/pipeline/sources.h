@@ -2,8 +2,8 @@
 /* The sources of one recording: which they are, and when each is drained. */
 #pragma once
 
+#include "daemon/pipeline/xen.h"
 #include "daemon/source/target.h"
-#include "daemon/xen/xen.h"
 
 #define OP_MAX_SOURCES (1 + OP_MAX_XEN_SOURCES)
 

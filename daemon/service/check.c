@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "daemon/xen/xen.h"
+#include "daemon/pipeline/xen.h"
 #include "libop/events/pmu.h"
 #include "libop/events/probe.h"
 #include "libutil/escape.h"

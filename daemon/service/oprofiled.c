@@ -2,10 +2,10 @@
 /* oprofiled: the recording daemon. */
 #include <sys/stat.h>
 
+#include "daemon/pipeline/xen.h"
 #include "daemon/service/check.h"
 #include "daemon/service/detach.h"
 #include "daemon/service/service.h"
-#include "daemon/xen/xen.h"
 #include "libop/cli/cli.h"
 #include "libop/settings/daemonrc.h"
 #include "libop/settings/options.h"

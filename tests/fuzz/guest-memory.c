@@ -3,7 +3,7 @@
  * A guest: a word of flags, CR3, the system-call entry, and the stack and frame pointers; then
  * eight frames, each as eight entries that repeat; then the frames from 512 on, in full.
  */
-#include "daemon/guest/linux.h"
+#include "daemon/inspect/linux_guest/kernel.h"
 #include "libutil/cursor.h"
 #include "tests/fuzz/harness/fuzz.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The input is a ring's memory. It is read with and without call graphs. */
-#include "daemon/xen/ring.h"
+#include "daemon/source/xenoprof/ring.h"
 #include "tests/fuzz/harness/fuzz.h"
 
 static struct op_error *check_record(void *arg, const struct op_record *record)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/guest/linux.h"
+#include "daemon/inspect/linux_guest/kernel.h"
 #include "libutil/arena.h"
 #include "libutil/map.h"
 #include "tests/unit/fake_kernel.h"

@@ -2,10 +2,10 @@
 /* The parts of guest profiling that need no Xen: selection, the timer's arithmetic, and callers. */
 #include "tests/unit/unit.h"
 
-#include "daemon/xen/callers.h"
-#include "daemon/xen/kernel_pool.h"
-#include "daemon/xen/pace.h"
-#include "daemon/xen/selection.h"
+#include "daemon/inspect/linux_guest/callers.h"
+#include "daemon/inspect/linux_guest/kernel_pool.h"
+#include "daemon/source/vcpu_timer/credit.h"
+#include "daemon/vmm/selection.h"
 
 #define PERIOD 1000000
 
@@ -133,9 +133,9 @@ static void all_cpu_time_is_sampled_or_counted_as_missed(void **state)
 static void many_vcpus_slow_the_looks_down(void **state)
 {
 	(void)state;
-	assert_int_equal(op_pace_delay(PERIOD, 4, 30000), PERIOD - 30000);
-	assert_int_equal(op_pace_delay(PERIOD, OP_MAX_READS_PER_SECOND / 10, 0), 100 * PERIOD);
-	assert_int_equal(op_pace_delay(PERIOD, 4, 2 * PERIOD), 8 * PERIOD);
+	assert_int_equal(op_look_delay(PERIOD, 4, 30000), PERIOD - 30000);
+	assert_int_equal(op_look_delay(PERIOD, OP_MAX_READS_PER_SECOND / 10, 0), 100 * PERIOD);
+	assert_int_equal(op_look_delay(PERIOD, 4, 2 * PERIOD), 8 * PERIOD);
 }
 
 #define TEXT UINT64_C(0xffffffff81000000)

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-#include "daemon/xen/hazards.h"
-#include "daemon/xen/ring.h"
+#include "daemon/source/xenoprof/hazards.h"
+#include "daemon/source/xenoprof/ring.h"
 #include "libop/store/tally.h"
 
 #define CAPACITY 8

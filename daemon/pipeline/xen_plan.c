@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Chooses the sources on Xen. */
+#include "daemon/pipeline/xen.h"
+
+#include <stdarg.h>
+
+#include "daemon/source/vcpu_timer/timer.h"
+#include "daemon/source/xenoprof/active.h"
+#include "daemon/source/xenoprof/hazards.h"
+#include "daemon/source/xenoprof/xenoprof.h"
+#include "daemon/vmm/xen/symbols.h"
+
+struct planner {
+	const struct op_settings *settings;
+	const struct op_notifier *notifier;
+	struct op_platform platform;
+	const struct op_event_spec *events;
+	size_t nr_events;
+	double mhz;
+	struct op_guest_tracker *tracker;
+	bool has_xen_symbols;
+	struct op_xen_plan *plan;
+};
+
+op_printf_like(2) static void give_reason(struct planner *planner, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(planner->plan->reason, sizeof(planner->plan->reason), format, args);
+	va_end(args);
+}
+
+static void add(struct planner *planner, struct op_source *source)
+{
+	planner->plan->sources[planner->plan->nr_sources++] = source;
+}
+
+static struct op_error *add_xen_symbols(struct planner *planner)
+{
+	struct op_source *source = NULL;
+
+	if (planner->has_xen_symbols)
+		return NULL;
+	OP_TRY(op_xen_symbols_open(planner->settings, planner->platform, planner->notifier,
+				   &source));
+	add(planner, source);
+	planner->has_xen_symbols = true;
+	return NULL;
+}
+
+static const struct op_event_spec *first_event(const struct planner *planner,
+					       bool (*is)(const struct op_event_spec *))
+{
+	for (size_t i = 0; i < planner->nr_events; i++)
+		if (is(&planner->events[i]))
+			return &planner->events[i];
+	return NULL;
+}
+
+static struct op_error *add_timer(struct planner *planner, const struct op_event_spec *spec,
+				  bool guide)
+{
+	struct op_source *source = NULL;
+	struct perf_event_attr unused;
+	struct op_event event;
+
+	/* Described as perf describes it, so that reports see one event. */
+	OP_TRY(op_event_for_perf(spec, NULL, &event, &unused));
+	event.guide = guide;
+	OP_TRY(op_vcpu_timer_open(planner->tracker, &event, &source));
+	add(planner, source);
+	return NULL;
+}
+
+static struct op_error *use_xenoprof(struct planner *planner)
+{
+	const struct op_settings *settings = planner->settings;
+	struct op_program_request request = { planner->events, planner->nr_events,
+					      settings->callgraph, settings->unsafe_counts };
+	const struct op_event_spec *cycles = first_event(planner, op_event_spec_is_cycles);
+	struct op_source *source = NULL;
+	bool stale = false;
+
+	OP_TRY(op_xenoprof_open(planner->tracker, &request, &stale, &source));
+	add(planner, source);
+	planner->plan->perf_role = OP_PERF_TRACK;
+	give_reason(planner, "Xen offers its counters on this CPU");
+	if (settings->unwind == OP_UNWIND_DWARF)
+		op_notify(planner->notifier, OP_WARNING,
+			  "xenoprof copies no stacks, so --unwind=dwarf has no effect; use "
+			  "--source=xen-timer for it");
+	if (!stale || !cycles || !settings->passive_domains.count ||
+	    settings->source != OP_CHOOSE_AUTO)
+		return NULL;
+
+	struct op_event_spec timer = op_event_spec_as_timer(cycles, planner->mhz);
+
+	give_reason(planner, "Xen offers its counters; on AMD it logs stale addresses for HVM and "
+			     "PVH guests, so the timer finds their functions");
+	return add_timer(planner, &timer, true);
+}
+
+/* Whether the timer can count what was asked for, and nothing else calls for xenoprof. */
+static bool timer_would_do(const struct planner *planner)
+{
+	return planner->settings->source == OP_CHOOSE_AUTO && !planner->tracker->active.count &&
+	       planner->nr_events == 1 && op_event_spec_is_cycles(planner->events);
+}
+
+/* Why xenoprof is not worth trying, or NULL. */
+static struct op_error *rule_out_xenoprof(const struct planner *planner)
+{
+	const struct op_event_spec *software = first_event(planner, op_event_spec_is_software);
+
+	OP_TRY(op_xenoprof_ruled_out(planner->platform));
+	if (software)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "xenoprof counts only hardware events, and %s is none",
+				    software->name);
+	if (planner->settings->callgraph && timer_would_do(planner) &&
+	    !op_xenoprof_can_backtrace_all(planner->tracker))
+		return op_error_new(OP_ERR_UNSUPPORTED, OP_BACKTRACE_HAZARD);
+	return NULL;
+}
+
+/* dom0 and its guests must be sampled by one clock, or their shares would not be comparable. */
+static struct op_error *use_timer(struct planner *planner)
+{
+	struct op_xen_plan *plan = planner->plan;
+	const struct op_event_spec *timer = first_event(planner, op_event_spec_is_timer);
+
+	for (size_t i = 0; !timer && i < plan->nr_perf_events; i++) {
+		if (!op_event_spec_is_cycles(&plan->perf_events[i]))
+			continue;
+		plan->perf_events[i] = op_event_spec_as_timer(&plan->perf_events[i], planner->mhz);
+		timer = &plan->perf_events[i];
+		if (planner->settings->nr_events)
+			op_notify(planner->notifier, OP_NOTICE,
+				  "Guests are sampled without counters, so %s becomes %s:%llu, at "
+				  "an equal rate.",
+				  planner->events[i].name, timer->name,
+				  (unsigned long long)timer->count);
+	}
+	if (!timer)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "cannot count %s in guests: %s; without counters only time can "
+				    "be sampled, so use the default event or TIMER:NANOSECONDS",
+				    planner->events[0].name, plan->reason);
+	return add_timer(planner, timer, false);
+}
+
+static struct op_error *choose_in_dom0(struct planner *planner)
+{
+	const struct op_settings *settings = planner->settings;
+
+	if (settings->source == OP_CHOOSE_XEN_TIMER) {
+		give_reason(planner, "--source=xen-timer was given");
+		return use_timer(planner);
+	}
+
+	op_autoerror struct op_error *refusal = rule_out_xenoprof(planner);
+
+	if (!refusal)
+		refusal = use_xenoprof(planner);
+	if (planner->plan->perf_role == OP_PERF_TRACK)
+		return refusal ? op_steal(refusal) : add_xen_symbols(planner);
+	if (refusal->code == OP_ERR_BUSY || refusal->code == OP_ERR_USAGE)
+		return op_steal(refusal);
+	if (settings->source == OP_CHOOSE_XENOPROF)
+		return op_error_advise(
+			op_error_wrap(op_steal(refusal), "cannot use --source=xenoprof"),
+			"use --source=xen-timer, which needs no counters");
+	if (planner->tracker->active.count)
+		return op_error_advise(
+			op_error_wrap(op_steal(refusal), "--active-domains needs xenoprof"),
+			"give those guests to --passive-domains");
+	give_reason(planner, "%s", refusal->message);
+	return settings->passive_domains.count ? use_timer(planner) : NULL;
+}
+
+static struct op_error *plan_dom0(struct planner *planner)
+{
+	const struct op_settings *settings = planner->settings;
+
+	if (settings->source == OP_CHOOSE_XEN_TIMER && settings->active_domains.count)
+		return op_error_new(OP_ERR_USAGE,
+				    "--active-domains needs xenoprof; drop --source=xen-timer, or "
+				    "give those guests to --passive-domains");
+
+	struct op_error *err = op_guest_tracker_open(settings, planner->platform, planner->notifier,
+						     &planner->tracker);
+
+	/* A dom0 whose tool stack is down or of another release can still profile itself. */
+	if (err && !op_xen_needed_by(settings)) {
+		give_reason(planner, "%s", err->message);
+		op_error_free(err);
+		return NULL;
+	}
+	OP_TRY(err);
+	add(planner, &planner->tracker->source);
+	OP_TRY(choose_in_dom0(planner));
+	if (planner->tracker->nr_left_out && !settings->passive_domains.count)
+		op_notify(planner->notifier, OP_NOTICE,
+			  "%zu %s left out; add --passive-domains=all to profile guests.",
+			  planner->tracker->nr_left_out,
+			  planner->tracker->nr_left_out == 1 ? "guest is" : "guests are");
+	return NULL;
+}
+
+static struct op_error *plan_guest(struct planner *planner)
+{
+	const struct op_settings *settings = planner->settings;
+	const char *option = op_xen_needed_by(settings);
+	struct op_source *source = NULL;
+
+	if (settings->source == OP_CHOOSE_XEN_TIMER || settings->passive_domains.count ||
+	    settings->active_domains.count)
+		return op_error_new(OP_ERR_UNSUPPORTED,
+				    "%s works only in dom0, and this is a guest; run it there",
+				    option);
+
+	op_autoerror struct op_error *refusal = op_active_open(planner->notifier, &source);
+
+	if (refusal && option)
+		return op_error_advise(op_error_wrap(op_steal(refusal), "cannot use %s", option),
+				       "profile this guest from dom0, with --passive-domains");
+	if (refusal) {
+		give_reason(planner,
+			    "%s; to see it by Xen's counters, run `opcontrol --start "
+			    "--passive-domains=all` in dom0",
+			    refusal->message);
+		return NULL;
+	}
+	add(planner, source);
+	planner->plan->perf_role = OP_PERF_TRACK;
+	give_reason(planner,
+		    "dom0 has invited this guest as an active domain, and chooses the events");
+	return add_xen_symbols(planner);
+}
+
+static struct op_error *make_plan(struct planner *planner, bool system_wide)
+{
+	const struct op_settings *settings = planner->settings;
+	const char *option = op_xen_needed_by(settings);
+	struct op_platform platform = planner->platform;
+
+	if (option && platform.type == OP_DOMAIN_NATIVE)
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"%s needs Xen, and this machine does not run on it; leave that option out",
+			option);
+	if (option && !system_wide)
+		return op_error_new(OP_ERR_USAGE, "%s profiles the whole host; add --system-wide",
+				    option);
+	if (option && settings->source == OP_CHOOSE_PERF)
+		return op_error_new(OP_ERR_USAGE,
+				    "%s needs a source that sees guests, which perf does not; use "
+				    "--source=auto",
+				    option);
+
+	/* A bad file is refused before Xen is touched, whether or not it will be needed. */
+	if (platform.is_dom0 && (settings->xen || platform.vpmu_sees_xen))
+		OP_TRY(add_xen_symbols(planner));
+	if (platform.type == OP_DOMAIN_NATIVE || !system_wide || settings->source == OP_CHOOSE_PERF)
+		return NULL;
+	return platform.is_dom0 ? plan_dom0(planner) : plan_guest(planner);
+}
+
+struct op_error *op_xen_plan(const struct op_settings *settings, const struct op_event_spec *events,
+			     size_t nr_events, bool system_wide, const struct op_notifier *notifier,
+			     struct op_xen_plan *ret)
+{
+	struct op_xen_plan plan = { 0 };
+	struct planner planner = {
+		.settings = settings,
+		.notifier = notifier,
+		.platform = op_platform_detect(),
+		.events = events,
+		.nr_events = nr_events,
+		.plan = &plan,
+	};
+	struct op_cpu cpu = { 0 };
+
+	if (planner.platform.is_dom0)
+		op_cpu_describe(&cpu);
+	planner.mhz = cpu.mhz;
+	op_xen_leave_to_perf(&plan, events, nr_events);
+
+	struct op_error *err = make_plan(&planner, system_wide);
+
+	while (err && plan.nr_sources)
+		op_source_close(plan.sources[--plan.nr_sources]);
+	if (!err)
+		*ret = plan;
+	return err;
+}

@@ -1,0 +1,5 @@
+libdaemon_a_SOURCES += \
+	daemon/source/vcpu_timer/credit.c \
+	daemon/source/vcpu_timer/credit.h \
+	daemon/source/vcpu_timer/timer.c \
+	daemon/source/vcpu_timer/timer.h

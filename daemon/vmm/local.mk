@@ -1,0 +1,7 @@
+libdaemon_a_SOURCES += \
+	daemon/vmm/domain_table.c \
+	daemon/vmm/domain_table.h \
+	daemon/vmm/guest_tracker.c \
+	daemon/vmm/guest_tracker.h \
+	daemon/vmm/selection.c \
+	daemon/vmm/selection.h

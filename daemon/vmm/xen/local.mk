@@ -1,0 +1,20 @@
+libdaemon_a_SOURCES += \
+	daemon/vmm/xen/logger.h \
+	daemon/vmm/xen/platform.c \
+	daemon/vmm/xen/platform.h \
+	daemon/vmm/xen/shim.h \
+	daemon/vmm/xen/symbols.c \
+	daemon/vmm/xen/symbols.h \
+	daemon/vmm/xen/toolstack.h \
+	daemon/vmm/xen/xen.h \
+	daemon/vmm/xen/xenstore.h
+
+if HAVE_XEN
+libdaemon_a_SOURCES += \
+	daemon/vmm/xen/domctl.c \
+	daemon/vmm/xen/domctl.h \
+	daemon/vmm/xen/logger.c \
+	daemon/vmm/xen/toolstack.c \
+	daemon/vmm/xen/xen.c \
+	daemon/vmm/xen/xenstore.c
+endif

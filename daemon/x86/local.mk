@@ -1,0 +1,4 @@
+libdaemon_a_SOURCES += \
+	daemon/x86/paging.c \
+	daemon/x86/paging.h \
+	daemon/x86/walker.h

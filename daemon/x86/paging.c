@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/x86/walker.h"
+
+#include "libutil/cleanup.h"
+#include "libutil/cursor.h"
+
+#define PAGE_SHIFT 12
+#define LEVEL_BITS 9
+#define ENTRIES (1 << LEVEL_BITS)
+
+#define PRESENT UINT64_C(1)
+#define LARGE UINT64_C(0x80)
+#define FRAME_BITS UINT64_C(0x000ffffffffff000)
+#define NO_FRAME UINT64_MAX
+
+static uint64_t entry_at(const uint8_t *table, size_t index)
+{
+	struct op_cursor entry = op_cursor_at(op_cursor_of(table, OP_GUEST_PAGE_SIZE), 8 * index);
+
+	return op_cursor_u64(&entry);
+}
+
+static uint64_t frame_of(uint64_t entry)
+{
+	return (entry & FRAME_BITS) >> PAGE_SHIFT;
+}
+
+/*
+ * With page-table isolation a process has two top-level tables side by side, the kernel's first.
+ * Only such a pair shares its tables of user space; without isolation the neighbour is anyone's.
+ */
+static bool are_twins(const uint8_t *a, const uint8_t *b)
+{
+	bool shared = false;
+
+	for (size_t i = 0; i < ENTRIES / 2; i++) {
+		if ((entry_at(a, i) ^ entry_at(b, i)) & (FRAME_BITS | PRESENT))
+			return false;
+		shared |= entry_at(a, i) & PRESENT;
+	}
+	return shared;
+}
+
+bool op_guest_walker_init(struct op_guest_walker *walker, const struct op_guest_space *space)
+{
+	unsigned top = space->five_levels ? 4 : 3;
+	uint64_t pair[] = { frame_of(space->cr3), frame_of(space->cr3) - 1 };
+	size_t wanted = !space->pv && pair[0] % 2 ? 2 : 1;
+	size_t got = space->frames.read(space->frames.arg, pair, wanted, walker->tables + top);
+
+	if (got == 2 && are_twins(walker->tables[top], walker->tables[top + 1]))
+		memcpy(walker->tables[top], walker->tables[top + 1], OP_GUEST_PAGE_SIZE);
+	walker->space = space;
+	walker->levels = top + 1;
+	walker->root = pair[0];
+	for (unsigned level = 0; level < OP_GUEST_MAX_LEVELS; level++)
+		walker->frames[level] = level == top ? walker->root : NO_FRAME;
+	return got > 0;
+}
+
+/* A table that cannot be read maps nothing, and is not asked for again. */
+static const uint8_t *load_table(struct op_guest_walker *walker, unsigned level, uint64_t frame)
+{
+	const struct op_guest_frames *frames = &walker->space->frames;
+	uint8_t *table = walker->tables[level];
+
+	if (walker->frames[level] != frame && !frames->read(frames->arg, &frame, 1, table))
+		memset(table, 0, OP_GUEST_PAGE_SIZE);
+	walker->frames[level] = frame;
+	return table;
+}
+
+static bool is_canonical(const struct op_guest_walker *walker, uint64_t address)
+{
+	unsigned sign_bit = PAGE_SHIFT + LEVEL_BITS * walker->levels - 1;
+
+	return address >> sign_bit == 0 || address >> sign_bit == UINT64_MAX >> sign_bit;
+}
+
+static uint64_t translate(struct op_guest_walker *walker, uint64_t address)
+{
+	uint64_t page = address >> PAGE_SHIFT, frame = walker->root;
+
+	if (!is_canonical(walker, address))
+		return NO_FRAME;
+	for (unsigned level = walker->levels; level--;) {
+		uint64_t pages = UINT64_C(1) << (LEVEL_BITS * level); /* that one entry maps */
+		uint64_t entry = entry_at(load_table(walker, level, frame), page / pages % ENTRIES);
+
+		if (!(entry & PRESENT))
+			return NO_FRAME;
+		frame = frame_of(entry);
+		/* Pages are of 2 MB or 1 GB at most. The low bits of their frame are flags. */
+		if (level && (entry & LARGE))
+			return level <= 2 ? frame - frame % pages + page % pages : NO_FRAME;
+	}
+	return frame;
+}
+
+size_t op_guest_walker_read_run(struct op_guest_walker *walker, uint64_t address, void *to,
+				size_t count)
+{
+	const struct op_guest_frames *source = &walker->space->frames;
+	uint64_t frames[ENTRIES];
+	size_t mapped = 0;
+
+	for (; mapped < OP_MIN(count, ENTRIES); mapped++) {
+		frames[mapped] = translate(walker, address + mapped * OP_GUEST_PAGE_SIZE);
+		if (frames[mapped] == NO_FRAME)
+			break;
+	}
+	return mapped ? source->read(source->arg, frames, mapped, to) : 0;
+}
+
+size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, void *to, size_t size)
+{
+	uint8_t pages[8][OP_GUEST_PAGE_SIZE];
+	size_t done = 0;
+
+	if (address && size > -address)
+		size = -address;
+	while (done < size) {
+		size_t skip = (address + done) % OP_GUEST_PAGE_SIZE;
+		size_t part = OP_MIN(size - done, sizeof(pages) - skip);
+		size_t wanted = (skip + part + OP_GUEST_PAGE_SIZE - 1) / OP_GUEST_PAGE_SIZE;
+		size_t got = op_guest_walker_read_run(walker, address + done - skip, pages, wanted);
+
+		if (got < wanted)
+			part = got ? got * OP_GUEST_PAGE_SIZE - skip : 0;
+		memcpy((uint8_t *)to + done, (uint8_t *)pages + skip, part);
+		done += part;
+		if (got < wanted)
+			break;
+	}
+	return done;
+}
+
+size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size)
+{
+	struct op_guest_walker walker;
+
+	if (!op_guest_walker_init(&walker, space))
+		return 0;
+	return op_guest_walker_read(&walker, address, to, size);
+}
