@@ -6,12 +6,12 @@
 
 /* From libdebuginfod's stable interface, declared here so that a build does not need it. */
 struct client;
-typedef int finder(struct client *client, const unsigned char *id, int size, char **path);
+typedef int find_function(struct client *client, const unsigned char *id, int size, char **path);
 
 struct op_debuginfod {
 	const struct op_notifier *notifier;
 	struct client *client;
-	finder *find_binary, *find_debug;
+	find_function *find_binary, *find_debug;
 	void (*end)(struct client *client);
 };
 
@@ -60,7 +60,7 @@ void op_debuginfod_close(struct op_debuginfod *debuginfod)
 char *op_debuginfod_get(struct op_debuginfod *debuginfod, enum op_download what,
 			const struct op_build_id *id)
 {
-	finder *find =
+	find_function *find =
 		what == OP_DOWNLOAD_BINARY ? debuginfod->find_binary : debuginfod->find_debug;
 	char *path = NULL;
 	int fd = find(debuginfod->client, id->bytes, id->size, &path);

@@ -20,7 +20,7 @@ enum {
 
 struct optop {
 	struct op_request request;
-	struct op_top_pace pace;
+	struct op_top_schedule schedule;
 	uint64_t window_ns;
 };
 
@@ -56,12 +56,12 @@ static struct op_error *take_option(void *arg, int val, const char *value)
 
 	switch (val) {
 	case OPTION_DELAY:
-		return parse_seconds("--delay", value, &optop->pace.delay_ns);
+		return parse_seconds("--delay", value, &optop->schedule.delay_ns);
 	case OPTION_WINDOW:
 		return parse_seconds("--window", value, &optop->window_ns);
 	case OPTION_ITERATIONS:
-		if (!op_span_number(op_span_of(value), 10, &optop->pace.iterations) ||
-		    !optop->pace.iterations)
+		if (!op_span_number(op_span_of(value), 10, &optop->schedule.iterations) ||
+		    !optop->schedule.iterations)
 			return op_error_new(OP_ERR_USAGE,
 					    "--iterations=%s: give a whole number, 1 or more",
 					    value);
@@ -96,9 +96,9 @@ static struct op_error *run(const struct optop *optop)
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !terminal ||
 	    !strcmp(terminal, "dumb"))
-		return op_top_print(&feed, optop->pace, stdout);
+		return op_top_print(&feed, optop->schedule, stdout);
 	setlocale(LC_CTYPE, "");
-	return op_top_screen(&feed, optop->pace, stdin, stdout);
+	return op_top_screen(&feed, optop->schedule, stdin, stdout);
 }
 
 int main(int argc, char **argv)
@@ -110,7 +110,7 @@ int main(int argc, char **argv)
 		.take_option = take_option,
 	};
 	struct optop optop = {
-		.pace.delay_ns = DEFAULT_DELAY_S * OP_NS_PER_S,
+		.schedule.delay_ns = DEFAULT_DELAY_S * OP_NS_PER_S,
 		.window_ns = DEFAULT_WINDOW_S * OP_NS_PER_S,
 	};
 

@@ -7,16 +7,16 @@
 #include "libutil/clock.h"
 #include "pp/profile/collect.h"
 
-/* No key is taken while we wait. */
-#define PATIENCE_MS 5000
+/* How long the daemon may take to answer. The screen ignores the keyboard meanwhile. */
+#define REPLY_TIMEOUT_MS 5000
 
 static struct op_error *peek(const struct op_feed *feed, bool *ret_sampling, struct op_slice **ret)
 {
 	op_autoreply struct op_reply reply = { 0 };
 
 	OP_TRY(op_control_call(feed->session_dir,
-			       (struct op_control_request){ .verb = OP_VERB_PEEK }, PATIENCE_MS,
-			       NULL, &reply));
+			       (struct op_control_request){ .verb = OP_VERB_PEEK },
+			       REPLY_TIMEOUT_MS, NULL, &reply));
 	*ret_sampling = reply.running;
 	return op_slice_decode(reply.data.data, reply.data.size, ret);
 }
@@ -69,7 +69,8 @@ struct op_error *op_feed_read(struct op_feed *feed, struct op_snapshot *snapshot
 
 	fresh.functions = calloc(slice->frames.count + 1, sizeof(*fresh.functions));
 	OP_TRY_ALLOC(fresh.functions);
-	OP_TRY(op_memo_name(&feed->memo, slice, &naming, &fresh.profile->strings, fresh.functions));
+	OP_TRY(op_name_cache_refresh(&feed->name_cache, slice, &naming, &fresh.profile->strings,
+				     fresh.functions));
 	op_snapshot_free(snapshot);
 	*snapshot = fresh;
 	fresh = (struct op_snapshot){ 0 };
@@ -84,5 +85,5 @@ void op_snapshot_free(struct op_snapshot *snapshot)
 
 void op_feed_free(struct op_feed *feed)
 {
-	op_memo_free(&feed->memo);
+	op_name_cache_free(&feed->name_cache);
 }

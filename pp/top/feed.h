@@ -4,7 +4,7 @@
 #pragma once
 
 #include "pp/profile/profile.h"
-#include "pp/top/memo.h"
+#include "pp/top/name_cache.h"
 
 /* Set the first three members and zero the rest. */
 struct op_feed {
@@ -12,7 +12,7 @@ struct op_feed {
 	uint64_t window_ns; /* a stored slice is recent if its midpoint is no older */
 	enum op_domain_labels labels;
 
-	struct op_memo memo;
+	struct op_name_cache name_cache;
 };
 
 /* A zeroed one may be freed. It borrows nothing from the feed. */

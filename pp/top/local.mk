@@ -3,8 +3,8 @@ libpp_a_SOURCES += \
 	pp/top/board.h \
 	pp/top/feed.c \
 	pp/top/feed.h \
-	pp/top/memo.c \
-	pp/top/memo.h \
+	pp/top/name_cache.c \
+	pp/top/name_cache.h \
 	pp/top/print.c \
 	pp/top/screen.c \
 	pp/top/top.h \

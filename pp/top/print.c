@@ -42,13 +42,13 @@ static struct op_error *print_snapshot(struct op_feed *feed, FILE *out)
 	return NULL;
 }
 
-struct op_error *op_top_print(struct op_feed *feed, struct op_top_pace pace, FILE *out)
+struct op_error *op_top_print(struct op_feed *feed, struct op_top_schedule schedule, FILE *out)
 {
-	const struct timespec delay = op_timespec_of(pace.delay_ns);
+	const struct timespec delay = op_timespec_of(schedule.delay_ns);
 
 	for (uint64_t shown = 1;; shown++) {
 		OP_TRY(print_snapshot(feed, out));
-		if (shown == pace.iterations)
+		if (shown == schedule.iterations)
 			return NULL;
 		nanosleep(&delay, NULL);
 	}

@@ -104,7 +104,7 @@ static struct op_error *draw(struct screen *screen)
 	op_board_summary(&line, screen->view.snapshot.profile, screen->view.event);
 	draw_line(SUMMARY_LINE, A_NORMAL, op_buffer_text(&line));
 	op_buffer_resize(&line, 0);
-	op_view_trail(&line, &screen->view);
+	op_view_breadcrumbs(&line, &screen->view);
 	draw_line(TRAIL_LINE, A_BOLD, op_buffer_text(&line));
 	draw_rows(screen);
 	op_buffer_resize(&line, 0);
@@ -191,7 +191,8 @@ static struct op_error *open_terminal(struct screen *screen, FILE *in, FILE *out
 	return NULL;
 }
 
-struct op_error *op_top_screen(struct op_feed *feed, struct op_top_pace pace, FILE *in, FILE *out)
+struct op_error *op_top_screen(struct op_feed *feed, struct op_top_schedule schedule, FILE *in,
+			       FILE *out)
 {
 	op_cleanup(screen_free) struct screen screen = { 0 };
 
@@ -199,8 +200,8 @@ struct op_error *op_top_screen(struct op_feed *feed, struct op_top_pace pace, FI
 	OP_TRY(op_view_update(&screen.view));
 	OP_TRY(open_terminal(&screen, in, out));
 	for (uint64_t shown = 1;; shown++) {
-		OP_TRY(interact(&screen, pace.delay_ns, in));
-		if (screen.view.ended || shown == pace.iterations)
+		OP_TRY(interact(&screen, schedule.delay_ns, in));
+		if (screen.view.ended || shown == schedule.iterations)
 			return NULL;
 		op_error_free(screen.trouble);
 		screen.trouble = op_feed_read(feed, &screen.view.snapshot);

@@ -6,15 +6,15 @@
 
 #include "pp/top/feed.h"
 
-struct op_top_pace {
+struct op_top_schedule {
 	uint64_t delay_ns;   /* from one refresh to the next */
 	uint64_t iterations; /* how many to show; 0 for no end */
 };
 
 /* Takes over the terminal until the user quits, and outlasts the daemon. Needs setlocale(). */
-op_must_check struct op_error *op_top_screen(struct op_feed *feed, struct op_top_pace pace,
+op_must_check struct op_error *op_top_screen(struct op_feed *feed, struct op_top_schedule schedule,
 					     FILE *in, FILE *out);
 
 /* Writes plain snapshots. The end of the daemon is an error, as is a failed write. */
-op_must_check struct op_error *op_top_print(struct op_feed *feed, struct op_top_pace pace,
+op_must_check struct op_error *op_top_print(struct op_feed *feed, struct op_top_schedule schedule,
 					    FILE *out);

@@ -171,7 +171,7 @@ struct op_error *op_view_press(struct op_view *view, uint32_t key)
 	return NULL;
 }
 
-void op_view_trail(struct op_buffer *out, const struct op_view *view)
+void op_view_breadcrumbs(struct op_buffer *out, const struct op_view *view)
 {
 	static const char *const lists[OP_NR_BOARD_LEVELS] = { "domains", "images", "functions" };
 	enum op_board_level level = OP_BOARD_DOMAINS;

@@ -43,6 +43,6 @@ op_must_check struct op_error *op_view_update(struct op_view *view);
 op_must_check struct op_error *op_view_press(struct op_view *view, uint32_t key);
 
 /* Appends an escaped line: the way to this list, and its filter. */
-void op_view_trail(struct op_buffer *out, const struct op_view *view);
+void op_view_breadcrumbs(struct op_buffer *out, const struct op_view *view);
 
 void op_view_free(struct op_view *view);

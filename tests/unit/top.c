@@ -42,7 +42,7 @@ struct op_error *__wrap_op_names_build(const struct op_slice *slice, const struc
 	return NULL;
 }
 
-static void memo_reads_a_file_only_for_new_code(void **state)
+static void name_cache_reads_a_file_only_for_new_code(void **state)
 {
 	static const struct {
 		uint64_t offset, build;
@@ -63,7 +63,7 @@ static void memo_reads_a_file_only_for_new_code(void **state)
 		{ STRIPPED_FROM, 3, OP_NO_SYMBOLS, true },
 		{ STRIPPED_FROM + 1, 3, OP_NO_SYMBOLS, false },
 	};
-	op_cleanup(op_memo_free) struct op_memo memo = { 0 };
+	op_cleanup(op_name_cache_free) struct op_name_cache cache = { 0 };
 
 	(void)state;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(rounds); i++) {
@@ -75,8 +75,8 @@ static void memo_reads_a_file_only_for_new_code(void **state)
 		op_slice_frame(slice, op_slice_image(slice, &image), rounds[i].offset);
 		if (rounds[i].reads)
 			expect_function_call(__wrap_op_names_build);
-		assert_ok(op_memo_name(&memo, slice, &(struct op_naming){ 0 }, &slice->strings,
-				       &name));
+		assert_ok(op_name_cache_refresh(&cache, slice, &(struct op_naming){ 0 },
+						&slice->strings, &name));
 		assert_string_equal(name ? name : OP_NO_SYMBOLS, rounds[i].name);
 	}
 }
@@ -189,7 +189,7 @@ static void filter_may_be_long_and_match_nothing(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(memo_reads_a_file_only_for_new_code),
+		cmocka_unit_test(name_cache_reads_a_file_only_for_new_code),
 		cmocka_unit_test(cursor_follows_its_domain_and_opens_only_that),
 		cmocka_unit_test(events_have_their_own_percentages),
 		cmocka_unit_test(filter_may_be_long_and_match_nothing),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "pp/top/memo.h"
+#include "pp/top/name_cache.h"
 
 #include "pp/symbols/demangle.h"
 
@@ -42,19 +42,19 @@ static uint64_t key_of(const struct op_image *image)
 }
 
 /* NULL when out of memory. */
-static struct known_image *recall(struct op_memo *memo, const struct op_image *image)
+static struct known_image *recall(struct op_name_cache *cache, const struct op_image *image)
 {
 	uint64_t key = key_of(image);
-	struct known_image *known = op_map_get(&memo->images, key);
+	struct known_image *known = op_map_get(&cache->images, key);
 
 	if (!known) {
 		known = calloc(1, sizeof(*known));
-		if (!known || !op_map_put(&memo->images, key, known)) {
+		if (!known || !op_map_put(&cache->images, key, known)) {
 			free(known);
 			return NULL;
 		}
 	}
-	known->last_seen = memo->round;
+	known->last_seen = cache->round;
 	return known;
 }
 
@@ -130,7 +130,7 @@ static struct op_error *read_image(struct known_image *known, const struct op_sl
 	return learn(known, asked, names);
 }
 
-static struct op_error *catch_up(const struct op_memo *memo, const struct op_slice *slice,
+static struct op_error *catch_up(const struct op_name_cache *cache, const struct op_slice *slice,
 				 const struct op_naming *naming, struct known_image **images)
 {
 	op_vec_each(frame, &slice->frames) {
@@ -145,9 +145,9 @@ static struct op_error *catch_up(const struct op_memo *memo, const struct op_sli
 	for (size_t i = 0; i < slice->images.count; i++) {
 		struct known_image *known = images[i];
 
-		if (known->has_news && memo->round >= known->next_reading) {
+		if (known->has_news && cache->round >= known->next_reading) {
 			known->wait = OP_MIN(2 * known->wait + 2, LONGEST_WAIT);
-			known->next_reading = memo->round + known->wait;
+			known->next_reading = cache->round + known->wait;
 			OP_TRY(read_image(known, slice, slice->images.items[i], naming));
 		}
 		known->has_news = false;
@@ -173,32 +173,32 @@ static const char *name_of(const struct known_image *known, const struct op_slic
 	return known->names.list.count ? OP_NOT_NAMED_YET : NULL;
 }
 
-static void forget_idle(struct op_memo *memo)
+static void forget_idle(struct op_name_cache *cache)
 {
-	for (size_t i = memo->images.entries.count; i--;) {
-		struct op_map_entry entry = memo->images.entries.items[i];
+	for (size_t i = cache->images.entries.count; i--;) {
+		struct op_map_entry entry = cache->images.entries.items[i];
 		const struct known_image *known = entry.value;
 
-		if (memo->round - known->last_seen > LONGEST_IDLE)
-			known_image_free(op_map_remove(&memo->images, entry.key));
+		if (cache->round - known->last_seen > LONGEST_IDLE)
+			known_image_free(op_map_remove(&cache->images, entry.key));
 	}
 }
 
-struct op_error *op_memo_name(struct op_memo *memo, const struct op_slice *slice,
-			      const struct op_naming *naming, struct op_strings *strings,
-			      const char **names)
+struct op_error *op_name_cache_refresh(struct op_name_cache *cache, const struct op_slice *slice,
+				       const struct op_naming *naming, struct op_strings *strings,
+				       const char **names)
 {
 	op_autofree struct known_image **images = calloc(slice->images.count + 1, sizeof(*images));
 	op_autobuffer struct op_buffer scratch = { 0 };
 
 	OP_TRY_ALLOC(images);
-	memo->round++;
-	forget_idle(memo);
+	cache->round++;
+	forget_idle(cache);
 	for (size_t i = 0; i < slice->images.count; i++) {
-		images[i] = recall(memo, &slice->images.items[i]);
+		images[i] = recall(cache, &slice->images.items[i]);
 		OP_TRY_ALLOC(images[i]);
 	}
-	OP_TRY(catch_up(memo, slice, naming, images));
+	OP_TRY(catch_up(cache, slice, naming, images));
 	for (size_t i = 0; i < slice->frames.count; i++) {
 		const struct op_frame *frame = &slice->frames.items[i];
 		const char *name = name_of(images[frame->image], slice, frame, &scratch);
@@ -209,9 +209,9 @@ struct op_error *op_memo_name(struct op_memo *memo, const struct op_slice *slice
 	return op_buffer_check(&scratch);
 }
 
-void op_memo_free(struct op_memo *memo)
+void op_name_cache_free(struct op_name_cache *cache)
 {
-	op_map_each(entry, &memo->images)
+	op_map_each(entry, &cache->images)
 		known_image_free(entry->value);
-	op_map_free(&memo->images);
+	op_map_free(&cache->images);
 }

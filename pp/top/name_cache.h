@@ -12,7 +12,7 @@
 #define OP_NOT_NAMED_YET "(not named yet)"
 
 /* A zeroed one is empty. */
-struct op_memo {
+struct op_name_cache {
 	struct op_map images;
 	uint64_t round;
 };
@@ -21,8 +21,10 @@ struct op_memo {
  * One refresh. Sets @names[i] to the function of frame i, or to NULL for unnamed code. The names
  * live in @strings.
  */
-op_must_check struct op_error *op_memo_name(struct op_memo *memo, const struct op_slice *slice,
-					    const struct op_naming *naming,
-					    struct op_strings *strings, const char **names);
+op_must_check struct op_error *op_name_cache_refresh(struct op_name_cache *cache,
+						     const struct op_slice *slice,
+						     const struct op_naming *naming,
+						     struct op_strings *strings,
+						     const char **names);
 
-void op_memo_free(struct op_memo *memo);
+void op_name_cache_free(struct op_name_cache *cache);
