@@ -2,7 +2,9 @@
 /* Gathers the selected samples of slice after slice into a profile. */
 #pragma once
 
-#include "pp/profile/load.h"
+#include "pp/profile/loading.h"
+#include "pp/profile/profile.h"
+#include "pp/profile/spec.h"
 
 struct op_collector;
 

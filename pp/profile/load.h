@@ -2,35 +2,10 @@
 /* Reads the samples that a specification selects into a profile. */
 #pragma once
 
+#include "pp/profile/loading.h"
 #include "pp/profile/profile.h"
 #include "pp/profile/progress.h"
 #include "pp/profile/spec.h"
-
-enum op_merge {
-	OP_MERGE_CPU = 1,
-	OP_MERGE_TID = 2,
-	OP_MERGE_TGID = 4,
-	OP_MERGE_UNIT_MASK = 8,
-};
-
-/* How much of each stack an output needs. What is not loaded costs no memory and is not named. */
-enum op_depth {
-	OP_WITH_LEAVES,
-	OP_WITH_STACKS,
-	OP_WITH_ARCS, /* the stacks, and the OP_SAMPLE_ARC pairs of old recordings */
-};
-
-struct op_loading {
-	const char *session_dir; /* NULL for the default */
-	const char *root;	 /* NULL, or where the recorded machine's files are now */
-	enum op_depth depth;
-	enum op_domain_labels labels;
-	struct op_grouping grouping;
-	uint32_t merge; /* enum op_merge */
-	bool exclude_dependent;
-	bool as_sampled;   /* samples are not made to add up to Xen's CPU time */
-	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
-};
 
 /* The profile may be empty. */
 op_must_check struct op_error *op_profile_load(const struct op_spec *spec,

@@ -11,6 +11,7 @@ libpp_a_SOURCES += \
 	pp/profile/labels.h \
 	pp/profile/load.c \
 	pp/profile/load.h \
+	pp/profile/loading.h \
 	pp/profile/looks.c \
 	pp/profile/looks.h \
 	pp/profile/notices.c \

@@ -2,7 +2,9 @@
 /* Decides which samples of a slice a specification selects. */
 #pragma once
 
-#include "pp/profile/load.h"
+#include "pp/profile/loading.h"
+#include "pp/profile/profile.h"
+#include "pp/profile/spec.h"
 
 struct op_selector {
 	const struct op_spec *spec;

@@ -11,7 +11,7 @@ struct node {
 };
 
 /* The node of a stored stack, which holds for the samples whose rows are those of @sample. */
-struct memo {
+struct cached_node {
 	const struct op_sample *sample;
 	uint32_t node;
 };
@@ -20,7 +20,7 @@ struct graph {
 	struct op_table *table;
 	const struct op_profile *profile;
 	OP_VEC(struct node) nodes;
-	struct memo *memos; /* by stack */
+	struct cached_node *cache; /* by stack */
 	OP_VEC(struct op_arc *) arcs;
 	struct op_index arc_index;
 };
@@ -30,7 +30,7 @@ static void free_graph(struct graph *graph)
 	op_vec_free(&graph->nodes);
 	op_vec_free(&graph->arcs);
 	op_index_free(&graph->arc_index);
-	free(graph->memos);
+	free(graph->cache);
 }
 
 static struct op_arc *new_arc(struct op_table *table, struct op_row *caller, struct op_row *callee)
@@ -94,17 +94,17 @@ static struct op_error *node_of(struct graph *graph, const struct op_sample *sam
 				uint32_t stack_id, uint32_t *ret)
 {
 	const struct op_stack *stack = &graph->profile->data->stacks.items[stack_id];
-	struct memo *memo = &graph->memos[stack_id];
+	struct cached_node *cached = &graph->cache[stack_id];
 
-	if (!memo->sample || !same_rows(graph, &memo->sample->key, &sample->key)) {
+	if (!cached->sample || !same_rows(graph, &cached->sample->key, &sample->key)) {
 		uint32_t node = OP_NONE;
 
 		if (stack->caller != OP_NONE)
 			OP_TRY(node_of(graph, sample, stack->caller, &node));
 		OP_TRY(descend(graph, sample, stack->frame, &node));
-		*memo = (struct memo){ sample, node };
+		*cached = (struct cached_node){ sample, node };
 	}
-	*ret = memo->node;
+	*ret = cached->node;
 	return NULL;
 }
 
@@ -209,8 +209,8 @@ struct op_error *op_graph_build(struct op_table *table)
 	const struct op_profile *profile = table->report->request->profile;
 	op_cleanup(free_graph) struct graph graph = { .table = table, .profile = profile };
 
-	graph.memos = calloc(profile->data->stacks.count + 1, sizeof(*graph.memos));
-	OP_TRY_ALLOC(graph.memos && op_vec_reserve(&graph.nodes, profile->data->stacks.count + 1));
+	graph.cache = calloc(profile->data->stacks.count + 1, sizeof(*graph.cache));
+	OP_TRY_ALLOC(graph.cache && op_vec_reserve(&graph.nodes, profile->data->stacks.count + 1));
 	op_vec_each(sample, &profile->data->samples)
 		OP_TRY(count_sample(&graph, sample));
 	op_vec_each(arc, &graph.arcs)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pp/report/cells.h"
+#include "pp/report/graph.h"
 #include "pp/report/order.h"
 
 #define RULE "-------------------------------------------------------------------------------"
@@ -201,6 +202,8 @@ struct op_error *op_report_symbols(const struct op_report *report, FILE *out)
 	op_autovec struct op_rows rows = { 0 };
 
 	OP_TRY(op_table_build(&table, report, OP_TABLE_SYMBOLS));
+	if (report->callgraph)
+		OP_TRY(op_graph_build(&table));
 	OP_TRY(op_table_choose(&table, &rows));
 	op_rows_sort(&rows, report);
 

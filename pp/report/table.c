@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/report/table.h"
 
-#include "pp/report/graph.h"
-
 /* Labels and functions are equal pointers within a profile; across a diff only their text is. */
 static uint64_t hash_key(const struct op_table *table, const struct op_row_key *key)
 {
@@ -198,7 +196,7 @@ struct op_error *op_table_build(struct op_table *table, const struct op_report *
 		if (is_listed(table, *row))
 			OP_TRY_ALLOC(op_ledger_add_all(ledger, &ledger->total, &(*row)->amounts));
 	}
-	return report->callgraph ? op_graph_build(table) : NULL;
+	return NULL;
 }
 
 void op_table_free(struct op_table *table)

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "pp/report/graph.h"
 #include "pp/report/order.h"
 
 enum level {
@@ -251,6 +252,8 @@ struct op_error *op_report_xml(const struct op_report *report, FILE *out)
 		calloc(report->request->profile->names->functions.count + 1, sizeof(*xml.symbols));
 	OP_TRY_ALLOC(xml.symbols);
 	OP_TRY(op_table_build(&xml.table, report, OP_TABLE_XML));
+	if (report->callgraph)
+		OP_TRY(op_graph_build(&xml.table));
 	OP_TRY(op_table_choose(&xml.table, &xml.written));
 	OP_TRY(op_table_choose(&xml.table, &rows));
 	sort_rows(&xml.table, &xml.written, compare_for_body);

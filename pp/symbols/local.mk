@@ -13,12 +13,14 @@ libpp_a_SOURCES += \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
+	pp/symbols/image_origin.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \
 	pp/symbols/minidebug.c \
 	pp/symbols/minidebug.h \
 	pp/symbols/names.c \
 	pp/symbols/names.h \
+	pp/symbols/naming.h \
 	pp/symbols/object.c \
 	pp/symbols/object.h \
 	pp/symbols/origin.c \

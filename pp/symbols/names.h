@@ -4,26 +4,8 @@
 
 #include "libop/store/slice.h"
 #include "libutil/notifier.h"
-
-enum op_demangle {
-	OP_DEMANGLE_NORMAL,
-	OP_DEMANGLE_NONE,
-	OP_DEMANGLE_SMART,
-};
-
-struct op_naming {
-	/* Where files are looked for. Lists end with NULL, and any pointer may be NULL. */
-	const char *root;
-	const char *archive;
-	const char *const *image_path;
-	const char *const *profile_folders; /* for their captured binaries */
-	bool debuginfod;
-
-	enum op_demangle demangle;
-	bool lines;
-	bool inlines;
-	bool names_only; /* addresses will not be shown, so a kernel's file need not be read */
-};
+#include "pp/symbols/image_origin.h"
+#include "pp/symbols/naming.h"
 
 /* A function of an image. The unnamed code of an image counts as one function. */
 struct op_function {
@@ -45,15 +27,6 @@ struct op_place {
 	uint64_t address; /* at link time, or the frame's offset if that is unknown */
 	const char *file;
 	uint32_t line;
-};
-
-/* What was found for an image. Any pointer may be NULL. */
-struct op_image_origin {
-	const char *file;	     /* the binary that was read, which is the one recorded */
-	const char *debug_file;	     /* its split debug file */
-	const char *shared_dwarf;    /* dwz's file for that, if lines were asked for */
-	const char *cause, *remedy;  /* of its unnamed samples */
-	const char *const *searched; /* the paths tried, ending with NULL */
 };
 
 struct op_names {

@@ -2,6 +2,7 @@
 /* Puts into words where an image's names came from, and why some are missing. */
 #pragma once
 
+#include "pp/symbols/image_origin.h"
 #include "pp/symbols/resolve.h"
 
 /*

@@ -2,10 +2,11 @@
 /* Finds the files of an image. A file is never taken on the strength of its path alone. */
 #pragma once
 
-#include "libutil/intern.h"
+#include "libop/store/slice.h"
+#include "libutil/notifier.h"
 #include "pp/symbols/debuginfod.h"
 #include "pp/symbols/functions.h"
-#include "pp/symbols/names.h"
+#include "pp/symbols/naming.h"
 
 #define OP_DEBUG_FOLDER "/usr/lib/debug"
 

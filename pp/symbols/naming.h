@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* How frames are to be named: where files are looked for, and what is read from them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "pp/symbols/demangle.h"
+
+struct op_naming {
+	/* Where files are looked for. Lists end with NULL, and any pointer may be NULL. */
+	const char *root;
+	const char *archive;
+	const char *const *image_path;
+	const char *const *profile_folders; /* for their captured binaries */
+	bool debuginfod;
+
+	enum op_demangle demangle;
+	bool lines;
+	bool inlines;
+	bool names_only; /* addresses will not be shown, so a kernel's file need not be read */
+};
