@@ -133,8 +133,10 @@ static struct op_error *add_moments(struct moments *moments, struct op_slice *in
 	return NULL;
 }
 
+/* @sample without what the output does not tell apart, so that more samples merge into one. */
 static struct op_sample merged(struct op_sample sample, uint32_t merge)
 {
+	sample.key.thread = sample.key.labels = OP_NONE;
 	if (merge & OP_MERGE_CPU)
 		sample.key.cpu = OP_NONE;
 	if (merge & (OP_MERGE_TID | OP_MERGE_TGID))
@@ -150,6 +152,10 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	struct op_selector *selector = &collector->selector;
 	uint32_t merge = selector->loading->merge;
 
+	/* Every sample has its pid, but only --separate=thread asks for reports to be split by it.
+	 */
+	if (!(slice->setup.separate & OP_SEPARATE_THREAD))
+		merge |= OP_MERGE_TGID;
 	OP_TRY(op_selector_enter(selector, slice));
 	op_vec_each(sample, &slice->samples) {
 		bool stale = sample->key.flags & OP_SAMPLE_STALE;

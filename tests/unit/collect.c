@@ -88,11 +88,46 @@ static void a_flat_profile_holds_no_callers(void **state)
 	assert_int_equal(deep->data->frames.count, 6);
 }
 
+/* One address, sampled in two processes that have two threads each, all with labels. */
+static size_t samples_left_of_four(uint32_t separate, const struct op_loading *loading)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
+	op_cleanup(op_profile_freep) struct op_profile *profile = NULL;
+	const struct op_spec everything = { 0 };
+
+	require(slice);
+	slice->setup.separate = separate;
+	slice->setup.has_threads = true;
+	count(slice, &(struct op_event){ .name = "CYCLES" }, OP_IMAGE_KERNEL, 0, 0);
+	for (uint32_t i = 0; i < 4; i++) {
+		struct op_sample_key key = slice->samples.items[0].key;
+		const char *name = i % 2 ? "odd" : "even";
+
+		key.tgid = 10 + i / 2;
+		key.thread = op_slice_string(slice, name);
+		key.labels = op_slice_label(slice, OP_NONE, "reason", name);
+		require(op_slice_count(slice, &key, 1, 1));
+	}
+	assert_ok(op_collector_new(&everything, loading, &collector));
+	assert_ok(op_collector_add(collector, slice));
+	assert_ok(op_collector_finish(collector, &profile));
+	return profile->data->samples.count;
+}
+
+static void what_no_report_shows_is_merged_away(void **state)
+{
+	(void)state;
+	assert_int_equal(samples_left_of_four(0, &(struct op_loading){ 0 }), 1);
+	assert_int_equal(samples_left_of_four(OP_SEPARATE_THREAD, &(struct op_loading){ 0 }), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_timeline_has_just_the_selected_samples),
 		cmocka_unit_test(a_flat_profile_holds_no_callers),
+		cmocka_unit_test(what_no_report_shows_is_merged_away),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
