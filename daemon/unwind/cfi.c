@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <gelf.h>
 
-#include "daemon/unwind/screen.h"
+#include "daemon/unwind/cfi_check.h"
 #include "libutil/arena.h"
 #include "libutil/file.h"
 #include "libutil/map.h"
@@ -129,7 +129,7 @@ struct op_cfi *op_cfi_load(int fd, uint64_t limit)
 {
 	struct op_cfi *cfi = calloc(1, sizeof(*cfi));
 
-	if (cfi && open_elf(cfi, fd, limit) && op_cfi_is_tame(cfi->elf, cfi->frames, cfi->index))
+	if (cfi && open_elf(cfi, fd, limit) && op_cfi_is_cheap(cfi->elf, cfi->frames, cfi->index))
 		cfi->table = dwarf_getcfi_elf(cfi->elf);
 	if (!cfi || !cfi->table) {
 		op_cfi_free(cfi);
@@ -186,14 +186,14 @@ static bool read_cfa(struct op_cfi *cfi, Dwarf_Frame *frame, struct op_recipe *r
 	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return false;
 	recipe->reg = ops->number;
-	return (count == 1 && ops->atom == DW_OP_bregx && ops->number < OP_NR_REGISTERS &&
+	return (count == 1 && ops->atom == DW_OP_bregx && ops->number < OP_X86_NR_REGISTERS &&
 		set_offset(recipe, ops->number2)) ||
 	       keep_ops(cfi, ops, count, recipe);
 }
 
 /* A register that has no recipe keeps its value. Returns how many have one, or -1. */
 static int read_saved(struct op_cfi *cfi, Dwarf_Frame *frame, int last,
-		      struct op_recipe saved[OP_NR_REGISTERS])
+		      struct op_recipe saved[OP_X86_NR_REGISTERS])
 {
 	int nr_saved = 0;
 
@@ -220,11 +220,12 @@ static int read_saved(struct op_cfi *cfi, Dwarf_Frame *frame, int last,
 
 static struct op_rule *convert(struct op_cfi *cfi, Dwarf_Frame *frame)
 {
-	struct op_recipe saved[OP_NR_REGISTERS];
+	struct op_recipe saved[OP_X86_NR_REGISTERS];
 	bool is_signal_frame;
 	/* On x86 the return address has the last column. */
 	int last = dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
-	int count = last >= 0 && last < OP_NR_REGISTERS ? read_saved(cfi, frame, last, saved) : -1;
+	int count =
+		last >= 0 && last < OP_X86_NR_REGISTERS ? read_saved(cfi, frame, last, saved) : -1;
 	struct op_rule *rule =
 		count < 0 ? NULL
 			  : op_arena_alloc(&cfi->arena, sizeof(*rule) + count * sizeof(*saved));

@@ -2,7 +2,7 @@
 /* The call frame information of a binary: how to get from any place in it to the caller. */
 #pragma once
 
-#include "daemon/unwind/machine.h"
+#include "daemon/unwind/expression.h"
 
 /* How to find one value. Most are a register, or the frame's address, plus an offset. */
 struct op_recipe {

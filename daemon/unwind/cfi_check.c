@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* Only what compilers and linkers write is accepted, so that libdw cannot read it another way. */
-#include "daemon/unwind/screen.h"
+#include "daemon/unwind/cfi_check.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -14,7 +14,7 @@
 #define MAX_PROGRAM_SIZE (256 << 10)
 #define MAX_PASSES 8 /* over the tables: entries may overlap, or be listed again and again */
 
-struct screen {
+struct checker {
 	const unsigned char *ident;
 	Elf_Data frames;
 	uint64_t address; /* of @frames */
@@ -62,10 +62,10 @@ static const char *operands_of(uint8_t opcode)
 	return (opcode & 0xc0) == DW_CFA_offset ? "n" : "";
 }
 
-static void skip_operand(const struct screen *screen, struct op_cursor *in, char kind)
+static void skip_operand(const struct checker *checker, struct op_cursor *in, char kind)
 {
 	if (kind == 'a' || (kind >= '1' && kind <= '4')) {
-		op_cursor_skip(in, kind == 'a' ? screen->address_size : (unsigned)(kind - '0'));
+		op_cursor_skip(in, kind == 'a' ? checker->address_size : (unsigned)(kind - '0'));
 		return;
 	}
 
@@ -77,7 +77,7 @@ static void skip_operand(const struct screen *screen, struct op_cursor *in, char
 		op_cursor_fail(in);
 }
 
-static bool screen_program(const struct screen *screen, struct op_cursor in)
+static bool check_program(const struct checker *checker, struct op_cursor in)
 {
 	if (in.left > MAX_PROGRAM_SIZE)
 		return false;
@@ -89,25 +89,25 @@ static bool screen_program(const struct screen *screen, struct op_cursor in)
 		if (!operands || remembered > MAX_REMEMBERED)
 			return false;
 		while (*operands)
-			skip_operand(screen, &in, *operands++);
+			skip_operand(checker, &in, *operands++);
 	}
 	return !in.failed;
 }
 
-static unsigned pointer_size(const struct screen *screen)
+static unsigned pointer_size(const struct checker *checker)
 {
-	return screen->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	return checker->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
 }
 
 /* Reads a pointer's encoding, and returns the size that it gives. */
-static unsigned read_encoding(const struct screen *screen, struct op_cursor *in)
+static unsigned read_encoding(const struct checker *checker, struct op_cursor *in)
 {
 	uint8_t encoding = op_cursor_u8(in), format = encoding & 7;
 
 	if ((encoding & 0x70) > DW_EH_PE_datarel || format == DW_EH_PE_uleb128 ||
 	    format > DW_EH_PE_udata8)
 		op_cursor_fail(in);
-	return format == DW_EH_PE_absptr ? pointer_size(screen) : 1u << (format - 1);
+	return format == DW_EH_PE_absptr ? pointer_size(checker) : 1u << (format - 1);
 }
 
 static struct op_cursor between(const uint8_t *start, const uint8_t *end)
@@ -120,69 +120,70 @@ static struct op_cursor between(const uint8_t *start, const uint8_t *end)
 }
 
 /* As dwarf_next_cfi(): 0 for an entry, 1 at the end, and -1 on failure. */
-static int read_entry(struct screen *screen, Dwarf_Off offset, Dwarf_Off *ret_next,
+static int read_entry(struct checker *checker, Dwarf_Off offset, Dwarf_Off *ret_next,
 		      Dwarf_CFI_Entry *ret)
 {
-	if (offset >= screen->frames.d_size)
+	if (offset >= checker->frames.d_size)
 		return 1;
 
-	int result = dwarf_next_cfi(screen->ident, &screen->frames, true, offset, ret_next, ret);
+	int result = dwarf_next_cfi(checker->ident, &checker->frames, true, offset, ret_next, ret);
 
 	if (result)
 		return result;
-	if (*ret_next - offset > screen->budget)
+	if (*ret_next - offset > checker->budget)
 		return -1;
-	screen->budget -= *ret_next - offset;
+	checker->budget -= *ret_next - offset;
 	return 0;
 }
 
-static bool screen_cie(struct screen *screen, Dwarf_Off offset)
+static bool check_cie(struct checker *checker, Dwarf_Off offset)
 {
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 
-	if (read_entry(screen, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
+	if (read_entry(checker, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
 		return false;
 
 	const Dwarf_CIE *cie = &entry.cie;
 	struct op_cursor data = between(cie->augmentation_data, cie->initial_instructions);
 
-	screen->cie = offset;
-	screen->address_size = pointer_size(screen);
-	screen->has_augmentation = *cie->augmentation == 'z';
-	for (const char *letter = cie->augmentation + screen->has_augmentation; *letter; letter++) {
-		if (!screen->has_augmentation || !strchr("LPRS", *letter))
+	checker->cie = offset;
+	checker->address_size = pointer_size(checker);
+	checker->has_augmentation = *cie->augmentation == 'z';
+	for (const char *letter = cie->augmentation + checker->has_augmentation; *letter;
+	     letter++) {
+		if (!checker->has_augmentation || !strchr("LPRS", *letter))
 			return false;
 		if (*letter == 'L')
 			op_cursor_skip(&data, 1);
 		else if (*letter == 'P')
-			op_cursor_skip(&data, read_encoding(screen, &data));
+			op_cursor_skip(&data, read_encoding(checker, &data));
 		else if (*letter == 'R')
-			screen->address_size = read_encoding(screen, &data);
+			checker->address_size = read_encoding(checker, &data);
 	}
-	return !data.failed && screen_program(screen, between(cie->initial_instructions,
+	return !data.failed && check_program(checker, between(cie->initial_instructions,
 							      cie->initial_instructions_end));
 }
 
-static bool screen_fde(struct screen *screen, const Dwarf_FDE *fde)
+static bool check_fde(struct checker *checker, const Dwarf_FDE *fde)
 {
 	struct op_cursor in = between(fde->start, fde->end);
 
-	if (fde->CIE_pointer != screen->cie && !screen_cie(screen, fde->CIE_pointer))
+	if (fde->CIE_pointer != checker->cie && !check_cie(checker, fde->CIE_pointer))
 		return false;
-	op_cursor_skip(&in, 2 * (uint64_t)screen->address_size);
-	if (screen->has_augmentation)
+	op_cursor_skip(&in, 2 * (uint64_t)checker->address_size);
+	if (checker->has_augmentation)
 		op_cursor_skip(&in, op_cursor_varint(&in));
-	return screen_program(screen, in);
+	return check_program(checker, in);
 }
 
-static bool screen_in_order(struct screen *screen)
+static bool check_in_order(struct checker *checker)
 {
 	Dwarf_CFI_Entry entry;
 	int result;
 
-	for (Dwarf_Off at = 0; !(result = read_entry(screen, at, &at, &entry));)
-		if (!dwarf_cfi_cie_p(&entry) && !screen_fde(screen, &entry.fde))
+	for (Dwarf_Off at = 0; !(result = read_entry(checker, at, &at, &entry));)
+		if (!dwarf_cfi_cie_p(&entry) && !check_fde(checker, &entry.fde))
 			return false;
 	return result > 0;
 }
@@ -207,21 +208,21 @@ static bool read_index(struct op_cursor in, uint64_t address, struct index *ret)
 }
 
 /* With a table, libdw goes only where that leads, which need not be where an entry begins. */
-static bool screen_all(struct screen *screen, struct index index)
+static bool check_all(struct checker *checker, struct index index)
 {
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 
-	screen->budget = MAX_PASSES * (uint64_t)screen->frames.d_size;
-	if (!index.table.left || index.frames_address != screen->address)
-		return screen_in_order(screen);
+	checker->budget = MAX_PASSES * (uint64_t)checker->frames.d_size;
+	if (!index.table.left || index.frames_address != checker->address)
+		return check_in_order(checker);
 	while (index.table.left) {
 		op_cursor_skip(&index.table, 4);
 
 		uint64_t address = index.address + (int32_t)op_cursor_u32(&index.table);
 
-		if (read_entry(screen, address - screen->address, &next, &entry) ||
-		    dwarf_cfi_cie_p(&entry) || !screen_fde(screen, &entry.fde))
+		if (read_entry(checker, address - checker->address, &next, &entry) ||
+		    dwarf_cfi_cie_p(&entry) || !check_fde(checker, &entry.fde))
 			return false;
 	}
 	return true;
@@ -261,26 +262,26 @@ static bool read_segment(Elf *elf, struct index *ret_index, struct op_cursor *re
 	return false;
 }
 
-bool op_cfi_is_tame(Elf *elf, Elf_Scn *frames, Elf_Scn *index)
+bool op_cfi_is_cheap(Elf *elf, Elf_Scn *frames, Elf_Scn *index)
 {
-	struct screen screen = { .ident = (const unsigned char *)elf_getident(elf, NULL),
-				 .cie = DW_CIE_ID_64 };
+	struct checker checker = { .ident = (const unsigned char *)elf_getident(elf, NULL),
+				   .cie = DW_CIE_ID_64 };
 	struct index found = { 0 };
 	struct op_cursor bytes;
 
-	if (!screen.ident || screen.ident[EI_DATA] != ELFDATA2LSB)
+	if (!checker.ident || checker.ident[EI_DATA] != ELFDATA2LSB)
 		return false;
 	if (frames) {
 		if (index && !(read_section(index, &bytes, &found.address) &&
 			       read_index(bytes, found.address, &found)))
 			return false;
-		if (!read_section(frames, &bytes, &screen.address))
+		if (!read_section(frames, &bytes, &checker.address))
 			return false;
 	} else {
 		if (!read_segment(elf, &found, &bytes))
 			return false;
-		screen.address = found.frames_address;
+		checker.address = found.frames_address;
 	}
-	screen.frames = (Elf_Data){ .d_buf = (void *)bytes.at, .d_size = bytes.left };
-	return screen_all(&screen, found);
+	checker.frames = (Elf_Data){ .d_buf = (void *)bytes.at, .d_size = bytes.left };
+	return check_all(&checker, found);
 }

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The part of DWARF's expressions that unwind tables use: no branches, and so no loops. */
-#include "daemon/unwind/machine.h"
+#include "daemon/unwind/expression.h"
 
 #include <dwarf.h>
 
 #define MAX_OPERANDS 16
 
 struct evaluation {
-	const struct op_machine *machine;
+	const struct op_frame_state *frame;
 	uint64_t operands[MAX_OPERANDS];
 	size_t depth;
 	bool is_address;
@@ -20,7 +19,7 @@ static void push(struct evaluation *state, uint64_t value)
 		state->failed = true;
 	else
 		state->operands[state->depth++] =
-			state->machine->word_size == sizeof(uint64_t) ? value : (uint32_t)value;
+			state->frame->word_size == sizeof(uint64_t) ? value : (uint32_t)value;
 }
 
 static uint64_t pop(struct evaluation *state)
@@ -31,8 +30,8 @@ static uint64_t pop(struct evaluation *state)
 
 static void push_register(struct evaluation *state, uint64_t number, uint64_t offset)
 {
-	if (number < OP_NR_REGISTERS)
-		push(state, state->machine->registers[number] + offset);
+	if (number < OP_X86_NR_REGISTERS)
+		push(state, state->frame->registers[number] + offset);
 	else
 		state->failed = true;
 }
@@ -110,7 +109,7 @@ static void execute(struct evaluation *state, const Dwarf_Op *op, uint64_t cfa)
 		push(state, pop(state) + op->number);
 		break;
 	case DW_OP_deref:
-		state->failed |= !op_machine_read(state->machine, pop(state), &word);
+		state->failed |= !op_frame_state_read(state->frame, pop(state), &word);
 		push(state, word);
 		break;
 	case DW_OP_dup:
@@ -127,10 +126,10 @@ static void execute(struct evaluation *state, const Dwarf_Op *op, uint64_t cfa)
 	}
 }
 
-bool op_machine_evaluate(const struct op_machine *machine, const Dwarf_Op *ops, size_t count,
-			 uint64_t cfa, struct op_location *ret)
+bool op_expression_evaluate(const struct op_frame_state *frame, const Dwarf_Op *ops, size_t count,
+			    uint64_t cfa, struct op_location *ret)
 {
-	struct evaluation state = { .machine = machine, .is_address = true };
+	struct evaluation state = { .frame = frame, .is_address = true };
 
 	for (size_t i = 0; i < count && !state.failed; i++)
 		execute(&state, &ops[i], cfa);

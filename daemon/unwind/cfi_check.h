@@ -12,4 +12,4 @@
  * Whether the tables of @elf are cheap to run. @frames is its first .eh_frame, or NULL to go by the
  * segments. @index is the last .eh_frame_hdr before that, or NULL.
  */
-bool op_cfi_is_tame(Elf *elf, Elf_Scn *frames, Elf_Scn *index);
+bool op_cfi_is_cheap(Elf *elf, Elf_Scn *frames, Elf_Scn *index);

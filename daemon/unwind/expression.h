@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The part of DWARF's expressions that unwind tables use: no branches, and so no loops. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "daemon/x86/registers.h"
+#include "libutil/cursor.h"
+
+/* The registers and the copied stack of a task, as they were in one of its frames. */
+struct op_frame_state {
+	uint64_t registers[OP_X86_NR_REGISTERS];
+	unsigned word_size;
+	uint64_t stack_address;
+	struct op_cursor stack;
+};
+
+/* The word at @address. False if that lies outside the copy. */
+static inline bool op_frame_state_read(const struct op_frame_state *frame, uint64_t address,
+				       uint64_t *ret)
+{
+	struct op_cursor at = op_cursor_at(frame->stack, address - frame->stack_address);
+
+	*ret = frame->word_size == sizeof(uint64_t) ? op_cursor_u64(&at) : op_cursor_u32(&at);
+	return !at.failed;
+}
+
+/* What a DWARF expression yields. */
+struct op_location {
+	uint64_t value;
+	bool is_address; /* of the result, if a register's rule is asked for */
+};
+
+/* False if @ops are malformed, or need something that we do not have. */
+bool op_expression_evaluate(const struct op_frame_state *frame, const Dwarf_Op *ops, size_t count,
+			    uint64_t cfa, struct op_location *ret);
