@@ -31,7 +31,6 @@ struct op_region *op_region_new(const struct op_raw_map *map, uint64_t time_ns)
 		.offset = *path == '/' ? map->offset : 0,
 		.device = map->device,
 		.inode = map->inode,
-		.build_id = map->build_id,
 		.mapped_ns = time_ns,
 	};
 	if (!strcmp(path, "[vdso]"))

@@ -12,7 +12,6 @@ struct op_region {
 	enum op_image_kind kind; /* a file, the vDSO or anonymous */
 	uint64_t start, end, offset;
 	uint64_t device, inode;
-	struct op_build_id build_id;
 	uint64_t mapped_ns;
 	uint64_t certain_ns; /* other code may have been at these addresses until then */
 

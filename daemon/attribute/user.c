@@ -26,7 +26,6 @@ bool op_user_examine(struct op_user *user, struct op_region *region, const struc
 		.path = region->path,
 		.device = region->device,
 		.inode = region->inode,
-		.build_id = region->build_id,
 		.start = region->start,
 		.end = region->end,
 		.mapped_ns = region->mapped_ns,

@@ -54,7 +54,6 @@ struct op_raw_map {
 	uint64_t start, end, offset;
 	const char *path; /* as the kernel gives it: "//anon", "[vdso]", "/a/b (deleted)" */
 	uint64_t device, inode;
-	struct op_build_id build_id; /* if the kernel gave one, in place of those two */
 };
 
 struct op_raw_task {

@@ -59,8 +59,8 @@ static struct op_error *describe(void *out, const struct op_record *record)
 		op_buffer_puts(out, "rescan");
 		break;
 	case OP_RECORD_MAP:
-		op_buffer_printf(out, "map %u %s inode%" PRIu64 " id%d", record->map.pid,
-				 record->map.path, record->map.inode, record->map.build_id.size);
+		op_buffer_printf(out, "map %u %s inode%" PRIu64, record->map.pid, record->map.path,
+				 record->map.inode);
 		break;
 	case OP_RECORD_KERNEL_CODE:
 		op_buffer_printf(out, "%s %s %" PRIu64, record->code.removed ? "unload" : "load",
@@ -211,7 +211,7 @@ static void a_leaked_build_id_flag_is_ignored(void **state)
 	struct op_raw_map map = { .pid = 7, .end = FAKE_CODE + 1, .path = "/a b", .inode = 12 };
 
 	fake_map(bench->side_band[0], &map, PERF_RECORD_MISC_MMAP_BUILD_ID, 1);
-	assert_string_equal(drain(bench), "map 7 /a b inode12 id0;");
+	assert_string_equal(drain(bench), "map 7 /a b inode12;");
 }
 
 static void records_past_the_mark_come_only_if_older(void **state)

@@ -79,21 +79,16 @@ static struct op_binary *new_binary(const struct op_mapped_file *file, struct op
 		binary->is_code = found.is_elf || !binary->flags;
 		binary->needs_copy = found.is_elf && binary->flags;
 	} else {
-		binary->identity = (struct op_identity){ .build_id = file->build_id,
-							 .device = file->device,
-							 .inode = file->inode };
-		binary->is_code = file->build_id.size || !op_span_eat(&path, "/memfd:");
+		binary->identity =
+			(struct op_identity){ .device = file->device, .inode = file->inode };
+		binary->is_code = !op_span_eat(&path, "/memfd:");
 	}
 	return binary;
 }
 
 static uint64_t key_of(const struct op_mapped_file *file)
 {
-	uint64_t key = op_hash_string(0, file->path);
-
-	if (file->build_id.size)
-		return op_hash_bytes(key, file->build_id.bytes, file->build_id.size);
-	return op_hash(op_hash(key, file->device), file->inode);
+	return op_hash(op_hash(op_hash_string(0, file->path), file->device), file->inode);
 }
 
 static bool is_overwritten(const struct op_binary *binary)
@@ -109,8 +104,6 @@ static bool is_overwritten(const struct op_binary *binary)
 /* While we hold its handle, a file's inode number cannot pass to another. */
 static bool is_binary_of(const struct op_binary *binary, const struct op_mapped_file *file)
 {
-	if (file->build_id.size)
-		return op_build_id_equal(&file->build_id, &binary->identity.build_id);
 	return file->inode == binary->identity.inode && !is_overwritten(binary);
 }
 

@@ -57,15 +57,13 @@ static bool consider(struct search *search, int candidate, bool by_path)
 
 	if (handle < 0 || !op_handle_status(handle, &status) || !S_ISREG(status.stx_mode))
 		return search->would_block;
-	if (!file->build_id.size &&
-	    (!is_same_inode(file, &status) || (by_path && is_newer_than_mapping(file, &status))))
+	if (!is_same_inode(file, &status) || (by_path && is_newer_than_mapping(file, &status)))
 		return false;
 	if (!search->may_block && !op_handle_is_on_disk(handle)) {
 		search->would_block = true;
 		return true;
 	}
-	if (!read_identity(handle, &found) ||
-	    (file->build_id.size && !op_build_id_equal(&file->build_id, &found.identity.build_id)))
+	if (!read_identity(handle, &found))
 		return false;
 	found.whereabouts = status.stx_nlink ? OP_FILE_FOREIGN : OP_FILE_DELETED;
 	found.is_local = op_handle_is_local(handle);

@@ -8,11 +8,10 @@
 #define OP_DELETED_SUFFIX " (deleted)"
 #define OP_MAX_RELATIVES 4
 
-/* What is known of a mapping. Either the build-id or the inode tells the file from others. */
+/* What is known of a mapping. The inode tells the file from others. */
 struct op_mapped_file {
 	const char *path; /* as the kernel gave it */
 	uint64_t device, inode;
-	struct op_build_id build_id;
 	uint64_t start, end;
 	uint64_t mapped_ns; /* CLOCK_MONOTONIC; it was mapped no later than this. 0 if unknown */
 	uint32_t tid;	    /* a thread of the process, which may be gone */
