@@ -50,6 +50,8 @@ include libop/store/local.mk
 include daemon/attribute/local.mk
 include daemon/inspect/capture/local.mk
 include daemon/inspect/linux_guest/local.mk
+include daemon/inspect/procfs/local.mk
+include daemon/machine/local.mk
 include daemon/operf/local.mk
 include daemon/pipeline/local.mk
 include daemon/service/local.mk

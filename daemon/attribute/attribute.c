@@ -1,115 +1,128 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/attribute.h"
 
-#include "daemon/attribute/scan.h"
-#include "daemon/attribute/state.h"
+#include "daemon/attribute/domains.h"
+#include "daemon/attribute/sample.h"
+#include "daemon/attribute/store.h"
+#include "libop/store/tally.h"
 
-static bool put_switch(struct op_attributor *attributor, const struct op_raw_task *task,
+static bool put_sample(struct op_attributor *attributor, const struct op_raw_sample *sample,
 		       uint64_t time_ns)
 {
-	struct op_runner runner = { NULL, task->tid };
+	struct op_machine *known = op_machines_find(attributor->machines, sample->domain);
+	struct op_machine *machine = known ?: op_machines_own(attributor->machines);
+	const struct op_output *output = &attributor->output;
 
-	/* A task that has released its pid is about to vanish, and can pass for the one before. */
-	if (task->pid == OP_NONE)
-		return true;
-	if (task->pid) {
-		runner.process = op_scan_find(&attributor->tasks, task->pid, time_ns);
-		if (!runner.process)
-			return false;
-	}
-	return op_switches_add(&attributor->switches, task->cpu, time_ns, runner);
-}
-
-static bool put_map(struct op_attributor *attributor, const struct op_record *record)
-{
-	if (!op_tasks_apply(&attributor->tasks, record))
+	if (!op_domain_count(output, machine, sample->source, OP_TAKEN, sample->count))
 		return false;
-	if (!attributor->execs.samples.count)
-		return true;
-
-	const struct op_process *process = op_tasks_find(&attributor->tasks, record->map.pid);
-
-	return !process || process->awaits_program || op_attribute_execs(attributor, process->pid);
+	if (!known)
+		return op_domain_count(output, machine, sample->source, OP_DISCARDED_FOREIGN,
+				       sample->count);
+	return op_attribute_sample(attributor, machine, sample, time_ns);
 }
 
-static bool put_rescan(struct op_attributor *attributor, uint32_t pid, uint64_t time_ns)
+static bool put_tally(struct op_attributor *attributor, const struct op_raw_tally *tally)
 {
-	if (!op_bpf_scan(&attributor->kernels.bpf))
-		return false;
-	if (pid != OP_NONE)
-		return op_scan_process(&attributor->tasks, pid, time_ns) != NULL;
-	attributor->cgroups.walked = false;
-	return op_scan_all(&attributor->tasks, time_ns);
+	struct op_machine *machine = op_machines_find(attributor->machines, tally->domain)
+					     ?: op_machines_own(attributor->machines);
+	const struct op_output *output = &attributor->output;
+	bool is_of_samples =
+		op_outcome_is_loss(tally->outcome) || op_outcome_is_discard(tally->outcome);
+
+	return op_domain_count(output, machine, tally->source, tally->outcome, tally->count) &&
+	       (!is_of_samples ||
+		op_domain_count(output, machine, tally->source, OP_TAKEN, tally->count));
 }
 
-static bool put_guest_kernel(struct op_attributor *attributor, const struct op_raw_kernel *news)
+static bool release_all(struct op_attributor *attributor, struct op_machine *machine)
 {
-	struct op_known_domain *guest = op_map_get(&attributor->domains.guests, news->domain);
+	return op_release_kernel_backlog(attributor, machine) &&
+	       op_release_exec_backlog(attributor, machine, OP_NONE);
+}
 
-	if (!guest)
-		return true;
-	guest->kernel = news->kernel;
-	guest->kernel_image = (struct op_memo){ 0 };
-	return !op_kernel_has_names(guest->kernel) || op_attribute_backlog(attributor, guest);
+static bool put_domain(struct op_attributor *attributor, const struct op_domain *domain)
+{
+	struct op_machine *machine = op_machines_admit(attributor->machines, domain);
+
+	/* Waiting samples must end in the entry that has counted them as taken. */
+	return machine &&
+	       (!op_machine_is_renamed(machine, domain) || release_all(attributor, machine)) &&
+	       op_domain_announce(&attributor->output, machine, domain);
 }
 
 static bool put_domain_gone(struct op_attributor *attributor, uint32_t id)
 {
-	struct op_known_domain *guest = op_map_get(&attributor->domains.guests, id);
-	bool ok = !guest || op_attribute_backlog(attributor, guest);
+	struct op_machine *machine = op_machines_find(attributor->machines, id);
 
-	op_domains_remove(&attributor->domains, id);
+	if (!machine)
+		return true;
+
+	bool ok = release_all(attributor, machine);
+
+	op_machines_remove(attributor->machines, machine);
 	return ok;
 }
 
-static void put_xen(struct op_attributor *attributor, const struct op_raw_hypervisor *xen)
+static bool put_kernel(struct op_attributor *attributor, const struct op_raw_kernel *news)
 {
-	attributor->kernels.xen = xen->image;
-	attributor->kernels.xen_start = xen->start;
-	attributor->kernels.xen_end = xen->end;
-	attributor->domains.local.xen_image = (struct op_memo){ 0 };
-	op_map_each(entry, &attributor->domains.guests)
-		((struct op_known_domain *)entry->value)->xen_image = (struct op_memo){ 0 };
+	struct op_machine *machine = op_machines_find(attributor->machines, news->domain);
+
+	if (!machine)
+		return true;
+	op_machine_set_kernel(machine, news->kernel);
+	machine->awaits_kernel = !op_kernel_has_names(news->kernel);
+	return machine->awaits_kernel || op_release_kernel_backlog(attributor, machine);
+}
+
+static bool put_map(struct op_attributor *attributor, struct op_machine *machine,
+		    const struct op_record *record)
+{
+	if (!op_machine_apply(machine, record))
+		return false;
+	if (!machine->exec_backlog.samples.count)
+		return true;
+
+	const struct op_process *process = op_tasks_find(&machine->tasks, record->map.pid);
+
+	return !process || process->awaits_program ||
+	       op_release_exec_backlog(attributor, machine, process->pid);
 }
 
 static bool dispatch(struct op_attributor *attributor, const struct op_record *record)
 {
+	struct op_machine *own = op_machines_own(attributor->machines);
+
 	switch (record->type) {
 	case OP_RECORD_SAMPLE:
-		return op_attribute_sample(attributor, &record->sample, record->time_ns);
+		return put_sample(attributor, &record->sample, record->time_ns);
 	case OP_RECORD_TALLY:
-		return op_attribute_tally(attributor, &record->tally);
+		return put_tally(attributor, &record->tally);
 	case OP_RECORD_NOTE:
 		return op_slice_note(attributor->output.slice, record->note.kind, record->note.text,
 				     record->note.amount);
 	case OP_RECORD_MAP:
-		return put_map(attributor, record);
+		return put_map(attributor, own, record);
 	case OP_RECORD_FORK:
 	case OP_RECORD_EXEC:
 	case OP_RECORD_EXIT:
 		/* Whatever this pid maps next is not the program that its samples wait for. */
 		return (record->task.pid == OP_NONE ||
-			op_attribute_execs(attributor, record->task.pid)) &&
-		       op_tasks_apply(&attributor->tasks, record);
+			op_release_exec_backlog(attributor, own, record->task.pid)) &&
+		       op_machine_apply(own, record);
 	case OP_RECORD_COMM:
-		return op_tasks_apply(&attributor->tasks, record);
 	case OP_RECORD_SWITCH:
-		return put_switch(attributor, &record->task, record->time_ns);
 	case OP_RECORD_RESCAN:
-		return put_rescan(attributor, record->task.pid, record->time_ns);
 	case OP_RECORD_KERNEL_CODE:
-		return op_bpf_apply(&attributor->kernels.bpf, &record->code);
 	case OP_RECORD_CGROUP:
-		return op_cgroups_add(&attributor->cgroups, record->cgroup.id, record->cgroup.path);
+		return op_machine_apply(own, record);
 	case OP_RECORD_DOMAIN:
-		return op_domains_announce(&attributor->domains, &attributor->output,
-					   record->domain);
+		return put_domain(attributor, record->domain);
 	case OP_RECORD_DOMAIN_GONE:
 		return put_domain_gone(attributor, record->kernel.domain);
 	case OP_RECORD_GUEST_KERNEL:
-		return put_guest_kernel(attributor, &record->kernel);
+		return put_kernel(attributor, &record->kernel);
 	case OP_RECORD_HYPERVISOR:
-		put_xen(attributor, &record->hypervisor);
+		op_machines_set_hypervisor(attributor->machines, &record->hypervisor);
 		return true;
 	}
 	return true;
@@ -129,86 +142,76 @@ struct op_sink op_attributor_sink(struct op_attributor *attributor)
 	return (struct op_sink){ put, attributor };
 }
 
-struct op_error *op_attributor_begin(struct op_attributor *attributor, struct op_slice *slice)
+void op_attributor_begin(struct op_attributor *attributor, struct op_slice *slice)
 {
 	attributor->output.slice = slice;
 	attributor->output.epoch++;
 	attributor->events.count = 0;
-	attributor->debt = (struct op_debt){ 0 };
-	op_backlog_free(&attributor->execs);
-	op_map_each(entry, &attributor->domains.guests)
-		op_backlog_free(&((struct op_known_domain *)entry->value)->backlog);
-	op_tasks_reap(&attributor->tasks, attributor->latest_ns);
-	op_cgroups_trim(&attributor->cgroups);
-	op_modules_sweep(&attributor->kernels.modules);
-	op_anon_sweep(&attributor->user.anon);
-	op_capture_sweep(attributor->user.capture);
-	return NULL;
+	attributor->pending = (struct op_pending_count){ 0 };
+	op_vec_each(machine, &attributor->machines->all) {
+		op_backlog_free(&(*machine)->kernel_backlog);
+		op_backlog_free(&(*machine)->exec_backlog);
+		op_machine_sweep(*machine, attributor->latest_ns);
+	}
+}
+
+void op_attributor_set_clock(struct op_attributor *attributor, uint64_t offset_ns)
+{
+	attributor->clock_offset_ns = offset_ns;
 }
 
 struct op_error *op_attributor_settle(struct op_attributor *attributor)
 {
-	op_map_each(entry, &attributor->domains.guests)
-		OP_TRY_ALLOC(op_attribute_backlog(attributor, entry->value));
-	OP_TRY_ALLOC(op_attribute_execs(attributor, OP_NONE));
-	op_attribute_pay_debt(attributor);
-	OP_TRY_ALLOC(op_anon_settle(&attributor->user.anon, attributor->output.slice));
-	return op_capture_settle(attributor->user.capture, attributor->output.slice);
-}
-
-void op_attributor_forget(struct op_attributor *attributor)
-{
-	op_switches_free(&attributor->switches);
-	op_tasks_free(&attributor->tasks);
-	op_anon_sweep(&attributor->user.anon);
-	op_capture_sweep(attributor->user.capture);
-}
-
-void op_attributor_wait(struct op_attributor *attributor)
-{
-	op_capture_wait(attributor->user.capture);
-}
-
-struct op_error *op_attributor_open(const struct op_settings *settings,
-				    const struct op_session *session,
-				    const struct op_notifier *notifier, struct op_attributor **ret)
-{
-	op_cleanup(op_attributor_closep) struct op_attributor *attributor =
-		calloc(1, sizeof(*attributor));
-
-	OP_TRY_ALLOC(attributor && op_domains_init(&attributor->domains));
-	attributor->trails = op_trail_cache_new();
-	OP_TRY_ALLOC(attributor->trails);
-	attributor->settings = settings;
-	attributor->user = (struct op_user){
-		.tasks = &attributor->tasks,
-		.output = &attributor->output,
-		.separate_threads = settings->separate & OP_SEPARATE_THREAD,
-	};
-	attributor->model_users = OP_NO_MODEL_USERS;
-	if (settings->passive_domains.count)
-		attributor->model_users = op_model_users_find(notifier);
-	OP_TRY(op_kernels_init(&attributor->kernels, settings, notifier));
-	OP_TRY(op_capture_open(session, settings->max_size, notifier, &attributor->user.capture));
-	*ret = op_steal(attributor);
+	op_vec_each(machine, &attributor->machines->all)
+		OP_TRY_ALLOC(release_all(attributor, *machine));
+	OP_TRY_ALLOC(op_store_pending_count(attributor));
 	return NULL;
 }
 
-void op_attributor_close(struct op_attributor *attributor)
+static bool discount(const struct op_machine *machine, const struct op_backlog *backlog,
+		     struct op_slice *sums)
+{
+	if (!backlog->samples.count)
+		return true;
+
+	uint32_t position = op_slice_domain(sums, &machine->domain);
+
+	if (position == OP_NONE)
+		return false;
+	op_vec_each(waiting, &backlog->samples)
+		sums->domains.items[position].tally[waiting->raw.source].of[OP_TAKEN] -=
+			waiting->raw.count;
+	return true;
+}
+
+struct op_error *op_attributor_discount_waiting(const struct op_attributor *attributor,
+						struct op_slice *sums)
+{
+	op_vec_each(machine, &attributor->machines->all)
+		OP_TRY_ALLOC(discount(*machine, &(*machine)->kernel_backlog, sums) &&
+			     discount(*machine, &(*machine)->exec_backlog, sums));
+	return NULL;
+}
+
+struct op_attributor *op_attributor_new(const struct op_settings *settings,
+					struct op_machines *machines)
+{
+	op_autofree struct op_attributor *attributor = calloc(1, sizeof(*attributor));
+
+	if (!attributor)
+		return NULL;
+	attributor->settings = settings;
+	attributor->machines = machines;
+	attributor->stacks = op_stack_cache_new();
+	return attributor->stacks ? op_steal(attributor) : NULL;
+}
+
+void op_attributor_free(struct op_attributor *attributor)
 {
 	if (!attributor)
 		return;
-	op_anon_free(&attributor->user.anon);
-	op_switches_free(&attributor->switches);
-	op_tasks_free(&attributor->tasks);
-	op_capture_close(attributor->user.capture);
-	op_cgroups_free(&attributor->cgroups);
-	op_idle_free(&attributor->idle);
-	op_kernels_free(&attributor->kernels);
-	op_domains_free(&attributor->domains);
-	op_backlog_free(&attributor->execs);
 	op_vec_free(&attributor->events);
 	op_vec_free(&attributor->runners);
-	free(attributor->trails);
+	free(attributor->stacks);
 	free(attributor);
 }

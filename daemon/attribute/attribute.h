@@ -1,23 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Places raw samples in images and applications, and counts them in a slice. One thread. */
+/*
+ * Places raw samples in their machines, and counts them in a slice. It is the same for every
+ * machine, and reads nothing itself: what a machine lacks, its inspector finds out. One thread.
+ */
 #pragma once
 
-#include "daemon/source/record.h"
+#include "daemon/machine/machines.h"
 #include "libop/settings/settings.h"
-#include "libop/store/session.h"
 
 struct op_attributor;
 
-/*
- * Borrows all three. Fails if the --vmlinux file is unusable, before anything is changed. Binaries
- * are captured into @session, or not at all if it is NULL.
- */
-op_must_check struct op_error *op_attributor_open(const struct op_settings *settings,
-						  const struct op_session *session,
-						  const struct op_notifier *notifier,
-						  struct op_attributor **ret);
-void op_attributor_close(struct op_attributor *attributor);
-OP_DEFINE_CLEANUP(struct op_attributor, op_attributor_close)
+/* Borrows both, and keeps @machines up to date. NULL when out of memory. */
+struct op_attributor *op_attributor_new(const struct op_settings *settings,
+					struct op_machines *machines);
+/* Accepts NULL. */
+void op_attributor_free(struct op_attributor *attributor);
 
 struct op_sink op_attributor_sink(struct op_attributor *attributor);
 
@@ -25,20 +22,14 @@ struct op_sink op_attributor_sink(struct op_attributor *attributor);
  * Records go into @slice from now on. It is borrowed until the next call, and needed before any
  * record. If the slice before was not settled, as at a reset, the samples held back for it go too.
  */
-op_must_check struct op_error *op_attributor_begin(struct op_attributor *attributor,
-						   struct op_slice *slice);
+void op_attributor_begin(struct op_attributor *attributor, struct op_slice *slice);
 
-/*
- * Makes the slice stand alone: captures the sampled symbols that will be gone at report time, and
- * starts copying such binaries. More records may follow, and another call.
- */
+/* @offset_ns is what to add to a record's time to get the time since the epoch. */
+void op_attributor_set_clock(struct op_attributor *attributor, uint64_t offset_ns);
+
+/* Places the samples that still wait, so that the slice adds up. More records may follow. */
 op_must_check struct op_error *op_attributor_settle(struct op_attributor *attributor);
 
-/*
- * For when sampling has stopped and the last slice is settled. Drops what is known of processes,
- * which no record will keep true, and lets go of their files.
- */
-void op_attributor_forget(struct op_attributor *attributor);
-
-/* Returns when no copy is under way. */
-void op_attributor_wait(struct op_attributor *attributor);
+/* Makes @sums, into which an unsettled slice was merged, add up: without the samples that wait. */
+op_must_check struct op_error *
+op_attributor_discount_waiting(const struct op_attributor *attributor, struct op_slice *sums);

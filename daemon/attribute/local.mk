@@ -1,37 +1,23 @@
 libdaemon_a_SOURCES += \
-	daemon/attribute/anon.c \
-	daemon/attribute/anon.h \
 	daemon/attribute/attribute.c \
 	daemon/attribute/attribute.h \
-	daemon/attribute/bpf.c \
-	daemon/attribute/bpf.h \
-	daemon/attribute/cgroups.c \
-	daemon/attribute/cgroups.h \
 	daemon/attribute/domains.c \
 	daemon/attribute/domains.h \
-	daemon/attribute/idle.c \
-	daemon/attribute/idle.h \
-	daemon/attribute/kernels.c \
-	daemon/attribute/kernels.h \
-	daemon/attribute/modules.c \
-	daemon/attribute/modules.h \
+	daemon/attribute/filter.c \
+	daemon/attribute/filter.h \
+	daemon/attribute/kernel_frames.c \
+	daemon/attribute/kernel_frames.h \
 	daemon/attribute/output.h \
-	daemon/attribute/proc.c \
-	daemon/attribute/proc.h \
+	daemon/attribute/owner.c \
+	daemon/attribute/owner.h \
 	daemon/attribute/sample.c \
-	daemon/attribute/scan.c \
-	daemon/attribute/scan.h \
-	daemon/attribute/serves.c \
-	daemon/attribute/serves.h \
-	daemon/attribute/space.c \
-	daemon/attribute/space.h \
+	daemon/attribute/sample.h \
 	daemon/attribute/stack.c \
+	daemon/attribute/stack.h \
+	daemon/attribute/stack_builder.c \
+	daemon/attribute/stack_builder.h \
 	daemon/attribute/state.h \
-	daemon/attribute/switches.c \
-	daemon/attribute/switches.h \
-	daemon/attribute/tasks.c \
-	daemon/attribute/tasks.h \
-	daemon/attribute/trail.c \
-	daemon/attribute/trail.h \
-	daemon/attribute/user.c \
-	daemon/attribute/user.h
+	daemon/attribute/store.c \
+	daemon/attribute/store.h \
+	daemon/attribute/user_frames.c \
+	daemon/attribute/user_frames.h

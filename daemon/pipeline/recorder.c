@@ -151,7 +151,7 @@ struct op_error *op_recorder_stop(struct op_recorder *recorder)
 
 	struct op_error *unwritten = op_recorder_dump(recorder);
 
-	op_attributor_forget(recorder->slicer->attributor);
+	op_machines_forget_tasks(&recorder->slicer->machines);
 	return unwritten ? unwritten : op_steal(err);
 }
 

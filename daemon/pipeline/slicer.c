@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/pipeline/slicer.h"
 
+#include "daemon/inspect/procfs/procfs.h"
 #include "libop/store/merge.h"
 #include "libutil/clock.h"
 
@@ -15,6 +16,7 @@ struct op_error *op_slicer_open(const struct op_settings *settings,
 				const struct op_notifier *notifier, struct op_slicer **ret)
 {
 	op_cleanup(op_slicer_closep) struct op_slicer *slicer = calloc(1, sizeof(*slicer));
+	struct op_machine *own;
 
 	OP_TRY_ALLOC(slicer);
 	slicer->settings = settings;
@@ -22,7 +24,10 @@ struct op_error *op_slicer_open(const struct op_settings *settings,
 	slicer->notifier = notifier;
 	op_cpu_describe(&slicer->cpu);
 	uname(&slicer->system);
-	OP_TRY(op_attributor_open(settings, session, notifier, &slicer->attributor));
+	OP_TRY(op_procfs_open(settings, session, notifier, &own));
+	OP_TRY_ALLOC(op_machines_init(&slicer->machines, own));
+	slicer->attributor = op_attributor_new(settings, &slicer->machines);
+	OP_TRY_ALLOC(slicer->attributor);
 	slicer->sink = op_attributor_sink(slicer->attributor);
 	*ret = op_steal(slicer);
 	return NULL;
@@ -32,8 +37,8 @@ void op_slicer_close(struct op_slicer *slicer)
 {
 	if (!slicer)
 		return;
-	if (slicer->attributor)
-		op_attributor_close(slicer->attributor);
+	op_attributor_free(slicer->attributor);
+	op_machines_free(&slicer->machines);
 	if (slicer->writer)
 		op_writer_close(slicer->writer);
 	op_slice_free(slicer->slice);
@@ -47,6 +52,8 @@ static struct op_error *describe_setup(const struct op_slicer *slicer, struct op
 	const struct op_setup setup = {
 		.host = slicer->system.nodename,
 		.kernel_release = slicer->system.release,
+		.architecture = slicer->system.machine,
+		.has_threads = true,
 		.cpu_name = slicer->cpu.name,
 		.cpu_khz = (uint64_t)(slicer->cpu.mhz * 1000),
 		.separate = slicer->settings->separate,
@@ -62,6 +69,12 @@ static struct op_error *describe_setup(const struct op_slicer *slicer, struct op
 	return NULL;
 }
 
+static void start_slice_now(struct op_slicer *slicer)
+{
+	slicer->slice->start_ns = slicer->slice->end_ns = op_clock_ns(CLOCK_REALTIME);
+	op_attributor_set_clock(slicer->attributor, op_realtime_of(0));
+}
+
 /* With the sums of @carried, if that is not NULL. */
 static struct op_error *next_slice(struct op_slicer *slicer, const struct op_slice *carried)
 {
@@ -71,14 +84,11 @@ static struct op_error *next_slice(struct op_slicer *slicer, const struct op_sli
 	OP_TRY(describe_setup(slicer, slice));
 	if (carried)
 		OP_TRY(op_slice_merge_sums(slice, carried));
-	slice->start_ns = slice->end_ns = op_clock_ns(CLOCK_REALTIME);
-
-	/* The attributor may hold on to the new slice even if it fails. */
-	struct op_error *err = op_attributor_begin(slicer->attributor, slice);
-
+	op_attributor_begin(slicer->attributor, slice);
 	op_slice_free(slicer->slice);
 	slicer->slice = op_steal(slice);
-	return err;
+	start_slice_now(slicer);
+	return NULL;
 }
 
 struct op_error *op_slicer_forget(struct op_slicer *slicer)
@@ -116,9 +126,9 @@ static void update_times(struct op_slicer *slicer)
 void op_slicer_set_sampling(struct op_slicer *slicer, bool on)
 {
 	update_times(slicer);
-	/* A pause belongs to no slice: a time range selects by the midpoint. */
+	/* A pause belongs to no slice. */
 	if (on)
-		slicer->slice->start_ns = slicer->slice->end_ns = op_clock_ns(CLOCK_REALTIME);
+		start_slice_now(slicer);
 	slicer->sampling_from_ns = on ? op_clock_ns(CLOCK_MONOTONIC) : 0;
 }
 
@@ -140,7 +150,8 @@ struct op_error *op_slicer_settle(struct op_slicer *slicer)
 		if (text)
 			OP_TRY_ALLOC(op_slice_note(slicer->slice, OP_NOTE_BLIND_SPOT, text, 0));
 	}
-	return op_attributor_settle(slicer->attributor);
+	OP_TRY(op_attributor_settle(slicer->attributor));
+	return op_machines_settle(&slicer->machines, slicer->slice);
 }
 
 static struct op_error *append(struct op_slicer *slicer)
@@ -179,13 +190,13 @@ struct op_error *op_slicer_cut(struct op_slicer *slicer, struct op_error **ret_u
 
 struct op_error *op_slicer_sync(struct op_slicer *slicer)
 {
-	op_attributor_wait(slicer->attributor);
+	op_machines_wait(&slicer->machines);
 	return slicer->writer ? op_writer_sync(slicer->writer) : NULL;
 }
 
 void op_slicer_release(struct op_slicer *slicer)
 {
-	op_attributor_wait(slicer->attributor);
+	op_machines_wait(&slicer->machines);
 	if (slicer->writer)
 		op_writer_close(op_steal(slicer->writer));
 }
@@ -198,6 +209,7 @@ struct op_error *op_slicer_totals(struct op_slicer *slicer, struct op_slice **re
 	update_times(slicer);
 	OP_TRY(op_slice_merge_sums(totals, slicer->written));
 	OP_TRY(op_slice_merge_sums(totals, slicer->slice));
+	OP_TRY(op_attributor_discount_waiting(slicer->attributor, totals));
 	*ret = op_steal(totals);
 	return NULL;
 }

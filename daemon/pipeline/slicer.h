@@ -19,6 +19,7 @@ struct op_slicer {
 	struct utsname system;
 
 	struct op_sink sink; /* where the sources' records go */
+	struct op_machines machines;
 	struct op_attributor *attributor;
 	struct op_writer *writer; /* NULL until a slice is written */
 	struct op_slice *slice;

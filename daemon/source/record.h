@@ -102,10 +102,9 @@ enum op_record_type {
 	OP_RECORD_FORK, /* a new thread, if pid equals parent_pid */
 	OP_RECORD_EXEC,
 	OP_RECORD_COMM,
-	OP_RECORD_EXIT,	  /* of one thread */
-	OP_RECORD_SWITCH, /* the task runs on @cpu from now on */
-	OP_RECORD_RESCAN, /* records of task.pid (OP_NONE: of any process) are missing: read /proc
-			   */
+	OP_RECORD_EXIT,	       /* of one thread */
+	OP_RECORD_SWITCH,      /* the task runs on @cpu from now on */
+	OP_RECORD_RESCAN,      /* records of task.pid (OP_NONE: of any task) are missing */
 	OP_RECORD_KERNEL_CODE, /* a BPF program or a trampoline */
 	OP_RECORD_CGROUP,
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The files of /proc that tell of tasks and modules: maps, stat, status, cgroup, cmdline. */
-#include "daemon/attribute/proc.h"
+#include "daemon/inspect/procfs/proc.h"
 
-#include "daemon/attribute/modules.h"
-#include "daemon/attribute/serves.h"
+#include "daemon/inspect/procfs/module_list.h"
+#include "daemon/inspect/procfs/serves.h"
 #include "tests/fuzz/harness/fuzz.h"
 
 static void map_all(struct op_span text)
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(status.inner_pid);
 	if (op_proc_parse_cgroup(text, &part))
 		FUZZ_CHECK(part.size < size);
-	if (op_modules_parse_line(text, &part, &start, &length))
+	if (op_module_list_parse_line(text, &part, &start, &length))
 		FUZZ_CHECK(start + length >= start);
 	op_serves_by_thread_name(text);
 	op_serves_by_command_line(text);

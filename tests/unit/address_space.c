@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* Random maps, forks, execs and exits, against a model that keeps a plain table of pages. */
-#include "daemon/attribute/tasks.h"
+#include "daemon/machine/tasks.h"
+#include "libutil/clock.h"
 #include "tests/unit/unit.h"
 
 #define NR_PROCESSES 6

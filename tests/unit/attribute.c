@@ -2,8 +2,9 @@
 /* The attribution of this machine's samples, by replay. */
 #include <sys/prctl.h>
 
-#include "daemon/attribute/state.h"
+#include "daemon/inspect/procfs/proc.h"
 #include "libop/store/tally.h"
+#include "libutil/clock.h"
 #include "tests/unit/replay.h"
 
 #define IN_LINUX(offset) (LINUX_BASE + (offset))
@@ -131,13 +132,13 @@ static void ends_a_process_with_its_last_thread(void **state)
 	replay->now_ns += 60 * OP_NS_PER_S;
 	put_sample(replay, sample);
 	replay_next_slice(replay);
-	assert_null(op_tasks_find(&replay->attributor->tasks, PID(1)));
+	assert_null(op_tasks_find(&replay->own->tasks, PID(1)));
 }
 
 static void remembers_a_bounded_number_of_processes(void **state)
 {
 	struct replay *replay = *state;
-	const struct op_tasks *tasks = &replay->attributor->tasks;
+	const struct op_tasks *tasks = &replay->own->tasks;
 
 	put_exec(replay, PID(0), "/none/make");
 	for (uint32_t i = 1; i <= 20000; i++) {
@@ -206,7 +207,13 @@ static void keeps_anonymous_code_by_process_and_the_vdso_as_one(void **state)
 	}
 	put_map(replay, PID(2), 0x6000, "/memfd:doublemapper (deleted)");
 	SAMPLE(replay, PID(2), USER(0x6003));
-	assert_samples(replay, "1 jit: anon+1\n2 jit: [vdso]+2\n1 jit: anon+1\n1 jit: anon+3\n");
+	assert_samples(replay, "1 jit: anon+1\n1 jit: [vdso]+2\n1 jit: anon+1\n1 jit: [vdso]+2\n"
+			       "1 jit: anon+3\n");
+
+	const struct op_sample *samples = replay->slice->samples.items;
+
+	assert_int_not_equal(samples[0].key.stack, samples[2].key.stack);
+	assert_int_equal(samples[1].key.stack, samples[3].key.stack);
 
 	const struct op_image *anon = &replay->slice->images.items[1];
 
@@ -309,7 +316,8 @@ static void separates_by_thread_cpu_and_cgroup(void **state)
 
 	const struct op_sample *samples = replay->slice->samples.items;
 
-	assert_int_equal(samples[0].key.tid & samples[0].key.tgid & samples[0].key.cpu, OP_NONE);
+	assert_int_equal(samples[0].key.tid & samples[0].key.cpu, OP_NONE);
+	assert_int_equal(samples[0].key.tgid, PID(1));
 	assert_int_equal(samples[1].key.tgid, PID(1));
 	assert_int_equal(samples[1].key.tid, PID(2));
 	assert_int_equal(samples[1].key.cpu, 300);

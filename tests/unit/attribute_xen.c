@@ -3,9 +3,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "daemon/attribute/serves.h"
-#include "daemon/attribute/state.h"
+#include "daemon/inspect/procfs/serves.h"
+#include "libop/store/merge.h"
 #include "libop/store/tally.h"
+#include "libutil/clock.h"
 #include "tests/unit/replay.h"
 
 #define XEN_BASE UINT64_C(0xffff82d040200000)
@@ -118,6 +119,39 @@ static void names_earlier_samples_when_a_guests_symbols_come_late(void **state)
 
 	GUEST_SAMPLE(replay, 0, KERNEL(GUEST_BASE + 1));
 	assert_samples(replay, "2 -: web-kernel:tcp_ack+1\n1 -: web-modules+0\n");
+}
+
+static void counts_a_waiting_sample_as_taken_and_in_its_own_second(void **state)
+{
+	struct replay *replay = *state;
+	op_cleanup(op_slice_freep) struct op_slice *totals = op_slice_new();
+
+	op_attributor_set_clock(replay->attributor, 1000 * OP_NS_PER_S);
+	announce_web(replay);
+	GUEST_SAMPLE(replay, 0, KERNEL(1));
+	assert_int_equal(op_slice_tally(replay->slice).of[OP_TAKEN], 1);
+	assert_int_equal(op_slice_tally(replay->slice).of[OP_STORED], 0);
+
+	require(totals);
+	assert_ok(op_slice_merge_sums(totals, replay->slice));
+	assert_ok(op_attributor_discount_waiting(replay->attributor, totals));
+	assert_int_equal(op_slice_tally(totals).of[OP_TAKEN], 0);
+
+	replay->now_ns += 3 * OP_NS_PER_S;
+	GUEST_SAMPLE(replay, 0, USER(1));
+	assert_samples(replay, "1 -: web-apps+0\n1 -: web-kernel+1\n");
+	require(replay->slice->ticks.count == 2);
+	op_vec_each(tick, &replay->slice->ticks)
+		assert_int_equal(tick->second, tick->sample == 0 ? 1003 : 1000);
+}
+
+static void leaves_waiting_samples_with_the_name_that_took_them(void **state)
+{
+	announce_web(*state);
+	GUEST_SAMPLE(*state, 0, KERNEL(1));
+	announce(*state, (struct op_domain){ .id = WEB, .name = "shop" });
+	GUEST_SAMPLE(*state, 0, KERNEL(1));
+	assert_samples(*state, "1 -: web-kernel+1\n1 -: shop-kernel+1\n");
 }
 
 static void carries_no_waiting_sample_over_a_reset(void **state)
@@ -244,7 +278,7 @@ static void believes_only_kernel_threads_to_be_back_ends(void **state)
 	announce_web(replay);
 	put_task(replay, OP_RECORD_COMM,
 		 (struct op_raw_task){ PID(1), PID(1), .comm = "kthreadd" });
-	op_tasks_find(&replay->attributor->tasks, PID(1))->is_kernel_thread = true;
+	op_tasks_find(&replay->own->tasks, PID(1))->is_kernel_thread = true;
 	put_fork(replay, PID(1), PID(2));
 	put_task(replay, OP_RECORD_COMM,
 		 (struct op_raw_task){ PID(2), PID(2), .comm = "7.xvda-0" });
@@ -258,7 +292,7 @@ static void believes_only_kernel_threads_to_be_back_ends(void **state)
 /* Whom a process of @user is believed to serve, if it has a device model's name and arguments. */
 static uint32_t served_by(uid_t user)
 {
-	struct op_process process = { .comm = "qemu-system-i38" };
+	struct op_process process = { .name.text = "qemu-system-i38" };
 	int channel[2];
 	char ready;
 
@@ -273,7 +307,7 @@ static uint32_t served_by(uid_t user)
 	require(read(channel[0], &ready, 1) == 1);
 
 	const struct op_model_users users = { 60000, { 100000, 200000 } };
-	uint32_t domain = op_serves(&users, &process, 1);
+	uint32_t domain = op_serves(&users, &process, 1).guest;
 
 	close(channel[0]);
 	waitpid(process.pid, NULL, 0);
@@ -342,6 +376,8 @@ int main(void)
 		replay_test(gives_the_shim_no_name_of_the_hosts_xen),
 		replay_test(credits_a_stub_domain_to_its_guest),
 		replay_test(names_earlier_samples_when_a_guests_symbols_come_late),
+		replay_test(counts_a_waiting_sample_as_taken_and_in_its_own_second),
+		replay_test(leaves_waiting_samples_with_the_name_that_took_them),
 		replay_test(carries_no_waiting_sample_over_a_reset),
 		replay_test(keeps_the_samples_of_a_guest_that_is_gone),
 		replay_test(has_one_local_domain_whenever_it_is_described),

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The text of /proc: tasks and modules. */
-#include "daemon/attribute/proc.h"
+#include "daemon/inspect/procfs/proc.h"
 
 #include <sys/sysmacros.h>
 
-#include "daemon/attribute/cgroups.h"
-#include "daemon/attribute/modules.h"
+#include "daemon/inspect/procfs/cgroup_tree.h"
+#include "daemon/inspect/procfs/module_list.h"
 #include "libutil/clock.h"
 #include "tests/unit/unit.h"
 
@@ -81,17 +81,18 @@ static void prefers_the_unified_cgroup_if_it_is_in_use(void **state)
 static void knows_an_older_cgroup_by_its_folders_inode(void **state)
 {
 	op_cleanup(op_cgroups_free) struct op_cgroups cgroups = { 0 };
-	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
 	struct stat status;
-	uint32_t path;
 
-	require(slice && chdir(*state) == 0);
+	require(chdir(*state) == 0);
 	assert_ok(op_make_folders("system.slice/a.service", 0700));
 	assert_ok(op_make_folders("system.slice/b.service", 0700));
-	require(op_cgroups_walk(&cgroups, *state) && stat("system.slice/b.service", &status) == 0);
-	require(op_cgroups_find(&cgroups, NULL, &(struct op_output){ slice, 1 }, status.st_ino,
-				NULL, &path));
-	assert_string_equal(op_slice_text(slice, path), "/system.slice/b.service");
+	require(op_cgroup_tree_walk(&cgroups, *state) &&
+		stat("system.slice/b.service", &status) == 0);
+
+	const struct op_cgroup *group = op_cgroups_find(&cgroups, status.st_ino);
+
+	require(group);
+	assert_string_equal(group->path, "/system.slice/b.service");
 }
 
 static void write_proc(const char *root, const char *name, const char *text)
@@ -105,11 +106,14 @@ static void write_proc(const char *root, const char *name, const char *text)
 }
 
 /* "" for no module, and "?" for no function. */
-static const char *function_at(struct op_modules *modules, uint64_t address, uint64_t time_ns)
+static const char *function_at(struct op_modules *modules, const char *root, uint64_t address,
+			       uint64_t time_ns)
 {
-	struct op_module *module;
+	if (op_modules_are_outdated(modules, address, time_ns))
+		assert_ok(op_module_list_refresh(modules, root));
 
-	assert_ok(op_modules_find(modules, address, time_ns, &module));
+	const struct op_module *module = op_modules_find(modules, address, time_ns);
+
 	if (!module)
 		return "";
 
@@ -125,32 +129,31 @@ static uint64_t soon(void)
 
 static void follows_modules_as_they_come_and_go(void **state)
 {
-	op_cleanup(op_modules_free) struct op_modules modules = { .root = *state };
+	op_cleanup(op_modules_free) struct op_modules modules = { 0 };
 
-	assert_string_equal(function_at(&modules, 0x1000, soon()), "");
+	assert_string_equal(function_at(&modules, *state, 0x1000, soon()), "");
 	write_proc(*state, "modules",
 		   "xfs 16384 1 - Live 0x1000\nloop 4096 0 a,b, Live 0x3000 (E)\nhid 9 0 - Live "
 		   "0x0\n");
 	write_proc(*state, "kallsyms",
 		   "1000 t xfs_a\t[xfs]\n1100 T xfs_b\t[xfs]\n1200 d table\t[xfs]\n3000 t "
 		   "lo\t[loop]\n");
-	assert_string_equal(function_at(&modules, 0x10ff, soon()), "xfs_a");
-	assert_string_equal(function_at(&modules, 0x1100, soon()), "xfs_b");
-	assert_string_equal(function_at(&modules, 0x1200, soon()), "?");
-	assert_string_equal(function_at(&modules, 0x3fff, soon()), "lo");
-	assert_string_equal(function_at(&modules, 0x4000, soon()), "");
+	assert_string_equal(function_at(&modules, *state, 0x10ff, soon()), "xfs_a");
+	assert_string_equal(function_at(&modules, *state, 0x1100, soon()), "xfs_b");
+	assert_string_equal(function_at(&modules, *state, 0x1200, soon()), "?");
+	assert_string_equal(function_at(&modules, *state, 0x3fff, soon()), "lo");
+	assert_string_equal(function_at(&modules, *state, 0x4000, soon()), "");
 
 	uint64_t before_the_change = op_clock_ns(CLOCK_MONOTONIC);
-	struct op_module *replaced;
+	struct op_module *replaced = op_modules_find(&modules, 0x1000, 0);
 
-	assert_ok(op_modules_find(&modules, 0x1000, 0, &replaced));
 	require(replaced);
 	write_proc(*state, "modules", "tun 4096 0 - Live 0x1000\n");
 	write_proc(*state, "kallsyms", "1000 t tun_a\t[tun]\n");
-	assert_string_equal(function_at(&modules, 0x1000, soon()), "tun_a");
-	assert_string_equal(function_at(&modules, 0x1000, before_the_change), "");
-	assert_string_equal(function_at(&modules, 0x3000, before_the_change), "lo");
-	assert_string_equal(function_at(&modules, 0x3000, soon()), "");
+	assert_string_equal(function_at(&modules, *state, 0x1000, soon()), "tun_a");
+	assert_string_equal(function_at(&modules, *state, 0x1000, before_the_change), "");
+	assert_string_equal(function_at(&modules, *state, 0x3000, before_the_change), "lo");
+	assert_string_equal(function_at(&modules, *state, 0x3000, soon()), "");
 	/* An inner frame of the stack whose outer frame caused the change. */
 	assert_string_equal(op_symtab_find(replaced->symbols, 0)->name, "xfs_a");
 }

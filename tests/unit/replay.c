@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/attribute/state.h"
+#include "daemon/inspect/procfs/procfs.h"
 #include "libop/store/tally.h"
 
 static const struct op_event timer = { .name = "TIMER", .count = 10, .unit = OP_UNIT_NANOSECONDS };
@@ -27,7 +27,22 @@ void replay_next_slice(struct replay *replay)
 
 	replay->slice = op_slice_new();
 	require(replay->slice);
-	assert_ok(op_attributor_begin(replay->attributor, replay->slice));
+	op_attributor_begin(replay->attributor, replay->slice);
+}
+
+static bool list_no_modules(struct op_inspector *inspector, struct op_modules *modules)
+{
+	(void)inspector;
+	(void)modules;
+	return true;
+}
+
+static void close_attributor(struct replay *replay)
+{
+	op_attributor_free(op_steal(replay->attributor));
+	op_machines_free(&replay->machines);
+	replay->machines = (struct op_machines){ 0 };
+	op_kernel_free(op_steal(replay->kernel));
 }
 
 void replay_reopen(struct replay *replay, const struct op_session *session)
@@ -40,16 +55,20 @@ void replay_reopen(struct replay *replay, const struct op_session *session)
 						 "xen_hypercall_pv",
 						 NULL };
 
-	op_attributor_close(op_steal(replay->attributor));
-	assert_ok(op_attributor_open(&replay->settings, session, NULL, &replay->attributor));
+	close_attributor(replay);
+	assert_ok(op_procfs_open(&replay->settings, session, NULL, &replay->own));
+	require(replay->own && op_machines_init(&replay->machines, replay->own));
+	replay->attributor = op_attributor_new(&replay->settings, &replay->machines);
 	require(replay->attributor);
 
 	/* This machine's kernel gives way to one that is the same everywhere. */
-	struct op_kernels *kernels = &replay->attributor->kernels;
-
-	op_kernels_free(kernels);
-	kernels->linux_kernel = make_kernel(LINUX_BASE, functions);
-	kernels->modules.root = "/nonexistent";
+	replay->kernel = make_kernel(LINUX_BASE, functions);
+	op_machine_set_kernel(replay->own, replay->kernel);
+	op_modules_free(&replay->own->modules);
+	op_kernel_code_free(&replay->own->kernel_code);
+	replay->inspector_ops = *replay->own->inspector->ops;
+	replay->inspector_ops.read_modules = list_no_modules;
+	replay->own->inspector->ops = &replay->inspector_ops;
 	replay_next_slice(replay);
 }
 
@@ -70,7 +89,7 @@ int replay_teardown(void **state)
 {
 	op_autofree struct replay *replay = *state;
 
-	op_attributor_close(replay->attributor);
+	close_attributor(replay);
 	op_slice_free(replay->slice);
 	op_settings_free(&replay->settings);
 	return 0;
@@ -182,16 +201,20 @@ void assert_samples(struct replay *replay, const char *expected)
 	uint64_t stored = 0;
 
 	assert_ok(op_attributor_settle(replay->attributor));
+	assert_ok(op_machines_settle(&replay->machines, replay->slice));
 	op_vec_each(sample, &replay->slice->samples) {
 		describe_sample(&text, replay->slice, sample);
 		assert_int_equal(sample->weight, sample->count * timer.count);
 		stored += sample->count;
 	}
 	assert_string_equal(op_buffer_text(&text), expected);
+	assert_int_equal(op_slice_tally(replay->slice).of[OP_STORED], stored);
+	op_vec_each(domain, &replay->slice->domains)
+		for (size_t source = 0; source < OP_ARRAY_SIZE(domain->tally); source++) {
+			const struct op_tally *tally = &domain->tally[source];
 
-	struct op_tally tally = op_slice_tally(replay->slice);
-
-	assert_int_equal(tally.of[OP_STORED], stored);
-	assert_int_equal(tally.of[OP_TAKEN],
-			 stored + op_tally_lost(&tally) + op_tally_discarded(&tally));
+			assert_int_equal(tally->of[OP_TAKEN], tally->of[OP_STORED] +
+								      op_tally_lost(tally) +
+								      op_tally_discarded(tally));
+		}
 }

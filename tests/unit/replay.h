@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/attribute/attribute.h"
+#include "libop/store/session.h"
 #include "tests/unit/unit.h"
 
 /* Above any real pid, so that /proc knows nothing of them. */
@@ -32,6 +33,10 @@ enum linux_function {
 
 struct replay {
 	struct op_settings settings; /* most may be changed at any time */
+	struct op_machines machines;
+	struct op_machine *own;
+	struct op_kernel *kernel;
+	struct op_inspector_ops inspector_ops;
 	struct op_attributor *attributor;
 	struct op_slice *slice;
 	uint64_t now_ns; /* each record advances it */

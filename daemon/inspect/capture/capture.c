@@ -15,28 +15,47 @@
 #define MAX_CFI_SIZE (UINT64_C(64) << 20)
 #define MAX_CFI_TOTAL (UINT64_C(256) << 20)
 
+/* A binary, with what it takes to copy it and to unwind through it. */
+struct held_binary {
+	struct op_binary facts;
+	uint64_t key;
+	int handle; /* -1 if it was not found, or too many are held */
+	bool is_local;
+	bool was_sampled;
+	bool needs_copy;
+	bool cfi_was_sought;
+	struct op_cfi *cfi;
+	char text[];
+};
+
 struct op_capture {
-	struct op_copier *copier;	  /* NULL without a session */
-	OP_VEC(struct op_binary *) known; /* each was found, and is referenced from here */
-	struct op_map by_key;		  /* the newest of them for each key */
-	struct op_binary *vdso[2];	  /* another ABI's, and ours */
+	struct op_copier *copier;	    /* NULL without a session */
+	OP_VEC(struct held_binary *) known; /* each was found, and is referenced from here */
+	struct op_map by_key;		    /* the newest of them for each key */
+	struct held_binary *vdso[2];	    /* another ABI's, and ours */
 	size_t nr_handles;
 	uint64_t cfi_size;
 	struct op_backoff backoff;
 };
 
-void op_binary_release(struct op_binary *binary)
+static void destroy(struct op_binary *facts)
 {
-	if (!binary || --binary->references)
-		return;
+	struct held_binary *binary = (struct held_binary *)facts;
+
 	op_closep(&binary->handle);
 	op_cfi_free(binary->cfi);
 	free(binary);
 }
 
-static struct op_binary *share(struct op_binary *binary)
+/* Accepts NULL. */
+static struct op_binary *facts_of(struct held_binary *binary)
 {
-	binary->references++;
+	return binary ? &binary->facts : NULL;
+}
+
+static struct held_binary *share(struct held_binary *binary)
+{
+	op_binary_share(&binary->facts);
 	return binary;
 }
 
@@ -53,35 +72,36 @@ static const char *explain(enum op_whereabouts whereabouts)
 }
 
 /* Consumes the handle. */
-static struct op_binary *new_binary(const struct op_mapped_file *file, struct op_located found)
+static struct held_binary *new_binary(const struct op_mapped_file *file, struct op_located found)
 {
 	struct op_span path = op_span_of(file->path);
 	bool deleted = found.whereabouts != OP_FILE_AT_PATH &&
 		       op_span_eat_suffix(&path, OP_DELETED_SUFFIX);
-	struct op_binary *binary = calloc(1, sizeof(*binary) + path.size + 1);
+	struct held_binary *binary = calloc(1, sizeof(*binary) + path.size + 1);
 
 	if (!binary) {
 		op_closep(&found.handle);
 		return NULL;
 	}
-	binary->references = 1;
-	binary->path = memcpy(binary->text, path.at, path.size);
+	binary->facts.references = 1;
+	binary->facts.destroy = destroy;
+	binary->facts.path = memcpy(binary->text, path.at, path.size);
 	binary->handle = found.handle;
 	binary->is_local = found.is_local;
-	binary->was_put_off = found.whereabouts == OP_FILE_PUT_OFF;
-	binary->why_unnamed = explain(found.whereabouts);
+	binary->facts.was_put_off = found.whereabouts == OP_FILE_PUT_OFF;
+	binary->facts.why_unnamed = explain(found.whereabouts);
 	if (deleted || found.whereabouts == OP_FILE_DELETED)
-		binary->flags = OP_IMAGE_DELETED;
+		binary->facts.flags = OP_IMAGE_DELETED;
 	else if (found.whereabouts == OP_FILE_FOREIGN)
-		binary->flags = OP_IMAGE_FOREIGN;
+		binary->facts.flags = OP_IMAGE_FOREIGN;
 	if (found.handle >= 0) {
-		binary->identity = found.identity;
-		binary->is_code = found.is_elf || !binary->flags;
-		binary->needs_copy = found.is_elf && binary->flags;
+		binary->facts.identity = found.identity;
+		binary->facts.is_code = found.is_elf || !binary->facts.flags;
+		binary->needs_copy = found.is_elf && binary->facts.flags;
 	} else {
-		binary->identity =
+		binary->facts.identity =
 			(struct op_identity){ .device = file->device, .inode = file->inode };
-		binary->is_code = !op_span_eat(&path, "/memfd:");
+		binary->facts.is_code = !op_span_eat(&path, "/memfd:");
 	}
 	return binary;
 }
@@ -91,27 +111,27 @@ static uint64_t key_of(const struct op_mapped_file *file)
 	return op_hash(op_hash(op_hash_string(0, file->path), file->device), file->inode);
 }
 
-static bool is_overwritten(const struct op_binary *binary)
+static bool is_overwritten(const struct held_binary *binary)
 {
 	struct statx status;
 
 	return !op_handle_status(binary->handle, &status) ||
-	       status.stx_size != binary->identity.size ||
-	       (binary->identity.mtime_ns &&
-		op_statx_ns(status.stx_mtime) != binary->identity.mtime_ns);
+	       status.stx_size != binary->facts.identity.size ||
+	       (binary->facts.identity.mtime_ns &&
+		op_statx_ns(status.stx_mtime) != binary->facts.identity.mtime_ns);
 }
 
 /* While we hold its handle, a file's inode number cannot pass to another. */
-static bool is_binary_of(const struct op_binary *binary, const struct op_mapped_file *file)
+static bool is_binary_of(const struct held_binary *binary, const struct op_mapped_file *file)
 {
-	return file->inode == binary->identity.inode && !is_overwritten(binary);
+	return file->inode == binary->facts.identity.inode && !is_overwritten(binary);
 }
 
 /*
  * The sources need descriptors too, and each queued copy takes a second one. The last are kept for
  * files that could not be found again.
  */
-static size_t max_handles(const struct op_binary *binary)
+static size_t max_handles(const struct held_binary *binary)
 {
 	struct rlimit files = { 0 };
 
@@ -120,15 +140,15 @@ static size_t max_handles(const struct op_binary *binary)
 }
 
 /* Consumes @binary, and gives it back unless out of memory. */
-static struct op_binary *remember(struct op_capture *capture, struct op_binary *binary,
-				  uint64_t key)
+static struct held_binary *remember(struct op_capture *capture, struct held_binary *binary,
+				    uint64_t key)
 {
 	if (!binary || binary->handle < 0)
 		return binary;
 	binary->key = key;
 	if (!op_vec_reserve(&capture->known, capture->known.count + 1) ||
 	    !op_map_put(&capture->by_key, key, binary)) {
-		op_binary_release(binary);
+		op_binary_release(facts_of(binary));
 		return NULL;
 	}
 	capture->known.items[capture->known.count++] = share(binary);
@@ -143,27 +163,28 @@ static struct op_binary *remember(struct op_capture *capture, struct op_binary *
 struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file)
 {
 	uint64_t key = key_of(file);
-	struct op_binary *known = op_map_get(&capture->by_key, key);
+	struct held_binary *known = op_map_get(&capture->by_key, key);
 
 	if (known && is_binary_of(known, file))
-		return share(known);
-	return remember(capture, new_binary(file, op_locate(file, &capture->backoff)), key);
+		return op_binary_share(&known->facts);
+	return facts_of(
+		remember(capture, new_binary(file, op_locate(file, &capture->backoff)), key));
 }
 
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file)
 {
-	struct op_binary **known = &capture->vdso[op_vdso_is_native(file)];
+	struct held_binary **known = &capture->vdso[op_vdso_is_native(file)];
 
 	if (*known)
-		return share(*known);
+		return op_binary_share(&(*known)->facts);
 
-	struct op_binary *binary = new_binary(file, op_vdso_locate(file, &capture->backoff));
+	struct held_binary *binary = new_binary(file, op_vdso_locate(file, &capture->backoff));
 
 	if (binary)
-		binary->flags = 0;
+		binary->facts.flags = 0;
 	if (binary && binary->handle >= 0)
 		*known = share(binary);
-	return binary;
+	return facts_of(binary);
 }
 
 struct cfi_job {
@@ -213,8 +234,10 @@ static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handl
 	return cfi;
 }
 
-struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary)
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts)
 {
+	struct held_binary *binary = (struct held_binary *)facts;
+
 	if (binary->cfi_was_sought)
 		return binary->cfi;
 	binary->cfi_was_sought = true;
@@ -230,17 +253,17 @@ struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *bina
 }
 
 /* An upgrade deletes a file, or renames it away. */
-static bool has_left_its_path(const struct op_binary *binary)
+static bool has_left_its_path(const struct held_binary *binary)
 {
 	char path[PATH_MAX];
 
-	return op_handle_path(binary->handle, path) && strcmp(path, binary->path) != 0;
+	return op_handle_path(binary->handle, path) && strcmp(path, binary->facts.path) != 0;
 }
 
-static struct op_error *order_copy(struct op_capture *capture, const struct op_binary *binary)
+static struct op_error *order_copy(struct op_capture *capture, const struct held_binary *binary)
 {
-	const struct op_copy_order order = { binary->path, binary->identity, binary->handle,
-					     binary->is_local };
+	const struct op_copy_order order = { binary->facts.path, binary->facts.identity,
+					     binary->handle, binary->is_local };
 
 	if (binary->handle < 0)
 		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
@@ -250,19 +273,19 @@ static struct op_error *order_copy(struct op_capture *capture, const struct op_b
 	return op_copier_add(capture->copier, &order);
 }
 
-static struct op_error *settle_binary(struct op_capture *capture, struct op_binary *binary,
+static struct op_error *settle_binary(struct op_capture *capture, struct held_binary *binary,
 				      struct op_slice *slice)
 {
-	if (!binary || !(binary->sampled || binary->was_sampled))
+	if (!binary || !(binary->facts.sampled || binary->was_sampled))
 		return NULL;
-	if (binary->needs_copy ? !binary->sampled : !has_left_its_path(binary))
+	if (binary->needs_copy ? !binary->facts.sampled : !has_left_its_path(binary))
 		return NULL;
 	binary->needs_copy = true;
 
 	op_autoerror struct op_error *err = order_copy(capture, binary);
 
 	if (err) {
-		err = op_error_wrap(err, "no copy of %s was kept", binary->path);
+		err = op_error_wrap(err, "no copy of %s was kept", binary->facts.path);
 		OP_TRY_ALLOC(op_slice_note(slice, OP_NOTE_WARNING, err->message, 0));
 	}
 	return NULL;
@@ -289,22 +312,22 @@ void op_capture_wait(struct op_capture *capture)
 void op_capture_sweep(struct op_capture *capture)
 {
 	for (size_t i = capture->known.count; i--;) {
-		struct op_binary *binary = capture->known.items[i];
+		struct held_binary *binary = capture->known.items[i];
 
-		binary->was_sampled |= binary->sampled;
-		binary->sampled = false;
-		if (binary->references > 1)
+		binary->was_sampled |= binary->facts.sampled;
+		binary->facts.sampled = false;
+		if (binary->facts.references > 1)
 			continue;
 		if (op_map_get(&capture->by_key, binary->key) == binary)
 			op_map_remove(&capture->by_key, binary->key);
 		capture->nr_handles -= binary->handle >= 0;
 		capture->cfi_size -= op_cfi_size(binary->cfi);
 		op_vec_swap_remove(&capture->known, i);
-		op_binary_release(binary);
+		op_binary_release(facts_of(binary));
 	}
 	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
 		if (capture->vdso[i])
-			capture->vdso[i]->sampled = false;
+			capture->vdso[i]->facts.sampled = false;
 }
 
 struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,
@@ -328,9 +351,9 @@ void op_capture_close(struct op_capture *capture)
 		return;
 	op_copier_free(capture->copier);
 	op_vec_each(binary, &capture->known)
-		op_binary_release(*binary);
+		op_binary_release(facts_of(*binary));
 	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
-		op_binary_release(capture->vdso[i]);
+		op_binary_release(facts_of(capture->vdso[i]));
 	op_vec_free(&capture->known);
 	op_map_free(&capture->by_key);
 	free(capture);

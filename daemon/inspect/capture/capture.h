@@ -6,35 +6,13 @@
 #pragma once
 
 #include "daemon/inspect/capture/locate.h"
+#include "daemon/machine/binary.h"
 #include "libop/store/session.h"
 #include "libop/store/slice.h"
 #include "libutil/notifier.h"
 
-struct op_binary {
-	const char *path;
-	struct op_identity identity;
-	uint32_t flags;		 /* enum op_image_flag */
-	const char *why_unnamed; /* or NULL */
-	bool is_code;		 /* an ELF file, for all that is known; not a JIT's scratch file */
-	bool was_put_off;	 /* ask again in a while */
-	bool sampled;		 /* the user sets this for a frame in the current slice */
-
-	/* The rest is private. */
-	unsigned references;
-	uint64_t key;
-	int handle; /* -1 if it was not found, or too many are held */
-	bool is_local;
-	bool was_sampled;
-	bool needs_copy;
-	bool cfi_was_sought;
-	struct op_cfi *cfi;
-	char text[];
-};
-
-/* Accepts NULL. */
-void op_binary_release(struct op_binary *binary);
-
 struct op_capture;
+struct op_cfi;
 
 /* Copies go into @session, if it is not NULL, and take at most half of @max_size, if not 0. */
 op_must_check struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Holds the frames of one sample, from when they are found until they are a stack in the slice. */
+#pragma once
+
+#include "daemon/attribute/output.h"
+
+/* Too large to clear for each sample: set the first three members. */
+struct op_stack_builder {
+	uint32_t depth, limit;
+	bool is_cut;
+	/* Innermost first. */
+	struct op_frame frames[OP_MAX_STACK_DEPTH];
+	const struct op_symtab *symbols[OP_MAX_STACK_DEPTH];
+};
+
+/* If there is none, the stack is marked as cut. */
+static inline bool op_stack_builder_has_room(struct op_stack_builder *builder)
+{
+	builder->is_cut |= builder->depth == builder->limit;
+	return !builder->is_cut;
+}
+
+/* False if the draft stands for "out of memory". */
+static inline bool op_stack_builder_push(struct op_stack_builder *builder,
+					 struct op_draft_frame draft)
+{
+	builder->frames[builder->depth] = draft.frame;
+	builder->symbols[builder->depth++] = draft.symbols;
+	return draft.frame.image != OP_NONE;
+}
+
+/* Recent stacks and samples by their hash: in the slice, each frame costs two cache misses. */
+struct op_stack_cache;
+
+/* NULL when out of memory. To be free()d. */
+struct op_stack_cache *op_stack_cache_new(void);
+
+/* As op_slice_sample(), for @key with the stack of @builder in place of its own. */
+uint32_t op_stack_builder_sample(const struct op_stack_builder *builder,
+				 const struct op_sample_key *key, struct op_stack_cache *cache,
+				 const struct op_output *output);

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/store.h"
+
+#include "daemon/attribute/stack.h"
+#include "daemon/attribute/user_frames.h"
+#include "libop/store/tally.h"
+
+static uint32_t find_event(struct op_attributor *attributor, const struct op_event *event)
+{
+	op_vec_each(known, &attributor->events)
+		if (known->event == event)
+			return known->position;
+
+	struct op_known_event known = { event, op_slice_event(attributor->output.slice, event) };
+
+	return known.position != OP_NONE && op_vec_push(&attributor->events, known) ? known.position
+										    : OP_NONE;
+}
+
+/* Credits the sample to the guest with this @id, if that is another machine that is followed. */
+static bool credit_guest(struct op_attributor *attributor, const struct op_placing *sample,
+			 uint32_t id, struct op_sample_key *key)
+{
+	struct op_machine *guest =
+		id == OP_NONE ? NULL : op_machines_find(attributor->machines, id);
+
+	if (!guest || guest == sample->machine)
+		return true;
+	key->serves = op_output_domain(&attributor->output, guest);
+	return key->serves != OP_NONE;
+}
+
+static bool set_text(const struct op_output *output, const char *text, struct op_memo *memo,
+		     uint32_t *ret)
+{
+	*ret = op_memoize(memo, output, op_slice_string(output->slice, text));
+	return *ret != OP_NONE;
+}
+
+static bool describe_process(struct op_attributor *attributor, const struct op_placing *sample,
+			     struct op_process *process, struct op_sample_key *key)
+{
+	const struct op_output *output = &attributor->output;
+	struct op_task_name *name = &process->name;
+	struct op_task_name *thread =
+		op_tasks_thread_name(&sample->machine->tasks, process, sample->runners->tid);
+
+	if (thread && !set_text(output, thread->text, &thread->string, &key->thread))
+		return false;
+	if (!*name->text)
+		return true;
+	if (!set_text(output, name->text, &name->string, &key->comm))
+		return false;
+	/* Whom it serves is costly to find out, and matters only beside other machines. */
+	return attributor->machines->all.count == 1 ||
+	       credit_guest(attributor, sample,
+			    op_machine_served_by(sample->machine, process, sample->time_ns), key);
+}
+
+/* Fills in what is known only if the sample can be of one process alone. */
+static bool describe_task(struct op_attributor *attributor, const struct op_placing *sample,
+			  struct op_sample_key *key)
+{
+	const struct op_output *output = &attributor->output;
+	struct op_process *process = sample->runners->process;
+	struct op_cgroup *group;
+
+	key->tgid = process ? process->pid : 0;
+	if (attributor->settings->separate & OP_SEPARATE_THREAD)
+		key->tid = sample->runners->tid;
+	if (!op_machine_cgroup(sample->machine, sample->raw->cgroup_id, process, &group) ||
+	    (group && !set_text(output, group->path, &group->string, &key->cgroup)))
+		return false;
+	if (process)
+		return describe_process(attributor, sample, process, key);
+	/* In user mode, pid 0 is not the idle task but one outside our pid namespace. */
+	if (sample->mode == OP_MODE_USER)
+		return true;
+	key->comm = key->thread = op_slice_string(output->slice, "swapper");
+	return key->comm != OP_NONE;
+}
+
+/* All of the key but its stack. */
+static bool describe(struct op_attributor *attributor, const struct op_placing *sample,
+		     const struct op_runner *application, struct op_sample_key *key)
+{
+	const struct op_raw_sample *raw = sample->raw;
+	uint32_t event = find_event(attributor, raw->event);
+	uint32_t served = sample->machine->domain.serves;
+
+	key->domain = op_output_domain(&attributor->output, sample->machine);
+	if (event == OP_NONE || key->domain == OP_NONE)
+		return false;
+	key->event = event;
+	key->source = raw->source;
+	key->mode = sample->mode;
+	key->flags = raw->flags;
+	if (served && !credit_guest(attributor, sample, served, key))
+		return false;
+	if (attributor->settings->separate & OP_SEPARATE_CPU)
+		key->cpu = raw->cpu;
+	if (application) {
+		key->application = op_user_image(attributor, sample->machine, application->process,
+						 application->process->program);
+		if (key->application == OP_NONE)
+			return false;
+	}
+	return sample->nr_runners != 1 || describe_task(attributor, sample, key);
+}
+
+static void count_look(struct op_domain *domain, uint64_t samples)
+{
+	op_looks_add(&domain->looks, &(struct op_looks){ 1, samples, samples * samples, samples });
+}
+
+bool op_store_pending_count(struct op_attributor *attributor)
+{
+	struct op_pending_count pending = attributor->pending;
+
+	attributor->pending = (struct op_pending_count){ 0 };
+	return (!pending.count && !pending.weight) ||
+	       op_slice_count_when(attributor->output.slice, pending.sample,
+				   pending.time_ns + attributor->clock_offset_ns, pending.count,
+				   pending.weight);
+}
+
+bool op_store_sample(struct op_attributor *attributor, const struct op_placing *sample,
+		     const struct op_runner *application)
+{
+	const struct op_raw_sample *raw = sample->raw;
+	struct op_slice *slice = attributor->output.slice;
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+
+	if (!describe(attributor, sample, application, &key))
+		return false;
+	if (raw->source == OP_SOURCE_XEN_TIMER)
+		count_look(&slice->domains.items[key.domain], raw->count);
+
+	uint32_t id = op_stack_find_sample(attributor, sample, &key);
+
+	if (id == OP_NONE)
+		return false;
+	/* Its count is seldom in the CPU's cache, and can be fetched during the next sample. */
+	op_slice_prefetch(slice, id);
+	if (!op_store_pending_count(attributor))
+		return false;
+	attributor->pending =
+		(struct op_pending_count){ id, sample->taken_ns, raw->count, raw->weight };
+	return true;
+}

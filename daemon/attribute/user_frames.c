@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/attribute/user_frames.h"
+
+/* Whether each process has an image of its own for @region. */
+static bool is_private(const struct op_attributor *attributor, const struct op_region *region)
+{
+	return region->kind == OP_IMAGE_ANON ||
+	       (region->kind == OP_IMAGE_VDSO &&
+		attributor->settings->separate & OP_SEPARATE_THREAD);
+}
+
+bool op_user_same_image(const struct op_attributor *attributor, const struct op_region *a,
+			const struct op_region *b)
+{
+	if (is_private(attributor, a) || is_private(attributor, b))
+		return false;
+	return a->binary == b->binary ||
+	       (!strcmp(a->binary->path, b->binary->path) &&
+		op_identity_matches(&a->binary->identity, &b->binary->identity));
+}
+
+/* Processes agree if they have the same part of the same binary at @address. */
+static bool compare_with(const struct op_attributor *attributor, struct op_machine *machine,
+			 struct op_user_place *place, const struct op_user_place *other,
+			 uint64_t address)
+{
+	if (!op_machine_examine(machine, place->process, place->region) ||
+	    !op_machine_examine(machine, other->process, other->region))
+		return false;
+	if (!op_user_same_image(attributor, place->region, other->region) ||
+	    op_region_offset(place->region, address) != op_region_offset(other->region, address))
+		place->is_ambiguous = true;
+	return true;
+}
+
+bool op_user_find_place(const struct op_attributor *attributor, const struct op_placing *sample,
+			uint64_t address, struct op_user_place *ret)
+{
+	struct op_user_place place = { 0 };
+
+	for (size_t i = 0; i < sample->nr_runners && !place.is_ambiguous; i++) {
+		struct op_process *process = sample->runners[i].process;
+		const struct op_mapping *mapping =
+			process ? op_space_find(process->space, address) : NULL;
+
+		if (!mapping)
+			continue;
+
+		const struct op_user_place found = { mapping->region, mapping, process, false };
+
+		if (found.region->certain_ns > sample->earliest_ns)
+			place.is_ambiguous = true;
+		else if (!place.region)
+			place = found;
+		else if (!compare_with(attributor, sample->machine, &place, &found, address))
+			return false;
+	}
+	if (place.is_ambiguous)
+		place.region = NULL;
+	*ret = place;
+	return true;
+}
+
+uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_machine *machine,
+			   struct op_process *process, struct op_region *region)
+{
+	struct op_inspector *inspector = machine->inspector;
+
+	if (region->binary && region->binary->was_put_off)
+		op_binary_release(op_steal(region->binary));
+	if (!op_machine_examine(machine, process, region))
+		return OP_NONE;
+
+	const struct op_binary *binary = region->binary;
+	struct op_image image = {
+		.kind = region->kind,
+		.domain = machine->memos.domain.id,
+		.path = *region->path == '[' ? region->path : "anon",
+	};
+
+	if (binary) {
+		image.path = binary->path;
+		image.flags = binary->flags;
+		image.identity = binary->identity;
+		image.why_unnamed = binary->why_unnamed;
+	}
+	if (is_private(attributor, region)) {
+		image.tgid = process->pid;
+		image.start = region->start;
+		image.end = region->end;
+	}
+	region->image_tgid = image.tgid;
+
+	uint32_t id = op_slice_image(attributor->output.slice, &image);
+
+	if (id != OP_NONE && region->kind == OP_IMAGE_ANON &&
+	    !inspector->ops->want_names(inspector, &machine->tasks, process, id))
+		return OP_NONE;
+	return op_memo_set(&region->image, &attributor->output, id);
+}
+
+struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
+					     const struct op_machine *machine,
+					     const struct op_user_place *place)
+{
+	const struct op_image bucket = {
+		.kind = OP_IMAGE_UNPLACED,
+		.domain = machine->memos.domain.id,
+		.path = place->is_ambiguous ? "[ambiguous]" : "[unknown]",
+	};
+
+	return op_draft_at(op_slice_image(output->slice, &bucket), 0, NULL);
+}
+
+struct unwinding {
+	struct op_machine *machine;
+	const struct op_process *process;
+	bool out_of_memory;
+};
+
+static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
+{
+	struct unwinding *unwinding = arg;
+	struct op_inspector *inspector = unwinding->machine->inspector;
+	const struct op_mapping *mapping = op_space_find(unwinding->process->space, address);
+
+	if (!mapping)
+		return false;
+
+	struct op_region *region = mapping->region;
+
+	unwinding->out_of_memory =
+		!op_machine_examine(unwinding->machine, unwinding->process, region);
+
+	struct op_cfi *cfi = region->binary
+				     ? inspector->ops->find_unwind_tables(inspector, region->binary)
+				     : NULL;
+
+	*ret = cfi ? op_cfi_find(cfi, op_region_offset(region, address)) : NULL;
+	return !unwinding->out_of_memory;
+}
+
+bool op_user_unwind(struct op_machine *machine, const struct op_process *process,
+		    const struct op_user_state *state, uint32_t limit, struct op_unwound *ret)
+{
+	struct unwinding unwinding = { machine, process, false };
+
+	op_unwind(state, &(struct op_code_finder){ find_rule, &unwinding }, limit, ret);
+	return !unwinding.out_of_memory;
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * An inspector tells the facts of one machine that records leave out, and keeps what would be gone
+ * at report time. All reading of a machine, be it by files or by memory, is behind this table.
+ *
+ * It sees the present, while records lag behind it, so @time_ns is the time of the record that
+ * asks. What cannot be read stays unknown, and is no failure: false and NULL mean "out of memory".
+ */
+#pragma once
+
+#include "daemon/machine/cgroups.h"
+#include "daemon/machine/kernel_code.h"
+#include "daemon/machine/modules.h"
+#include "daemon/machine/tasks.h"
+
+struct op_cfi;
+struct op_inspector;
+
+struct op_inspector_ops {
+	/* The process @pid, brought up to date. One that is gone is known as ended. */
+	struct op_process *(*read_process)(struct op_inspector *inspector, struct op_tasks *tasks,
+					   uint32_t pid, uint64_t time_ns);
+	/* Brings every process up to date, or marks it as stale, to be read when it is needed. */
+	bool (*read_processes)(struct op_inspector *inspector, struct op_tasks *tasks,
+			       uint64_t time_ns);
+	bool (*read_modules)(struct op_inspector *inspector, struct op_modules *modules);
+	bool (*read_kernel_code)(struct op_inspector *inspector, struct op_kernel_code *code);
+	bool (*read_cgroups)(struct op_inspector *inspector, struct op_cgroups *cgroups);
+	/* The path of the cgroup of @process, or "" if it is unknown. To be freed. */
+	char *(*read_cgroup_of)(struct op_inspector *inspector, const struct op_process *process);
+	/* Which guest @process is a device model or a back end of. */
+	struct op_service (*read_service)(struct op_inspector *inspector,
+					  const struct op_process *process, uint64_t time_ns);
+
+	/* The file or vDSO behind a @region of @process, for the caller to release. */
+	struct op_binary *(*find_binary)(struct op_inspector *inspector,
+					 const struct op_tasks *tasks,
+					 const struct op_process *process,
+					 const struct op_region *region);
+	/* They live as long as @binary does. Here NULL means that it has none. */
+	struct op_cfi *(*find_unwind_tables)(struct op_inspector *inspector,
+					     struct op_binary *binary);
+	/* The slice's @image is anonymous code of @process, which settle() is to name. */
+	bool (*want_names)(struct op_inspector *inspector, const struct op_tasks *tasks,
+			   struct op_process *process, uint32_t image);
+
+	/* Makes @slice stand alone: names anonymous code, and starts to copy binaries. */
+	struct op_error *(*settle)(struct op_inspector *inspector, struct op_slice *slice);
+	/* Returns when no copy is under way. */
+	void (*wait)(struct op_inspector *inspector);
+	/* Between slices: lets go of the processes and binaries that no one else holds. */
+	void (*sweep)(struct op_inspector *inspector);
+	void (*close)(struct op_inspector *inspector);
+};
+
+/* The first member of each inspector's own state. */
+struct op_inspector {
+	const struct op_inspector_ops *ops;
+};
