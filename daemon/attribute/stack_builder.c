@@ -111,5 +111,10 @@ uint32_t op_stack_builder_sample(const struct op_stack_builder *builder,
 		whole.key.stack = remember(stack, add_stack(builder, output->slice));
 	if (whole.key.stack == OP_NONE)
 		return OP_NONE;
-	return remember(sample, op_slice_sample(output->slice, &whole.key));
+
+	size_t known = output->slice->samples.count;
+	uint32_t position = op_slice_sample(output->slice, &whole.key);
+
+	/* With many processes most samples come just once, and would push the stacks out. */
+	return position < known ? remember(sample, position) : position;
 }

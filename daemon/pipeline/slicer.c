@@ -137,7 +137,7 @@ bool op_slicer_is_full(const struct op_slicer *slicer)
 	const struct op_slice *slice = slicer->slice;
 
 	return slice->stacks.count + slice->frames.count + 2 * slice->samples.count +
-		       32 * slice->images.count >
+		       slice->ticks.count / 2 + 32 * slice->images.count >
 	       MAX_SLICE_ENTRIES;
 }
 

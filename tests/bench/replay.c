@@ -27,9 +27,10 @@
 
 struct shape {
 	uint64_t samples, cpus, domains, processes;
-	uint64_t stacks; /* distinct ones, all equally likely */
-	uint64_t depth;	 /* of each */
-	uint64_t churn;	 /* processes replaced in each round */
+	uint64_t stacks;   /* distinct ones, all equally likely */
+	uint64_t depth;	   /* of each */
+	uint64_t programs; /* each has its share of the processes, and of the stacks */
+	uint64_t churn;	   /* processes replaced in each round */
 };
 
 struct replay {
@@ -89,11 +90,14 @@ static void start_process(struct replay *replay, uint64_t slot)
 static void make_local_sample(struct replay *replay, uint64_t cpu)
 {
 	const struct shape *shape = &replay->shape;
-	uint32_t pid = replay->pids[op_hash(cpu + 1, replay->time_ns >> 22) % shape->processes];
+	uint64_t slot = op_hash(cpu + 1, replay->time_ns >> 22) % shape->processes;
+	uint64_t own_stacks = OP_MAX(shape->stacks * 3 / 4 / shape->programs, 1);
+	uint32_t pid = replay->pids[slot];
 	uint64_t words[5 + MAX_DEPTH] = { 0, fake_pair(pid, pid), ++replay->time_ns,
 					  shape->depth + 1, PERF_CONTEXT_USER };
 
-	make_stack(pick(replay, shape->stacks * 3 / 4), shape->depth, FAKE_CODE, words + 5);
+	make_stack(slot % shape->programs * own_stacks + pick(replay, own_stacks), shape->depth,
+		   FAKE_CODE, words + 5);
 	words[0] = words[5];
 	fake_record(ring_of(replay, cpu, false), PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, words,
 		    shape->depth > 1 ? 5 + shape->depth : 3);
@@ -136,15 +140,19 @@ static void make_round(struct replay *replay)
 	}
 }
 
+static uint64_t simulated_ns(uint64_t rounds)
+{
+	return SIMULATED_EPOCH_S * OP_NS_PER_S + rounds * TICKS_PER_ROUND * OP_NS_PER_MS;
+}
+
 static struct op_error *cut(struct replay *replay, uint64_t first_round, uint64_t end_round)
 {
-	const uint64_t round_ns = TICKS_PER_ROUND * OP_NS_PER_MS;
 	struct op_slice *slice = replay->slicer->slice;
 	struct op_error *unwritten = NULL;
 
-	slice->start_ns = SIMULATED_EPOCH_S * OP_NS_PER_S + first_round * round_ns;
-	slice->sampled_ns = (end_round - first_round) * round_ns;
-	slice->end_ns = slice->start_ns + slice->sampled_ns;
+	slice->start_ns = simulated_ns(first_round);
+	slice->end_ns = simulated_ns(end_round);
+	slice->sampled_ns = slice->end_ns - slice->start_ns;
 	OP_TRY(op_slicer_cut(replay->slicer, &unwritten));
 	return unwritten;
 }
@@ -164,6 +172,8 @@ static struct op_error *play(struct replay *replay)
 	uint64_t rounds = OP_MAX(replay->shape.samples / (replay->shape.cpus * TICKS_PER_ROUND), 1);
 
 	for (uint64_t round = 1, first = 0; round <= rounds; round++) {
+		op_attributor_set_clock(replay->slicer->attributor,
+					simulated_ns(round - 1) - replay->time_ns);
 		make_round(replay);
 
 		uint64_t before = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -250,6 +260,7 @@ static struct op_error *read_shape(char **words, struct shape *shape)
 		{ "cpus=", &shape->cpus, 1, 4096 },
 		{ "domains=", &shape->domains, 1, 32000 },
 		{ "processes=", &shape->processes, 1, 1000000 },
+		{ "programs=", &shape->programs, 1, 1000000 },
 		{ "stacks=", &shape->stacks, 4, UINT32_MAX },
 		{ "depth=", &shape->depth, 1, MAX_DEPTH },
 		{ "churn=", &shape->churn, 0, 2000 },
@@ -301,6 +312,7 @@ int main(int argc, char **argv)
 					    .cpus = 256,
 					    .domains = 100,
 					    .processes = 1000,
+					    .programs = 1,
 					    .stacks = 20000,
 					    .depth = 1,
 					    .churn = 100 } };

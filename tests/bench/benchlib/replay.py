@@ -31,6 +31,8 @@ def replay(lab: Lab) -> None:
     rows = [
         _replay(lab, "No call stacks", lab.rounds, f"samples={SLICE}"),
         _replay(lab, "Stacks of 16 frames", lab.rounds, *stacks),
+        _replay(lab, "… each process with 15 stacks of its own", lab.rounds, *stacks,
+                "programs=1000"),
         _replay(lab, "… 10 × the processes and their churn", 1, *stacks, "processes=10000",
                 "churn=1000"),
         _replay(lab, "… 10 × the domains", 1, *stacks, "domains=1000"),
