@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <string.h>
+
 #include "pp/symbols/demangle.h"
 
 #include "tests/fuzz/harness/fuzz.h"
