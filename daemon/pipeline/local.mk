@@ -1,4 +1,8 @@
 libdaemon_a_SOURCES += \
+	daemon/pipeline/choose.c \
+	daemon/pipeline/choose.h \
+	daemon/pipeline/plan.c \
+	daemon/pipeline/plan.h \
 	daemon/pipeline/recorder.c \
 	daemon/pipeline/recorder.h \
 	daemon/pipeline/slicer.c \

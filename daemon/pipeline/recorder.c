@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/pipeline/recorder.h"
 
+#include "daemon/pipeline/choose.h"
 #include "daemon/pipeline/slicer.h"
 #include "daemon/pipeline/sources.h"
 #include "daemon/pipeline/status.h"
@@ -20,6 +21,21 @@ struct op_recorder {
 	bool has_started;
 };
 
+static struct op_error *open_sources(struct op_recorder *recorder, struct op_target target)
+{
+	struct op_plan_request request = {
+		.settings = &recorder->settings,
+		.target = target,
+		.platform = op_platform_detect(),
+		.mhz = recorder->slicer->cpu.mhz,
+		.notifier = recorder->notifier,
+	};
+	struct op_plan plan;
+
+	OP_TRY(op_choose_sources(&request, &plan));
+	return op_sources_open(&plan, &recorder->sources);
+}
+
 struct op_error *op_recorder_open(const struct op_settings *settings, struct op_target target,
 				  const struct op_session *session,
 				  const struct op_notifier *notifier, struct op_recorder **ret)
@@ -34,10 +50,9 @@ struct op_error *op_recorder_open(const struct op_settings *settings, struct op_
 
 	/* The slicer first: a bad image must be refused before the hypervisor is touched. */
 	OP_TRY(op_slicer_open(&recorder->settings, session, notifier, &recorder->slicer));
-	OP_TRY(op_sources_open(&recorder->settings, target, recorder->slicer->cpu.mhz, notifier,
-			       &recorder->sources));
-	OP_TRY(op_slicer_begin(recorder->slicer, recorder->sources->list,
-			       recorder->sources->count));
+	OP_TRY(open_sources(recorder, target));
+	OP_TRY(op_slicer_begin(recorder->slicer, recorder->sources->plan.sources,
+			       recorder->sources->plan.nr_sources));
 	*ret = op_steal(recorder);
 	return NULL;
 }
@@ -46,7 +61,7 @@ void op_recorder_close(struct op_recorder *recorder)
 {
 	if (!recorder)
 		return;
-	/* The attributor borrows kernels from the sources. */
+	/* The attributor borrows kernels from the describers. */
 	op_slicer_close(recorder->slicer);
 	op_sources_close(recorder->sources);
 	free(recorder);
@@ -192,12 +207,10 @@ struct op_error *op_recorder_status(struct op_recorder *recorder, struct op_buff
 	OP_TRY(catch_up(recorder));
 	OP_TRY(op_slicer_totals(recorder->slicer, &totals));
 	op_buffer_puts(out, "Source: ");
-	op_escape(out, sources->summary);
+	op_escape(out, sources->plan.summary);
 	op_buffer_puts(out, "\n");
 	op_status_describe(totals, out);
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->list[i]->ops->describe)
-			sources->list[i]->ops->describe(sources->list[i], out);
+	op_sources_status(sources, out);
 	return op_buffer_check(out);
 }
 

@@ -1,29 +1,24 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The sources of one recording: which they are, and when each is drained. */
+/* Runs the sources and describers of one recording: starts and stops them, and drains each in time.
+ */
 #pragma once
 
-#include "daemon/pipeline/xen.h"
-#include "daemon/source/target.h"
-
-#define OP_MAX_SOURCES (1 + OP_MAX_XEN_SOURCES)
+#include "daemon/pipeline/plan.h"
 
 struct op_sources {
-	struct op_source *list[OP_MAX_SOURCES]; /* perf first */
-	size_t count;
-	char summary[640]; /* which sources sample, and why */
+	struct op_plan plan;
 	bool running;
+	size_t nr_started, nr_describers_started; /* the first so many of the plan's */
 
 	int poll; /* readable when op_sources_step() has work */
 	int timer;
 	uint64_t alarm_ns; /* what the timer is set to; 0 if it is off */
 	uint64_t due_ns[OP_MAX_SOURCES];
+	uint64_t describers_due_ns;
 };
 
-/* Chooses and opens them, stopped. Borrows @settings and @notifier. */
-op_must_check struct op_error *op_sources_open(const struct op_settings *settings,
-					       struct op_target target, double mhz,
-					       const struct op_notifier *notifier,
-					       struct op_sources **ret);
+/* Takes what is in @plan, even if it fails, and leaves it empty. */
+op_must_check struct op_error *op_sources_open(struct op_plan *plan, struct op_sources **ret);
 void op_sources_close(struct op_sources *sources);
 OP_DEFINE_CLEANUP(struct op_sources, op_sources_close)
 
@@ -40,3 +35,6 @@ op_must_check struct op_error *op_sources_step(struct op_sources *sources,
 /* Drains all of them of all that has happened. */
 op_must_check struct op_error *op_sources_flush(struct op_sources *sources,
 						const struct op_sink *sink);
+
+/* Appends the lines that they have for `opcontrol --status`. */
+void op_sources_status(const struct op_sources *sources, struct op_buffer *out);

@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* daemon/pipeline/xen.h for a build without Xen's libraries. */
+/* daemon/pipeline/xen.h for a build without Xen's libraries, as on every CPU but x86-64. */
 #include "daemon/pipeline/xen.h"
+
+#include "daemon/x86/require.h"
 
 #define CAUSE                                                                                   \
 	"this domprof was built without Xen support; install Xen's libraries (libxen-dev) and " \
 	"rebuild it"
 
-struct op_error *op_xen_plan(const struct op_settings *settings, const struct op_event_spec *events,
-			     size_t nr_events, bool system_wide, const struct op_notifier *notifier,
-			     struct op_xen_plan *ret)
+struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_choice *choice,
+			     struct op_plan *plan)
 {
-	const char *option = op_xen_needed_by(settings);
+	const char *option = op_xen_needed_by(request->settings);
 
-	(void)system_wide;
-	(void)notifier;
-	if (option)
-		return op_error_new(OP_ERR_UNSUPPORTED, "cannot use %s: " CAUSE, option);
-	*ret = (struct op_xen_plan){ 0 };
-	op_xen_leave_to_perf(ret, events, nr_events);
-	return NULL;
+	(void)choice;
+	(void)plan;
+	if (!option)
+		return NULL;
+	OP_TRY(op_x86_require(option));
+	return op_error_new(OP_ERR_UNSUPPORTED, "cannot use %s: " CAUSE, option);
 }
 
 struct op_error *op_xen_recover(const struct op_notifier *notifier)
@@ -29,5 +29,9 @@ struct op_error *op_xen_recover(const struct op_notifier *notifier)
 
 void op_xen_check(struct op_buffer *out)
 {
-	op_buffer_puts(out, "xenoprof: not usable: " CAUSE "\nxen-timer: not usable: " CAUSE "\n");
+	op_autoerror struct op_error *other_cpu = op_x86_require("it");
+	const char *cause = other_cpu ? other_cpu->message : CAUSE;
+
+	op_buffer_printf(out, "xenoprof: not usable: %s\nxen-timer: not usable: %s\n", cause,
+			 cause);
 }

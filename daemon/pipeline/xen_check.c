@@ -2,11 +2,12 @@
 /* What `opcontrol --check` says of Xen. */
 #include "daemon/pipeline/xen.h"
 
-#include "daemon/inspect/linux_guest/symbol_worker.h"
+#include "daemon/inspect/linux_guest/search.h"
 #include "daemon/source/xenoprof/active.h"
 #include "daemon/source/xenoprof/counters.h"
 #include "daemon/source/xenoprof/hazards.h"
 #include "daemon/source/xenoprof/lock.h"
+#include "daemon/vmm/xen/xen.h"
 #include "daemon/vmm/xen/xenstore.h"
 #include "libutil/escape.h"
 
@@ -76,12 +77,12 @@ static struct op_error *probe_xen_symbols(struct op_buffer *detail)
 	return NULL;
 }
 
-static void check_guest(struct op_buffer *out, struct op_hypervisor *hypervisor,
-			struct op_xenstore *store, const struct op_domain_state *state)
+static void check_guest(struct op_buffer *out, struct op_vmm *vmm, struct op_xenstore *store,
+			const struct op_domain_state *state)
 {
 	op_autofree char *name = store ? op_xenstore_read(store, state->id, "name") : NULL;
 	op_cleanup(op_kernel_search_clear) struct op_kernel_search search = {
-		.guest = op_hypervisor_guest(hypervisor, state)
+		.guest = op_guest_ref_of(vmm, state)
 	};
 	op_autobuffer struct op_buffer title = { 0 };
 	op_autobuffer struct op_buffer detail = { 0 };
@@ -99,17 +100,17 @@ static void check_guest(struct op_buffer *out, struct op_hypervisor *hypervisor,
 
 static void check_dom0(struct op_buffer *out, struct op_platform platform)
 {
-	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
+	op_cleanup(op_vmm_closep) struct op_vmm *vmm = NULL;
 	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
 	op_autovec op_domain_states states = { 0 };
 	op_autobuffer struct op_buffer detail = { 0 };
 
 	verdict(out, "xenoprof", probe_xenoprof(platform, &detail), &detail);
 
-	struct op_error *err = op_hypervisor_open(&hypervisor);
+	struct op_error *err = op_xen_connect(&vmm);
 
 	if (!err)
-		err = op_hypervisor_domains(hypervisor, &states);
+		err = vmm->ops->list_domains(vmm, &states);
 	if (!err)
 		err = op_xenstore_open(&store);
 	op_buffer_printf(&detail, "%zu guests; name them with --passive-domains",
@@ -128,7 +129,7 @@ static void check_dom0(struct op_buffer *out, struct op_platform platform)
 	verdict(out, "symbols of Xen", probe_xen_symbols(&detail), &detail);
 	op_vec_each(state, &states)
 		if (state->id && !state->ended)
-			check_guest(out, hypervisor, store, state);
+			check_guest(out, vmm, store, state);
 }
 
 void op_xen_check(struct op_buffer *out)
@@ -144,7 +145,7 @@ void op_xen_check(struct op_buffer *out)
 			out, "xenoprof: not usable: this machine does not run on Xen; use perf\n"
 			     "xen-timer: not usable: this machine does not run on Xen; use perf\n");
 	} else {
-		struct op_error *err = op_active_open(NULL, &source);
+		struct op_error *err = op_active_open(platform, NULL, &source);
 
 		op_buffer_puts(&detail, "dom0 has invited this guest as an active domain");
 		verdict(out, "xenoprof",

@@ -7,19 +7,25 @@
 #include "daemon/source/vcpu_timer/timer.h"
 #include "daemon/source/xenoprof/active.h"
 #include "daemon/source/xenoprof/hazards.h"
+#include "daemon/source/xenoprof/recover.h"
 #include "daemon/source/xenoprof/xenoprof.h"
 #include "daemon/vmm/xen/symbols.h"
+#include "daemon/vmm/xen/xen.h"
 
 struct planner {
 	const struct op_settings *settings;
 	const struct op_notifier *notifier;
 	struct op_platform platform;
-	const struct op_event_spec *events;
-	size_t nr_events;
 	double mhz;
+	struct op_event_spec events[OP_MAX_EVENTS]; /* that were asked for */
+	size_t nr_events;
+
+	struct op_choice *choice;
+	struct op_plan *plan;
+	/* These two are in the plan, once dom0's guests are followed. */
 	struct op_guest_tracker *tracker;
+	struct op_linux_inspector *inspector;
 	bool has_xen_symbols;
-	struct op_xen_plan *plan;
 };
 
 op_printf_like(2) static void give_reason(struct planner *planner, const char *format, ...)
@@ -27,26 +33,28 @@ op_printf_like(2) static void give_reason(struct planner *planner, const char *f
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(planner->plan->reason, sizeof(planner->plan->reason), format, args);
+	vsnprintf(planner->choice->reason, sizeof(planner->choice->reason), format, args);
 	va_end(args);
-}
-
-static void add(struct planner *planner, struct op_source *source)
-{
-	planner->plan->sources[planner->plan->nr_sources++] = source;
 }
 
 static struct op_error *add_xen_symbols(struct planner *planner)
 {
-	struct op_source *source = NULL;
+	struct op_describer *symbols = NULL;
 
 	if (planner->has_xen_symbols)
 		return NULL;
 	OP_TRY(op_xen_symbols_open(planner->settings, planner->platform, planner->notifier,
-				   &source));
-	add(planner, source);
+				   &symbols));
 	planner->has_xen_symbols = true;
-	return NULL;
+	return op_plan_add_describer(planner->plan, symbols);
+}
+
+/* It samples this domain in perf's place, and Xen too. */
+static struct op_error *add_xenoprof(struct planner *planner, struct op_source *source)
+{
+	OP_TRY(op_plan_add_source(planner->plan, source));
+	planner->choice->nr_perf_events = 0;
+	return add_xen_symbols(planner);
 }
 
 static const struct op_event_spec *first_event(const struct planner *planner,
@@ -58,38 +66,38 @@ static const struct op_event_spec *first_event(const struct planner *planner,
 	return NULL;
 }
 
+/* A @guide finds functions for the guests whose addresses xenoprof logs wrongly. */
 static struct op_error *add_timer(struct planner *planner, const struct op_event_spec *spec,
 				  bool guide)
 {
+	struct op_vcpu_timer_request request = {
+		.tracker = planner->tracker,
+		.inspector = planner->inspector,
+		.callgraph = planner->settings->callgraph,
+		.wants = guide ? op_xenoprof_can_be_stale : NULL,
+	};
 	struct op_source *source = NULL;
 	struct perf_event_attr unused;
-	struct op_event event;
 
 	/* Described as perf describes it, so that reports see one event. */
-	OP_TRY(op_event_for_perf(spec, NULL, &event, &unused));
-	event.guide = guide;
-	OP_TRY(op_vcpu_timer_open(planner->tracker, &event, &source));
-	add(planner, source);
-	return NULL;
+	OP_TRY(op_event_for_perf(spec, NULL, &request.event, &unused));
+	request.event.guide = guide;
+	OP_TRY(op_vcpu_timer_open(&request, &source));
+	return op_plan_add_source(planner->plan, source);
 }
 
-static struct op_error *use_xenoprof(struct planner *planner)
+/* Takes @source. */
+static struct op_error *use_xenoprof(struct planner *planner, struct op_source *source, bool stale)
 {
 	const struct op_settings *settings = planner->settings;
-	struct op_program_request request = { planner->events, planner->nr_events,
-					      settings->callgraph, settings->unsafe_counts };
 	const struct op_event_spec *cycles = first_event(planner, op_event_spec_is_cycles);
-	struct op_source *source = NULL;
-	bool stale = false;
 
-	OP_TRY(op_xenoprof_open(planner->tracker, &request, &stale, &source));
-	add(planner, source);
-	planner->plan->perf_role = OP_PERF_TRACK;
-	give_reason(planner, "Xen offers its counters on this CPU");
 	if (settings->unwind == OP_UNWIND_DWARF)
 		op_notify(planner->notifier, OP_WARNING,
 			  "xenoprof copies no stacks, so --unwind=dwarf has no effect; use "
 			  "--source=xen-timer for it");
+	OP_TRY(add_xenoprof(planner, source));
+	give_reason(planner, "Xen offers its counters on this CPU");
 	if (!stale || !cycles || !settings->passive_domains.count ||
 	    settings->source != OP_CHOOSE_AUTO)
 		return NULL;
@@ -108,33 +116,42 @@ static bool timer_would_do(const struct planner *planner)
 	       planner->nr_events == 1 && op_event_spec_is_cycles(planner->events);
 }
 
-/* Why xenoprof is not worth trying, or NULL. */
-static struct op_error *rule_out_xenoprof(const struct planner *planner)
+/* The error says why xenoprof will not do. */
+static struct op_error *try_xenoprof(const struct planner *planner, bool *ret_stale,
+				     struct op_source **ret)
 {
+	const struct op_settings *settings = planner->settings;
 	const struct op_event_spec *software = first_event(planner, op_event_spec_is_software);
+	struct op_xenoprof_request request = {
+		.tracker = planner->tracker,
+		.inspector = planner->inspector,
+		.program = { planner->events, planner->nr_events, settings->callgraph,
+			     settings->unsafe_counts },
+	};
 
 	OP_TRY(op_xenoprof_ruled_out(planner->platform));
 	if (software)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "xenoprof counts only hardware events, and %s is none",
 				    software->name);
-	if (planner->settings->callgraph && timer_would_do(planner) &&
+	if (settings->callgraph && timer_would_do(planner) &&
 	    !op_xenoprof_can_backtrace_all(planner->tracker))
 		return op_error_new(OP_ERR_UNSUPPORTED, OP_BACKTRACE_HAZARD);
-	return NULL;
+	return op_xenoprof_open(&request, planner->notifier, ret_stale, ret);
 }
 
 /* dom0 and its guests must be sampled by one clock, or their shares would not be comparable. */
 static struct op_error *use_timer(struct planner *planner)
 {
-	struct op_xen_plan *plan = planner->plan;
+	struct op_choice *choice = planner->choice;
 	const struct op_event_spec *timer = first_event(planner, op_event_spec_is_timer);
 
-	for (size_t i = 0; !timer && i < plan->nr_perf_events; i++) {
-		if (!op_event_spec_is_cycles(&plan->perf_events[i]))
+	for (size_t i = 0; !timer && i < choice->nr_perf_events; i++) {
+		if (!op_event_spec_is_cycles(&choice->perf_events[i]))
 			continue;
-		plan->perf_events[i] = op_event_spec_as_timer(&plan->perf_events[i], planner->mhz);
-		timer = &plan->perf_events[i];
+		choice->perf_events[i] =
+			op_event_spec_as_timer(&choice->perf_events[i], planner->mhz);
+		timer = &choice->perf_events[i];
 		if (planner->settings->nr_events)
 			op_notify(planner->notifier, OP_NOTICE,
 				  "Guests are sampled without counters, so %s becomes %s:%llu, at "
@@ -146,7 +163,7 @@ static struct op_error *use_timer(struct planner *planner)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "cannot count %s in guests: %s; without counters only time can "
 				    "be sampled, so use the default event or TIMER:NANOSECONDS",
-				    planner->events[0].name, plan->reason);
+				    planner->events[0].name, choice->reason);
 	return add_timer(planner, timer, false);
 }
 
@@ -159,12 +176,12 @@ static struct op_error *choose_in_dom0(struct planner *planner)
 		return use_timer(planner);
 	}
 
-	op_autoerror struct op_error *refusal = rule_out_xenoprof(planner);
+	struct op_source *source = NULL;
+	bool stale = false;
+	op_autoerror struct op_error *refusal = try_xenoprof(planner, &stale, &source);
 
 	if (!refusal)
-		refusal = use_xenoprof(planner);
-	if (planner->plan->perf_role == OP_PERF_TRACK)
-		return refusal ? op_steal(refusal) : add_xen_symbols(planner);
+		return use_xenoprof(planner, source, stale);
 	if (refusal->code == OP_ERR_BUSY || refusal->code == OP_ERR_USAGE)
 		return op_steal(refusal);
 	if (settings->source == OP_CHOOSE_XENOPROF)
@@ -179,6 +196,29 @@ static struct op_error *choose_in_dom0(struct planner *planner)
 	return settings->passive_domains.count ? use_timer(planner) : NULL;
 }
 
+static struct op_error *track_guests(struct planner *planner)
+{
+	struct op_vmm *vmm = NULL;
+
+	OP_TRY(op_xen_connect(&vmm));
+	OP_TRY(op_guest_tracker_open(vmm, planner->platform.boot, planner->settings,
+				     planner->notifier, &planner->tracker));
+	return op_plan_add_describer(planner->plan, &planner->tracker->describer);
+}
+
+static struct op_error *check_active_guests(const struct op_guest_tracker *tracker)
+{
+	op_vec_each(guest, &tracker->active)
+		if (guest->type != OP_DOMAIN_PV)
+			return op_error_new(
+				OP_ERR_UNSUPPORTED,
+				"--active-domains: domain %u (%s) is %s, and only PV guests "
+				"can join xenoprof; give it to --passive-domains",
+				guest->named.id, guest->named.name,
+				op_domain_type_name(guest->type));
+	return NULL;
+}
+
 static struct op_error *plan_dom0(struct planner *planner)
 {
 	const struct op_settings *settings = planner->settings;
@@ -188,8 +228,7 @@ static struct op_error *plan_dom0(struct planner *planner)
 				    "--active-domains needs xenoprof; drop --source=xen-timer, or "
 				    "give those guests to --passive-domains");
 
-	struct op_error *err = op_guest_tracker_open(settings, planner->platform, planner->notifier,
-						     &planner->tracker);
+	struct op_error *err = track_guests(planner);
 
 	/* A dom0 whose tool stack is down or of another release can still profile itself. */
 	if (err && !op_xen_needed_by(settings)) {
@@ -198,7 +237,11 @@ static struct op_error *plan_dom0(struct planner *planner)
 		return NULL;
 	}
 	OP_TRY(err);
-	add(planner, &planner->tracker->source);
+	OP_TRY(check_active_guests(planner->tracker));
+	OP_TRY(op_linux_inspector_open(planner->tracker, settings, planner->notifier,
+				       &planner->inspector));
+	OP_TRY(op_plan_add_describer(planner->plan,
+				     op_linux_inspector_describer(planner->inspector)));
 	OP_TRY(choose_in_dom0(planner));
 	if (planner->tracker->nr_left_out && !settings->passive_domains.count)
 		op_notify(planner->notifier, OP_NOTICE,
@@ -220,7 +263,8 @@ static struct op_error *plan_guest(struct planner *planner)
 				    "%s works only in dom0, and this is a guest; run it there",
 				    option);
 
-	op_autoerror struct op_error *refusal = op_active_open(planner->notifier, &source);
+	op_autoerror struct op_error *refusal =
+		op_active_open(planner->platform, planner->notifier, &source);
 
 	if (refusal && option)
 		return op_error_advise(op_error_wrap(op_steal(refusal), "cannot use %s", option),
@@ -232,11 +276,9 @@ static struct op_error *plan_guest(struct planner *planner)
 			    refusal->message);
 		return NULL;
 	}
-	add(planner, source);
-	planner->plan->perf_role = OP_PERF_TRACK;
 	give_reason(planner,
 		    "dom0 has invited this guest as an active domain, and chooses the events");
-	return add_xen_symbols(planner);
+	return add_xenoprof(planner, source);
 }
 
 static struct op_error *make_plan(struct planner *planner, bool system_wide)
@@ -262,36 +304,29 @@ static struct op_error *make_plan(struct planner *planner, bool system_wide)
 	/* A bad file is refused before Xen is touched, whether or not it will be needed. */
 	if (platform.is_dom0 && (settings->xen || platform.vpmu_sees_xen))
 		OP_TRY(add_xen_symbols(planner));
-	if (platform.type == OP_DOMAIN_NATIVE || !system_wide || settings->source == OP_CHOOSE_PERF)
+	if (!system_wide || settings->source == OP_CHOOSE_PERF)
 		return NULL;
 	return platform.is_dom0 ? plan_dom0(planner) : plan_guest(planner);
 }
 
-struct op_error *op_xen_plan(const struct op_settings *settings, const struct op_event_spec *events,
-			     size_t nr_events, bool system_wide, const struct op_notifier *notifier,
-			     struct op_xen_plan *ret)
+struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_choice *choice,
+			     struct op_plan *plan)
 {
-	struct op_xen_plan plan = { 0 };
 	struct planner planner = {
-		.settings = settings,
-		.notifier = notifier,
-		.platform = op_platform_detect(),
-		.events = events,
-		.nr_events = nr_events,
-		.plan = &plan,
+		.settings = request->settings,
+		.notifier = request->notifier,
+		.platform = request->platform,
+		.mhz = request->mhz,
+		.nr_events = choice->nr_perf_events,
+		.choice = choice,
+		.plan = plan,
 	};
-	struct op_cpu cpu = { 0 };
 
-	if (planner.platform.is_dom0)
-		op_cpu_describe(&cpu);
-	planner.mhz = cpu.mhz;
-	op_xen_leave_to_perf(&plan, events, nr_events);
+	memcpy(planner.events, choice->perf_events, sizeof(planner.events));
+	return make_plan(&planner, request->target.kind == OP_TARGET_SYSTEM);
+}
 
-	struct op_error *err = make_plan(&planner, system_wide);
-
-	while (err && plan.nr_sources)
-		op_source_close(plan.sources[--plan.nr_sources]);
-	if (!err)
-		*ret = plan;
-	return err;
+struct op_error *op_xen_recover(const struct op_notifier *notifier)
+{
+	return op_xenoprof_recover(notifier);
 }

@@ -12,8 +12,11 @@ struct op_source;
 
 struct op_source_ops {
 	enum op_source_kind kind;
-	/* Optional. Comes before any source starts, so it alone may wait for others. */
-	struct op_error *(*prepare)(struct op_source *source);
+	/*
+	 * It tells which tasks run in this domain, and what they have mapped. Such a source starts
+	 * before the others, stops after them, and is drained first.
+	 */
+	bool follows_tasks;
 	/* A source opens stopped, and may be started and stopped any number of times. */
 	struct op_error *(*start)(struct op_source *source);
 	struct op_error *(*stop)(struct op_source *source);
@@ -21,8 +24,8 @@ struct op_source_ops {
 	bool (*is_due)(const struct op_source *source);
 	/*
 	 * Optional. Fixes what the next drain hands over. In a round all sources are marked and
-	 * then drained, perf first, so that samples without a pid come after the switches that
-	 * explain them.
+	 * then all are drained, so that samples without a pid come after the switches that explain
+	 * them.
 	 */
 	void (*mark)(struct op_source *source);
 	/* With @flush, nothing that happened before the call may be held back. */
@@ -45,13 +48,8 @@ struct op_source {
 	 */
 	int fd;
 	uint64_t interval_ns;
-	/* Its drains need a whole round, with perf flushed. Other sources may be drained alone. */
+	/* Its samples have no pid, so it is drained only in a round, in which tasks are flushed. */
 	bool needs_round;
-	/*
-	 * It takes no samples, and is no source to the user: it tells of domains and symbols. It is
-	 * drained once as soon as it has started, before any other.
-	 */
-	bool only_describes;
 };
 
 static inline void op_source_close(struct op_source *source)

@@ -2,13 +2,13 @@
 /* Follows all domains from one listing to the next: which are the same, and how long they ran. */
 #pragma once
 
-#include "daemon/vmm/xen/xen.h"
+#include "daemon/vmm/vmm.h"
 
 struct op_listed_domain {
 	struct op_domain_state state; /* with the highest CPU time that it has shown */
 	uint64_t serial;	      /* no other domain gets it, even one with the same id */
-	uint64_t ran_ns;	      /* CPU time while counting was on; the user takes it */
-	bool considered;	      /* for the user to set */
+	uint64_t ran_ns;	      /* CPU time while counting was on; the caller takes it */
+	bool considered;	      /* for the caller: it has decided whether to follow it */
 };
 
 /* A zeroed one is empty. */

@@ -1,45 +1,52 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * The source that takes no samples: it describes dom0, follows the passive domains as they come and
- * go, and supplies their CPU time and symbols. The sampling sources borrow it.
+ * Describes the host's own domain, follows the guests that the user chose as they come and go, and
+ * supplies the CPU time of all of them. Sources and inspectors borrow it, and only read.
  */
 #pragma once
 
-#include "daemon/inspect/linux_guest/inspector.h"
-#include "daemon/source/source.h"
-#include "daemon/vmm/domain_table.h"
+#include "daemon/source/describer.h"
 #include "daemon/vmm/selection.h"
-#include "daemon/vmm/xen/platform.h"
-#include "daemon/vmm/xen/toolstack.h"
-#include "libop/settings/settings.h"
+#include "daemon/vmm/vmm.h"
+#include "libutil/notifier.h"
 
+/* A passive domain. */
+struct op_guest {
+	struct op_domain domain; /* with no sums */
+	struct op_guest_ref ref;
+	uint64_t serial; /* no other struct op_guest gets it, even one for the same domain */
+	bool ended;
+};
+
+/* A guest that profiles itself. It is not followed. */
+struct op_active_guest {
+	struct op_named_domain named;
+	enum op_domain_type type;
+};
+
+/* The part of the tracker that others may read. */
 struct op_guest_tracker {
-	struct op_source source;
-	const struct op_settings *settings;
-	const struct op_notifier *notifier;
-	struct op_platform platform;
-	struct op_hypervisor *hypervisor;
-	struct op_xenstore *store;
-
-	OP_VEC(struct op_guest *) guests;
-	uint64_t generation; /* changes whenever a guest is added or ends */
-	OP_VEC(struct op_named_domain) active;
+	struct op_describer describer;
+	struct op_vmm *vmm;
+	OP_VEC(const struct op_guest *) guests; /* one that has ended goes at an update */
+	uint64_t generation;			/* changes whenever a guest is added or ends */
+	OP_VEC(struct op_active_guest) active;
 	size_t nr_left_out; /* guests that were running, and not asked for, at the opening */
-
-	struct op_domain dom0;
-	struct op_domain_table census;
-	struct op_pending_call *lookup; /* of the names of new domains, or NULL */
-	uint64_t lookup_ns;		/* when it began */
-	bool unanswered;		/* the last one could not reach xenstore */
-	struct op_symbol_worker *finder;
-	op_kernel_pool kernels;
-	struct op_arena arena;
-	uint64_t next_look_ns;
 	bool started;
 };
 
-/* Checks the domain lists, and finds the symbols of the guests that are there. Only in dom0. */
-op_must_check struct op_error *op_guest_tracker_open(const struct op_settings *settings,
-						     struct op_platform platform,
+/*
+ * Checks the user's lists against the domains that exist. Takes @vmm, even if it fails, and borrows
+ * the rest. @host_boot differs from one boot of the host to the next. Close it as a describer.
+ */
+op_must_check struct op_error *op_guest_tracker_open(struct op_vmm *vmm, uint64_t host_boot,
+						     const struct op_settings *settings,
 						     const struct op_notifier *notifier,
 						     struct op_guest_tracker **ret);
+
+/*
+ * For as long as anyone holds a guest it stays in the tracker, and the sink is not told that it is
+ * gone. So hold one while records of it may still come.
+ */
+void op_guest_hold(const struct op_guest *guest);
+void op_guest_release(const struct op_guest *guest);

@@ -1,4 +1,6 @@
 libdaemon_a_SOURCES += \
+	daemon/x86/calls.c \
+	daemon/x86/calls.h \
 	daemon/x86/paging.c \
 	daemon/x86/paging.h \
-	daemon/x86/walker.h
+	daemon/x86/require.h

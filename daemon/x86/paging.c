@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/x86/walker.h"
+#include "daemon/x86/paging.h"
 
 #include "libutil/cleanup.h"
 #include "libutil/cursor.h"
@@ -41,11 +41,11 @@ static bool are_twins(const uint8_t *a, const uint8_t *b)
 	return shared;
 }
 
-bool op_guest_walker_init(struct op_guest_walker *walker, const struct op_guest_space *space)
+bool op_page_walker_init(struct op_page_walker *walker, const struct op_guest_space *space)
 {
-	unsigned top = space->five_levels ? 4 : 3;
-	uint64_t pair[] = { frame_of(space->cr3), frame_of(space->cr3) - 1 };
-	size_t wanted = !space->pv && pair[0] % 2 ? 2 : 1;
+	unsigned top = space->root.five_levels ? 4 : 3;
+	uint64_t pair[] = { frame_of(space->root.cr3), frame_of(space->root.cr3) - 1 };
+	size_t wanted = !space->root.is_kernels && pair[0] % 2 ? 2 : 1;
 	size_t got = space->frames.read(space->frames.arg, pair, wanted, walker->tables + top);
 
 	if (got == 2 && are_twins(walker->tables[top], walker->tables[top + 1]))
@@ -53,13 +53,13 @@ bool op_guest_walker_init(struct op_guest_walker *walker, const struct op_guest_
 	walker->space = space;
 	walker->levels = top + 1;
 	walker->root = pair[0];
-	for (unsigned level = 0; level < OP_GUEST_MAX_LEVELS; level++)
+	for (unsigned level = 0; level < OP_MAX_TABLE_LEVELS; level++)
 		walker->frames[level] = level == top ? walker->root : NO_FRAME;
 	return got > 0;
 }
 
 /* A table that cannot be read maps nothing, and is not asked for again. */
-static const uint8_t *load_table(struct op_guest_walker *walker, unsigned level, uint64_t frame)
+static const uint8_t *load_table(struct op_page_walker *walker, unsigned level, uint64_t frame)
 {
 	const struct op_guest_frames *frames = &walker->space->frames;
 	uint8_t *table = walker->tables[level];
@@ -70,14 +70,14 @@ static const uint8_t *load_table(struct op_guest_walker *walker, unsigned level,
 	return table;
 }
 
-static bool is_canonical(const struct op_guest_walker *walker, uint64_t address)
+static bool is_canonical(const struct op_page_walker *walker, uint64_t address)
 {
 	unsigned sign_bit = PAGE_SHIFT + LEVEL_BITS * walker->levels - 1;
 
 	return address >> sign_bit == 0 || address >> sign_bit == UINT64_MAX >> sign_bit;
 }
 
-static uint64_t translate(struct op_guest_walker *walker, uint64_t address)
+static uint64_t translate(struct op_page_walker *walker, uint64_t address)
 {
 	uint64_t page = address >> PAGE_SHIFT, frame = walker->root;
 
@@ -97,8 +97,8 @@ static uint64_t translate(struct op_guest_walker *walker, uint64_t address)
 	return frame;
 }
 
-size_t op_guest_walker_read_run(struct op_guest_walker *walker, uint64_t address, void *to,
-				size_t count)
+size_t op_page_walker_read_run(struct op_page_walker *walker, uint64_t address, void *to,
+			       size_t count)
 {
 	const struct op_guest_frames *source = &walker->space->frames;
 	uint64_t frames[ENTRIES];
@@ -112,7 +112,7 @@ size_t op_guest_walker_read_run(struct op_guest_walker *walker, uint64_t address
 	return mapped ? source->read(source->arg, frames, mapped, to) : 0;
 }
 
-size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, void *to, size_t size)
+size_t op_page_walker_read(struct op_page_walker *walker, uint64_t address, void *to, size_t size)
 {
 	uint8_t pages[8][OP_GUEST_PAGE_SIZE];
 	size_t done = 0;
@@ -123,7 +123,7 @@ size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, vo
 		size_t skip = (address + done) % OP_GUEST_PAGE_SIZE;
 		size_t part = OP_MIN(size - done, sizeof(pages) - skip);
 		size_t wanted = (skip + part + OP_GUEST_PAGE_SIZE - 1) / OP_GUEST_PAGE_SIZE;
-		size_t got = op_guest_walker_read_run(walker, address + done - skip, pages, wanted);
+		size_t got = op_page_walker_read_run(walker, address + done - skip, pages, wanted);
 
 		if (got < wanted)
 			part = got ? got * OP_GUEST_PAGE_SIZE - skip : 0;
@@ -137,9 +137,9 @@ size_t op_guest_walker_read(struct op_guest_walker *walker, uint64_t address, vo
 
 size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void *to, size_t size)
 {
-	struct op_guest_walker walker;
+	struct op_page_walker walker;
 
-	if (!op_guest_walker_init(&walker, space))
+	if (!op_page_walker_init(&walker, space))
 		return 0;
-	return op_guest_walker_read(&walker, address, to, size);
+	return op_page_walker_read(&walker, address, to, size);
 }

@@ -3,6 +3,7 @@
  * A guest: a word of flags, CR3, the system-call entry, and the stack and frame pointers; then
  * eight frames, each as eight entries that repeat; then the frames from 512 on, in full.
  */
+#include "daemon/inspect/linux_guest/frames.h"
 #include "daemon/inspect/linux_guest/kernel.h"
 #include "libutil/cursor.h"
 #include "tests/fuzz/harness/fuzz.h"
@@ -50,11 +51,13 @@ static size_t read_frames(void *arg, const uint64_t *frames, size_t count, void 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static const char *const pv_names[] = { "xen_entry_SYSCALL_64", NULL };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
 	struct guest guest = { .rest = op_cursor_of(data, size) };
 	uint64_t flags = op_cursor_u64(&guest.rest), cr3 = op_cursor_u64(&guest.rest);
-	struct op_guest_space space = { { read_frames, &guest }, cr3, flags & 1, flags & 2 };
-	struct op_guest_entry entry = { op_cursor_u64(&guest.rest), space.pv };
+	struct op_guest_space space = { { read_frames, &guest }, { cr3, flags & 1, flags & 2 } };
+	struct op_guest_entry entry = { op_cursor_u64(&guest.rest),
+					.names = flags & 2 ? pv_names : NULL };
 	uint64_t sp = op_cursor_u64(&guest.rest), bp = op_cursor_u64(&guest.rest);
 	uint64_t callers[4];
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/inspect/linux_guest/frames.h"
 #include "daemon/inspect/linux_guest/kernel.h"
 #include "libutil/arena.h"
 #include "libutil/map.h"
@@ -44,8 +45,8 @@ static size_t read_frames(void *arg, const uint64_t *frames, size_t count, void 
 
 static void guest_init(struct guest *guest, bool five_levels)
 {
-	*guest = (struct guest){ .space = {
-					 { read_frames, guest }, ROOT_FRAME * PAGE, five_levels } };
+	*guest = (struct guest){ .space = { { read_frames, guest },
+					    { ROOT_FRAME * PAGE, five_levels } } };
 }
 
 static void guest_free(struct guest *guest)
@@ -79,7 +80,7 @@ static uint64_t *entry_for(struct guest *guest, uint64_t address, unsigned level
 {
 	uint64_t *table = page_of(guest, ROOT_FRAME);
 
-	for (unsigned at = guest->space.five_levels ? 4 : 3; at > level; at--)
+	for (unsigned at = guest->space.root.five_levels ? 4 : 3; at > level; at--)
 		table = follow(guest, &table[(address >> (12 + 9 * at)) % 512]);
 	return &table[(address >> (12 + 9 * level)) % 512];
 }
@@ -152,14 +153,14 @@ static void the_user_half_of_an_isolated_table_leads_to_the_kernel(void **state)
 	poke(&guest, 0x400000, "user", 4);
 	poke(&guest, SLID_BASE, "kernel", 6);
 	user_half[0] = kernel_half[0] & ~NO_EXECUTE;
-	guest.space.cr3 |= PAGE | 0x801; /* and the context id */
+	guest.space.root.cr3 |= PAGE | 0x801; /* and the context id */
 	assert_string_equal(peek(&guest, SLID_BASE, text), "kernel");
 
-	guest.space.pv = true;
+	guest.space.root.is_kernels = true;
 	assert_string_equal(peek(&guest, SLID_BASE, text), "");
 
 	/* Without isolation, an odd frame is a table in its own right. */
-	guest.space.pv = false;
+	guest.space.root.is_kernels = false;
 	user_half[0] += PAGE;
 	user_half[511] = kernel_half[511];
 	kernel_half[511] = 0;
@@ -211,10 +212,12 @@ static void boot(struct guest *guest, const struct fake_layout *layout, unsigned
 	poke(guest, SLID_BASE + FAKE_RODATA, rodata.data, rodata.size);
 }
 
+static const char *const pv_names[] = { "not_in_this_kernel", "xen_entry_SYSCALL_64", NULL };
+
 static const struct op_guest_entry entries[] = {
-	{ SLID_BASE + FAKE_ENTRY, false },
-	{ SLID_BASE + FAKE_PV_ENTRY, true },
-	{ 0xfffffe0000032000 + FAKE_TRAMPOLINE, false },
+	{ .address = SLID_BASE + FAKE_ENTRY },
+	{ SLID_BASE + FAKE_PV_ENTRY, .names = pv_names },
+	{ .address = 0xfffffe0000032000 + FAKE_TRAMPOLINE },
 };
 
 static void the_kernel_is_found_from_each_kind_of_entry(void **state)
@@ -265,11 +268,13 @@ static void a_search_that_fails_says_why(void **state)
 		enum op_error_code code;
 		const char *words;
 	} cases[] = {
-		{ { 0, false }, OP_ERR_NOT_FOUND, "still booting" },
-		{ { 0xfffff80012345000, false }, OP_ERR_UNSUPPORTED, "does not run Linux" },
-		{ { FAKE_LINK_BASE, false }, OP_ERR_NOT_FOUND, "cannot be read" },
-		{ { SLID_BASE + FAKE_ENTRY, true }, OP_ERR_CORRUPT, "system-call entry at" },
-		{ { SLID_BASE + 0x4000000, false }, OP_ERR_UNSUPPORTED, "no kallsyms tables" },
+		{ { .address = 0 }, OP_ERR_NOT_FOUND, "still booting" },
+		{ { .address = 0xfffff80012345000 }, OP_ERR_UNSUPPORTED, "does not run Linux" },
+		{ { .address = FAKE_LINK_BASE }, OP_ERR_NOT_FOUND, "cannot be read" },
+		{ { SLID_BASE + FAKE_ENTRY, .names = pv_names },
+		  OP_ERR_CORRUPT,
+		  "system-call entry at" },
+		{ { .address = SLID_BASE + 0x4000000 }, OP_ERR_UNSUPPORTED, "no kallsyms tables" },
 	};
 	struct op_kernel *kernel = NULL;
 	GUEST(guest, false);
@@ -299,7 +304,7 @@ static void only_the_running_image_is_placed(void **state)
 	op_cleanup(op_kernel_freep) struct op_kernel *found = NULL;
 	op_cleanup(op_kernel_freep) struct op_kernel *same = image_with(NR_FUNCTIONS, "");
 	op_cleanup(op_kernel_freep) struct op_kernel *other = image_with(NR_FUNCTIONS + 1, "");
-	struct op_guest_entry elsewhere = { SLID_BASE + FAKE_ENTRY + 0x40, false };
+	struct op_guest_entry elsewhere = { .address = SLID_BASE + FAKE_ENTRY + 0x40 };
 	GUEST(guest, false);
 
 	(void)state;

@@ -188,8 +188,7 @@ static void a_caller_must_be_able_to_have_called(void **state)
 		[0x910] = 0xff, 0xd0,
 	};
 	struct op_guest_space space = { .frames = { read_frames, code },
-					.cr3 = 0x2000,
-					.pv = true };
+					.root = { 0x2000, .is_kernels = true } };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = make_kernel("leaf");
 	op_cleanup(op_call_sites_free) struct op_call_sites sites = { 0 };
 

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/callers.h"
 
-#include "libutil/cursor.h"
+#include "daemon/x86/calls.h"
+#include "libutil/text.h"
 
 #define MAX_SITES 65536
-#define LONGEST_CALL 7
-#define DIRECT_CALL 0xe8
-#define INDIRECT_CALL 0xff
 
 /* Stands for the target of an indirect call, which could be any function. */
 static const struct op_symbol anywhere;
@@ -16,38 +14,24 @@ static const struct op_symbol *function_at(const struct op_kernel *kernel, uint6
 	return op_symtab_find(kernel->symbols, address - kernel->base);
 }
 
-static bool ends_in_indirect_call(struct op_cursor code)
-{
-	/* Patching a retpoline into a plain call pads it, so the call can begin anywhere here. */
-	for (uint8_t byte = op_cursor_u8(&code); code.left;) {
-		uint8_t opcode = byte;
-
-		byte = op_cursor_u8(&code);
-		if (opcode == INDIRECT_CALL && (byte >> 3 & 7) == 2)
-			return true;
-	}
-	return false;
-}
-
 static const struct op_symbol *decode_target(const struct op_guest_space *space,
 					     const struct op_kernel *kernel,
 					     uint64_t return_address)
 {
-	uint8_t bytes[LONGEST_CALL];
-	struct op_cursor code = op_cursor_of(
-		bytes, op_guest_read(space, return_address - sizeof(bytes), bytes, sizeof(bytes)));
-	struct op_cursor direct = op_cursor_at(code, sizeof(bytes) - 5);
+	uint8_t code[OP_X86_LONGEST_CALL];
 
-	if (code.left < sizeof(bytes))
+	if (op_guest_read(space, return_address - sizeof(code), code, sizeof(code)) < sizeof(code))
 		return NULL;
-	if (op_cursor_u8(&direct) == DIRECT_CALL) {
-		const struct op_symbol *target =
-			function_at(kernel, return_address + (int32_t)op_cursor_u32(&direct));
 
-		if (target)
-			return strstr(target->name, "_indirect_") ? &anywhere : target;
-	}
-	return ends_in_indirect_call(code) ? &anywhere : NULL;
+	struct op_x86_call call = op_x86_call_before(code);
+	const struct op_symbol *target =
+		call.may_be_direct ? function_at(kernel, return_address + call.distance) : NULL;
+
+	/* An indirect call may be made as a direct one to a thunk, __x86_indirect_thunk_REGISTER.
+	 */
+	if (target)
+		return strstr(target->name, "_indirect_") ? &anywhere : target;
+	return call.may_be_indirect ? &anywhere : NULL;
 }
 
 /* The compiler moves a function's unlikely parts to NAME.cold, which is entered by a jump. */

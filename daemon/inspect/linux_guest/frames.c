@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/x86/paging.h"
+#include "daemon/inspect/linux_guest/frames.h"
+
 #include "libop/image/tables.h"
 
 #define STACK_SIZE 16384

@@ -1,99 +1,244 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/inspector.h"
 
-#include "daemon/vmm/xen/shim.h"
+#include "daemon/inspect/linux_guest/frames.h"
+#include "daemon/inspect/linux_guest/guest_kernel.h"
+#include "daemon/inspect/linux_guest/symbol_worker.h"
 #include "libutil/clock.h"
+#include "libutil/escape.h"
 
-/* A kernel can be replaced within one domain, by kexec. Looking costs one register read. */
-#define RECHECK_NS (10 * OP_NS_PER_S)
-#define MAX_RETRY_SHIFT 10 /* a guest that is not Linux is searched again after 17 minutes */
+struct op_linux_inspector {
+	struct op_describer describer;
+	const struct op_guest_tracker *tracker;
+	const struct op_settings *settings;
+	const struct op_notifier *notifier;
+	struct op_map kernels; /* a struct op_guest_kernel by each guest's serial */
+	op_kernel_pool pool;
+	struct op_symbol_worker *worker; /* NULL until it is needed */
+};
 
-static struct op_error *unnamed_kernel(const struct op_guest *guest, struct op_kernel **ret)
+/* NULL for a guest that the tracker has added since the last update. */
+static struct op_guest_kernel *find(const struct op_linux_inspector *inspector,
+				    const struct op_guest *guest)
 {
-	op_cleanup(op_kernel_freep) struct op_kernel *kernel = calloc(1, sizeof(*kernel));
-	char *why;
+	return op_map_get(&inspector->kernels, guest->serial);
+}
 
-	OP_TRY_ALLOC(kernel &&
-		     asprintf(&why, "the kernel of domain %u (%s) has no names: %s",
-			      guest->domain.id, guest->name, guest->search.error->message) >= 0);
-	kernel->why_unnamed = why;
-	*ret = op_steal(kernel);
+static struct op_error *add_guest(struct op_linux_inspector *inspector,
+				  const struct op_guest *guest)
+{
+	op_autofree struct op_guest_kernel *known = calloc(1, sizeof(*known));
+
+	OP_TRY_ALLOC(known && op_map_put(&inspector->kernels, guest->serial, known));
+	known->guest = guest;
+	known->search.guest = guest->ref;
+	known->search.image = op_selection_image(
+		inspector->settings,
+		(struct op_named_domain){ guest->domain.id, guest->domain.name });
+	known = NULL;
 	return NULL;
 }
 
-static void plan_next_search(struct op_guest *guest)
+/* The sink has heard from the tracker that such a guest is gone, so its kernel may go too. */
+static void forget_gone_guests(struct op_linux_inspector *inspector)
 {
-	struct op_kernel_search *search = &guest->search;
-	uint64_t delay_ns = RECHECK_NS;
+	op_map_each(entry, &inspector->kernels)
+		((struct op_guest_kernel *)entry->value)->guest = NULL;
+	op_vec_each(guest, &inspector->tracker->guests) {
+		struct op_guest_kernel *known = find(inspector, *guest);
 
-	search->known_entry = search->error ? 0 : search->entry;
-	if (!search->error)
-		guest->failures = 0;
-	else if (!search->entry) /* costs as little as a recheck */
-		delay_ns = OP_NS_PER_S;
-	else
-		delay_ns = OP_NS_PER_S << OP_MIN(guest->failures, MAX_RETRY_SHIFT);
-	guest->failures += search->error && search->entry;
-	guest->next_search_ns = op_clock_ns(CLOCK_MONOTONIC) + delay_ns;
-}
-
-struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *pool,
-				      const struct op_notifier *notifier,
-				      const struct op_sink *sink)
-{
-	struct op_kernel_search *search = &guest->search;
-	struct op_kernel *old = guest->kernel;
-	struct op_error *err = NULL;
-
-	guest->searching = false;
-	guest->under_shim |=
-		guest->domain.type == OP_DOMAIN_PVH && op_is_shim_address(search->entry);
-	if (search->image_error && !guest->failures)
-		op_notify(notifier, OP_WARNING,
-			  "not using the --passive-images file of domain %u (%s): %s",
-			  guest->domain.id, guest->name, search->image_error->message);
-
-	/* A guest that has ended cannot be read, and its last samples still need their names. */
-	if (search->kernel) {
-		op_kernel_pool_share(pool, search->kernel);
-		guest->kernel = op_steal(search->kernel);
-	} else if (search->error && !(old && old->symbols && !search->entry)) {
-		err = unnamed_kernel(guest, &guest->kernel);
+		if (known)
+			known->guest = *guest;
 	}
-	plan_next_search(guest);
-	op_kernel_search_clear(search);
-	if (err || guest->kernel == old)
-		return err;
+	for (size_t i = inspector->kernels.entries.count; i-- > 0;) {
+		struct op_map_entry entry = inspector->kernels.entries.items[i];
+		struct op_guest_kernel *known = entry.value;
 
-	op_call_sites_free(&guest->call_sites);
-	guest->has_callers = guest->kernel->symbols && op_guest_keeps_frame_pointers(guest->kernel);
-	guest->kernel_announced = false;
-	if (sink)
-		err = op_guest_announce(guest, sink);
-	op_kernel_pool_release(pool, old);
-	return err;
+		if (known->guest)
+			continue;
+		op_map_remove(&inspector->kernels, entry.key);
+		op_guest_kernel_free(known, &inspector->pool);
+	}
 }
 
-struct op_error *op_guest_announce(struct op_guest *guest, const struct op_sink *sink)
+static struct op_error *follow_tracker(struct op_linux_inspector *inspector)
 {
-	OP_TRY(op_sink_put(
-		sink, &(struct op_record){ .type = OP_RECORD_DOMAIN, .domain = &guest->domain }));
-	OP_TRY(op_sink_tally(sink, OP_SOURCE_XEN_TIMER, guest->domain.id, OP_LOST_UNREADABLE,
-			     guest->missed));
-	guest->domain.cpu_ns = guest->domain.paused_ns = guest->missed = 0;
-	guest->announced = true;
-	if (!guest->kernel || guest->kernel_announced)
-		return NULL;
-	guest->kernel_announced = true;
-	return op_sink_put(sink,
-			   &(struct op_record){ .type = OP_RECORD_GUEST_KERNEL,
-						.kernel = { guest->domain.id, guest->kernel } });
+	forget_gone_guests(inspector);
+	op_vec_each(guest, &inspector->tracker->guests)
+		if (!find(inspector, *guest))
+			OP_TRY(add_guest(inspector, *guest));
+	return NULL;
 }
 
-const struct op_symbol *op_guest_function(const struct op_guest *guest, uint64_t address)
+static struct op_error *begin_due_searches(struct op_linux_inspector *inspector)
 {
-	const struct op_kernel *kernel = guest->kernel;
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
 
-	return kernel && kernel->symbols ? op_symtab_find(kernel->symbols, address - kernel->base)
-					 : NULL;
+	op_map_each(entry, &inspector->kernels) {
+		struct op_guest_kernel *known = entry->value;
+
+		if (known->searching || known->guest->ended || now_ns < known->next_search_ns)
+			continue;
+		if (!inspector->worker)
+			OP_TRY(op_symbol_worker_open(inspector->tracker->vmm->ops,
+						     &inspector->worker));
+		known->searching = true;
+		op_guest_hold(known->guest);
+		op_symbol_worker_submit(inspector->worker, &known->search);
+	}
+	return NULL;
+}
+
+static struct op_error *take_answers(struct op_linux_inspector *inspector,
+				     const struct op_sink *sink)
+{
+	/* The last update of a run waits, so that its samples get their names. */
+	bool wait = !inspector->tracker->started;
+
+	for (struct op_kernel_search *search;
+	     inspector->worker && (search = op_symbol_worker_collect(inspector->worker, wait));) {
+		struct op_guest_kernel *known = (struct op_guest_kernel *)search;
+
+		known->searching = false;
+		op_guest_release(known->guest);
+		OP_TRY(op_guest_kernel_take_answer(known, &inspector->pool, inspector->notifier,
+						   sink));
+	}
+	return NULL;
+}
+
+static struct op_error *inspector_update(struct op_describer *describer, const struct op_sink *sink)
+{
+	struct op_linux_inspector *inspector = (struct op_linux_inspector *)describer;
+
+	OP_TRY(follow_tracker(inspector));
+	OP_TRY(begin_due_searches(inspector));
+	OP_TRY(take_answers(inspector, sink));
+	/* Those that were found at the opening, when there was no sink. */
+	op_map_each(entry, &inspector->kernels)
+		OP_TRY(op_guest_kernel_announce(entry->value, sink));
+	return NULL;
+}
+
+static void inspector_status(const struct op_describer *describer, struct op_buffer *out)
+{
+	const struct op_linux_inspector *inspector = (const struct op_linux_inspector *)describer;
+
+	op_vec_each(item, &inspector->tracker->guests) {
+		const struct op_guest *guest = *item;
+		const struct op_guest_kernel *known = find(inspector, guest);
+		const struct op_kernel *kernel = known ? known->kernel : NULL;
+
+		if (guest->ended)
+			continue;
+		op_buffer_printf(out, "Passive domain %u (", guest->domain.id);
+		op_escape(out, guest->domain.name);
+		op_buffer_printf(out, "): %s, symbols: ", op_domain_type_name(guest->domain.type));
+		if (!kernel || !kernel->symbols)
+			op_buffer_puts(out, kernel ? "none" : "being searched for");
+		else
+			op_escape(out, kernel->path ? kernel->path : "from its memory");
+		op_buffer_puts(out, "\n");
+	}
+}
+
+static void inspector_close(struct op_describer *describer)
+{
+	struct op_linux_inspector *inspector = (struct op_linux_inspector *)describer;
+
+	op_symbol_worker_close(inspector->worker);
+	op_map_each(entry, &inspector->kernels)
+		op_guest_kernel_free(entry->value, &inspector->pool);
+	op_map_free(&inspector->kernels);
+	op_vec_free(&inspector->pool);
+	free(inspector);
+}
+
+static const struct op_describer_ops inspector_ops = {
+	.update = inspector_update,
+	.status = inspector_status,
+	.close = inspector_close,
+};
+
+static struct op_error *search_now(struct op_linux_inspector *inspector,
+				   struct op_guest_kernel *known)
+{
+	op_kernel_search_run(&known->search);
+	if (known->search.image_unreadable)
+		return op_error_advise(
+			op_error_wrap(op_steal(known->search.image_error), "--passive-images"),
+			"without that option, a Linux guest's symbols come from its memory");
+	OP_TRY(op_guest_kernel_take_answer(known, &inspector->pool, inspector->notifier, NULL));
+	if (!known->kernel->symbols)
+		op_notify(inspector->notifier, OP_WARNING, "%s", known->kernel->why_unnamed);
+	return NULL;
+}
+
+struct op_error *op_linux_inspector_open(const struct op_guest_tracker *tracker,
+					 const struct op_settings *settings,
+					 const struct op_notifier *notifier,
+					 struct op_linux_inspector **ret)
+{
+	struct op_linux_inspector *inspector = malloc(sizeof(*inspector));
+
+	OP_TRY_ALLOC(inspector);
+	*inspector = (struct op_linux_inspector){
+		.describer = { &inspector_ops, OP_NS_PER_S },
+		.tracker = tracker,
+		.settings = settings,
+		.notifier = notifier,
+	};
+
+	op_cleanup(op_describer_closep) struct op_describer *owner = &inspector->describer;
+
+	OP_TRY(follow_tracker(inspector));
+	op_map_each(entry, &inspector->kernels)
+		OP_TRY(search_now(inspector, entry->value));
+	*ret = (struct op_linux_inspector *)op_steal(owner);
+	return NULL;
+}
+
+struct op_describer *op_linux_inspector_describer(struct op_linux_inspector *inspector)
+{
+	return &inspector->describer;
+}
+
+struct op_kernel_traits op_linux_guest_traits(const struct op_linux_inspector *inspector,
+					      const struct op_guest *guest)
+{
+	const struct op_guest_kernel *known = find(inspector, guest);
+
+	return (struct op_kernel_traits){ known && known->keeps_frame_pointers,
+					  known && known->under_shim };
+}
+
+bool op_linux_guest_is_idle(const struct op_linux_inspector *inspector,
+			    const struct op_guest *guest, uint64_t ip)
+{
+	const struct op_guest_kernel *known = find(inspector, guest);
+	const struct op_kernel *kernel = known ? known->kernel : NULL;
+	const struct op_symbol *function =
+		kernel && kernel->symbols ? op_symtab_find(kernel->symbols, ip - kernel->base)
+					  : NULL;
+
+	return function &&
+	       (strstr(function->name, "safe_halt") || !strcmp(function->name, "default_idle"));
+}
+
+size_t op_linux_guest_add_callers(struct op_linux_inspector *inspector,
+				  const struct op_guest *guest,
+				  const struct op_vcpu_registers *registers, size_t max_callers,
+				  uint64_t *chain, bool *ret_truncated)
+{
+	struct op_guest_kernel *known = find(inspector, guest);
+	struct op_guest_space space = op_guest_space(&guest->ref, registers);
+	size_t found = 1, kept = 1;
+
+	if (known && known->keeps_frame_pointers) {
+		found += op_guest_walk_frames(&space, registers->sp, registers->bp, chain + 1,
+					      max_callers);
+		kept = op_callers_check(&known->call_sites, &space, known->kernel, chain, found);
+	}
+	*ret_truncated = found == 1 || kept < found || kept > max_callers;
+	return kept;
 }

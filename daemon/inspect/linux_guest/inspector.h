@@ -1,44 +1,42 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* A passive domain, and what is known of its kernel. The tracker owns them. */
+/*
+ * The describer of what runs in the tracker's guests, as far as that is Linux: it finds their
+ * kernels, keeps them up to date, and tells sources what a vCPU's registers mean.
+ */
 #pragma once
 
-#include "daemon/inspect/linux_guest/callers.h"
-#include "daemon/inspect/linux_guest/kernel_pool.h"
-#include "daemon/inspect/linux_guest/symbol_worker.h"
-#include "daemon/source/record.h"
+#include "daemon/vmm/guest_tracker.h"
 
-struct op_guest {
-	struct op_domain domain; /* its sums are what has yet to be handed to the sink */
-	struct op_guest_ref ref;
-	bool announced; /* the sink knows it, so samples may follow */
-	bool ended;
-	unsigned users;	 /* sources that may still hand over its samples; it is kept for them */
-	uint64_t serial; /* in the census */
-	uint64_t missed; /* timer samples that have yet to be counted as lost */
-
-	struct op_kernel *kernel; /* NULL before the first search */
-	struct op_call_sites call_sites;
-	bool has_callers; /* it keeps frame pointers */
-	bool under_shim;
-	bool kernel_announced;
-	struct op_kernel_search search;
-	bool searching;
-	unsigned failures;
-	uint64_t next_search_ns;
-	char name[];
-};
+struct op_linux_inspector;
 
 /*
- * Takes the answer to guest->search, tells @sink (unless NULL) of a new kernel, and plans the next
- * search.
+ * Finds the kernels of the guests that are there, so that the user hears at once of a bad file or
+ * a guest without names. Borrows its arguments. Update it after @tracker, and close it before.
  */
-op_must_check struct op_error *op_guest_take_answer(struct op_guest *guest, op_kernel_pool *pool,
-						    const struct op_notifier *notifier,
-						    const struct op_sink *sink);
+op_must_check struct op_error *op_linux_inspector_open(const struct op_guest_tracker *tracker,
+						       const struct op_settings *settings,
+						       const struct op_notifier *notifier,
+						       struct op_linux_inspector **ret);
+struct op_describer *op_linux_inspector_describer(struct op_linux_inspector *inspector);
 
-/* Tells @sink of the domain, its new sums, and its kernel if that is news. */
-op_must_check struct op_error *op_guest_announce(struct op_guest *guest,
-						 const struct op_sink *sink);
+/* Each is false until it is known. */
+struct op_kernel_traits {
+	bool keeps_frame_pointers;
+	bool under_shim;
+};
 
-/* The function of the guest's kernel at @address, or NULL. */
-const struct op_symbol *op_guest_function(const struct op_guest *guest, uint64_t address);
+struct op_kernel_traits op_linux_guest_traits(const struct op_linux_inspector *inspector,
+					      const struct op_guest *guest);
+
+/* Whether the kernel's code at @ip is where it halts a CPU that has nothing to do. */
+bool op_linux_guest_is_idle(const struct op_linux_inspector *inspector,
+			    const struct op_guest *guest, uint64_t ip);
+
+/*
+ * For @registers in kernel mode. Puts up to @max_callers return addresses after @chain[0], which is
+ * their ip, and returns the chain's depth. Sets @ret_truncated unless the chain reached its end.
+ */
+size_t op_linux_guest_add_callers(struct op_linux_inspector *inspector,
+				  const struct op_guest *guest,
+				  const struct op_vcpu_registers *registers, size_t max_callers,
+				  uint64_t *chain, bool *ret_truncated);

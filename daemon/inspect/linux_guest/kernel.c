@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "daemon/x86/walker.h"
 #include "libop/image/identity.h"
 #include "libop/image/tables.h"
 #include "libutil/buffer.h"
@@ -48,10 +47,12 @@ static bool find_entry(const struct op_kernel *kernel, struct op_guest_entry ent
 		return false;
 	if (is_trampoline(entry))
 		return op_symtab_address_of(kernel->symbols, "entry_SYSCALL_64_trampoline", ret);
-	if (!entry.pv)
+	if (!entry.names)
 		return op_symtab_address_of(kernel->symbols, "entry_SYSCALL_64", ret);
-	return op_symtab_address_of(kernel->symbols, "xen_entry_SYSCALL_64", ret) ||
-	       op_symtab_address_of(kernel->symbols, "xen_syscall_target", ret); /* up to 5.18 */
+	for (const char *const *name = entry.names; *name; name++)
+		if (op_symtab_address_of(kernel->symbols, *name, ret))
+			return true;
+	return false;
 }
 
 static bool agrees_with_entry(const struct op_kernel *kernel, struct op_guest_entry entry)
@@ -66,21 +67,21 @@ static bool agrees_with_entry(const struct op_kernel *kernel, struct op_guest_en
 }
 
 /* A page of the kernel's code; the tables lie above all of that. */
-static uint64_t search_start(struct op_guest_walker *walker, struct op_guest_entry entry)
+static uint64_t search_start(struct op_page_walker *walker, struct op_guest_entry entry)
 {
 	uint64_t address = OP_LINUX_MAP_START;
 	uint8_t byte;
 
 	if (!is_trampoline(entry))
 		return entry.address - entry.address % OP_GUEST_PAGE_SIZE;
-	while (address < KASLR_END && !op_guest_walker_read(walker, address, &byte, 1))
+	while (address < KASLR_END && !op_page_walker_read(walker, address, &byte, 1))
 		address += KASLR_STEP;
 	return address;
 }
 
 /* The kernel's memory from @address up, with zeros for its holes. */
 struct snapshot {
-	struct op_guest_walker *walker;
+	struct op_page_walker *walker;
 	uint64_t address;
 	struct op_buffer bytes;
 	size_t readable_end; /* of the last step that gave any page */
@@ -107,7 +108,7 @@ static struct op_error *snapshot_grow(struct snapshot *snapshot)
 	OP_TRY_ALLOC(room);
 	memset(room, 0, size);
 	op_buffer_resize(&snapshot->bytes, snapshot->bytes.size + size);
-	if (op_guest_walker_read_run(snapshot->walker, end, room, size / OP_GUEST_PAGE_SIZE))
+	if (op_page_walker_read_run(snapshot->walker, end, room, size / OP_GUEST_PAGE_SIZE))
 		snapshot->readable_end = snapshot->bytes.size;
 	return NULL;
 }
@@ -144,25 +145,25 @@ static struct op_error *copy_tables(struct snapshot *snapshot)
 						"Linux, or was built without CONFIG_KALLSYMS");
 }
 
-static void read_build_id(struct op_guest_walker *walker, struct op_tables_notes notes,
+static void read_build_id(struct op_page_walker *walker, struct op_tables_notes notes,
 			  struct op_build_id *ret)
 {
 	uint8_t bytes[MAX_NOTES_SIZE];
 	size_t size = OP_MIN(notes.end - notes.start, sizeof(bytes));
 
-	op_build_id_from_notes(bytes, op_guest_walker_read(walker, notes.start, bytes, size), ret);
+	op_build_id_from_notes(bytes, op_page_walker_read(walker, notes.start, bytes, size), ret);
 }
 
 struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
 				      struct op_guest_entry entry, struct op_kernel **ret)
 {
-	struct op_guest_walker walker;
+	struct op_page_walker walker;
 	op_cleanup(snapshot_free) struct snapshot snapshot = { .walker = &walker };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
 	struct op_tables_notes notes;
 
 	OP_TRY(check_entry(entry));
-	if (!op_guest_walker_init(&walker, space))
+	if (!op_page_walker_init(&walker, space))
 		return op_error_new(OP_ERR_NOT_FOUND, "its page tables cannot be read");
 	snapshot.address = search_start(&walker, entry);
 	OP_TRY(copy_tables(&snapshot));

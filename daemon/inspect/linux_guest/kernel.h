@@ -2,13 +2,8 @@
 /* Finds the symbols of the Linux kernel that a guest is running. Thread-safe. */
 #pragma once
 
-#include "daemon/x86/paging.h"
+#include "daemon/vmm/vmm.h"
 #include "libop/image/kernel.h"
-
-struct op_guest_entry {
-	uint64_t address; /* the guest's 64-bit system-call entry */
-	bool pv;	  /* so it is xen_entry_SYSCALL_64, not entry_SYSCALL_64 */
-};
 
 /*
  * Decodes the kallsyms tables in the guest's memory, within fixed bounds of time and size. The

@@ -215,6 +215,7 @@ static void perf_close(struct op_source *source)
 
 static const struct op_source_ops perf_ops = {
 	.kind = OP_SOURCE_PERF,
+	.follows_tasks = true,
 	.start = perf_start,
 	.stop = perf_stop,
 	.is_due = perf_is_due,

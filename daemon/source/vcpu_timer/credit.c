@@ -13,7 +13,7 @@
 /* Up to this many are the unfinished period that any sampler leaves at its end. */
 #define USUAL_LOOKS_OWED 8
 
-/* The sampler takes at most one part in this many of a dom0 vCPU. */
+/* The sampler takes at most one part in this many of one of the host's CPUs. */
 #define DUTY_DIVISOR 5
 
 bool op_credit_look(struct op_credit *credit, const struct op_vcpu_state *state, uint64_t period_ns,

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * The arithmetic of the timer source. A vCPU earns one sample for each period of CPU time that Xen
- * accounts to it, as a CPU does under perf's timer, so shares are comparable across domains however
- * often it is looked at. The samples go to the place where it is next caught at work.
+ * The arithmetic of the timer source. A vCPU earns one sample for each period of CPU time that the
+ * VMM accounts to it, as a CPU does under perf's timer, so shares are comparable across domains
+ * however often it is looked at. The samples go to the place where it is next caught at work.
  */
 #pragma once
 
-#include "daemon/vmm/xen/xen.h"
+#include "daemon/vmm/vmm.h"
 
 /* A reading of registers waits for a vCPU to pause, under a lock that the tool stack needs too. */
 #define OP_MAX_READS_PER_SECOND 20000
 
 struct op_credit {
-	uint64_t cpu_ns;  /* the highest that Xen's account has been */
+	uint64_t cpu_ns;  /* the highest that the VMM's account has been */
 	uint64_t owed_ns; /* CPU time not yet handed over as samples */
-	bool known;
+	bool known;	  /* it has been looked at before */
 };
 
 /*
@@ -30,5 +30,5 @@ uint32_t op_credit_take(struct op_credit *credit, uint64_t period_ns);
 /* The samples that are lost if sampling ends now. */
 uint64_t op_credit_forfeit(const struct op_credit *credit, uint64_t period_ns, uint64_t look_ns);
 
-/* The mean time to the next round, after one that made @reads readings in @busy_ns. */
+/* The mean time to the next look, after one that made @reads readings in @busy_ns. */
 uint64_t op_look_delay(uint64_t period_ns, unsigned reads, uint64_t busy_ns);

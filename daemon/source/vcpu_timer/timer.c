@@ -6,7 +6,6 @@
 #include <sys/timerfd.h>
 
 #include "daemon/source/vcpu_timer/credit.h"
-#include "daemon/vmm/xen/shim.h"
 #include "libutil/clock.h"
 
 #define NO_GUESTS_DELAY_NS (200 * OP_NS_PER_MS)
@@ -24,17 +23,23 @@
 /* A query takes the same lock as a reading, but waits for no vCPU. So many count as one. */
 #define QUERIES_PER_READ 8
 
+/* A guest that is being sampled, and is held for that. */
 struct watch {
-	struct op_guest *guest;
-	uint64_t cpu_ns; /* the whole domain's, at the last look */
-	bool has_run;	 /* since then, for all we know */
-	struct op_credit *credits;
+	const struct op_guest *guest;
+	uint64_t cpu_ns;	   /* the whole domain's, at the last look */
+	bool has_run;		   /* since then, for all we know */
+	uint64_t paused_ns;	   /* that the sink has yet to be told of */
+	struct op_credit *credits; /* one for each vCPU */
 };
 
 struct timer {
 	struct op_source source;
-	struct op_guest_tracker *tracker;
+	const struct op_guest_tracker *tracker;
+	struct op_linux_inspector *inspector;
 	struct op_event event;
+	size_t max_callers;
+	bool (*wants)(enum op_domain_type type);
+
 	OP_VEC(struct watch) watches;
 	uint64_t generation; /* of the tracker, when the watches last matched it */
 	size_t nr_vcpus;     /* of all watches */
@@ -44,30 +49,55 @@ struct timer {
 	uint64_t random;
 
 	bool started;
+	bool run_has_ended; /* the watches are of an earlier run, and await a sink */
 	uint64_t last_ns, due_ns;
-	uint64_t rounds, sampled_ns; /* for the rate reached */
+	uint64_t looks, sampled_ns; /* for the rate reached */
 	uint64_t reads, paused_ns;
 };
 
 /* One pass over all vCPUs. */
-struct round {
+struct look {
 	const struct op_sink *sink;
 	uint64_t time_ns, since_last_ns;
 	unsigned reads;
 };
 
-static void drop_watch(struct timer *timer, size_t at)
+static void free_watch(struct timer *timer, size_t at)
 {
 	struct watch *watch = &timer->watches.items[at];
-	uint64_t look_ns = timer->rounds ? timer->sampled_ns / timer->rounds : 0;
 
-	for (uint32_t vcpu = 0; vcpu < watch->guest->domain.vcpus; vcpu++)
-		watch->guest->missed +=
-			op_credit_forfeit(&watch->credits[vcpu], timer->event.count, look_ns);
-	watch->guest->users--;
 	timer->nr_vcpus -= watch->guest->domain.vcpus;
+	op_guest_release(watch->guest);
 	free(watch->credits);
 	op_vec_swap_remove(&timer->watches, at);
+}
+
+static struct op_error *tell_paused_time(struct watch *watch, const struct op_sink *sink)
+{
+	struct op_domain domain = watch->guest->domain;
+
+	if (!watch->paused_ns)
+		return NULL;
+	domain.paused_ns = watch->paused_ns;
+	watch->paused_ns = 0;
+	return op_sink_put(sink,
+			   &(struct op_record){ .type = OP_RECORD_DOMAIN, .domain = &domain });
+}
+
+/* What its vCPUs have earned, and were never caught for, is counted as lost. */
+static struct op_error *end_watch(struct timer *timer, size_t at, const struct op_sink *sink)
+{
+	struct watch *watch = &timer->watches.items[at];
+	const struct op_domain *domain = &watch->guest->domain;
+	uint64_t look_ns = timer->looks ? timer->sampled_ns / timer->looks : 0;
+	uint64_t missed = 0;
+
+	for (uint32_t vcpu = 0; vcpu < domain->vcpus; vcpu++)
+		missed += op_credit_forfeit(&watch->credits[vcpu], timer->event.count, look_ns);
+	OP_TRY(tell_paused_time(watch, sink));
+	OP_TRY(op_sink_tally(sink, OP_SOURCE_XEN_TIMER, domain->id, OP_LOST_UNREADABLE, missed));
+	free_watch(timer, at);
+	return NULL;
 }
 
 static bool is_watched(const struct timer *timer, const struct op_guest *guest)
@@ -78,80 +108,53 @@ static bool is_watched(const struct timer *timer, const struct op_guest *guest)
 	return false;
 }
 
-static struct op_error *follow_tracker(struct timer *timer)
+static struct op_error *begin_watch(struct timer *timer, const struct op_guest *guest)
 {
-	bool complete = true;
+	op_autofree struct op_credit *credits = calloc(guest->domain.vcpus + 1, sizeof(*credits));
 
+	OP_TRY_ALLOC(credits && op_vec_push(&timer->watches,
+					    (struct watch){ .guest = guest, .credits = credits }));
+	credits = NULL;
+	op_guest_hold(guest);
+	timer->nr_vcpus += guest->domain.vcpus;
+	return NULL;
+}
+
+static struct op_error *follow_tracker(struct timer *timer, const struct op_sink *sink)
+{
 	if (timer->generation == timer->tracker->generation)
 		return NULL;
 	for (size_t i = timer->watches.count; i-- > 0;)
 		if (timer->watches.items[i].guest->ended)
-			drop_watch(timer, i);
-	op_vec_each(item, &timer->tracker->guests) {
-		struct op_guest *guest = *item;
-
-		if (guest->ended || (timer->event.guide && guest->domain.type == OP_DOMAIN_PV) ||
-		    is_watched(timer, guest))
-			continue;
-		complete &= guest->announced;
-		if (!guest->announced)
-			continue;
-
-		op_autofree struct op_credit *credits =
-			calloc(guest->domain.vcpus + 1, sizeof(*credits));
-
-		OP_TRY_ALLOC(credits &&
-			     op_vec_push(&timer->watches,
-					 (struct watch){ .guest = guest, .credits = credits }));
-		credits = NULL;
-		guest->users++;
-		timer->nr_vcpus += guest->domain.vcpus;
-	}
-	if (complete)
-		timer->generation = timer->tracker->generation;
+			OP_TRY(end_watch(timer, i, sink));
+	op_vec_each(guest, &timer->tracker->guests)
+		if (!(*guest)->ended && (!timer->wants || timer->wants((*guest)->domain.type)) &&
+		    !is_watched(timer, *guest))
+			OP_TRY(begin_watch(timer, *guest));
+	timer->generation = timer->tracker->generation;
 	return NULL;
 }
 
 /* A vCPU that was woken but has not run again still stands where it went to sleep. */
-static bool is_idle(const struct op_guest *guest, const struct op_vcpu_registers *registers)
+static bool is_idle(const struct timer *timer, const struct op_guest *guest,
+		    const struct op_vcpu_registers *registers)
 {
-	if (registers->mode != OP_MODE_KERNEL || registers->yielded)
-		return registers->yielded;
-
-	const struct op_symbol *function = op_guest_function(guest, registers->ip);
-
-	return function &&
-	       (strstr(function->name, "safe_halt") || !strcmp(function->name, "default_idle"));
+	return registers->yielded ||
+	       (registers->mode == OP_MODE_KERNEL &&
+		op_linux_guest_is_idle(timer->inspector, guest, registers->ip));
 }
 
-/* Adds callers to @chain, and returns its new depth. */
-static size_t add_callers(struct op_guest *guest, const struct op_vcpu_registers *registers,
-			  size_t most, uint64_t *chain, uint8_t *flags)
-{
-	struct op_guest_space space = op_guest_space(&guest->ref, registers);
-	size_t found = 1, kept = 1;
-
-	if (guest->has_callers) {
-		found +=
-			op_guest_walk_frames(&space, registers->sp, registers->bp, chain + 1, most);
-		kept = op_callers_check(&guest->call_sites, &space, guest->kernel, chain, found);
-	}
-
-	if (found == 1 || kept < found || kept > most)
-		*flags |= OP_SAMPLE_TRUNCATED;
-	return kept;
-}
-
-static struct op_error *take_sample(struct timer *timer, const struct round *round,
-				    struct op_guest *guest, uint32_t vcpu,
+static struct op_error *take_sample(struct timer *timer, const struct look *look,
+				    const struct op_guest *guest, uint32_t vcpu,
 				    const struct op_vcpu_registers *registers, uint32_t count)
 {
-	size_t most_callers = OP_MIN(timer->tracker->settings->callgraph, OP_MAX_STACK_DEPTH - 1);
-	bool in_shim = guest->under_shim && op_is_shim_address(registers->ip);
+	bool in_shim = registers->at_shim_address &&
+		       op_linux_guest_traits(timer->inspector, guest).under_shim;
+	bool truncated = false;
 	uint64_t chain[OP_MAX_STACK_DEPTH];
 	struct op_record record = {
 		.type = OP_RECORD_SAMPLE,
-		.time_ns = round->time_ns,
+		.time_ns = look->time_ns,
 		.sample = {
 			.source = OP_SOURCE_XEN_TIMER,
 			.event = &timer->event,
@@ -168,36 +171,38 @@ static struct op_error *take_sample(struct timer *timer, const struct round *rou
 	};
 
 	chain[0] = registers->ip;
-	if (most_callers && registers->mode == OP_MODE_KERNEL && !in_shim)
-		record.sample.chains[0].depth =
-			add_callers(guest, registers, most_callers, chain, &record.sample.flags);
-	return op_sink_put(round->sink, &record);
+	if (timer->max_callers && registers->mode == OP_MODE_KERNEL && !in_shim)
+		record.sample.chains[0].depth = op_linux_guest_add_callers(
+			timer->inspector, guest, registers, timer->max_callers, chain, &truncated);
+	if (truncated)
+		record.sample.flags |= OP_SAMPLE_TRUNCATED;
+	return op_sink_put(look->sink, &record);
 }
 
 /* Gives what the vCPU has earned to the place where it was caught. */
-static struct op_error *take_reading(struct timer *timer, const struct round *round,
+static struct op_error *take_reading(struct timer *timer, const struct look *look,
 				     const struct watch *watch,
 				     const struct op_vcpu_reading *reading)
 {
 	const struct op_vcpu_registers *registers = &reading->registers;
-	struct op_guest *guest = watch->guest;
+	const struct op_guest *guest = watch->guest;
 
-	if (reading->found && is_idle(guest, registers))
+	if (reading->found && is_idle(timer, guest, registers))
 		return NULL;
 
 	uint32_t count = op_credit_take(&watch->credits[reading->vcpu], timer->event.count);
 
 	if (!reading->found)
-		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
+		return op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
 				     OP_LOST_UNREADABLE, count);
 	if (!(registers->mode == OP_MODE_USER ? timer->event.user : timer->event.kernel))
-		return op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
+		return op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
 				     OP_DISCARDED_FILTER, count);
-	return take_sample(timer, round, guest, reading->vcpu, registers, count);
+	return take_sample(timer, look, guest, reading->vcpu, registers, count);
 }
 
 /* Lists the guest's vCPUs that are at work in timer->readings. @queries has one for each vCPU. */
-static struct op_error *choose_vcpus(struct timer *timer, const struct round *round,
+static struct op_error *choose_vcpus(struct timer *timer, const struct look *look,
 				     const struct watch *watch, const struct op_vcpu_query *queries)
 {
 	const struct op_domain *domain = &watch->guest->domain;
@@ -208,40 +213,41 @@ static struct op_error *choose_vcpus(struct timer *timer, const struct round *ro
 
 		if (queries[vcpu].found &&
 		    op_credit_look(&watch->credits[vcpu], &queries[vcpu].state, timer->event.count,
-				   round->since_last_ns, &missed))
+				   look->since_last_ns, &missed))
 			OP_TRY_ALLOC(op_vec_push(&timer->readings,
 						 (struct op_vcpu_reading){ .vcpu = vcpu }));
-		OP_TRY(op_sink_tally(round->sink, OP_SOURCE_XEN_TIMER, domain->id,
+		OP_TRY(op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, domain->id,
 				     OP_LOST_UNREADABLE, missed));
 	}
 	return NULL;
 }
 
-/* Each guest has a hypercall of its own, whose length bounds the time for which it was paused. */
-static struct op_error *read_vcpus(struct timer *timer, struct round *round,
-				   const struct watch *watch)
+/* Each guest has a call of its own, whose length bounds the time for which it was paused. */
+static struct op_error *read_vcpus(struct timer *timer, struct look *look, struct watch *watch)
 {
+	const struct op_guest_ref *guest = &watch->guest->ref;
 	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
 
-	op_vcpus_read(&watch->guest->ref, timer->readings.items, timer->readings.count);
+	guest->vmm->ops->read_vcpus(guest, timer->readings.items, timer->readings.count);
 
 	uint64_t paused_ns = op_clock_ns(CLOCK_MONOTONIC) - before_ns;
 
-	watch->guest->domain.paused_ns += paused_ns;
+	watch->paused_ns += paused_ns;
 	timer->paused_ns += paused_ns;
-	round->reads += timer->readings.count;
+	look->reads += timer->readings.count;
 	op_vec_each(reading, &timer->readings)
-		OP_TRY(take_reading(timer, round, watch, reading));
+		OP_TRY(take_reading(timer, look, watch, reading));
 	return NULL;
 }
 
 static struct op_error *find_guests_that_ran(struct timer *timer)
 {
+	struct op_vmm *vmm = timer->tracker->vmm;
 	bool asks_all = timer->nr_vcpus <= MAX_VCPUS_ASKED_BLINDLY;
 
 	timer->states.count = 0;
 	if (!asks_all)
-		OP_TRY(op_hypervisor_domains(timer->tracker->hypervisor, &timer->states));
+		OP_TRY(vmm->ops->list_domains(vmm, &timer->states));
 	op_vec_each(watch, &timer->watches) {
 		const struct op_domain_state *state =
 			op_domain_states_find(&timer->states, watch->guest->domain.id);
@@ -253,8 +259,10 @@ static struct op_error *find_guests_that_ran(struct timer *timer)
 	return NULL;
 }
 
-static struct op_error *look_at_guests(struct timer *timer, struct round *round)
+static struct op_error *look_at_guests(struct timer *timer, struct look *look)
 {
+	struct op_vmm *vmm = timer->tracker->vmm;
+
 	OP_TRY(find_guests_that_ran(timer));
 	timer->queries.count = 0;
 	op_vec_each(watch, &timer->watches) {
@@ -263,17 +271,17 @@ static struct op_error *look_at_guests(struct timer *timer, struct round *round)
 		for (; watch->has_run && query.vcpu < watch->guest->domain.vcpus; query.vcpu++)
 			OP_TRY_ALLOC(op_vec_push(&timer->queries, query));
 	}
-	op_vcpus_query(timer->tracker->hypervisor, timer->queries.items, timer->queries.count);
+	vmm->ops->query_vcpus(vmm, timer->queries.items, timer->queries.count);
 
 	size_t first = 0;
 
 	op_vec_each(watch, &timer->watches) {
 		if (!watch->has_run || !watch->guest->domain.vcpus)
 			continue;
-		OP_TRY(choose_vcpus(timer, round, watch, &timer->queries.items[first]));
+		OP_TRY(choose_vcpus(timer, look, watch, &timer->queries.items[first]));
 		first += watch->guest->domain.vcpus;
 		if (timer->readings.count)
-			OP_TRY(read_vcpus(timer, round, watch));
+			OP_TRY(read_vcpus(timer, look, watch));
 	}
 	return NULL;
 }
@@ -293,7 +301,17 @@ static struct op_error *arm(struct timer *timer, uint64_t now_ns, uint64_t mean_
 
 static double rate_reached(const struct timer *timer)
 {
-	return timer->sampled_ns ? 1e9 * timer->rounds / timer->sampled_ns : 0;
+	return timer->sampled_ns ? 1e9 * timer->looks / timer->sampled_ns : 0;
+}
+
+/* Hands over the sums that are kept from one look to the next. */
+static struct op_error *flush_sums(struct timer *timer, const struct op_sink *sink)
+{
+	if (timer->looks && rate_reached(timer) * timer->event.count < 0.5e9)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, SLOW_NOTE, 0));
+	op_vec_each(watch, &timer->watches)
+		OP_TRY(tell_paused_time(watch, sink));
+	return NULL;
 }
 
 static struct op_error *timer_drain(struct op_source *source, const struct op_sink *sink,
@@ -301,24 +319,27 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 {
 	struct timer *timer = (struct timer *)source;
 	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
-	struct round round = { sink, now_ns, now_ns - timer->last_ns, 0 };
+	struct look look = { sink, now_ns, now_ns - timer->last_ns, 0 };
 
-	if (flush && timer->rounds && rate_reached(timer) * timer->event.count < 0.5e9)
-		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, SLOW_NOTE, 0));
+	while (timer->run_has_ended && timer->watches.count)
+		OP_TRY(end_watch(timer, 0, sink));
+	timer->run_has_ended = false;
+	if (flush)
+		OP_TRY(flush_sums(timer, sink));
 	if (!timer->started || now_ns < timer->due_ns)
 		return NULL;
 	timer->last_ns = now_ns;
-	OP_TRY(follow_tracker(timer));
+	OP_TRY(follow_tracker(timer, sink));
 	if (!timer->watches.count)
 		return arm(timer, now_ns, NO_GUESTS_DELAY_NS);
 
-	OP_TRY(look_at_guests(timer, &round));
-	timer->rounds++;
-	timer->reads += round.reads;
-	timer->sampled_ns += round.since_last_ns;
+	OP_TRY(look_at_guests(timer, &look));
+	timer->looks++;
+	timer->reads += look.reads;
+	timer->sampled_ns += look.since_last_ns;
 
 	uint64_t end_ns = op_clock_ns(CLOCK_MONOTONIC);
-	unsigned reads = round.reads + timer->queries.count / QUERIES_PER_READ;
+	unsigned reads = look.reads + timer->queries.count / QUERIES_PER_READ;
 
 	return arm(timer, end_ns, op_look_delay(timer->event.count, reads, end_ns - now_ns));
 }
@@ -337,8 +358,7 @@ static struct op_error *timer_stop(struct op_source *source)
 {
 	struct timer *timer = (struct timer *)source;
 
-	while (timer->watches.count)
-		drop_watch(timer, 0);
+	timer->run_has_ended = true;
 	timer->generation = 0;
 	timer->started = false;
 	return arm(timer, 0, 0);
@@ -359,7 +379,8 @@ static void timer_close(struct op_source *source)
 {
 	struct timer *timer = (struct timer *)source;
 
-	op_error_free(timer_stop(source));
+	while (timer->watches.count)
+		free_watch(timer, 0);
 	op_vec_free(&timer->watches);
 	op_vec_free(&timer->states);
 	op_vec_free(&timer->queries);
@@ -377,7 +398,7 @@ static const struct op_source_ops timer_ops = {
 	.close = timer_close,
 };
 
-struct op_error *op_vcpu_timer_open(struct op_guest_tracker *tracker, const struct op_event *event,
+struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 				    struct op_source **ret)
 {
 	op_autoclose int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -393,12 +414,15 @@ struct op_error *op_vcpu_timer_open(struct op_guest_tracker *tracker, const stru
 			.ops = &timer_ops,
 			.events = &timer->event,
 			.nr_events = 1,
-			.blind_spots = event->guide ? NULL : BLIND_SPOTS,
+			.blind_spots = request->event.guide ? NULL : BLIND_SPOTS,
 			.fd = op_steal_fd(&fd),
 			.interval_ns = OP_NS_PER_S,
 		},
-		.tracker = tracker,
-		.event = *event,
+		.tracker = request->tracker,
+		.inspector = request->inspector,
+		.event = request->event,
+		.max_callers = OP_MIN(request->callgraph, OP_MAX_STACK_DEPTH - 1),
+		.wants = request->wants,
 		.random = op_clock_ns(CLOCK_MONOTONIC),
 	};
 	*ret = &timer->source;

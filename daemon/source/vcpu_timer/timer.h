@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The xen-timer source: samples the registers of the tracker's guests, with no counters. */
+/*
+ * The source that needs no counters, which users know as xen-timer. It looks at the tracker's
+ * guests at jittered intervals: it asks which vCPUs have run, and reads their registers.
+ */
 #pragma once
 
-#include "daemon/vmm/guest_tracker.h"
+#include "daemon/inspect/linux_guest/inspector.h"
+#include "daemon/source/source.h"
 
-/*
- * Borrows @tracker. @event is a TIMER. If it is a guide, only the guests whose addresses xenoprof
- * logs wrongly are sampled.
- */
-op_must_check struct op_error *op_vcpu_timer_open(struct op_guest_tracker *tracker,
-						  const struct op_event *event,
+struct op_vcpu_timer_request {
+	const struct op_guest_tracker *tracker;
+	struct op_linux_inspector *inspector;
+	struct op_event event; /* a TIMER */
+	unsigned callgraph;
+	bool (*wants)(enum op_domain_type type); /* NULL to sample every guest */
+};
+
+/* Borrows the tracker and the inspector. */
+op_must_check struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 						  struct op_source **ret);

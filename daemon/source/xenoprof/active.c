@@ -7,7 +7,7 @@
 #include "daemon/source/xenoprof/counters.h"
 #include "daemon/source/xenoprof/handshake.h"
 #include "daemon/source/xenoprof/mapped_rings.h"
-#include "daemon/vmm/xen/platform.h"
+#include "daemon/vmm/vmm.h"
 #include "daemon/vmm/xen/xenstore.h"
 #include "libutil/clock.h"
 
@@ -264,9 +264,8 @@ static void describe_self(struct active *self, struct op_platform platform)
 	};
 }
 
-static struct op_error *accept_invitation(struct active *self)
+static struct op_error *accept_invitation(struct active *self, struct op_platform platform)
 {
-	struct op_platform platform = op_platform_detect();
 	struct op_xenoprof_cpu cpu;
 
 	if (platform.type != OP_DOMAIN_PV)
@@ -297,7 +296,8 @@ static struct op_error *accept_invitation(struct active *self)
 	return NULL;
 }
 
-struct op_error *op_active_open(const struct op_notifier *notifier, struct op_source **ret)
+struct op_error *op_active_open(struct op_platform platform, const struct op_notifier *notifier,
+				struct op_source **ret)
 {
 	struct active *self = malloc(sizeof(*self));
 	struct op_cpu cpu;
@@ -319,7 +319,7 @@ struct op_error *op_active_open(const struct op_notifier *notifier, struct op_so
 
 	op_cleanup(op_source_closep) struct op_source *source = &self->source;
 
-	OP_TRY(accept_invitation(self));
+	OP_TRY(accept_invitation(self, platform));
 	*ret = op_steal(source);
 	return NULL;
 }

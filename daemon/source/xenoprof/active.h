@@ -3,8 +3,10 @@
 #pragma once
 
 #include "daemon/source/source.h"
+#include "daemon/vmm/xen/platform.h"
 #include "libutil/notifier.h"
 
 /* The events are dom0's. The error says why this guest cannot join. Opening changes nothing. */
-op_must_check struct op_error *op_active_open(const struct op_notifier *notifier,
+op_must_check struct op_error *op_active_open(struct op_platform platform,
+					      const struct op_notifier *notifier,
 					      struct op_source **ret);

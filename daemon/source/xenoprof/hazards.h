@@ -16,6 +16,12 @@ op_must_check struct op_error *op_xenoprof_ruled_out(struct op_platform platform
 /* Since Xen 4.11, AMD's NMI handler reads where an HVM or PVH guest was last resumed. */
 bool op_xenoprof_logs_stale_addresses(const struct op_xenoprof_cpu *cpu);
 
+/* Whether that concerns a guest of this @type. */
+static inline bool op_xenoprof_can_be_stale(enum op_domain_type type)
+{
+	return type != OP_DOMAIN_PV;
+}
+
 /* On Intel, Xen stops the counters with a switch that the watchdog's counter needs too. */
 bool op_xenoprof_stops_watchdog(const struct op_xenoprof_cpu *cpu);
 

@@ -6,10 +6,13 @@
 
 #define LOCK_PATH "/run/domprof-xenoprof.lock"
 
-/* Bytes of the lock file. Whoever holds the door is about to finish or to become the owner. */
+/*
+ * Two bytes of the file are locked. A recorder holds OWNER for its whole life, and others are
+ * refused. QUEUE is waited for: it is held while OWNER is being taken, and throughout a brief use.
+ */
 enum {
 	OWNER,
-	DOOR
+	QUEUE
 };
 
 static bool set_lock(int fd, int command, short type, off_t byte)
@@ -24,7 +27,7 @@ struct op_error *op_xenoprof_lock(bool briefly, int *ret)
 	op_autoclose int fd = open(LOCK_PATH, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	struct flock owner = { .l_type = F_WRLCK, .l_start = OWNER, .l_len = 1 };
 
-	if (fd < 0 || !set_lock(fd, F_SETLKW, F_WRLCK, DOOR))
+	if (fd < 0 || !set_lock(fd, F_SETLKW, F_WRLCK, QUEUE))
 		return op_error_advise(op_error_from_errno(errno, "cannot lock " LOCK_PATH),
 				       "run as root");
 	if (!set_lock(fd, F_SETLK, F_WRLCK, OWNER)) {
@@ -35,7 +38,7 @@ struct op_error *op_xenoprof_lock(bool briefly, int *ret)
 			owner.l_pid);
 	}
 	if (!briefly)
-		set_lock(fd, F_SETLK, F_UNLCK, DOOR);
+		set_lock(fd, F_SETLK, F_UNLCK, QUEUE);
 	*ret = op_steal_fd(&fd);
 	return NULL;
 }

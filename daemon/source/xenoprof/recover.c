@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/source/xenoprof/recover.h"
 
-#include "daemon/pipeline/xen.h"
 #include "daemon/source/xenoprof/counters.h"
 #include "daemon/source/xenoprof/handshake.h"
 #include "daemon/source/xenoprof/invite.h"
 #include "daemon/source/xenoprof/lock.h"
 #include "daemon/vmm/xen/xen.h"
 
-/* A guest can forge an invitation, and so at worst keep us waiting for the time that a request may
- * take. */
+/* A guest can forge an invitation. That only makes us wait until a request times out. */
 static void dismiss(struct op_xenstore *store, uint32_t domain)
 {
 	if (!op_is_invited(store, domain))
@@ -20,12 +18,12 @@ static void dismiss(struct op_xenstore *store, uint32_t domain)
 
 static void dismiss_active_guests(void)
 {
-	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor = NULL;
+	op_cleanup(op_vmm_closep) struct op_vmm *vmm = NULL;
 	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
 	op_autovec op_domain_states states = { 0 };
 
-	if (op_failed(op_hypervisor_open(&hypervisor)) || op_failed(op_xenstore_open(&store)) ||
-	    op_failed(op_hypervisor_domains(hypervisor, &states)))
+	if (op_failed(op_xen_connect(&vmm)) || op_failed(op_xenstore_open(&store)) ||
+	    op_failed(vmm->ops->list_domains(vmm, &states)))
 		return;
 	/* Xen forgets its list when the last joined domain leaves, so those go last. */
 	op_vec_each(state, &states)
@@ -56,7 +54,7 @@ void op_xenoprof_recover_locked(struct op_xenoprof *xen, const struct op_notifie
 	op_mark_clear(OP_MARK_COUNTERS);
 }
 
-struct op_error *op_xen_recover(const struct op_notifier *notifier)
+struct op_error *op_xenoprof_recover(const struct op_notifier *notifier)
 {
 	op_autoclose int lock = -1;
 	op_cleanup(op_xenoprof_disconnectp) struct op_xenoprof *xen = NULL;

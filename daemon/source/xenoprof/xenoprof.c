@@ -33,11 +33,14 @@
 	"xenoprof could not list a passive domain, so it has no samples; the log says which and " \
 	"why"
 
-typedef OP_VEC(struct op_guest *) guest_list;
+typedef OP_VEC(const struct op_guest *) guest_list; /* each is held */
 
 struct xenoprof {
 	struct op_source source;
-	struct op_guest_tracker *tracker;
+	const struct op_guest_tracker *tracker;
+	const struct op_linux_inspector *inspector;
+	const struct op_notifier *notifier;
+	struct op_xenstore *store; /* NULL without active guests */
 	struct op_xenoprof *xen;
 	int lock;
 	struct op_xenoprof_cpu cpu;
@@ -53,7 +56,7 @@ struct xenoprof {
 	guest_list retired; /* listed before, with samples that may still be in the batch */
 	OP_VEC(struct op_named_domain) listed_active;
 	uint64_t generation;	    /* of the tracker, when the domains were listed */
-	uint64_t listed_ns, gap_ns; /* when they were, and when counting ceased against our will */
+	uint64_t listed_ns, gap_ns; /* when that was; since when a restart has left a gap */
 	const char *left_out;	    /* why a passive guest is not listed, or NULL */
 	size_t nr_invited;
 	uint32_t absent; /* a bit for each active guest that is left out until the next start */
@@ -78,7 +81,7 @@ static void drop_unsafe_callgraphs(struct xenoprof *self)
 		return;
 	self->program.callgraph = 0;
 	self->dropped_callgraphs = true;
-	op_notify(self->tracker->notifier, OP_WARNING, NO_CALLGRAPHS_NOTE);
+	op_notify(self->notifier, OP_WARNING, NO_CALLGRAPHS_NOTE);
 }
 
 /* The last one first, since Xen forgets its list when no joined domain is left on it. */
@@ -90,8 +93,8 @@ static void dismiss_active(struct xenoprof *self)
 		struct op_named_domain guest =
 			self->listed_active.items[--self->listed_active.count];
 
-		if (!op_is_invited(self->tracker->store, guest.id) ||
-		    op_failed(op_request(self->tracker->store, guest, OP_VERB_LEAVE)))
+		if (!op_is_invited(self->store, guest.id) ||
+		    op_failed(op_request(self->store, guest, OP_VERB_LEAVE)))
 			all_left = false;
 	}
 	if (!all_left)
@@ -120,10 +123,10 @@ static struct op_error *list_active(struct xenoprof *self, struct op_named_domai
 	struct op_ring_area area;
 
 	OP_TRY_ALLOC(op_vec_reserve(&self->listed_active, self->listed_active.count + 1));
-	OP_TRY(op_request(self->tracker->store, guest, OP_VERB_PREPARE));
+	OP_TRY(op_request(self->store, guest, OP_VERB_PREPARE));
 	/*
-	 * Its word is not enough: Xen crashes if a listed guest gives back rings that are not its
-	 * own. They are its own just if we cannot have them.
+	 * Xen crashes if a listed guest gives back rings that it never took, so the guest's answer
+	 * is checked. Xen refuses to list a guest as passive exactly when it has taken its rings.
 	 */
 	if (op_xenoprof_set_passive(self->xen, guest.id, &area) != EBUSY)
 		return op_error_new(OP_ERR_DENIED,
@@ -133,20 +136,20 @@ static struct op_error *list_active(struct xenoprof *self, struct op_named_domai
 	OP_TRY(op_counters_error(op_xenoprof_set_active(self->xen, guest.id),
 				 "list an active domain"));
 	self->listed_active.items[self->listed_active.count++] = guest;
-	return op_request(self->tracker->store, guest, OP_VERB_JOIN);
+	return op_request(self->store, guest, OP_VERB_JOIN);
 }
 
 static struct op_error *list_all_active(struct xenoprof *self)
 {
 	for (size_t i = 0; i < self->nr_invited; i++) {
-		struct op_named_domain guest = self->tracker->active.items[i];
+		struct op_named_domain guest = self->tracker->active.items[i].named;
 
 		if (self->absent >> i & 1)
 			continue;
 		self->absent |= 1u << i;
-		if (!op_is_invited(self->tracker->store, guest.id)) {
-			op_notify(self->tracker->notifier, OP_WARNING,
-				  "the active domain %u (%s) has ended", guest.id, guest.name);
+		if (!op_is_invited(self->store, guest.id)) {
+			op_notify(self->notifier, OP_WARNING, "the active domain %u (%s) has ended",
+				  guest.id, guest.name);
 			continue;
 		}
 		OP_TRY(list_active(self, guest));
@@ -155,7 +158,7 @@ static struct op_error *list_all_active(struct xenoprof *self)
 	return NULL;
 }
 
-static struct op_error *list_passive(struct xenoprof *self, struct op_guest *guest)
+static struct op_error *list_passive(struct xenoprof *self, const struct op_guest *guest)
 {
 	struct op_ring_area area;
 
@@ -163,7 +166,7 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "domain %u (%s) is left out: " OP_BACKTRACE_HAZARD
 				    "; record without --callgraph",
-				    guest->domain.id, guest->name);
+				    guest->domain.id, guest->domain.name);
 	/* Retiring it must not be able to fail. */
 	OP_TRY_ALLOC(
 		op_vec_reserve(&self->retired, self->retired.count + self->passive.count + 1) &&
@@ -176,18 +179,18 @@ static struct op_error *list_passive(struct xenoprof *self, struct op_guest *gue
 			OP_ERR_UNSUPPORTED,
 			"domain %u (%s) holds its own xenoprof rings until it reboots, or is "
 			"active in a run that dom0 stops first",
-			guest->domain.id, guest->name);
+			guest->domain.id, guest->domain.name);
 	if (errnum == EINVAL) /* it has just been destroyed */
 		return NULL;
 	OP_TRY(op_counters_error(errnum, "list a passive domain"));
 	self->passive.items[self->passive.count++] = guest;
-	guest->users++;
+	op_guest_hold(guest);
 	return op_mapped_rings_add(&self->mapped, &area,
 				   (struct op_ring){
 					   .domain = guest->domain.id,
 					   .is_hvm = guest->domain.type != OP_DOMAIN_PV,
 					   .stale = op_xenoprof_logs_stale_addresses(&self->cpu) &&
-						    guest->domain.type != OP_DOMAIN_PV,
+						    op_xenoprof_can_be_stale(guest->domain.type),
 				   });
 }
 
@@ -223,7 +226,7 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 			return err;
 		if (err)
 			self->left_out = REFUSED_NOTE;
-		op_warn(self->tracker->notifier, err);
+		op_warn(self->notifier, err);
 	}
 	return NULL;
 }
@@ -231,13 +234,16 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 /* Little is known of a guest that is listed while it boots. */
 static void update_rings(struct xenoprof *self)
 {
-	op_vec_each(guest, &self->passive)
+	op_vec_each(guest, &self->passive) {
+		struct op_kernel_traits traits = op_linux_guest_traits(self->inspector, *guest);
+
 		op_vec_each(ring, &self->mapped.rings) {
 			if (ring->domain != (*guest)->domain.id)
 				continue;
-			ring->kernel_callers = (*guest)->has_callers;
-			ring->under_shim = (*guest)->under_shim;
+			ring->kernel_callers = traits.keeps_frame_pointers;
+			ring->under_shim = traits.under_shim;
 		}
+	}
 }
 
 static struct op_error *take(struct xenoprof *self)
@@ -317,14 +323,14 @@ static void restart(struct xenoprof *self)
 
 	do {
 		absent = self->absent;
-		op_warn(self->tracker->notifier, begin_counting(self));
+		op_warn(self->notifier, begin_counting(self));
 	} while (!self->counting && self->absent != absent);
 }
 
 static void forget_retired(struct xenoprof *self)
 {
 	op_vec_each(guest, &self->retired)
-		(*guest)->users--;
+		op_guest_release(*guest);
 	self->retired.count = 0;
 }
 
@@ -333,10 +339,6 @@ static struct op_error *xenoprof_drain(struct op_source *source, const struct op
 {
 	struct xenoprof *self = (struct xenoprof *)source;
 
-	/* The tracker may have looked at a new guest without the sink having heard of it. */
-	op_vec_each(guest, &self->tracker->guests)
-		if (!(*guest)->announced)
-			OP_TRY(op_guest_announce(*guest, sink));
 	OP_TRY(op_mapped_rings_hand_over(&self->mapped, sink));
 	forget_retired(self);
 	if (flush && self->left_out)
@@ -360,14 +362,15 @@ static void xenoprof_describe(const struct op_source *source, struct op_buffer *
 
 	op_buffer_printf(out, "xenoprof: CPU type %s, %u counters\n", self->cpu.type,
 			 self->cpu.nr_counters);
-	op_vec_each(guest, &self->tracker->active) {
+	op_vec_each(active, &self->tracker->active) {
+		const struct op_named_domain *guest = &active->named;
+
 		op_buffer_printf(out, "Active domain %u (", guest->id);
 		op_escape(out, guest->name);
-		op_buffer_printf(
-			out, "): %s\n",
-			op_xenstore_holds(self->tracker->store, guest->id, OP_KEY_PRESENT, "1")
-				? "present"
-				: "awaited; run `opcontrol --start` there");
+		op_buffer_printf(out, "): %s\n",
+				 op_xenstore_holds(self->store, guest->id, OP_KEY_PRESENT, "1")
+					 ? "present"
+					 : "awaited; run `opcontrol --start` there");
 	}
 }
 
@@ -378,7 +381,7 @@ static void xenoprof_close(struct op_source *source)
 	release(self);
 	forget_retired(self);
 	for (size_t i = 0; i < self->nr_invited; i++)
-		op_uninvite(self->tracker->store, self->tracker->active.items[i].id);
+		op_uninvite(self->store, self->tracker->active.items[i].named.id);
 	if (self->nr_invited)
 		op_mark_clear(OP_MARK_INVITATIONS);
 	op_mapped_rings_free(&self->mapped);
@@ -386,6 +389,7 @@ static void xenoprof_close(struct op_source *source)
 	op_vec_free(&self->retired);
 	op_vec_free(&self->listed_active);
 	op_xenoprof_disconnect(self->xen);
+	op_xenstore_close(self->store);
 	op_closep(&self->lock);
 	free(self);
 }
@@ -403,21 +407,22 @@ static const struct op_source_ops xenoprof_ops = {
 /* A rehearsal, so that what can go wrong does so while another source can be chosen. */
 static struct op_error *try_out(struct xenoprof *self, const struct op_program_request *request)
 {
-	struct op_guest_tracker *tracker = self->tracker;
+	const struct op_guest_tracker *tracker = self->tracker;
 
 	if (tracker->guests.count > OP_XENOPROF_MAX_DOMAINS ||
 	    tracker->active.count >= OP_XENOPROF_MAX_DOMAINS)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "xenoprof takes at most %d passive and %d active guests",
 				    OP_XENOPROF_MAX_DOMAINS, OP_XENOPROF_MAX_DOMAINS - 1);
+	if (tracker->active.count)
+		OP_TRY(op_xenstore_open(&self->store));
 	OP_TRY(op_xenoprof_lock(false, &self->lock));
 	OP_TRY(op_xenoprof_connect(&self->xen));
 	self->mapped = (struct op_mapped_rings){ .xen = self->xen, .program = &self->program };
-	op_xenoprof_recover_locked(self->xen, tracker->notifier);
+	op_xenoprof_recover_locked(self->xen, self->notifier);
 	OP_TRY(take(self));
 
-	struct op_error *err =
-		op_program_make(request, &self->cpu, tracker->notifier, &self->program);
+	struct op_error *err = op_program_make(request, &self->cpu, self->notifier, &self->program);
 
 	if (err) {
 		op_autoerror struct op_error *cause = err;
@@ -435,13 +440,13 @@ static struct op_error *try_out(struct xenoprof *self, const struct op_program_r
 	if (tracker->active.count)
 		OP_TRY(op_mark_set(OP_MARK_INVITATIONS));
 	for (; self->nr_invited < tracker->active.count; self->nr_invited++)
-		OP_TRY(op_invite(tracker->store, tracker->active.items[self->nr_invited].id,
+		OP_TRY(op_invite(self->store, tracker->active.items[self->nr_invited].named.id,
 				 &granted));
 	return NULL;
 }
 
-struct op_error *op_xenoprof_open(struct op_guest_tracker *tracker,
-				  const struct op_program_request *request, bool *ret_stale,
+struct op_error *op_xenoprof_open(const struct op_xenoprof_request *request,
+				  const struct op_notifier *notifier, bool *ret_stale,
 				  struct op_source **ret)
 {
 	struct xenoprof *self = malloc(sizeof(*self));
@@ -458,16 +463,18 @@ struct op_error *op_xenoprof_open(struct op_guest_tracker *tracker,
 			.interval_ns = OP_NS_PER_S,
 			.needs_round = true,
 		},
-		.tracker = tracker,
+		.tracker = request->tracker,
+		.inspector = request->inspector,
+		.notifier = notifier,
 		.lock = -1,
 		.mhz = cpu.mhz,
 	};
 
 	op_cleanup(op_source_closep) struct op_source *source = &self->source;
 
-	OP_TRY(try_out(self, request));
+	OP_TRY(try_out(self, &request->program));
 	if (op_xenoprof_stops_watchdog(&self->cpu))
-		op_notify(tracker->notifier, OP_WARNING,
+		op_notify(self->notifier, OP_WARNING,
 			  OP_WATCHDOG_HAZARD "; --source=xen-timer leaves it alone");
 	*ret_stale = op_xenoprof_logs_stale_addresses(&self->cpu);
 	*ret = op_steal(source);

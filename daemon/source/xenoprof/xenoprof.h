@@ -2,17 +2,24 @@
 /* The xenoprof source in dom0, which owns Xen's counters. */
 #pragma once
 
+#include "daemon/inspect/linux_guest/inspector.h"
+#include "daemon/source/source.h"
 #include "daemon/source/xenoprof/program.h"
-#include "daemon/vmm/guest_tracker.h"
+
+struct op_xenoprof_request {
+	const struct op_guest_tracker *tracker;
+	const struct op_linux_inspector *inspector;
+	struct op_program_request program;
+};
 
 /* Whether call graphs are safe with the passive guests that are running now. */
 bool op_xenoprof_can_backtrace_all(const struct op_guest_tracker *tracker);
 
 /*
- * Borrows @tracker. OP_ERR_BUSY means another profiler, and OP_ERR_USAGE a bad event; any other
- * error, that xenoprof does not work here. @ret_stale tells that Xen logs wrong addresses for HVM
- * and PVH guests on this CPU.
+ * Borrows the tracker, the inspector and @notifier. OP_ERR_BUSY means another profiler, and
+ * OP_ERR_USAGE a bad event; any other error, that xenoprof does not work here. @ret_stale tells
+ * that Xen logs wrong addresses for HVM and PVH guests on this CPU.
  */
-op_must_check struct op_error *op_xenoprof_open(struct op_guest_tracker *tracker,
-						const struct op_program_request *request,
-						bool *ret_stale, struct op_source **ret);
+op_must_check struct op_error *op_xenoprof_open(const struct op_xenoprof_request *request,
+						const struct op_notifier *notifier, bool *ret_stale,
+						struct op_source **ret);

@@ -52,10 +52,3 @@ struct op_platform op_platform_detect(void)
 	platform.boot = XXH3_64bits(value.at, value.size);
 	return platform;
 }
-
-const char *op_domain_type_name(enum op_domain_type type)
-{
-	if (type == OP_DOMAIN_PV)
-		return "PV";
-	return type == OP_DOMAIN_PVH ? "PVH" : "HVM";
-}

@@ -13,6 +13,3 @@ struct op_platform {
 };
 
 struct op_platform op_platform_detect(void);
-
-/* "PV", "PVH", "HVM". */
-const char *op_domain_type_name(enum op_domain_type type);

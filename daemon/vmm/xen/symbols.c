@@ -1,29 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/vmm/xen/symbols.h"
 
-#include "libutil/clock.h"
-
 /* x86-64 Xen keeps these addresses for itself in every PV guest. */
 #define XEN_RESERVED_START UINT64_C(0xffff800000000000)
 #define XEN_RESERVED_END UINT64_C(0xffff880000000000)
 
 struct xen_symbols {
-	struct op_source source;
+	struct op_describer describer;
 	struct op_kernel *xen;
 	bool announced;
 };
 
-static struct op_error *do_nothing(struct op_source *source)
+static struct op_error *announce(struct op_describer *describer, const struct op_sink *sink)
 {
-	(void)source;
-	return NULL;
-}
+	struct xen_symbols *self = (struct xen_symbols *)describer;
 
-static struct op_error *announce(struct op_source *source, const struct op_sink *sink, bool flush)
-{
-	struct xen_symbols *self = (struct xen_symbols *)source;
-
-	(void)flush;
 	if (self->announced)
 		return NULL;
 	self->announced = true;
@@ -32,16 +23,14 @@ static struct op_error *announce(struct op_source *source, const struct op_sink 
 								      XEN_RESERVED_END } });
 }
 
-static void xen_symbols_close(struct op_source *source)
+static void xen_symbols_close(struct op_describer *describer)
 {
-	op_kernel_free(((struct xen_symbols *)source)->xen);
-	free(source);
+	op_kernel_free(((struct xen_symbols *)describer)->xen);
+	free(describer);
 }
 
-static const struct op_source_ops xen_symbols_ops = {
-	.start = do_nothing,
-	.stop = do_nothing,
-	.drain = announce,
+static const struct op_describer_ops xen_symbols_ops = {
+	.update = announce,
 	.close = xen_symbols_close,
 };
 
@@ -69,7 +58,7 @@ static struct op_error *read_in_guest(const char *path, const struct op_notifier
 
 struct op_error *op_xen_symbols_open(const struct op_settings *settings,
 				     struct op_platform platform,
-				     const struct op_notifier *notifier, struct op_source **ret)
+				     const struct op_notifier *notifier, struct op_describer **ret)
 {
 	struct op_running_options options = {
 		.path = settings->xen,
@@ -80,17 +69,12 @@ struct op_error *op_xen_symbols_open(const struct op_settings *settings,
 	struct xen_symbols *self = calloc(1, sizeof(*self));
 
 	OP_TRY_ALLOC(self);
-	self->source = (struct op_source){
-		.ops = &xen_symbols_ops,
-		.fd = -1,
-		.interval_ns = 60 * OP_NS_PER_S,
-		.only_describes = true,
-	};
+	self->describer.ops = &xen_symbols_ops;
 
-	op_cleanup(op_source_closep) struct op_source *source = &self->source;
+	op_cleanup(op_describer_closep) struct op_describer *describer = &self->describer;
 
 	OP_TRY(platform.is_dom0 ? op_kernel_read_running_with(&options, notifier, &self->xen)
 				: read_in_guest(settings->xen, notifier, &self->xen));
-	*ret = op_steal(source);
+	*ret = op_steal(describer);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/vmm/xen/toolstack.h"
 
+#include "daemon/vmm/xen/xenstore.h"
 #include "libutil/text.h"
 
 static char *read_name(struct op_xenstore *store, uint32_t id)
@@ -27,8 +28,11 @@ static uint32_t read_served_guest(struct op_xenstore *store, uint32_t id)
 	return guest && read_id(store, guest, "image/device-model-domid") == id ? guest : 0;
 }
 
-void op_toolstack_read(struct op_xenstore *store, op_facts_list *list)
+struct op_error *op_toolstack_read(op_facts_list *list)
 {
+	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
+
+	OP_TRY(op_xenstore_open(&store));
 	op_vec_each(facts, list) {
 		facts->name = read_name(store, facts->id);
 		facts->start_time = op_xenstore_start_time(store, facts->id);
@@ -36,38 +40,5 @@ void op_toolstack_read(struct op_xenstore *store, op_facts_list *list)
 		if (facts->serves)
 			facts->served_name = read_name(store, facts->serves);
 	}
-}
-
-static void read_alone(void *list)
-{
-	op_cleanup(op_xenstore_closep) struct op_xenstore *store = NULL;
-
-	op_error_free(op_xenstore_open(&store));
-	if (store)
-		op_toolstack_read(store, list);
-}
-
-static void discard(void *list)
-{
-	op_facts_list_free(list);
-}
-
-const struct op_timed_call op_toolstack_call = { .run = read_alone, .discard = discard };
-
-op_facts_list *op_facts_list_new(void)
-{
-	return calloc(1, sizeof(op_facts_list));
-}
-
-void op_facts_list_free(op_facts_list *list)
-{
-	if (!list)
-		return;
-	op_vec_each(facts, list) {
-		free(facts->name);
-		free(facts->start_time);
-		free(facts->served_name);
-	}
-	op_vec_free(list);
-	free(list);
+	return NULL;
 }

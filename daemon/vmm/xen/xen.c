@@ -11,6 +11,7 @@
 #include "daemon/vmm/xen/domctl.h"
 #include "daemon/vmm/xen/logger.h"
 #include "daemon/vmm/xen/shim.h"
+#include "daemon/vmm/xen/toolstack.h"
 
 #define DOMAINS_PER_CALL 32 /* fits a page, which libxencall keeps for the next call */
 #define FRAMES_PER_MAP 512
@@ -19,11 +20,17 @@
 #define CR4_FIVE_LEVELS (1u << 12)
 #define FLAGS_VM86 (1u << 17)
 
-struct op_hypervisor {
+struct xen {
+	struct op_vmm vmm;
 	xc_interface *control;
 	xenforeignmemory_handle *memory;
 	struct op_domctls *batch;
 };
+
+static struct xen *xen_of(struct op_vmm *vmm)
+{
+	return (struct xen *)vmm;
+}
 
 static struct op_error *refused(const char *what)
 {
@@ -33,35 +40,6 @@ static struct op_error *refused(const char *what)
 	if (errnum == EACCES && !geteuid())
 		remedy = "build domprof against the libraries of the Xen release that is running";
 	return op_error_advise(op_error_from_errno(errnum, "cannot %s", what), "%s", remedy);
-}
-
-struct op_error *op_hypervisor_open(struct op_hypervisor **ret)
-{
-	op_cleanup(op_hypervisor_closep) struct op_hypervisor *hypervisor =
-		calloc(1, sizeof(*hypervisor));
-
-	OP_TRY_ALLOC(hypervisor);
-	hypervisor->control = xc_interface_open(op_xen_silent_logger(), op_xen_silent_logger(), 0);
-	if (hypervisor->control)
-		hypervisor->memory = xenforeignmemory_open(op_xen_silent_logger(), 0);
-	if (hypervisor->memory)
-		hypervisor->batch = op_domctls_new(hypervisor->control);
-	if (!hypervisor->batch)
-		return refused("open Xen's control interface");
-	*ret = op_steal(hypervisor);
-	return NULL;
-}
-
-void op_hypervisor_close(struct op_hypervisor *hypervisor)
-{
-	if (!hypervisor)
-		return;
-	op_domctls_free(hypervisor->control, hypervisor->batch);
-	if (hypervisor->memory)
-		xenforeignmemory_close(hypervisor->memory);
-	if (hypervisor->control)
-		xc_interface_close(hypervisor->control);
-	free(hypervisor);
 }
 
 static struct op_domain_state state_of(const xc_domaininfo_t *info)
@@ -82,14 +60,14 @@ static struct op_domain_state state_of(const xc_domaininfo_t *info)
 	return state;
 }
 
-struct op_error *op_hypervisor_domains(struct op_hypervisor *hypervisor, op_domain_states *states)
+static struct op_error *list_domains(struct op_vmm *vmm, op_domain_states *states)
 {
 	xc_domaininfo_t infos[DOMAINS_PER_CALL];
 
 	states->count = 0;
 	for (uint32_t first = 0;; first = infos[DOMAINS_PER_CALL - 1].domain + 1) {
 		int count =
-			xc_domain_getinfolist(hypervisor->control, first, DOMAINS_PER_CALL, infos);
+			xc_domain_getinfolist(xen_of(vmm)->control, first, DOMAINS_PER_CALL, infos);
 
 		if (count < 0)
 			return refused("list Xen's domains");
@@ -100,37 +78,23 @@ struct op_error *op_hypervisor_domains(struct op_hypervisor *hypervisor, op_doma
 	}
 }
 
-static int compare_id(const void *id, const void *state)
-{
-	return OP_COMPARE(*(const uint32_t *)id, ((const struct op_domain_state *)state)->id);
-}
-
-const struct op_domain_state *op_domain_states_find(const op_domain_states *states, uint32_t id)
-{
-	return states->count ? bsearch(&id, states->items, states->count, sizeof(*states->items),
-				       compare_id)
-			     : NULL;
-}
-
-struct op_guest_ref op_hypervisor_guest(struct op_hypervisor *hypervisor,
-					const struct op_domain_state *state)
+static bool is_32_bit_only(struct op_vmm *vmm, const struct op_domain_state *state)
 {
 	unsigned width = 8;
 
 	if (state->type == OP_DOMAIN_PV)
-		xc_domain_get_guest_width(hypervisor->control, state->id, &width);
-	return (struct op_guest_ref){ hypervisor, state->id, state->type, width == 4 };
+		xc_domain_get_guest_width(xen_of(vmm)->control, state->id, &width);
+	return width == 4;
 }
 
-static void query_batch(struct op_hypervisor *hypervisor, struct op_vcpu_query *queries,
-			size_t count)
+static void query_batch(struct xen *xen, struct op_vcpu_query *queries, size_t count)
 {
-	struct op_domctls *batch = hypervisor->batch;
+	struct op_domctls *batch = xen->batch;
 
 	for (size_t i = 0; i < count; i++)
 		op_domctls_prepare(batch, i, XEN_DOMCTL_getvcpuinfo, queries[i].domain)
 			->u.getvcpuinfo.vcpu = queries[i].vcpu;
-	op_domctls_run(hypervisor->control, batch, count);
+	op_domctls_run(xen->control, batch, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct xen_domctl_getvcpuinfo *info = &batch->requests[i].u.getvcpuinfo;
 
@@ -140,10 +104,10 @@ static void query_batch(struct op_hypervisor *hypervisor, struct op_vcpu_query *
 	}
 }
 
-void op_vcpus_query(struct op_hypervisor *hypervisor, struct op_vcpu_query *queries, size_t count)
+static void query_vcpus(struct op_vmm *vmm, struct op_vcpu_query *queries, size_t count)
 {
 	for (size_t done = 0; done < count; done += OP_MAX_DOMCTLS)
-		query_batch(hypervisor, queries + done, OP_MIN(count - done, OP_MAX_DOMCTLS));
+		query_batch(xen_of(vmm), queries + done, OP_MIN(count - done, OP_MAX_DOMCTLS));
 }
 
 static bool hvm_is_in_user_mode(const vcpu_guest_context_x86_64_t *context)
@@ -161,7 +125,7 @@ static bool pv_has_yielded(const cpu_user_regs_x86_64_t *regs)
 static struct op_vcpu_registers registers_of(const struct op_guest_ref *guest,
 					     const vcpu_guest_context_any_t *any)
 {
-	if (guest->is_32_bit_pv)
+	if (guest->is_32_bit_only)
 		return (struct op_vcpu_registers){
 			.mode = any->x32.flags & VGCF_in_kernel ? OP_MODE_KERNEL : OP_MODE_USER,
 			.ip = any->x32.user_regs.eip,
@@ -177,16 +141,20 @@ static struct op_vcpu_registers registers_of(const struct op_guest_ref *guest,
 		.ip = context->user_regs.rip,
 		.sp = context->user_regs.rsp,
 		.bp = context->user_regs.rbp,
-		.cr3 = context->ctrlreg[3],
-		.five_levels = !is_pv && (context->ctrlreg[4] & CR4_FIVE_LEVELS),
+		.page_root = {
+			.cr3 = context->ctrlreg[3],
+			.five_levels = !is_pv && (context->ctrlreg[4] & CR4_FIVE_LEVELS),
+			.is_kernels = is_pv, /* Xen keeps a PV guest's user table apart */
+		},
 		.yielded = is_pv && !in_user && pv_has_yielded(&context->user_regs),
+		.at_shim_address = op_is_shim_address(context->user_regs.rip),
 	};
 }
 
 static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
 			    size_t count)
 {
-	struct op_domctls *batch = guest->hypervisor->batch;
+	struct op_domctls *batch = xen_of(guest->vmm)->batch;
 
 	for (size_t i = 0; i < count; i++) {
 		struct xen_domctl *request =
@@ -195,7 +163,7 @@ static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_rea
 		request->u.vcpucontext.vcpu = readings[i].vcpu;
 		set_xen_guest_handle_raw(request->u.vcpucontext.ctxt, &batch->contexts[i].c);
 	}
-	op_domctls_run(guest->hypervisor->control, batch, count);
+	op_domctls_run(xen_of(guest->vmm)->control, batch, count);
 	for (size_t i = 0; i < count; i++) {
 		readings[i].found = op_domctls_succeeded(batch, i);
 		if (readings[i].found)
@@ -203,26 +171,39 @@ static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_rea
 	}
 }
 
-void op_vcpus_read(const struct op_guest_ref *guest, struct op_vcpu_reading *readings, size_t count)
+static void read_vcpus(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
+		       size_t count)
 {
 	for (size_t done = 0; done < count; done += OP_MAX_CONTEXTS)
 		read_vcpu_batch(guest, readings + done, OP_MIN(count - done, OP_MAX_CONTEXTS));
 }
 
-struct op_guest_entry op_guest_entry(const struct op_guest_ref *guest)
+static struct op_guest_entry read_pv_entry(const struct op_guest_ref *guest)
 {
-	struct op_guest_entry entry = { .pv = guest->type == OP_DOMAIN_PV };
-	xc_interface *control = guest->hypervisor->control;
+	/* The second is the name up to Linux 5.18. */
+	static const char *const names[] = { "xen_entry_SYSCALL_64", "xen_syscall_target", NULL };
+	struct op_guest_entry entry = { .names = names };
 	vcpu_guest_context_any_t any;
+
+	if (!guest->is_32_bit_only &&
+	    !xc_vcpu_getcontext(xen_of(guest->vmm)->control, guest->id, 0, &any))
+		entry.address = any.x64.syscall_callback_eip;
+	return entry;
+}
+
+static struct op_guest_entry read_entry(const struct op_guest_ref *guest)
+{
+	struct op_guest_entry entry = { 0 };
 	struct hvm_hw_cpu cpu;
 
-	if (!entry.pv) {
-		if (!xc_domain_hvm_getcontext_partial(control, guest->id, HVM_SAVE_CODE(CPU), 0,
-						      &cpu, sizeof(cpu)))
-			entry.address = cpu.msr_lstar;
-	} else if (!guest->is_32_bit_pv && !xc_vcpu_getcontext(control, guest->id, 0, &any)) {
-		entry.address = any.x64.syscall_callback_eip;
-	}
+	if (guest->type == OP_DOMAIN_PV)
+		return read_pv_entry(guest);
+	if (!xc_domain_hvm_getcontext_partial(xen_of(guest->vmm)->control, guest->id,
+					      HVM_SAVE_CODE(CPU), 0, &cpu, sizeof(cpu)))
+		entry.address = cpu.msr_lstar;
+	if (guest->type == OP_DOMAIN_PVH && op_is_shim_address(entry.address))
+		entry.shim_advice = "it runs under the PV shim, which hides where its kernel is; "
+				    "boot it as a PVH or plain PV guest for names";
 	return entry;
 }
 
@@ -230,7 +211,7 @@ struct op_guest_entry op_guest_entry(const struct op_guest_ref *guest)
 static size_t read_batch(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
 			 char *pages)
 {
-	xenforeignmemory_handle *memory = guest->hypervisor->memory;
+	xenforeignmemory_handle *memory = xen_of(guest->vmm)->memory;
 	xen_pfn_t numbers[FRAMES_PER_MAP] = { 0 };
 	int errors[FRAMES_PER_MAP];
 	size_t readable = 0;
@@ -249,7 +230,8 @@ static size_t read_batch(const struct op_guest_ref *guest, const uint64_t *frame
 	return readable;
 }
 
-static size_t read_frames(void *guest, const uint64_t *frames, size_t count, void *pages)
+static size_t read_pages(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
+			 void *pages)
 {
 	size_t done = 0;
 
@@ -265,13 +247,48 @@ static size_t read_frames(void *guest, const uint64_t *frames, size_t count, voi
 	return done;
 }
 
-struct op_guest_space op_guest_space(const struct op_guest_ref *guest,
-				     const struct op_vcpu_registers *registers)
+static void disconnect(struct op_vmm *vmm)
 {
-	return (struct op_guest_space){
-		.frames = { read_frames, (void *)guest },
-		.cr3 = registers->cr3,
-		.five_levels = registers->five_levels,
-		.pv = guest->type == OP_DOMAIN_PV,
-	};
+	struct xen *xen = xen_of(vmm);
+
+	op_domctls_free(xen->control, xen->batch);
+	if (xen->memory)
+		xenforeignmemory_close(xen->memory);
+	if (xen->control)
+		xc_interface_close(xen->control);
+	free(xen);
+}
+
+static const struct op_vmm_ops xen_ops = {
+	.connect = op_xen_connect,
+	.close = disconnect,
+	.list_domains = list_domains,
+	.is_32_bit_only = is_32_bit_only,
+	.query_vcpus = query_vcpus,
+	.read_vcpus = read_vcpus,
+	.read_entry = read_entry,
+	.read_pages = read_pages,
+	.read_facts = op_toolstack_read,
+	.slow_facts_warning = "xenstore took seconds to name a new guest, which is not followed "
+			      "until it does; check that xenstored runs, and takes connections",
+};
+
+struct op_error *op_xen_connect(struct op_vmm **ret)
+{
+	struct xen *xen = calloc(1, sizeof(*xen));
+
+	OP_TRY_ALLOC(xen);
+	xen->vmm.ops = &xen_ops;
+
+	op_cleanup(op_vmm_closep) struct op_vmm *vmm = &xen->vmm;
+
+	xen->control = xc_interface_open(op_xen_silent_logger(), op_xen_silent_logger(), 0);
+	if (xen->control)
+		xen->memory = xenforeignmemory_open(op_xen_silent_logger(), 0);
+	if (xen->memory)
+		xen->batch = op_domctls_new(xen->control);
+	if (!xen->batch)
+		return refused("open Xen's control interface");
+	*ret = op_steal(vmm);
+	return NULL;
 }
