@@ -4,3 +4,6 @@ tests_unit_perf_plan_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_perf_open_event,--wra
 tests_unit_perf_records_SOURCES = tests/unit/perf_records.c tests/unit/perf_rings.c
 tests_unit_perf_records_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_perf_tracking_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
+UNIT_TESTS += tests/unit/source_order
+tests_unit_source_order_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
