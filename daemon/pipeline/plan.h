@@ -30,8 +30,7 @@ struct op_plan {
 
 /* What is decided while a plan is made, and acted on at the end. */
 struct op_choice {
-	/* For perf to sample in this domain. With none it only follows tasks, for another source.
-	 */
+	/* For perf to sample here. With none it only follows tasks, for another source. */
 	struct op_event_spec perf_events[OP_MAX_EVENTS];
 	size_t nr_perf_events;
 	char reason[512]; /* why these sources; "" while perf is the only candidate */

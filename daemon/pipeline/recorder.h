@@ -24,8 +24,7 @@ OP_DEFINE_CLEANUP(struct op_recorder, op_recorder_close)
 
 /* Readable when op_recorder_step() has work. That may show in one poll only, so step every time. */
 int op_recorder_fd(const struct op_recorder *recorder);
-/* Does what is due, without waiting. A failed write is counted and is no error; an error is fatal.
- */
+/* Does what is due, without waiting. An error is fatal; a failed write is only counted. */
 op_must_check struct op_error *op_recorder_step(struct op_recorder *recorder);
 
 bool op_recorder_is_running(const struct op_recorder *recorder);
@@ -39,8 +38,10 @@ op_must_check struct op_error *op_recorder_dump(struct op_recorder *recorder);
 op_must_check struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name);
 op_must_check struct op_error *op_recorder_reset(struct op_recorder *recorder);
 
-/* The events being counted, without guides or repeats. Returns how many. They are valid
- * until the next call on @recorder. */
+/*
+ * The events being counted, without guides or repeats. Returns how many. They are valid until the
+ * next call on @recorder.
+ */
 size_t op_recorder_events(const struct op_recorder *recorder,
 			  const struct op_event *ret[OP_MAX_EVENTS]);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Runs the sources and describers of one recording: starts and stops them, and drains each in time.
- */
+/* Starts and stops the sources and describers of one recording, and serves each in time. */
 #pragma once
 
 #include "daemon/pipeline/plan.h"

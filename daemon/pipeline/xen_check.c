@@ -49,8 +49,7 @@ static struct op_error *probe_xenoprof(struct op_platform platform, struct op_bu
 		return NULL;
 	}
 
-	/* Only this tells whether Xen knows the CPU. It touches no counter, and is undone at once.
-	 */
+	/* Only this tells whether Xen knows the CPU. It touches no counter. */
 	err = op_counters_take(xen, &cpu);
 	if (err)
 		return err->code == OP_ERR_BUSY ? err : op_error_advise(err, USE_TIMER);

@@ -44,8 +44,7 @@ struct op_source {
 	size_t nr_events;
 	const char *blind_spots; /* for every report; may be NULL */
 
-	/* While started, it is drained when @fd (unless -1) is readable, and at least this often.
-	 */
+	/* While started, it is drained when @fd (unless -1) is readable, and by @interval_ns. */
 	int fd;
 	uint64_t interval_ns;
 	/* Its samples have no pid, so it is drained only in a round, in which tasks are flushed. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Which guests the user asked for: the meaning of --passive-domains, --passive-images and
- * --active-domains. */
+/*
+ * Which guests the user asked for: the meaning of --passive-domains, --passive-images and
+ * --active-domains.
+ */
 #pragma once
 
 #include "libop/settings/settings.h"
@@ -15,8 +17,10 @@ op_must_check struct op_error *op_selection_check(const struct op_settings *sett
 						  const struct op_named_domain *domains,
 						  size_t nr_domains);
 
-/* dom0 is neither. A guest given by name stays selected when it reboots; "all" leaves out active
- * ones. */
+/*
+ * The host is neither. A guest given by name stays selected when it reboots, and "all" leaves out
+ * the active ones.
+ */
 bool op_selection_is_passive(const struct op_settings *settings, struct op_named_domain domain);
 bool op_selection_is_active(const struct op_settings *settings, struct op_named_domain domain);
 

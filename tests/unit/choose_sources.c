@@ -10,30 +10,23 @@
 #include "daemon/vmm/xen/xenstore.h"
 #include "libop/store/tally.h"
 
-#define NATIVE                           \
-	{                                \
-		.type = OP_DOMAIN_NATIVE \
-	}
-#define DOM0                                         \
-	{                                            \
-		OP_DOMAIN_PV, 4, 17, .is_dom0 = true \
-	}
-#define PVH_DOM0                                      \
-	{                                             \
-		OP_DOMAIN_PVH, 4, 17, .is_dom0 = true \
-	}
-#define DOM0_4_22                                    \
-	{                                            \
-		OP_DOMAIN_PV, 4, 22, .is_dom0 = true \
-	}
-#define VPMU_DOM0                                                           \
-	{                                                                   \
-		OP_DOMAIN_PV, 4, 17, .is_dom0 = true, .vpmu_sees_xen = true \
-	}
-#define GUEST                                         \
-	{                                             \
-		OP_DOMAIN_PV, 4, 17, .is_dom0 = false \
-	}
+enum platform {
+	NATIVE,
+	DOM0,
+	PVH_DOM0,
+	DOM0_4_22,
+	VPMU_DOM0,
+	GUEST,
+};
+
+static const struct op_platform platforms[] = {
+	[NATIVE] = { .type = OP_DOMAIN_NATIVE },
+	[DOM0] = { OP_DOMAIN_PV, 4, 17, .is_dom0 = true },
+	[PVH_DOM0] = { OP_DOMAIN_PVH, 4, 17, .is_dom0 = true },
+	[DOM0_4_22] = { OP_DOMAIN_PV, 4, 22, .is_dom0 = true },
+	[VPMU_DOM0] = { OP_DOMAIN_PV, 4, 17, .is_dom0 = true, .vpmu_sees_xen = true },
+	[GUEST] = { OP_DOMAIN_PV, 4, 17, .is_dom0 = false },
+};
 
 enum circumstance {
 	USUAL,
@@ -47,7 +40,7 @@ enum circumstance {
 };
 
 struct example {
-	struct op_platform platform;
+	enum platform platform;
 	enum circumstance circumstance;
 	const char *options;
 	/* Each source with its events, and "+xen" for Xen's symbols. NULL for a refusal. */
@@ -140,7 +133,7 @@ static void check(const struct example *example)
 		.settings = &script.settings,
 		.target = { .kind = example->circumstance == ONE_PROCESS ? OP_TARGET_PROCESS
 									 : OP_TARGET_SYSTEM },
-		.platform = example->platform,
+		.platform = platforms[example->platform],
 		.mhz = 2000,
 		.notifier = &script.notifier,
 	};
@@ -154,7 +147,7 @@ static void check(const struct example *example)
 
 	assert_contains(refusal ? refusal->message : plan.summary, example->words);
 	assert_int_equal(!refusal, example->sources != NULL);
-	if (example->platform.type == OP_DOMAIN_NATIVE || script.settings.source == OP_CHOOSE_PERF)
+	if (example->platform == NATIVE || script.settings.source == OP_CHOOSE_PERF)
 		assert_int_equal(script.lists + xenoprof.nr_calls, 0);
 	assert_xen_is_as_it_was();
 	list_sources(&plan, &sources);

@@ -97,6 +97,8 @@ void stop_describers(void);
 void update_describers(void);
 
 /* For what another thread brings about. */
-#define update_until(condition) \
-	while (!(condition))    \
-	sched_yield(), update_describers()
+#define update_until(condition)      \
+	while (!(condition)) {       \
+		sched_yield();       \
+		update_describers(); \
+	}

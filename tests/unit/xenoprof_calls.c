@@ -194,12 +194,13 @@ static void the_lists_change_by_a_restart_and_not_too_often(void **state)
 	expect_calls("stop " RELEASE TAKE "passive passive " START);
 	assert_contains(op_buffer_text(&script.notes), "were restarted");
 
-	/* The guest is gone only when its last sample is in. */
+	/* A guest that ends waits for the next restart, and is gone when its last sample is in. */
 	web->exists = false;
+	script.now_ns += 9 * OP_NS_PER_S;
 	drain(source);
 	expect_calls("");
 	log_sample(WEB, OP_MODE_KERNEL, KERNEL_IP);
-	script.now_ns += 10 * OP_NS_PER_S;
+	script.now_ns += OP_NS_PER_S;
 	drain(source);
 	expect_calls("stop " RELEASE TAKE "passive " START);
 	update_describers();

@@ -27,8 +27,7 @@ static const struct op_symbol *decode_target(const struct op_guest_space *space,
 	const struct op_symbol *target =
 		call.may_be_direct ? function_at(kernel, return_address + call.distance) : NULL;
 
-	/* An indirect call may be made as a direct one to a thunk, __x86_indirect_thunk_REGISTER.
-	 */
+	/* A direct call to __x86_indirect_thunk_REGISTER stands for an indirect one. */
 	if (target)
 		return strstr(target->name, "_indirect_") ? &anywhere : target;
 	return call.may_be_indirect ? &anywhere : NULL;

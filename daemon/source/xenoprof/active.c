@@ -72,7 +72,7 @@ static struct op_error *prepare(struct active *self)
 
 	int errnum = op_xenoprof_get_buffer(self->xen, &area);
 
-	/* They are still ours if the last run ended without us. */
+	/* EBUSY: this guest still has its rings, because it stopped before dom0 did last time. */
 	if (errnum != EBUSY || !recall_rings(self, &area))
 		OP_TRY(op_counters_error(errnum, "get the counters"));
 	snprintf(note, sizeof(note), "%" PRIu64 " %u %u", area.address, area.nr_rings,
@@ -180,7 +180,7 @@ static void active_mark(struct op_source *source)
 {
 	struct active *self = (struct active *)source;
 
-	/* Before the drains, so that the last samples of a run come after their switches. */
+	/* Requests are met here, so that a run's last samples are read before perf is marked. */
 	if (self->started && op_xenstore_changed(self->store))
 		op_warn(self->notifier, answer_request(self));
 	op_mapped_rings_read(&self->mapped);

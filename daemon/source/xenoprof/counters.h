@@ -7,13 +7,14 @@
 /* Whether someone has xenoprof now, or had it and did not give it back. */
 bool op_counters_are_taken(struct op_xenoprof *xen);
 
-/* Makes dom0 xenoprof's owner, unless it has one. Anything but OP_ERR_BUSY means that it cannot
- * work here. */
+/*
+ * Makes dom0 the owner of xenoprof. OP_ERR_BUSY means that it has an owner already, and any other
+ * error that it cannot work here.
+ */
 op_must_check struct op_error *op_counters_take(struct op_xenoprof *xen,
 						struct op_xenoprof_cpu *ret);
 
-/* After the domains are listed: programs the counters, so that only OP_XENOPROF_START is left to
- * do. */
+/* Once the domains are listed, programs the counters. Only OP_XENOPROF_START is left to do. */
 op_must_check struct op_error *op_counters_arm(struct op_xenoprof *xen,
 					       const struct op_program *program);
 

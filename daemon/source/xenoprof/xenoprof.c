@@ -84,7 +84,10 @@ static void drop_unsafe_callgraphs(struct xenoprof *self)
 	op_notify(self->notifier, OP_WARNING, NO_CALLGRAPHS_NOTE);
 }
 
-/* The last one first, since Xen forgets its list when no joined domain is left on it. */
+/*
+ * Asks the active guests to leave, the last listed first. Xen forgets its list when the last guest
+ * that has joined leaves, and would keep one that had not yet joined as a zombie.
+ */
 static void dismiss_active(struct xenoprof *self)
 {
 	bool all_left = true;
@@ -167,7 +170,7 @@ static struct op_error *list_passive(struct xenoprof *self, const struct op_gues
 				    "domain %u (%s) is left out: " OP_BACKTRACE_HAZARD
 				    "; record without --callgraph",
 				    guest->domain.id, guest->domain.name);
-	/* Retiring it must not be able to fail. */
+	/* Room is made now, so that release() cannot fail when it moves the guest to @retired. */
 	OP_TRY_ALLOC(
 		op_vec_reserve(&self->retired, self->retired.count + self->passive.count + 1) &&
 		op_vec_reserve(&self->passive, self->passive.count + 1));
@@ -231,7 +234,7 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 	return NULL;
 }
 
-/* Little is known of a guest that is listed while it boots. */
+/* A guest can be listed while it boots, before the inspector knows its kernel. */
 static void update_rings(struct xenoprof *self)
 {
 	op_vec_each(guest, &self->passive) {
@@ -307,8 +310,10 @@ static void xenoprof_mark(struct op_source *source)
 	struct xenoprof *self = (struct xenoprof *)source;
 
 	update_rings(self);
-	/* Here and not in the drain, so that the last samples of the old lists come after their
-	 * switches. */
+	/*
+	 * A restart begins here and not in the drain. The last samples of the old lists are then
+	 * read before perf is marked, so the switches that explain them are in the same round.
+	 */
 	if (self->counting && needs_restart(self)) {
 		self->gap_ns = op_clock_ns(CLOCK_MONOTONIC);
 		release(self);
@@ -316,7 +321,7 @@ static void xenoprof_mark(struct op_source *source)
 	op_mapped_rings_read(&self->mapped);
 }
 
-/* No active guest may keep the counters from the others. */
+/* Tries again without each active guest that fails, so that none keeps the others from counting. */
 static void restart(struct xenoprof *self)
 {
 	uint32_t absent;
@@ -404,7 +409,7 @@ static const struct op_source_ops xenoprof_ops = {
 	.close = xenoprof_close,
 };
 
-/* A rehearsal, so that what can go wrong does so while another source can be chosen. */
+/* Lists the domains once and releases them, so that a failure leaves time for another source. */
 static struct op_error *try_out(struct xenoprof *self, const struct op_program_request *request)
 {
 	const struct op_guest_tracker *tracker = self->tracker;
