@@ -66,18 +66,6 @@ struct op_walked_events op_walk_events(const struct op_profile *profile)
 	return events;
 }
 
-const char *op_mode_word(enum op_mode mode)
-{
-	static const char *const words[OP_NR_MODES] = {
-		[OP_MODE_USER] = "user",
-		[OP_MODE_KERNEL] = "kernel",
-		[OP_MODE_XEN] = "xen",
-		[OP_MODE_UNKNOWN] = "unknown",
-	};
-
-	return words[mode];
-}
-
 enum op_mode op_image_mode(const struct op_image *image)
 {
 	switch (image->kind) {
@@ -108,18 +96,6 @@ void op_put_function_title(struct op_buffer *out, const struct op_profile *profi
 		op_buffer_puts(out, found->name);
 	else
 		op_buffer_printf(out, *image == '[' ? "%s" : "[%s]", image);
-}
-
-void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain)
-{
-	const struct op_domain *found = &slice->domains.items[domain];
-
-	if (*found->name)
-		op_buffer_puts(out, found->name);
-	else if (found->type == OP_DOMAIN_NATIVE && *slice->setup.host)
-		op_buffer_puts(out, slice->setup.host);
-	else
-		op_buffer_printf(out, "domain%" PRIu32, found->id);
 }
 
 void op_put_event_title(struct op_buffer *out, const struct op_slice *slice,

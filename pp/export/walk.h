@@ -37,9 +37,6 @@ struct op_walked_events {
 
 struct op_walked_events op_walk_events(const struct op_profile *profile);
 
-/* "user", "kernel" or "xen". */
-const char *op_mode_word(enum op_mode mode);
-
 /* The mode in which the code of @image runs; unknown for addresses that were not placed. */
 enum op_mode op_image_mode(const struct op_image *image);
 
@@ -48,8 +45,6 @@ enum op_mode op_image_mode(const struct op_image *image);
 /* Its name; for unnamed code, the image in brackets. */
 void op_put_function_title(struct op_buffer *out, const struct op_profile *profile,
 			   uint32_t function);
-/* Its name; else the host's if it is the only system there; else "domainN". */
-void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain);
 /* Its name, with the rest of its specification if another of @events has that name too. */
 void op_put_event_title(struct op_buffer *out, const struct op_slice *slice,
 			const struct op_walked_events *events, unsigned column);

@@ -133,38 +133,72 @@ static struct op_error *add_moments(struct moments *moments, struct op_slice *in
 	return NULL;
 }
 
-/* @sample without what the output does not tell apart, so that more samples merge into one. */
-static struct op_sample merged(struct op_sample sample, uint32_t merge)
+/* The keys by which the output tells the samples of the selector's slice apart. */
+static uint32_t kept_keys(const struct op_selector *selector)
 {
-	sample.key.thread = sample.key.labels = OP_NONE;
-	if (merge & OP_MERGE_CPU)
-		sample.key.cpu = OP_NONE;
-	if (merge & (OP_MERGE_TID | OP_MERGE_TGID))
-		sample.key.tid = OP_NONE;
-	if (merge & OP_MERGE_TGID)
+	const struct op_loading *loading = selector->loading;
+	/* Every sample has its pid, but only --separate=thread asks to split reports by it. */
+	bool by_task = selector->slice->setup.separate & OP_SEPARATE_THREAD &&
+		       !(loading->merge & OP_MERGE_TGID);
+	uint32_t kept = loading->keys | OP_BY(PROCESS);
+
+	if (!(loading->merge & OP_MERGE_CPU))
+		kept |= OP_BY(CPU);
+	if (by_task)
+		kept |= loading->merge & OP_MERGE_TID ? OP_BY(PID) : OP_BY(PID) | OP_BY(TID);
+	/* An old tree's applications may be libraries, which must not pass for processes. */
+	if (loading->keys & OP_BY(PROCESS) && !(selector->recorded_keys & OP_BY(PROCESS)))
+		kept &= ~OP_BY(PROCESS);
+	return kept;
+}
+
+/* @sample without the keys that are not @kept, so that more samples merge into one. */
+static struct op_sample merged(struct op_sample sample, uint32_t kept)
+{
+	if (!(kept & OP_BY(PROCESS)))
+		sample.key.application = OP_NONE;
+	if (!(kept & OP_BY(PID)))
 		sample.key.tgid = OP_NONE;
+	if (!(kept & OP_BY(THREAD)))
+		sample.key.thread = OP_NONE;
+	if (!(kept & OP_BY(TID)))
+		sample.key.tid = OP_NONE;
+	if (!(kept & OP_BY(CPU)))
+		sample.key.cpu = OP_NONE;
+	if (!(kept & OP_BY_LABELS))
+		sample.key.labels = OP_NONE;
 	return sample;
+}
+
+static struct op_error *note_passed_over(struct op_profile *profile, const struct op_event *event)
+{
+	if (!op_words_have(&profile->passed_over, event->name))
+		OP_TRY_ALLOC(op_words_add(&profile->passed_over,
+					  op_strings_intern(&profile->strings, event->name)));
+	return NULL;
 }
 
 static struct op_error *sort_out(struct op_collector *collector, const struct op_slice *slice,
 				 struct batch *ready, struct batch *waiting)
 {
 	struct op_selector *selector = &collector->selector;
-	uint32_t merge = selector->loading->merge;
 
-	/* Every sample has its pid, but only --separate=thread asks for reports to be split by it.
-	 */
-	if (!(slice->setup.separate & OP_SEPARATE_THREAD))
-		merge |= OP_MERGE_TGID;
 	OP_TRY(op_selector_enter(selector, slice));
+	collector->profile->recorded_keys |= selector->recorded_keys;
+
+	uint32_t kept = kept_keys(selector);
+
 	op_vec_each(sample, &slice->samples) {
+		const struct op_event *event = &slice->events.items[sample->key.event];
 		bool stale = sample->key.flags & OP_SAMPLE_STALE;
 
-		if (slice->events.items[sample->key.event].guide)
-			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, UINT32_MAX)));
+		if (event->guide)
+			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, OP_BY(PROCESS))));
+		else if (selector->passed_over[sample->key.event])
+			OP_TRY(note_passed_over(collector->profile, event));
 		else if (sample->count && op_selector_wants_context(selector, sample) &&
 			 (stale || op_selector_wants_place(selector, sample)))
-			OP_TRY_ALLOC(op_vec_push(stale ? waiting : ready, merged(*sample, merge)));
+			OP_TRY_ALLOC(op_vec_push(stale ? waiting : ready, merged(*sample, kept)));
 	}
 	return NULL;
 }
@@ -186,9 +220,12 @@ static struct op_error *add_slice(struct op_collector *collector, const struct o
 
 struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
 {
+	const struct op_function_filter *functions = collector->selector.loading->functions;
 	uint32_t event = op_timed_event(slice);
 	struct op_trimmed trimmed = { 0 };
 
+	if (functions && !op_function_filter_knows(functions, slice))
+		return NULL;
 	if (event == OP_NONE)
 		return add_slice(collector, slice);
 	if (!collector->selector.loading->as_sampled)

@@ -139,11 +139,12 @@ static size_t count_alike(const struct op_slice *data, const struct op_event *ev
 	return count;
 }
 
-/* A diff compares shares, so the rates may differ where that leaves no doubt which is meant. */
-static uint32_t counterpart(const struct op_slice *data, const struct op_slice *old, uint32_t id)
+/* The rates may differ, where that leaves no doubt which event is meant. */
+uint32_t op_event_counterpart(const struct op_slice *data, const struct op_slice *other_side,
+			      uint32_t id)
 {
-	const struct op_event *event = &old->events.items[id];
-	bool any_rate = count_alike(data, event) == 1 && count_alike(old, event) == 1;
+	const struct op_event *event = &other_side->events.items[id];
+	bool any_rate = count_alike(data, event) == 1 && count_alike(other_side, event) == 1;
 
 	op_vec_each(other, &data->events)
 		if (op_events_alike(other, event) && (any_rate || other->count == event->count))
@@ -158,8 +159,8 @@ uint32_t op_columns_find(const struct op_columns *columns, const struct op_profi
 	const struct op_column *first = columns->list.items;
 
 	if (profile != columns->profile)
-		wanted.at[OP_AXIS_EVENT] =
-			counterpart(columns->profile->data, profile->data, sample->key.event);
+		wanted.at[OP_AXIS_EVENT] = op_event_counterpart(columns->profile->data,
+								profile->data, sample->key.event);
 	for (int axis = OP_AXIS_EVENT + 1; axis < OP_NR_AXES; axis++)
 		if (!columns->spans[axis])
 			wanted.at[axis] = first->at[axis];

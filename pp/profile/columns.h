@@ -38,6 +38,10 @@ void op_columns_free(struct op_columns *columns);
 uint32_t op_columns_find(const struct op_columns *columns, const struct op_profile *profile,
 			 const struct op_sample *sample);
 
+/* The event of @data that a diff compares with event @id of its @other_side, or OP_NONE. */
+uint32_t op_event_counterpart(const struct op_slice *data, const struct op_slice *other_side,
+			      uint32_t id);
+
 /* Appends "EVENT:COUNT", "cpu:N" or the like. Escaped. */
 void op_columns_title(const struct op_columns *columns, size_t column, struct op_buffer *out);
 

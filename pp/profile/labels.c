@@ -14,6 +14,30 @@ void op_domain_word(struct op_buffer *out, const struct op_domain *domain)
 		op_buffer_printf(out, "domain%" PRIu32, domain->id);
 }
 
+void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain)
+{
+	const struct op_domain *found = &slice->domains.items[domain];
+
+	if (*found->name)
+		op_buffer_puts(out, found->name);
+	else if (found->type == OP_DOMAIN_NATIVE && *slice->setup.host)
+		op_buffer_puts(out, slice->setup.host);
+	else
+		op_buffer_printf(out, "domain%" PRIu32, found->id);
+}
+
+const char *op_mode_word(enum op_mode mode)
+{
+	static const char *const words[OP_NR_MODES] = {
+		[OP_MODE_USER] = "user",
+		[OP_MODE_KERNEL] = "kernel",
+		[OP_MODE_XEN] = "xen",
+		[OP_MODE_UNKNOWN] = "unknown",
+	};
+
+	return words[mode];
+}
+
 /* Appends the label of @image and returns true, if it is one of the parts of a passive domain. */
 static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
 			const struct op_image *image, enum op_domain_labels style)

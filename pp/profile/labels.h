@@ -25,6 +25,12 @@ op_must_check struct op_error *op_labels_build(const struct op_slice *slice,
 /* Appends the name of @domain as one word, or "domainID" if it has none. Unescaped. */
 void op_domain_word(struct op_buffer *out, const struct op_domain *domain);
 
+/* Appends its name; else the host's if it is the only system there; else "domainN". Unescaped. */
+void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain);
+
+/* "user", "kernel", "xen" or "unknown". */
+const char *op_mode_word(enum op_mode mode);
+
 /* Which code counts towards the application that ran it. Zeroed, it follows the recording. */
 struct op_grouping {
 	bool chosen;	   /* @separate takes the place of the recording's */

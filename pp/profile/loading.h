@@ -2,6 +2,7 @@
 /* How a profile is to be read: from where, and with how much detail. */
 #pragma once
 
+#include "pp/profile/function_filter.h"
 #include "pp/profile/labels.h"
 
 enum op_merge {
@@ -25,6 +26,9 @@ struct op_loading {
 	enum op_domain_labels labels;
 	struct op_grouping grouping;
 	uint32_t merge; /* enum op_merge */
+	uint32_t keys;	/* the output groups by these, so they stay apart whatever @merge says */
+	struct op_function_filter *functions; /* NULL lets all through */
+	bool also_classic_labels; /* a specification may say pvmlinux2-syms whatever @labels is */
 	bool exclude_dependent;
 	bool as_sampled;   /* samples are not made to add up to Xen's CPU time */
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */

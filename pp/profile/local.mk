@@ -1,4 +1,6 @@
 libpp_a_SOURCES += \
+	pp/profile/breakdown.c \
+	pp/profile/breakdown.h \
 	pp/profile/collect.c \
 	pp/profile/collect.h \
 	pp/profile/columns.c \
@@ -7,6 +9,10 @@ libpp_a_SOURCES += \
 	pp/profile/events.h \
 	pp/profile/folders.c \
 	pp/profile/folders.h \
+	pp/profile/function_filter.c \
+	pp/profile/function_filter.h \
+	pp/profile/keys.c \
+	pp/profile/keys.h \
 	pp/profile/labels.c \
 	pp/profile/labels.h \
 	pp/profile/load.c \

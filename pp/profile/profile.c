@@ -9,6 +9,7 @@ void op_profile_free(struct op_profile *profile)
 	op_slice_free(profile->data);
 	op_vec_free(&profile->timeline);
 	op_vec_free(&profile->folders);
+	op_vec_free(&profile->passed_over);
 	op_strings_free(&profile->strings);
 	free(profile->labels);
 	free(profile->coverage);

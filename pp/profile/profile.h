@@ -41,6 +41,8 @@ struct op_profile {
 	struct op_words folders; /* those that were read */
 	const char *archive;	 /* the one that they lie in, or NULL */
 	bool had_samples;	 /* before any were selected */
+	uint32_t recorded_keys;	 /* of those that were asked for, the ones that some slice has */
+	struct op_words passed_over; /* names of the events that are shown only on request */
 	struct op_strings strings;
 };
 

@@ -79,6 +79,22 @@ static void explain_no_match(const struct op_request *request, const struct op_s
 				  : "");
 }
 
+static struct op_error *require_keys(const struct op_request *request,
+				     const struct op_profile *profile, uint32_t keys)
+{
+	uint32_t missing = keys & ~profile->recorded_keys;
+
+	if (!missing || !profile->had_samples)
+		return NULL;
+
+	struct op_error *err = op_key_not_recorded(op_first_key(missing));
+
+	if (!request->specs.diff)
+		return err;
+	return op_error_wrap(err, "the %s side of the diff",
+			     profile == request->baseline ? "first" : "second");
+}
+
 static struct op_error *refuse_empty(const struct op_request *request, const struct op_spec *spec,
 				     const struct op_profile *profile)
 {
@@ -96,16 +112,67 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 				    "No sample found: %s holds none; if the daemon is running, try "
 				    "opcontrol --dump",
 				    profile->folders.items[0]);
+	OP_TRY(require_keys(request, profile, op_spec_keys(spec)));
+	for (uint32_t keys = op_spec_keys(spec); keys; keys &= keys - 1)
+		op_notify(&request->progress.notifier, OP_WARNING,
+			  "opreport --by=%s lists what %s: can select",
+			  op_key_word(op_first_key(keys)), op_key_word(op_first_key(keys)));
 	explain_no_match(request, spec, profile);
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
+}
+
+static bool names_function(const struct op_words *names, const struct op_function *function)
+{
+	return op_words_have(names, op_function_label(function)) ||
+	       (function->raw_name && op_words_have(names, function->raw_name));
+}
+
+struct side {
+	const struct op_request *request;
+	const struct op_spec *spec;
+};
+
+static bool selects_function(const void *arg, const struct op_function *function)
+{
+	const struct side *side = arg;
+	const struct op_words *globs = &side->spec->values[OP_TAG_FUNCTION];
+
+	if (side->request->lists_select && !op_request_keeps(side->request, function))
+		return false;
+	return !globs->count || op_words_match(globs, op_function_label(function)) ||
+	       (function->raw_name && op_words_match(globs, function->raw_name));
+}
+
+static struct op_error *make_function_filter(struct op_request *request, const struct op_spec *spec,
+					     struct op_function_filter *filter)
+{
+	op_cleanup(op_profile_freep) struct op_profile *whole = NULL;
+	struct op_loading loading = request->loading;
+	struct op_naming naming = request->naming;
+
+	/* Only innermost frames are judged, but those of an old tree's arcs are among them. */
+	if (loading.depth == OP_WITH_STACKS)
+		loading.depth = OP_WITH_LEAVES;
+	naming.lines = false;
+	naming.names_only = true;
+	OP_TRY(op_profile_load(spec, &loading, &request->progress, &whole));
+	OP_TRY(op_profile_name(whole, &naming, &request->progress.notifier));
+	return op_function_filter_init(filter, whole, selects_function,
+				       &(struct side){ request, spec });
 }
 
 static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
 				  struct op_profile **profile)
 {
+	op_cleanup(op_function_filter_free) struct op_function_filter filter = { 0 };
+	struct op_loading loading = request->loading;
 	struct op_profile *loaded;
 
-	OP_TRY(op_profile_load(spec, &request->loading, &request->progress, &loaded));
+	if (spec->values[OP_TAG_FUNCTION].count || request->lists_select) {
+		OP_TRY(make_function_filter(request, spec, &filter));
+		loading.functions = &filter;
+	}
+	OP_TRY(op_profile_load(spec, &loading, &request->progress, &loaded));
 	op_profile_free(*profile);
 	*profile = loaded;
 	return NULL;
@@ -122,7 +189,12 @@ static struct op_error *review_side(struct op_request *request, const struct op_
 		OP_TRY(op_buffer_check(&accounts));
 		fputs(op_buffer_text(&accounts), request->cli.messages);
 	}
-	return profile->data->samples.count ? NULL : refuse_empty(request, spec, profile);
+	op_vec_each(name, &profile->passed_over)
+		op_notify(&request->progress.notifier, OP_NOTICE,
+			  "the profile also has %s; add event:%s to see it", *name, *name);
+	if (!profile->data->samples.count)
+		return refuse_empty(request, spec, profile);
+	return require_keys(request, profile, request->loading.keys);
 }
 
 /* Unsampled time on one side alone would make every function of that side seem to have shrunk. */
@@ -173,12 +245,6 @@ static struct op_error *name_side(struct op_request *request, struct op_profile 
 	if (!err && !request->explains)
 		op_notices_unnamed(profile, notifier);
 	return err;
-}
-
-static bool names_function(const struct op_words *names, const struct op_function *function)
-{
-	return op_words_have(names, op_function_label(function)) ||
-	       (function->raw_name && op_words_have(names, function->raw_name));
 }
 
 static bool has_any(const struct op_profile *profile, const struct op_words *names)

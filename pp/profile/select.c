@@ -3,12 +3,6 @@
 
 #define BIT(tag) (UINT32_C(1) << (tag))
 
-enum verdict {
-	NOT_ASKED,
-	WANTED,
-	UNWANTED
-};
-
 static const enum op_tag image_tags[] = { OP_TAG_IMAGE, OP_TAG_LIB_IMAGE, OP_TAG_IMAGE_EXCLUDE,
 					  OP_TAG_BARE };
 
@@ -52,6 +46,9 @@ struct op_error *op_selector_init(struct op_selector *selector, const struct op_
 {
 	selector->spec = spec;
 	selector->loading = loading;
+	selector->keys = op_spec_keys(spec);
+	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
+		selector->values[key] = &spec->values[op_tag_of(key)];
 	for (size_t i = 0; i < OP_ARRAY_SIZE(image_tags); i++) {
 		struct op_words *patterns = &selector->patterns[image_tags[i]];
 
@@ -66,7 +63,9 @@ struct op_error *op_selector_init(struct op_selector *selector, const struct op_
 static void leave_slice(struct op_selector *selector)
 {
 	free(op_steal(selector->image_tags));
-	free(op_steal(selector->cgroups));
+	free(op_steal(selector->frames));
+	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
+		op_map_free(&selector->verdicts[key]);
 	free(op_steal(selector->labels));
 	op_strings_free(&selector->strings);
 }
@@ -100,24 +99,64 @@ static uint32_t tags_naming(const struct op_selector *selector, struct op_label 
 	return tags;
 }
 
-struct op_error *op_selector_enter(struct op_selector *selector, const struct op_slice *slice)
+/* Whether it is sampled on a running CPU: a timer or a counter, not a wait or a traced exit. */
+static bool is_cpu_event(const struct op_event *event)
 {
-	leave_slice(selector);
-	selector->slice = slice;
-	for (size_t i = 0; i < OP_MIN(slice->events.count, OP_ARRAY_SIZE(selector->events)); i++)
-		selector->events[i] = op_spec_allows_event(selector->spec, &slice->events.items[i]);
-	selector->cgroups = calloc(slice->strings.list.count + 1, sizeof(*selector->cgroups));
-	OP_TRY_ALLOC(selector->cgroups);
-	if (!asks_for_places(selector))
-		return NULL;
+	return event->measure == OP_MEASURE_CPU_TIME ||
+	       (event->measure == OP_MEASURE_OCCURRENCES && event->unit != OP_UNIT_NANOSECONDS);
+}
+
+/* Other events would add columns that scripts do not expect, unless they or their labels are named.
+ */
+static void choose_events(struct op_selector *selector)
+{
+	const struct op_slice *slice = selector->slice;
+	bool has_cpu_event = false;
+	bool asks_for_others = selector->spec->values[OP_TAG_EVENT].count ||
+			       (selector->keys | selector->loading->keys) & OP_BY_LABELS;
+
+	op_vec_each(event, &slice->events)
+		has_cpu_event |= is_cpu_event(event);
+	for (size_t i = 0; i < OP_MIN(slice->events.count, OP_ARRAY_SIZE(selector->events)); i++) {
+		const struct op_event *event = &slice->events.items[i];
+
+		selector->passed_over[i] =
+			has_cpu_event && !asks_for_others && !is_cpu_event(event);
+		selector->events[i] =
+			!selector->passed_over[i] && op_spec_allows_event(selector->spec, event);
+	}
+}
+
+static struct op_error *tag_images(struct op_selector *selector)
+{
+	const struct op_slice *slice = selector->slice;
+	op_autofree struct op_label *classic = NULL;
 
 	OP_TRY(op_labels_build(slice, selector->loading->labels, &selector->strings,
 			       &selector->labels));
+	if (selector->loading->also_classic_labels)
+		OP_TRY(op_labels_build(slice, OP_LABELS_CLASSIC, &selector->strings, &classic));
 	selector->image_tags = calloc(slice->images.count + 1, sizeof(*selector->image_tags));
 	OP_TRY_ALLOC(selector->image_tags);
-	for (size_t i = 0; i < slice->images.count; i++)
+	for (size_t i = 0; i < slice->images.count; i++) {
 		selector->image_tags[i] = tags_naming(selector, selector->labels[i]);
+		if (classic && classic[i].full != selector->labels[i].full)
+			selector->image_tags[i] |= tags_naming(selector, classic[i]);
+	}
 	return NULL;
+}
+
+struct op_error *op_selector_enter(struct op_selector *selector, const struct op_slice *slice)
+{
+	const struct op_loading *loading = selector->loading;
+
+	leave_slice(selector);
+	selector->slice = slice;
+	selector->recorded_keys = op_keys_recorded(slice, selector->keys | loading->keys);
+	choose_events(selector);
+	if (loading->functions)
+		OP_TRY(op_function_filter_apply(loading->functions, slice, &selector->frames));
+	return asks_for_places(selector) ? tag_images(selector) : NULL;
 }
 
 static bool wants_number(const struct op_spec *spec, enum op_tag tag, uint32_t number)
@@ -133,20 +172,52 @@ static bool wants_domain(const struct op_selector *selector, uint32_t domain)
 	       op_spec_allows_domain(selector->spec, &selector->slice->domains.items[domain]);
 }
 
-static bool wants_cgroup(struct op_selector *selector, uint32_t cgroup)
+static bool matches(const struct op_words *globs, enum op_by key, const char *text)
 {
-	const struct op_words *globs = &selector->spec->values[OP_TAG_CGROUP];
+	if (key == OP_BY_PROCESS && op_words_match(globs, op_process_name(text)))
+		return true;
+	if (key == OP_BY_CGROUP && *text == '/' && op_words_match(globs, text + 1))
+		return true;
+	return op_words_match(globs, text);
+}
 
-	if (!globs->count || cgroup == OP_NONE)
-		return !globs->count;
-	if (selector->cgroups[cgroup] == NOT_ASKED) {
-		const char *path = op_slice_text(selector->slice, cgroup);
-		bool wanted = op_words_match(globs, path) ||
-			      (*path == '/' && op_words_match(globs, path + 1));
+static bool wants_text(struct op_selector *selector, enum op_by key, const char *text)
+{
+	const struct op_words *globs = selector->values[key];
 
-		selector->cgroups[cgroup] = wanted ? WANTED : UNWANTED;
+	/* No glob matches what is not known. */
+	if (!text)
+		return op_words_have(globs, OP_UNKNOWN_VALUE);
+
+	/* A verdict is the text itself for yes, and any other pointer for no. */
+	const void *verdict = op_map_get(&selector->verdicts[key], (uintptr_t)text);
+
+	if (!verdict) {
+		verdict = matches(globs, key, text) ? text : (const void *)selector;
+		/* Without the memory it is just worked out again. */
+		if (!op_map_put(&selector->verdicts[key], (uintptr_t)text, (void *)verdict))
+			op_map_free(&selector->verdicts[key]);
 	}
-	return selector->cgroups[cgroup] == WANTED;
+	return verdict == text;
+}
+
+static bool wants_keys(struct op_selector *selector, const struct op_sample_key *sample)
+{
+	uint32_t texts = selector->keys & ~(OP_BY(PID) | OP_BY(FUNCTION));
+
+	for (; texts; texts &= texts - 1) {
+		enum op_by key = op_first_key(texts);
+		bool is_recorded = selector->recorded_keys & op_key_bit(key);
+
+		if (!wants_text(selector, key,
+				is_recorded ? op_key_text(selector->slice, sample, key) : NULL))
+			return false;
+	}
+	if (selector->values[OP_BY_CGROUP]->count &&
+	    !wants_text(selector, OP_BY_CGROUP, op_key_text(selector->slice, sample, OP_BY_CGROUP)))
+		return false;
+	return !(selector->keys & OP_BY(PID)) ||
+	       wants_number(selector->spec, OP_TAG_PID, op_key_number(sample, OP_BY_PID));
 }
 
 bool op_selector_wants_context(struct op_selector *selector, const struct op_sample *sample)
@@ -158,7 +229,7 @@ bool op_selector_wants_context(struct op_selector *selector, const struct op_sam
 		return false;
 	return selector->events[key->event] && wants_number(spec, OP_TAG_CPU, key->cpu) &&
 	       wants_number(spec, OP_TAG_TGID, key->tgid) &&
-	       wants_number(spec, OP_TAG_TID, key->tid) && wants_cgroup(selector, key->cgroup) &&
+	       wants_number(spec, OP_TAG_TID, key->tid) && wants_keys(selector, key) &&
 	       (wants_domain(selector, key->domain) ||
 		(selector->loading->with_service && wants_domain(selector, key->serves)));
 }
@@ -170,6 +241,8 @@ static bool passes(const struct op_selector *selector, enum op_tag tag, uint32_t
 
 bool op_selector_wants_place(const struct op_selector *selector, const struct op_sample *sample)
 {
+	if (selector->frames && !selector->frames[op_sample_frame(selector->slice, sample)])
+		return false;
 	if (!selector->image_tags)
 		return true;
 

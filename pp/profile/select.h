@@ -2,6 +2,7 @@
 /* Decides which samples of a slice a specification selects. */
 #pragma once
 
+#include "libutil/map.h"
 #include "pp/profile/loading.h"
 #include "pp/profile/profile.h"
 #include "pp/profile/spec.h"
@@ -11,13 +12,19 @@ struct op_selector {
 	const struct op_loading *loading;
 	/* The values of the tags that name images, with relative ones as full paths too. */
 	struct op_words patterns[OP_NR_TAGS];
+	uint32_t keys;				   /* op_spec_keys() */
+	const struct op_words *values[OP_NR_KEYS]; /* of each key's tag */
 	struct op_arena arena;
 
 	/* What the tags say of the tables of the slice at hand. */
 	const struct op_slice *slice;
 	bool events[UINT8_MAX + 1];
-	uint32_t *image_tags; /* by image: bit N is set if the values of tag N name it */
-	uint8_t *cgroups;     /* by string, once it has been asked */
+	bool passed_over[UINT8_MAX + 1]; /* by event: it would be shown only if it were named */
+	uint32_t recorded_keys;		 /* of those that are selected or grouped by */
+	bool *frames; /* by frame, whether its function is wanted; NULL if all are */
+	struct op_map
+		verdicts[OP_NR_KEYS]; /* on the texts that have been asked, by their address */
+	uint32_t *image_tags;	      /* by image: bit N is set if the values of tag N name it */
 	struct op_label *labels;
 	struct op_strings strings;
 };
@@ -32,7 +39,7 @@ void op_selector_free(struct op_selector *selector);
 op_must_check struct op_error *op_selector_enter(struct op_selector *selector,
 						 const struct op_slice *slice);
 
-/* By all but where it was taken: the event, domain, cgroup, CPU and thread. */
+/* By all but where it was taken: the event, domain, task, CPU, mode and labels. */
 bool op_selector_wants_context(struct op_selector *selector, const struct op_sample *sample);
-/* By its image and its application. */
+/* By its function, its image and its application. */
 bool op_selector_wants_place(const struct op_selector *selector, const struct op_sample *sample);

@@ -20,6 +20,14 @@ static const struct op_keyword tags[] = {
 	{ "domain", OP_TAG_DOMAIN },
 	{ "cgroup", OP_TAG_CGROUP },
 	{ "time", OP_TAG_TIME },
+	{ "process", OP_TAG_PROCESS },
+	{ "pid", OP_TAG_PID },
+	{ "thread", OP_TAG_THREAD },
+	{ "mode", OP_TAG_MODE },
+	{ "function", OP_TAG_FUNCTION },
+	{ "reason", OP_TAG_REASON },
+	{ "behind", OP_TAG_BEHIND },
+	{ "state", OP_TAG_STATE },
 	{ NULL, 0 },
 };
 
@@ -39,10 +47,23 @@ static bool parse_number(const char *text, uint64_t *ret)
 static bool takes_numbers(enum op_tag tag)
 {
 	return tag == OP_TAG_COUNT || tag == OP_TAG_UNIT_MASK || tag == OP_TAG_CPU ||
-	       tag == OP_TAG_TGID || tag == OP_TAG_TID;
+	       tag == OP_TAG_TGID || tag == OP_TAG_PID || tag == OP_TAG_TID;
 }
 
-static struct op_error *check_values(const struct op_words *values, size_t first, enum op_tag tag,
+/* Replaces @value with the spelling that reports use. */
+static struct op_error *check_mode(const char **value)
+{
+	static const struct op_keyword modes[] = {
+		{ "user", 0 }, { "kernel", 1 }, { "xen", 2 }, { OP_UNKNOWN_VALUE, 3 }, { NULL, 0 },
+	};
+	uint32_t at = 0;
+
+	OP_TRY(op_keyword_find(modes, "mode", *value, &at));
+	*value = modes[at].word;
+	return NULL;
+}
+
+static struct op_error *check_values(struct op_words *values, size_t first, enum op_tag tag,
 				     const char *word)
 {
 	uint64_t number;
@@ -53,6 +74,8 @@ static struct op_error *check_values(const struct op_words *values, size_t first
 	if (tag == OP_TAG_ARCHIVE && values->count > 1)
 		return op_error_new(OP_ERR_USAGE, "only one archive can be read at a time; to "
 						  "compare two, write { archive:A } { archive:B }");
+	for (size_t i = first; tag == OP_TAG_MODE && i < values->count; i++)
+		OP_TRY(check_mode(&values->items[i]));
 	for (size_t i = first; takes_numbers(tag) && i < values->count; i++)
 		if (strcasecmp(values->items[i], "all") != 0 &&
 		    !parse_number(values->items[i], &number))
@@ -93,6 +116,9 @@ static struct op_error *add_word(struct op_spec *spec, const char *word)
 		OP_TRY_ALLOC(op_words_add(values, op_arena_strdup(&spec->arena, list)));
 	else
 		OP_TRY(op_words_split(values, &spec->arena, list));
+	/* "f(int, int)" is one name as well as two. */
+	if (tag == OP_TAG_FUNCTION && values->count > first + 1)
+		OP_TRY_ALLOC(op_words_add(values, op_arena_strdup(&spec->arena, list)));
 	return check_values(values, first, tag, word);
 }
 
@@ -223,6 +249,25 @@ void op_specs_free(struct op_specs *specs)
 {
 	free_spec(&specs->current);
 	free_spec(&specs->baseline);
+}
+
+enum op_tag op_tag_of(enum op_by key)
+{
+	const struct op_keyword *tag = tags;
+
+	while (strcmp(tag->word, op_key_word(key)) != 0)
+		tag++;
+	return tag->value;
+}
+
+uint32_t op_spec_keys(const struct op_spec *spec)
+{
+	uint32_t keys = 0;
+
+	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
+		if (spec->values[op_tag_of(key)].count)
+			keys |= op_key_bit(key);
+	return keys & ~(OP_BY(IMAGE) | OP_BY(DOMAIN) | OP_BY(CPU) | OP_BY(TID) | OP_BY(CGROUP));
 }
 
 bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number)

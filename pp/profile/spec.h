@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libop/store/reader.h"
+#include "pp/profile/keys.h"
 #include "pp/profile/words.h"
 
 enum op_tag {
@@ -22,6 +23,14 @@ enum op_tag {
 	OP_TAG_DOMAIN,
 	OP_TAG_CGROUP,
 	OP_TAG_TIME,
+	OP_TAG_PROCESS,
+	OP_TAG_PID,
+	OP_TAG_THREAD,
+	OP_TAG_MODE,
+	OP_TAG_FUNCTION,
+	OP_TAG_REASON,
+	OP_TAG_BEHIND,
+	OP_TAG_STATE,
 	OP_NR_TAGS
 };
 
@@ -43,6 +52,15 @@ struct op_specs {
 op_must_check struct op_error *op_specs_parse(struct op_specs *specs, const char *const *words,
 					      size_t count, uint64_t now_ns);
 void op_specs_free(struct op_specs *specs);
+
+/* The tag that has the name of @key. */
+enum op_tag op_tag_of(enum op_by key);
+
+/*
+ * The keys by whose values @spec selects. The tags for images, domains, CPUs, tids and cgroups have
+ * rules of their own, and are not among them.
+ */
+uint32_t op_spec_keys(const struct op_spec *spec);
 
 /* Whether @tag was left out, is "all", or lists @number. */
 bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number);

@@ -1,8 +1,13 @@
 libpp_a_SOURCES += \
 	pp/report/amounts.c \
 	pp/report/amounts.h \
+	pp/report/by.c \
+	pp/report/by_table.c \
+	pp/report/by_table.h \
 	pp/report/cells.c \
 	pp/report/cells.h \
+	pp/report/csv.c \
+	pp/report/csv.h \
 	pp/report/domains.c \
 	pp/report/explain.c \
 	pp/report/explain.h \

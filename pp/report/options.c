@@ -7,6 +7,7 @@ enum option {
 	CALLGRAPH,
 	DOMAINS,
 	EXPLAIN,
+	BY,
 	DEBUG_INFO,
 	SHOW_ADDRESS,
 	ACCUMULATED,
@@ -32,11 +33,18 @@ enum option {
 #define PER_SYMBOL \
 	(BIT(DEBUG_INFO) | BIT(SHOW_ADDRESS) | BIT(ACCUMULATED) | BIT(INLINE) | SYMBOL_LISTS)
 #define BY_SYMBOL (BIT(SYMBOLS) | BIT(DETAILS) | BIT(CALLGRAPH))
-#define TEXT_ONLY (BIT(DOMAINS) | BIT(EXPLAIN) | BIT(ACCUMULATED) | BIT(GLOBAL_PERCENT))
+#define TEXT_ONLY (BIT(BY) | BIT(DOMAINS) | BIT(EXPLAIN) | BIT(ACCUMULATED) | BIT(GLOBAL_PERCENT))
 #define ROW_CHOICE (BIT(OP_OPTION_THRESHOLD) | BIT(SORT) | BIT(REVERSE_SORT))
 #define NOT_EXPORTED (TEXT_ONLY | ROW_CHOICE | SYMBOL_LISTS | BIT(DETAILS) | BIT(SHOW_ADDRESS))
+#define NOT_WITH_KEYS                                                                    \
+	(BY_SYMBOL | BIT(DOMAINS) | BIT(EXPLAIN) | BIT(DEBUG_INFO) | BIT(SHOW_ADDRESS) | \
+	 BIT(ACCUMULATED) | BIT(SORT) | BIT(GLOBAL_PERCENT))
 
 static const struct poptOption table[] = {
+	{ "by", 0, POPT_ARG_STRING, NULL, BY,
+	  "a row for each combination of domain, process, pid, thread, tid, cpu, cgroup, mode, "
+	  "image, function, reason, behind or state",
+	  "KEYS" },
 	{ "symbols", 'l', POPT_ARG_NONE, NULL, SYMBOLS, "a row for each symbol", NULL },
 	{ "details", 'd', POPT_ARG_NONE, NULL, DETAILS, "and for each sampled address", NULL },
 	{ "callgraph", 'c', POPT_ARG_NONE, NULL, CALLGRAPH, "each symbol's callers and callees",
@@ -44,8 +52,8 @@ static const struct poptOption table[] = {
 	{ "domains", 0, POPT_ARG_NONE, NULL, DOMAINS, "a row for each Xen domain", NULL },
 	{ "explain", 0, POPT_ARG_NONE, NULL, EXPLAIN, "why samples have no symbol, and what to do",
 	  NULL },
-	{ "format", 0, POPT_ARG_STRING, NULL, FORMAT, "text, xml, folded, json, pprof or html",
-	  "FORMAT" },
+	{ "format", 0, POPT_ARG_STRING, NULL, FORMAT,
+	  "text, csv (with --by), xml, folded, json, pprof or html", "FORMAT" },
 	{ "xml", 'X', POPT_ARG_NONE, NULL, XML, "the same as --format=xml", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, NULL, OUTPUT_FILE, "write to FILE", "FILE" },
 	{ "debug-info", 'g', POPT_ARG_NONE, NULL, DEBUG_INFO, "add source files and lines", NULL },
@@ -76,6 +84,8 @@ static const struct {
 } outputs[OP_NR_OUTPUTS] = {
 	[OP_OUTPUT_DOMAINS] = { "--domains", BY_SYMBOL | PER_SYMBOL | BIT(EXPLAIN) | BIT(SORT) },
 	[OP_OUTPUT_EXPLAIN] = { "--explain", ROW_CHOICE | SYMBOL_LISTS },
+	[OP_OUTPUT_BY] = { "--by", NOT_WITH_KEYS },
+	[OP_OUTPUT_CSV] = { "--by", NOT_WITH_KEYS },
 	[OP_OUTPUT_XML] = { "--xml", TEXT_ONLY },
 	[OP_OUTPUT_FOLDED] = { "--format=folded", NOT_EXPORTED, true },
 	[OP_OUTPUT_JSON] = { "--format=json", NOT_EXPORTED, true },
@@ -119,16 +129,20 @@ static struct op_error *take_sort(struct op_report_options *options, const char 
 static struct op_error *take_format(struct op_report_options *options, const char *word)
 {
 	static const struct op_keyword formats[] = {
-		{ "text", OP_OUTPUT_IMAGES },
-		{ "xml", OP_OUTPUT_XML },
-		{ "folded", OP_OUTPUT_FOLDED },
-		{ "json", OP_OUTPUT_JSON },
-		{ "pprof", OP_OUTPUT_PPROF },
-		{ "html", OP_OUTPUT_HTML },
-		{ NULL, 0 },
+		{ "text", OP_OUTPUT_IMAGES }, { "csv", OP_OUTPUT_CSV },
+		{ "xml", OP_OUTPUT_XML },     { "folded", OP_OUTPUT_FOLDED },
+		{ "json", OP_OUTPUT_JSON },   { "pprof", OP_OUTPUT_PPROF },
+		{ "html", OP_OUTPUT_HTML },   { NULL, 0 },
 	};
 
 	return op_keyword_find(formats, "format", word, &options->format);
+}
+
+static struct op_error *take_keys(struct op_keys *keys, const char *list)
+{
+	struct op_error *err = op_keys_add(keys, list);
+
+	return err ? op_error_wrap(err, "--by") : NULL;
 }
 
 static struct op_error *take_option(void *arg, int val, const char *value)
@@ -137,6 +151,8 @@ static struct op_error *take_option(void *arg, int val, const char *value)
 
 	options->given |= BIT(val);
 	switch (val) {
+	case BY:
+		return take_keys(&options->report.by, value);
 	case SORT:
 		return take_sort(options, value);
 	case XML:
@@ -179,12 +195,36 @@ static struct op_error *refuse(uint64_t bits, const char *other)
 			    name_among(table, bits), other);
 }
 
+static struct op_error *check_keys(const struct op_report_options *options)
+{
+	uint32_t keys = options->report.by.set, merge = options->request.loading.merge;
+	uint32_t merged = (merge & OP_MERGE_CPU ? OP_BY(CPU) : 0) |
+			  (merge & OP_MERGE_TID ? OP_BY(TID) : 0) |
+			  (merge & OP_MERGE_TGID ? OP_BY(PID) | OP_BY(TID) : 0);
+
+	if (keys & merged)
+		return op_error_new(
+			OP_ERR_USAGE,
+			"--merge adds up what --by=%s keeps apart; leave one of them out",
+			op_key_word(op_first_key(keys & merged)));
+	if (options->given & BIT(INLINE) && !(keys & OP_BY(FUNCTION)))
+		return op_error_new(OP_ERR_USAGE,
+				    "--inline is about symbols; add function to --by");
+	return NULL;
+}
+
 static struct op_error *check(const struct op_report_options *options)
 {
 	const struct op_request *request = &options->request;
 	uint64_t given = options->given;
 
+	if (options->output == OP_OUTPUT_CSV && !(given & BIT(BY)))
+		return op_error_new(OP_ERR_USAGE,
+				    "--format=csv needs --by to name its columns; "
+				    "--by=process,image,function is the nearest to --symbols");
 	OP_TRY(refuse(given & outputs[options->output].refuses, outputs[options->output].name));
+	if (given & BIT(BY))
+		OP_TRY(check_keys(options));
 	if (given & BIT(CALLGRAPH))
 		OP_TRY(refuse(given & BIT(DETAILS), "--callgraph"));
 	if (request->loading.grouping.by_image)
@@ -208,6 +248,8 @@ static enum op_output choose_output(const struct op_report_options *options)
 {
 	if (options->format != OP_OUTPUT_IMAGES)
 		return options->format;
+	if (options->given & BIT(BY))
+		return OP_OUTPUT_BY;
 	if (options->given & BIT(DOMAINS))
 		return OP_OUTPUT_DOMAINS;
 	if (options->given & BIT(EXPLAIN))
@@ -221,7 +263,28 @@ static bool needs_addresses(const struct op_report_options *options)
 
 	if (options->output == OP_OUTPUT_SYMBOLS)
 		return report->show_address || sorts_by(report, OP_SORT_ADDRESS);
-	return options->output != OP_OUTPUT_FOLDED && options->output != OP_OUTPUT_HTML;
+	return !report->by.count && options->output != OP_OUTPUT_FOLDED &&
+	       options->output != OP_OUTPUT_HTML;
+}
+
+bool op_report_needs_names(const struct op_report_options *options)
+{
+	if (options->report.by.count)
+		return options->report.by.set & OP_BY(FUNCTION);
+	return options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS;
+}
+
+static void ask_for_keys(struct op_report_options *options)
+{
+	struct op_request *request = &options->request;
+
+	request->loading.keys = options->report.by.set;
+	request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
+	request->lists_select = options->given & SYMBOL_LISTS;
+	if (!request->labels_given) {
+		request->loading.labels = OP_LABELS_NAME;
+		request->loading.also_classic_labels = true;
+	}
 }
 
 static void apply(struct op_report_options *options)
@@ -240,12 +303,15 @@ static void apply(struct op_report_options *options)
 	report->long_names = given & BIT(LONG_FILENAMES);
 	report->no_header = given & BIT(NO_HEADER);
 	report->reverse = given & BIT(REVERSE_SORT);
+	report->csv = options->output == OP_OUTPUT_CSV;
 
 	request->allow_diff = true;
 	request->explains = options->output == OP_OUTPUT_EXPLAIN;
 	request->naming.lines = report->debug_info || sorts_by(report, OP_SORT_DEBUG);
 	request->naming.names_only = !needs_addresses(options);
 	request->naming.inlines = given & BIT(INLINE);
+	if (given & BIT(BY))
+		ask_for_keys(options);
 	if (options->output == OP_OUTPUT_DOMAINS) {
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;

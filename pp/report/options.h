@@ -9,6 +9,8 @@ enum op_output {
 	OP_OUTPUT_SYMBOLS,
 	OP_OUTPUT_DOMAINS,
 	OP_OUTPUT_EXPLAIN,
+	OP_OUTPUT_BY,
+	OP_OUTPUT_CSV,
 	OP_OUTPUT_XML,
 	OP_OUTPUT_FOLDED,
 	OP_OUTPUT_JSON,
@@ -28,6 +30,9 @@ struct op_report_options {
 };
 
 extern const struct op_command op_report_command;
+
+/* Whether the output shows functions, so that the profile has to be named. */
+bool op_report_needs_names(const struct op_report_options *options);
 
 /*
  * Call op_request_init() first, with op_report_command. Refuses options that do not fit the

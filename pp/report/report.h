@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The reports that opreport writes in OProfile's layouts. */
+/* The reports that opreport writes as tables, most of them in OProfile's layouts. */
 #pragma once
 
 #include "libutil/file.h"
@@ -26,12 +26,16 @@ struct op_report {
 	enum op_sort_key sort[OP_NR_SORT_KEYS];
 	size_t nr_sort_keys;
 	bool reverse;
+
+	struct op_keys by;
+	bool csv;
 };
 
 /* Each writes nothing if it refuses the profile. The caller checks @out for write errors. */
 op_must_check struct op_error *op_report_images(const struct op_report *report, FILE *out);
 op_must_check struct op_error *op_report_symbols(const struct op_report *report, FILE *out);
 op_must_check struct op_error *op_report_domains(const struct op_report *report, FILE *out);
+op_must_check struct op_error *op_report_by(const struct op_report *report, FILE *out);
 op_must_check struct op_error *op_report_xml(const struct op_report *report, FILE *out);
 
 static inline const char *op_report_label(const struct op_report *report, struct op_label label)

@@ -17,6 +17,9 @@ static struct op_error *write_output(const struct op_report_options *options, FI
 		return op_report_symbols(&options->report, out);
 	case OP_OUTPUT_DOMAINS:
 		return op_report_domains(&options->report, out);
+	case OP_OUTPUT_BY:
+	case OP_OUTPUT_CSV:
+		return op_report_by(&options->report, out);
 	case OP_OUTPUT_EXPLAIN:
 		return op_report_explain(request->profile, out);
 	case OP_OUTPUT_XML:
@@ -67,6 +70,15 @@ static struct op_error *write_file(const struct op_report_options *options)
 	return err;
 }
 
+/* Whether the rows are images or functions. A domain's total is Xen's, which no chance moves. */
+static bool ranks_code(const struct op_report_options *options)
+{
+	uint32_t keys = options->report.by.set;
+
+	return keys ? keys & (OP_BY(IMAGE) | OP_BY(FUNCTION))
+		    : options->output != OP_OUTPUT_DOMAINS;
+}
+
 static struct op_error *run(struct op_report_options *options, int argc, char **argv)
 {
 	struct op_request *request = &options->request;
@@ -79,10 +91,9 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 				    "pprof's format is binary; add -o FILE or a pipe");
 
 	OP_TRY(op_request_load(request));
-	if (options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS)
+	if (op_report_needs_names(options))
 		OP_TRY(op_request_name(request));
-	/* A domain's total is Xen's account, which no chance moves. */
-	if (options->output != OP_OUTPUT_DOMAINS)
+	if (ranks_code(options))
 		OP_TRY(op_looks_warn_of_order(request->profile, &request->progress.notifier));
 	if (request->loading.depth == OP_WITH_ARCS && !op_profile_has_stacks(request->profile))
 		op_notify(&request->progress.notifier, OP_WARNING,

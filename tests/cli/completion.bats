@@ -30,6 +30,16 @@ offers() {
 	[[ $(offers opreport --session-d) == --session-dir= ]]
 }
 
+@test "the keys of --by complete, one after the other" {
+	# Bash ends a word at the equals sign, but not at a comma.
+	keys() { COMP_LINE="opreport $1" COMP_POINT=$((9 + ${#1})) offers opreport "$2" | xargs; }
+
+	[[ $(keys --by=p p) == 'process pid' ]]
+	[[ $(keys '--by process,th' process,th) == process,thread ]]
+	[[ $(keys --by= '') == 'domain process '*' behind state' ]]
+	[[ $(keys '--by=pid --sym' --sym) == --symbols ]]
+}
+
 @test "other words are left to file name completion" {
 	[[ -z $(offers operf ./my) ]]
 }

@@ -17,6 +17,7 @@ static void check(const struct op_spec *spec)
 		op_vec_each(value, &spec->values[tag])
 			FUZZ_CHECK(**value);
 	FUZZ_CHECK(op_spec_allows_domain(spec, &domain) || spec->values[OP_TAG_DOMAIN].count);
+	FUZZ_CHECK(!(op_spec_keys(spec) & OP_BY(MODE)) == !spec->values[OP_TAG_MODE].count);
 	op_spec_allows_event(spec, &event);
 }
 

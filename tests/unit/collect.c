@@ -120,6 +120,10 @@ static void what_no_report_shows_is_merged_away(void **state)
 	(void)state;
 	assert_int_equal(samples_left_of_four(0, &(struct op_loading){ 0 }), 1);
 	assert_int_equal(samples_left_of_four(OP_SEPARATE_THREAD, &(struct op_loading){ 0 }), 2);
+	assert_int_equal(samples_left_of_four(0, &(struct op_loading){ .keys = OP_BY(THREAD) }), 2);
+	assert_int_equal(
+		samples_left_of_four(0, &(struct op_loading){ .keys = OP_BY(PID) | OP_BY(REASON) }),
+		4);
 }
 
 int main(void)

@@ -1,10 +1,12 @@
 UNIT_TESTS += \
+	tests/unit/breakdown \
 	tests/unit/collect \
 	tests/unit/percent \
 	tests/unit/profile-spec \
 	tests/unit/progress \
 	tests/unit/stale \
 	tests/unit/times
+tests_unit_breakdown_LDADD = $(LINK_PP) $(CMOCKA_LIBS)
 tests_unit_collect_LDADD = $(LINK_PP) $(CMOCKA_LIBS)
 tests_unit_progress_LDADD = $(LINK_PP) $(CMOCKA_LIBS)
 tests_unit_percent_LDADD = $(LINK_PP) $(CMOCKA_LIBS)
