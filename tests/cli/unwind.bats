@@ -27,7 +27,9 @@ record_callers() {
 @test "stacks reach main through PLT stubs that have no unwind table" {
 	record_callers libc -Wl,--no-ld-generated-unwind-info
 	assert_share 99 ';main;in_libc'
-	(($(count_stacks ';compare;strcmp@plt$') == $(count_stacks ';strcmp@plt$')))
+	# Some 80 samples land in the stub.
+	in_stub=$(count_stacks ';strcmp@plt$')
+	((in_stub > 0 && $(count_stacks ';compare;strcmp@plt$') == in_stub))
 }
 
 @test "stacks reach main in a 32-bit program" {
