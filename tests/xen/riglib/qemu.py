@@ -29,6 +29,9 @@ LINUX_OPTIONS = (
     "quiet mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check"
     " pci=noearly pci=lastbus=0 i8042.nokbd i8042.noaux"
 )
+# QEMU translates a library anew for each address that it is loaded at, so random addresses double
+# the cost of starting a process.
+_DOM0_OPTIONS = f"console=hvc0 panic=-1 norandmaps {LINUX_OPTIONS}"
 # A PVH dom0 needs an IOMMU, and hangs on a virtio device that bypasses it.
 _IOMMU = [
     ("-machine", "q35"),
@@ -88,7 +91,9 @@ def launch(model: Model, initrd: Path) -> None:
             stdout=log,
             stderr=log,
             pass_fds=[alive.fileno()],
-            start_new_session=True,
+            # Not a new session: Linux may share the CPUs evenly among sessions, and then our work
+            # at idle priority would not give way to QEMU.
+            process_group=0,
         )
 
 
@@ -116,7 +121,7 @@ def _boot_options(model: Model, initrd: Path) -> list[tuple[str, str]]:
         ("-m", "3400"),
         ("-kernel", "xen"),
         ("-append", f"console=com1 {dom0} nmi=ignore {XEN_OPTIONS}"),
-        ("-initrd", f"vmlinux console=hvc0 panic=-1 {LINUX_OPTIONS},{initrd.name}"),
+        ("-initrd", f"vmlinux {_DOM0_OPTIONS},{initrd.name}"),
     ]
 
 
