@@ -79,6 +79,13 @@ static void explain_no_match(const struct op_request *request, const struct op_s
 				  : "");
 }
 
+static void warn_of_included(const struct op_request *request)
+{
+	op_notify(&request->progress.notifier, OP_WARNING,
+		  "--include-symbols names no symbol that has samples; give whole "
+		  "names, as opreport -l shows them");
+}
+
 static struct op_error *require_keys(const struct op_request *request,
 				     const struct op_profile *profile, uint32_t keys)
 {
@@ -117,6 +124,8 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 		op_notify(&request->progress.notifier, OP_WARNING,
 			  "opreport --by=%s lists what %s: can select",
 			  op_key_word(op_first_key(keys)), op_key_word(op_first_key(keys)));
+	if (request->lists_select && request->include_symbols.count)
+		warn_of_included(request);
 	explain_no_match(request, spec, profile);
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
 }
@@ -265,9 +274,7 @@ struct op_error *op_request_name(struct op_request *request)
 	/* Not for each name: a comma may part two of them, or lie within one. */
 	if (wanted->count && !has_any(request->profile, wanted) &&
 	    !(request->baseline && has_any(request->baseline, wanted)))
-		op_notify(&request->progress.notifier, OP_WARNING,
-			  "--include-symbols names no symbol that has samples; give whole "
-			  "names, as opreport -l shows them");
+		warn_of_included(request);
 	return NULL;
 }
 
