@@ -333,7 +333,8 @@ struct op_error *op_breakdown_build(struct op_breakdown *breakdown,
 							    .query = query,
 							    .boots = op_slice_new() };
 
-	OP_TRY_ALLOC(builder.boots);
+	OP_TRY_ALLOC(builder.boots && op_vec_reserve(&builder.boot_names, 1) &&
+		     builder.boot_names.items);
 	breakdown->event = &query->profile->data->events.items[query->event];
 	breakdown->diff = query->baseline;
 	breakdown->old_scale = 1;
