@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/store/chunk.h"
 
+#include <inttypes.h>
 #include <xxhash.h>
 #include <zstd.h>
 
@@ -77,15 +78,20 @@ bool op_chunk_parse(const void *bytes, size_t size, uint64_t offset, struct op_c
 	return true;
 }
 
+struct op_error *op_format_unsupported(uint64_t version)
+{
+	return op_error_new(OP_ERR_UNSUPPORTED,
+			    "it has format version %" PRIu64 ", and this release reads up to %u; "
+			    "upgrade domprof",
+			    version, OP_FORMAT_VERSION);
+}
+
 struct op_error *op_chunk_check(const struct op_chunk *chunk)
 {
 	size_t size = OP_MAX(chunk->size, chunk->packed_size);
 
-	if (chunk->version != OP_FORMAT_VERSION)
-		return op_error_new(OP_ERR_UNSUPPORTED,
-				    "it has format version %u, and this release reads up to %u; "
-				    "upgrade domprof",
-				    chunk->version, OP_FORMAT_VERSION);
+	if (!chunk->version || chunk->version > OP_FORMAT_VERSION)
+		return op_format_unsupported(chunk->version);
 	return size > OP_MAX_CHUNK_SIZE ? too_large(size) : NULL;
 }
 

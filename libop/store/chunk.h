@@ -4,7 +4,7 @@
 
 #include "libutil/buffer.h"
 
-#define OP_FORMAT_VERSION 1
+#define OP_FORMAT_VERSION 2 /* the one that is written; all earlier ones are read */
 #define OP_CHUNK_HEADER_SIZE 56
 #define OP_MAX_CHUNK_SIZE (64u << 20) /* packed or not */
 
@@ -31,6 +31,9 @@ op_must_check struct op_error *op_chunk_pack(const struct op_chunk *about, const
 
 /* Whether @size bytes, found at @offset, begin with an intact header. */
 bool op_chunk_parse(const void *bytes, size_t size, uint64_t offset, struct op_chunk *ret);
+
+/* The error for a format version that this release does not read. */
+struct op_error *op_format_unsupported(uint64_t version);
 
 /* Whether we can take the chunk's version and sizes. Ask before reading its payload. */
 op_must_check struct op_error *op_chunk_check(const struct op_chunk *chunk);

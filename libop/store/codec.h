@@ -5,12 +5,31 @@
 #include "libop/store/slice.h"
 #include "libutil/buffer.h"
 
-/* Appends to @out. */
+/*
+ * Appends to @out, in the latest format. A time from outside the slice counts in the slice's
+ * nearest second, and a sample with no time in the second of the slice's midpoint.
+ */
 op_must_check struct op_error *op_slice_encode(const struct op_slice *slice, struct op_buffer *out);
 
+/* How much to decode. Each costs more than the one before, and includes it. */
+enum op_slice_detail {
+	OP_DETAIL_TOTALS,  /* samples have no pid and no thread, unless threads were separated */
+	OP_DETAIL_THREADS, /* whole samples */
+	OP_DETAIL_SECONDS, /* and ticks that add up to them, if the format has seconds */
+};
+
 /*
- * In the result every position is in range, every sample has a stack and a domain, and no stack is
- * deeper than OP_MAX_STACK_DEPTH. It is for reading: to add to it, merge it into a new slice.
+ * Takes either format. In the result every position is in range, every sample has a stack and a
+ * domain, and no stack is deeper than OP_MAX_STACK_DEPTH. It is for reading: to add to it, merge it
+ * into a new slice.
  */
-op_must_check struct op_error *op_slice_decode(const void *bytes, size_t size,
-					       struct op_slice **ret);
+op_must_check struct op_error *op_slice_decode_detail(const void *bytes, size_t size,
+						      enum op_slice_detail detail,
+						      struct op_slice **ret);
+
+/* With whole samples, and no ticks. */
+op_must_check static inline struct op_error *op_slice_decode(const void *bytes, size_t size,
+							     struct op_slice **ret)
+{
+	return op_slice_decode_detail(bytes, size, OP_DETAIL_THREADS, ret);
+}

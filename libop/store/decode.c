@@ -1,107 +1,90 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/store/codec.h"
 
-#include "libop/store/sections.h"
-#include "libutil/cursor.h"
+#include "libop/store/chunk.h"
+#include "libop/store/decode_samples.h"
+#include "libop/store/terms.h"
 
 #define MAX_DOMAINS 32768
-#define MAX_IMAGES (1 << 19)
-#define MAX_ROWS (1 << 22) /* of any other table */
+#define MAX_TERMS 256 /* in each table of them */
 
-struct decoder {
-	struct op_slice *slice;
-	struct op_cursor in; /* the current section */
-	OP_VEC(uint32_t) strings;
-	struct op_error *error; /* a better reason than "malformed" for the cursor's failure */
-};
-
-static void fail(struct decoder *decoder, struct op_error *err)
-{
-	if (decoder->in.failed)
-		op_error_free(err);
-	else
-		decoder->error = err;
-	op_cursor_fail(&decoder->in);
-}
-
-static uint64_t get(struct decoder *decoder)
-{
-	return op_cursor_varint(&decoder->in);
-}
-
-static uint64_t below(struct decoder *decoder, uint64_t value, uint64_t limit)
-{
-	if (value < limit)
-		return value;
-	op_cursor_fail(&decoder->in);
-	return 0;
-}
-
-static uint64_t get_below(struct decoder *decoder, uint64_t limit)
-{
-	return below(decoder, get(decoder), limit);
-}
-
-static uint32_t get_u32(struct decoder *decoder)
+static uint32_t get_u32(struct op_decoder *decoder)
 {
 	return get_below(decoder, UINT64_C(1) << 32);
 }
 
-/* Below @limit, or OP_NONE. */
-static uint32_t get_optional(struct decoder *decoder, uint64_t limit)
+static uint32_t added(struct op_decoder *decoder, uint32_t id)
 {
-	return get_below(decoder, limit + 1) - 1;
+	if (id == OP_NONE)
+		op_decoder_fail(decoder, op_error_no_memory());
+	return id;
 }
 
-static uint32_t get_string(struct decoder *decoder)
+static uint32_t get_string(struct op_decoder *decoder)
 {
 	const char *text = op_cursor_string(&decoder->in);
 
 	if (strlen(text) > OP_MAX_STRING_SIZE)
-		fail(decoder,
-		     op_error_new(OP_ERR_LIMIT, "a name is longer than the limit of %d bytes",
-				  OP_MAX_STRING_SIZE));
-
-	uint32_t id = op_slice_string(decoder->slice, text);
-
-	if (id == OP_NONE)
-		fail(decoder, op_error_no_memory());
-	return id;
+		op_decoder_fail(decoder, op_error_new(OP_ERR_LIMIT,
+						      "a name is longer than the limit of %d bytes",
+						      OP_MAX_STRING_SIZE));
+	return added(decoder, op_slice_string(decoder->slice, text));
 }
 
-static const char *get_text(struct decoder *decoder)
+static const char *get_text(struct op_decoder *decoder)
 {
 	return op_slice_text(decoder->slice, get_string(decoder));
 }
 
-/*
- * Reads a table's length and allocates it. Every field takes at least a byte, so a length that the
- * section cannot hold is refused before any memory is spent on it.
- */
-static void *get_table(struct decoder *decoder, size_t row_size, size_t nr_fields, size_t limit,
-		       size_t *ret_count)
+static struct op_term get_term(struct op_decoder *decoder, uint32_t nr_classes)
 {
-	uint64_t count = get(decoder);
+	struct op_term term = { .name = get_text(decoder) };
 
-	if (count > limit)
-		fail(decoder, op_error_new(OP_ERR_LIMIT,
-					   "a table has more than the limit of %zu rows", limit));
-	count = below(decoder, count, decoder->in.left / nr_fields + 1);
-
-	void *rows = calloc(count + 1, row_size);
-
-	if (!rows)
-		fail(decoder, op_error_no_memory());
-	*ret_count = rows ? count : 0;
-	return rows;
+	term.class_id = get_below(decoder, nr_classes);
+	if (!op_term_name_is_valid(term.name))
+		op_cursor_fail(&decoder->in);
+	return term;
 }
 
-#define GET_TABLE(decoder, vec, nr_fields, limit)                                            \
-	((vec)->items =                                                                      \
-		 get_table(decoder, sizeof(*(vec)->items), nr_fields, limit, &(vec)->count), \
-	 (vec)->capacity = (vec)->count)
+static void get_terms(struct op_decoder *decoder)
+{
+	uint64_t version = get(decoder);
 
-static void get_setup(struct decoder *decoder)
+	if (version != OP_FORMAT_VERSION)
+		op_decoder_fail(decoder, op_format_unsupported(version));
+	GET_TABLE(decoder, &decoder->sources, 3, MAX_TERMS);
+	op_vec_each(source, &decoder->sources) {
+		struct op_term term = get_term(decoder, OP_NR_SOURCE_CLASSES);
+
+		*source = added(decoder, op_slice_source(decoder->slice, &term));
+	}
+	GET_TABLE(decoder, &decoder->outcomes, 5, MAX_TERMS);
+	op_vec_each(outcome, &decoder->outcomes) {
+		struct op_term term = get_term(decoder, OP_NR_OUTCOME_CLASSES);
+
+		term.text = get_text(decoder);
+		term.advice = get_text(decoder);
+		*outcome = added(decoder, op_slice_outcome(decoder->slice, &term));
+	}
+	GET_TABLE(decoder, &decoder->kinds, 3, MAX_TERMS);
+	op_vec_each(kind, &decoder->kinds)
+		*kind = get_term(decoder, OP_NR_IMAGE_CLASSES);
+}
+
+/* Format 1 stores the numbers of the enums, as far as they went then. */
+static struct op_error *assume_old_terms(struct op_decoder *decoder)
+{
+	for (uint32_t source = 0; source <= OP_SOURCE_OPROFILE; source++)
+		OP_TRY_ALLOC(op_vec_push(&decoder->sources, source));
+	for (uint32_t outcome = 0; outcome <= OP_MISSED_RECORDS; outcome++)
+		OP_TRY_ALLOC(op_vec_push(&decoder->outcomes, outcome));
+	for (uint32_t kind = 0; kind < OP_NR_IMAGE_CLASSES; kind++)
+		OP_TRY_ALLOC(op_vec_push(&decoder->kinds,
+					 op_image_kind_term(&(struct op_image){ .kind = kind })));
+	return NULL;
+}
+
+static void get_setup(struct op_decoder *decoder)
 {
 	struct op_slice *slice = decoder->slice;
 
@@ -114,11 +97,15 @@ static void get_setup(struct decoder *decoder)
 	slice->setup.cpu_khz = get(decoder);
 	slice->setup.separate = get_u32(decoder);
 	slice->setup.callgraph = get_u32(decoder);
+	if (decoder->version > 1) {
+		slice->setup.architecture = get_text(decoder);
+		slice->setup.has_threads = get_below(decoder, 2);
+	}
 	if (slice->end_ns < slice->start_ns)
 		op_cursor_fail(&decoder->in);
 }
 
-static void get_events(struct decoder *decoder)
+static void get_events(struct op_decoder *decoder)
 {
 	GET_TABLE(decoder, &decoder->slice->events, 7, UINT8_MAX + 1);
 	op_vec_each(event, &decoder->slice->events) {
@@ -135,11 +122,14 @@ static void get_events(struct decoder *decoder)
 		event->kernel = flags & OP_EVENT_KERNEL;
 		event->user = flags & OP_EVENT_USER;
 		event->guide = flags & OP_EVENT_GUIDE;
-		event->measure = op_counter_measure(event);
 	}
+	op_vec_each(event, &decoder->slice->events)
+		event->measure = decoder->version > 1
+					 ? get_below(decoder, OP_MEASURE_OCCURRENCES + 1)
+					 : op_counter_measure(event);
 }
 
-static void get_domains(struct decoder *decoder)
+static void get_domains(struct op_decoder *decoder)
 {
 	GET_TABLE(decoder, &decoder->slice->domains, 25, MAX_DOMAINS);
 	op_vec_each(domain, &decoder->slice->domains) {
@@ -153,37 +143,41 @@ static void get_domains(struct decoder *decoder)
 		domain->cpu_ns = get(decoder);
 		domain->paused_ns = get(decoder);
 		for (uint64_t count; (count = get(decoder));) {
-			struct op_tally *tally = &domain->tally[get_below(decoder, OP_NR_SOURCES)];
+			struct op_tally *tally =
+				&domain->tally[GET_ITEM(decoder, &decoder->sources)];
 
-			tally->of[get_below(decoder, OP_NR_OUTCOMES)] = count;
+			tally->of[GET_ITEM(decoder, &decoder->outcomes)] += count;
 		}
 	}
 }
 
-static void get_notes(struct decoder *decoder)
+static void get_notes(struct op_decoder *decoder)
 {
-	GET_TABLE(decoder, &decoder->slice->notes, 3, MAX_IMAGES);
+	GET_TABLE(decoder, &decoder->slice->notes, 3, OP_MAX_WIDE_ROWS);
 	op_vec_each(note, &decoder->slice->notes) {
-		note->kind = get_below(decoder, OP_NOTE_GAP + 1);
+		note->kind = get_below(decoder, OP_NOTE_APPORTIONED + 1);
 		note->text = get_text(decoder);
 		note->amount = get(decoder);
 	}
 }
 
-static void get_strings(struct decoder *decoder)
+static void get_strings(struct op_decoder *decoder)
 {
-	GET_TABLE(decoder, &decoder->strings, 1, MAX_ROWS);
+	GET_TABLE(decoder, &decoder->strings, 1, OP_MAX_ROWS);
 	op_vec_each(id, &decoder->strings)
 		*id = get_string(decoder);
 }
 
-static void get_images(struct decoder *decoder)
+static void get_images(struct op_decoder *decoder)
 {
-	GET_TABLE(decoder, &decoder->slice->images, 13, MAX_IMAGES);
+	GET_TABLE(decoder, &decoder->slice->images, 13, OP_MAX_WIDE_ROWS);
 	op_vec_each(image, &decoder->slice->images) {
 		struct op_identity *identity = &image->identity;
+		const struct op_term *kind = &GET_ITEM(decoder, &decoder->kinds);
 
-		image->kind = get_below(decoder, OP_IMAGE_UNPLACED + 1);
+		if (decoder->in.failed)
+			return;
+		op_image_set_kind(image, kind);
 		image->flags = get_u32(decoder);
 		image->domain = get_optional(decoder, decoder->slice->domains.count);
 		image->path = get_text(decoder);
@@ -200,11 +194,11 @@ static void get_images(struct decoder *decoder)
 	}
 }
 
-static void get_symbols(struct decoder *decoder)
+static void get_symbols(struct op_decoder *decoder)
 {
 	uint64_t start = 0;
 
-	GET_TABLE(decoder, &decoder->slice->symbols, 3, MAX_ROWS);
+	GET_TABLE(decoder, &decoder->slice->symbols, 3, OP_MAX_ROWS);
 	op_vec_each(symbol, &decoder->slice->symbols) {
 		symbol->start = start += op_unfold_sign(get(decoder));
 		symbol->size = get(decoder);
@@ -213,12 +207,12 @@ static void get_symbols(struct decoder *decoder)
 		symbol->name = get_text(decoder);
 }
 
-static void get_frames(struct decoder *decoder)
+static void get_frames(struct op_decoder *decoder)
 {
 	struct op_slice *slice = decoder->slice;
 	uint64_t image = 0, symbol = 0;
 
-	GET_TABLE(decoder, &slice->frames, 3, MAX_ROWS);
+	GET_TABLE(decoder, &slice->frames, 3, OP_MAX_ROWS);
 	op_vec_each(frame, &slice->frames)
 		frame->image = image = below(decoder, image + get(decoder), slice->images.count);
 	op_vec_each(frame, &slice->frames) {
@@ -233,21 +227,23 @@ static void get_frames(struct decoder *decoder)
 	}
 }
 
-static void get_stacks(struct decoder *decoder)
+static void get_stacks(struct op_decoder *decoder)
 {
 	struct op_slice *slice = decoder->slice;
 	uint32_t path[OP_MAX_STACK_DEPTH] = { 0 }, depth = 0;
 
-	GET_TABLE(decoder, &slice->stacks, 2, MAX_ROWS);
+	GET_TABLE(decoder, &slice->stacks, 2, OP_MAX_ROWS);
 	/* Until the second column is read, a stack's frame holds its elder sibling. */
 	op_vec_each(stack, &slice->stacks) {
 		uint32_t climbed = get_below(decoder, depth + 1);
 
 		depth -= climbed;
 		if (depth == OP_MAX_STACK_DEPTH) {
-			fail(decoder, op_error_new(OP_ERR_LIMIT,
-						   "a stack is deeper than the limit of %d frames",
-						   OP_MAX_STACK_DEPTH));
+			op_decoder_fail(
+				decoder,
+				op_error_new(OP_ERR_LIMIT,
+					     "a stack is deeper than the limit of %d frames",
+					     OP_MAX_STACK_DEPTH));
 			return;
 		}
 		stack->caller = depth ? path[depth - 1] : OP_NONE;
@@ -262,51 +258,7 @@ static void get_stacks(struct decoder *decoder)
 	}
 }
 
-static uint32_t get_string_reference(struct decoder *decoder)
-{
-	uint32_t rank = get_optional(decoder, decoder->strings.count);
-
-	return rank == OP_NONE ? OP_NONE : decoder->strings.items[rank];
-}
-
-#define GET_COLUMN(field, value)             \
-	op_vec_each(sample, &slice->samples) \
-	sample->field = (value)
-
-static void get_samples(struct decoder *decoder)
-{
-	struct op_slice *slice = decoder->slice;
-	uint64_t stack = 0;
-
-	GET_TABLE(decoder, &slice->samples, 15, MAX_ROWS);
-	GET_COLUMN(key.stack, stack = below(decoder, stack + get(decoder), slice->stacks.count));
-	GET_COLUMN(key.domain, get_below(decoder, slice->domains.count));
-	GET_COLUMN(key.application, get_optional(decoder, slice->images.count));
-	GET_COLUMN(key.comm, get_string_reference(decoder));
-	GET_COLUMN(key.thread, OP_NONE);
-	GET_COLUMN(key.labels, OP_NONE);
-	GET_COLUMN(key.cgroup, get_string_reference(decoder));
-	GET_COLUMN(key.serves, get_optional(decoder, slice->domains.count));
-	GET_COLUMN(key.tgid, get_optional(decoder, OP_NONE));
-	GET_COLUMN(key.tid, get_optional(decoder, OP_NONE));
-	GET_COLUMN(key.cpu, get_optional(decoder, OP_NONE));
-	GET_COLUMN(key.event, get_below(decoder, slice->events.count));
-	GET_COLUMN(key.source, get_below(decoder, OP_NR_SOURCES));
-	GET_COLUMN(key.mode, get_below(decoder, OP_MODE_UNKNOWN));
-	GET_COLUMN(key.flags, get_below(decoder, UINT8_MAX + 1));
-	op_vec_each(sample, &slice->samples) {
-		if (sample->key.flags & OP_STORED_MODE_UNKNOWN)
-			sample->key.mode = OP_MODE_UNKNOWN;
-		sample->key.flags &= ~OP_STORED_MODE_UNKNOWN;
-	}
-	GET_COLUMN(count, get(decoder));
-	if (!decoder->in.failed)
-		GET_COLUMN(weight,
-			   op_unfold_sign(get(decoder)) +
-				   sample->count * slice->events.items[sample->key.event].count);
-}
-
-static void get_coverage(struct decoder *decoder)
+static void get_coverage(struct op_decoder *decoder)
 {
 	decoder->slice->setup.unfiltered = get_below(decoder, 2);
 	op_vec_each(domain, &decoder->slice->domains) {
@@ -316,34 +268,60 @@ static void get_coverage(struct decoder *decoder)
 		domain->looks.squares = get(decoder);
 		domain->looks.largest = get(decoder);
 	}
+	if (decoder->version > 1)
+		op_vec_each(domain, &decoder->slice->domains)
+			domain->kernel_cpu_ns = get(decoder);
 }
 
-static void decoder_free(struct decoder *decoder)
+/* Whether to read as far as @section. Sections after the last that we know are passed over. */
+static bool is_wanted(const struct op_decoder *decoder, enum op_section section,
+		      enum op_slice_detail detail, const struct op_cursor *rest)
 {
-	op_slice_free(decoder->slice);
-	op_vec_free(&decoder->strings);
-	op_error_free(decoder->error);
+	if (decoder->version == 1)
+		return section < OP_SECTION_COVERAGE ||
+		       (section == OP_SECTION_COVERAGE && rest->left);
+	if (section == OP_SECTION_THREADS)
+		return detail >= OP_DETAIL_THREADS ||
+		       decoder->slice->setup.separate & OP_SEPARATE_THREAD;
+	return section < OP_SECTION_THREADS ||
+	       (section == OP_SECTION_SECONDS && detail == OP_DETAIL_SECONDS);
 }
 
-struct op_error *op_slice_decode(const void *bytes, size_t size, struct op_slice **ret)
+struct op_error *op_slice_decode_detail(const void *bytes, size_t size, enum op_slice_detail detail,
+					struct op_slice **ret)
 {
-	static void (*const readers[])(struct decoder *) = {
-		[OP_SECTION_SETUP] = get_setup,	      [OP_SECTION_EVENTS] = get_events,
-		[OP_SECTION_DOMAINS] = get_domains,   [OP_SECTION_NOTES] = get_notes,
-		[OP_SECTION_STRINGS] = get_strings,   [OP_SECTION_IMAGES] = get_images,
-		[OP_SECTION_SYMBOLS] = get_symbols,   [OP_SECTION_FRAMES] = get_frames,
-		[OP_SECTION_STACKS] = get_stacks,     [OP_SECTION_SAMPLES] = get_samples,
+	static void (*const readers[OP_SECTION_LAST + 1])(struct op_decoder *) = {
+		[OP_SECTION_TERMS] = get_terms,
+		[OP_SECTION_SETUP] = get_setup,
+		[OP_SECTION_EVENTS] = get_events,
+		[OP_SECTION_DOMAINS] = get_domains,
+		[OP_SECTION_NOTES] = get_notes,
+		[OP_SECTION_STRINGS] = get_strings,
+		[OP_SECTION_IMAGES] = get_images,
+		[OP_SECTION_SYMBOLS] = get_symbols,
+		[OP_SECTION_FRAMES] = get_frames,
+		[OP_SECTION_STACKS] = get_stacks,
+		[OP_SECTION_OLD_SAMPLES] = op_decode_old_samples,
 		[OP_SECTION_COVERAGE] = get_coverage,
+		[OP_SECTION_LABELS] = op_decode_labels,
+		[OP_SECTION_PROGRAMS] = op_decode_programs,
+		[OP_SECTION_CIRCUMSTANCES] = op_decode_circumstances,
+		[OP_SECTION_TOTALS] = op_decode_totals,
+		[OP_SECTION_THREADS] = op_decode_threads,
+		[OP_SECTION_SECONDS] = op_decode_seconds,
 	};
-	op_cleanup(decoder_free) struct decoder decoder = { .slice = op_slice_new() };
-	struct op_cursor in = op_cursor_of(bytes, size);
+	op_cleanup(op_decoder_free) struct op_decoder decoder = { .slice = op_slice_new() };
+	struct op_cursor in = op_cursor_of(bytes, size), start = in;
+	bool is_old = op_cursor_varint(&start) != OP_SECTION_TERMS;
 
 	OP_TRY_ALLOC(decoder.slice);
-	/* What follows the last section that we know was added by a later release. */
-	for (unsigned section = OP_SECTION_SETUP; section <= OP_SECTION_LAST; section++) {
-		if (section == OP_SECTION_COVERAGE && !in.left)
-			break;
-		if (op_cursor_varint(&in) != section)
+	decoder.version = is_old ? 1 : OP_FORMAT_VERSION;
+	if (is_old)
+		OP_TRY(assume_old_terms(&decoder));
+	for (unsigned section = 0; is_wanted(&decoder, section, detail, &in); section++) {
+		if (section == (is_old ? OP_SECTION_TERMS : OP_SECTION_OLD_SAMPLES))
+			continue;
+		if (op_cursor_varint(&in) != section || in.failed)
 			return op_error_new(OP_ERR_CORRUPT, "section %u is missing", section);
 		decoder.in = op_cursor_take(&in, op_cursor_varint(&in));
 		readers[section](&decoder);

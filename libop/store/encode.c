@@ -5,65 +5,92 @@
  */
 #include "libop/store/codec.h"
 
-#include "libop/store/sections.h"
+#include "libop/store/chunk.h"
+#include "libop/store/encode_samples.h"
+#include "libop/store/terms.h"
 
-struct encoder {
-	const struct op_slice *slice;
-	struct op_buffer section;
-	/* The stored position of each string, symbol, frame and stack. */
-	uint32_t *string_rank, *symbol_rank, *frame_rank, *stack_rank;
-	uint32_t *frames_in_order;
-};
-
-static void put(struct encoder *encoder, uint64_t value)
-{
-	op_buffer_put_varint(&encoder->section, value);
-}
-
-/* OP_NONE wraps to 0. */
-static void put_optional(struct encoder *encoder, uint32_t id)
-{
-	put(encoder, (uint32_t)(id + 1));
-}
-
-static void put_text(struct encoder *encoder, const char *text)
+static void put_text(struct op_encoder *encoder, const char *text)
 {
 	op_buffer_put(&encoder->section, text, strlen(text) + 1);
 }
 
-static uint32_t *new_table(size_t count)
+/* Gives the next rank to each of the @count that is marked with a 0. Returns how many those are. */
+static uint32_t rank_marked(uint32_t *ranks, size_t count)
 {
-	uint32_t *table = reallocarray(NULL, count + 1, sizeof(*table));
+	uint32_t next = 0;
 
-	return table ? memset(table, 0xff, (count + 1) * sizeof(*table)) : NULL;
+	for (size_t i = 0; i < count; i++)
+		if (ranks[i] != OP_NONE)
+			ranks[i] = next++;
+	return next;
 }
 
-static uint32_t rank_of(const uint32_t *ranks, uint32_t id)
+static void mark_used_terms(struct op_encoder *encoder)
 {
-	return id == OP_NONE ? OP_NONE : ranks[id];
+	memset(encoder->source_rank, 0xff, sizeof(encoder->source_rank));
+	memset(encoder->outcome_rank, 0xff, sizeof(encoder->outcome_rank));
+	op_vec_each(sample, &encoder->slice->samples)
+		encoder->source_rank[sample->key.source] = 0;
+	op_vec_each(domain, &encoder->slice->domains)
+		for (int source = 0; source < OP_NR_SOURCES; source++)
+			for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+				if (domain->tally[source].of[outcome])
+					encoder->source_rank[source] =
+						encoder->outcome_rank[outcome] = 0;
 }
 
-/*
- * Sorts the ids below @count by their @keys, which are below @limit, in linear time. Returns the
- * ids in order, to be freed, or NULL.
- */
-static uint32_t *order_by(const uint32_t *keys, size_t count, size_t limit)
+static void put_term(struct op_encoder *encoder, struct op_term term)
 {
-	op_autofree uint32_t *next = calloc(limit + 1, sizeof(*next));
-	uint32_t *order = next ? new_table(count) : NULL;
-
-	if (!order)
-		return NULL;
-	for (size_t id = 0; id < count; id++)
-		next[keys[id] + 1]++;
-	for (size_t key = 1; key < limit; key++)
-		next[key] += next[key - 1];
-	for (size_t id = 0; id < count; id++)
-		order[next[keys[id]]++] = id;
-	return order;
+	put_text(encoder, term.name);
+	put(encoder, term.class_id);
 }
 
-static struct op_error *put_setup(struct encoder *encoder)
+static struct op_error *put_image_kinds(struct op_encoder *encoder)
+{
+	const struct op_slice *slice = encoder->slice;
+	op_autovec OP_VEC(const struct op_image *) firsts = { 0 }; /* of each kind */
+
+	OP_TRY_ALLOC(encoder->kind_rank = op_new_positions(slice->images.count));
+	op_vec_each(image, &slice->images) {
+		size_t rank = 0;
+
+		while (rank < firsts.count &&
+		       (firsts.items[rank]->kind != image->kind ||
+			firsts.items[rank]->unknown_kind != image->unknown_kind))
+			rank++;
+		if (rank == firsts.count)
+			OP_TRY_ALLOC(op_vec_push(&firsts, image));
+		encoder->kind_rank[image - slice->images.items] = rank;
+	}
+	put(encoder, firsts.count);
+	op_vec_each(image, &firsts)
+		put_term(encoder, op_image_kind_term(*image));
+	return NULL;
+}
+
+/* Only those that the slice uses. */
+static struct op_error *put_terms(struct op_encoder *encoder)
+{
+	mark_used_terms(encoder);
+	put(encoder, OP_FORMAT_VERSION);
+	put(encoder, rank_marked(encoder->source_rank, OP_NR_SOURCES));
+	for (int source = 0; source < OP_NR_SOURCES; source++)
+		if (encoder->source_rank[source] != OP_NONE)
+			put_term(encoder, op_slice_source_term(encoder->slice, source));
+	put(encoder, rank_marked(encoder->outcome_rank, OP_NR_OUTCOMES));
+	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
+		struct op_term term = op_slice_outcome_term(encoder->slice, outcome);
+
+		if (encoder->outcome_rank[outcome] == OP_NONE)
+			continue;
+		put_term(encoder, term);
+		put_text(encoder, term.text);
+		put_text(encoder, term.advice ?: "");
+	}
+	return put_image_kinds(encoder);
+}
+
+static struct op_error *put_setup(struct op_encoder *encoder)
 {
 	const struct op_slice *slice = encoder->slice;
 
@@ -76,10 +103,12 @@ static struct op_error *put_setup(struct encoder *encoder)
 	put(encoder, slice->setup.cpu_khz);
 	put(encoder, slice->setup.separate);
 	put(encoder, slice->setup.callgraph);
+	put_text(encoder, slice->setup.architecture);
+	put(encoder, slice->setup.has_threads);
 	return NULL;
 }
 
-static struct op_error *put_events(struct encoder *encoder)
+static struct op_error *put_events(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->events.count);
 	op_vec_each(event, &encoder->slice->events) {
@@ -93,24 +122,26 @@ static struct op_error *put_events(struct encoder *encoder)
 				     (event->user ? OP_EVENT_USER : 0) |
 				     (event->guide ? OP_EVENT_GUIDE : 0));
 	}
+	op_vec_each(event, &encoder->slice->events)
+		put(encoder, event->measure);
 	return NULL;
 }
 
-static void put_tallies(struct encoder *encoder, const struct op_domain *domain)
+static void put_tallies(struct op_encoder *encoder, const struct op_domain *domain)
 {
 	for (int source = 0; source < OP_NR_SOURCES; source++) {
 		for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
 			if (!domain->tally[source].of[outcome])
 				continue;
 			put(encoder, domain->tally[source].of[outcome]);
-			put(encoder, source);
-			put(encoder, outcome);
+			put(encoder, encoder->source_rank[source]);
+			put(encoder, encoder->outcome_rank[outcome]);
 		}
 	}
 	put(encoder, 0);
 }
 
-static struct op_error *put_domains(struct encoder *encoder)
+static struct op_error *put_domains(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->domains.count);
 	op_vec_each(domain, &encoder->slice->domains) {
@@ -128,7 +159,7 @@ static struct op_error *put_domains(struct encoder *encoder)
 	return NULL;
 }
 
-static struct op_error *put_notes(struct encoder *encoder)
+static struct op_error *put_notes(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->notes.count);
 	op_vec_each(note, &encoder->slice->notes) {
@@ -139,36 +170,35 @@ static struct op_error *put_notes(struct encoder *encoder)
 	return NULL;
 }
 
-/* Only those that samples refer to: all others are written where they are used. */
-static struct op_error *put_strings(struct encoder *encoder)
+/* Only those that samples and labels refer to: all others are written where they are used. */
+static struct op_error *put_strings(struct op_encoder *encoder)
 {
 	const struct op_slice *slice = encoder->slice;
-	op_autovec OP_VEC(uint32_t) used = { 0 };
 
-	OP_TRY_ALLOC(encoder->string_rank = new_table(slice->strings.list.count));
+	OP_TRY_ALLOC(encoder->string_rank = op_new_positions(slice->strings.list.count));
 	op_vec_each(sample, &slice->samples) {
-		const uint32_t ids[] = { sample->key.comm, sample->key.cgroup };
+		const uint32_t ids[] = { sample->key.comm, sample->key.thread, sample->key.cgroup };
 
-		for (size_t i = 0; i < OP_ARRAY_SIZE(ids); i++) {
-			if (ids[i] == OP_NONE || encoder->string_rank[ids[i]] != OP_NONE)
-				continue;
-			encoder->string_rank[ids[i]] = used.count;
-			OP_TRY_ALLOC(op_vec_push(&used, ids[i]));
-		}
+		for (size_t i = 0; i < OP_ARRAY_SIZE(ids); i++)
+			if (ids[i] != OP_NONE)
+				encoder->string_rank[ids[i]] = 0;
 	}
-	put(encoder, used.count);
-	op_vec_each(id, &used)
-		put_text(encoder, op_slice_text(slice, *id));
+	op_vec_each(set, &slice->labels)
+		encoder->string_rank[set->key] = encoder->string_rank[set->value] = 0;
+	put(encoder, rank_marked(encoder->string_rank, slice->strings.list.count));
+	for (size_t id = 0; id < slice->strings.list.count; id++)
+		if (encoder->string_rank[id] != OP_NONE)
+			put_text(encoder, op_slice_text(slice, id));
 	return NULL;
 }
 
-static struct op_error *put_images(struct encoder *encoder)
+static struct op_error *put_images(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->images.count);
 	op_vec_each(image, &encoder->slice->images) {
 		const struct op_identity *identity = &image->identity;
 
-		put(encoder, image->kind);
+		put(encoder, encoder->kind_rank[image - encoder->slice->images.items]);
 		put(encoder, image->flags);
 		put_optional(encoder, image->domain);
 		put_text(encoder, image->path);
@@ -200,14 +230,14 @@ static int compare_frames(const void *left, const void *right)
 	return a->offset != b->offset ? OP_COMPARE(a->offset, b->offset) : OP_COMPARE(a->id, b->id);
 }
 
-static struct op_error *rank_frames(struct encoder *encoder)
+static struct op_error *rank_frames(struct op_encoder *encoder)
 {
 	const struct op_frame *frames = encoder->slice->frames.items;
 	size_t count = encoder->slice->frames.count;
 	op_autofree struct sorted_frame *sorted = calloc(count + 1, sizeof(*sorted));
 
-	encoder->frame_rank = new_table(count);
-	encoder->frames_in_order = new_table(count);
+	encoder->frame_rank = op_new_positions(count);
+	encoder->frames_in_order = op_new_positions(count);
 	OP_TRY_ALLOC(sorted && encoder->frame_rank && encoder->frames_in_order);
 	for (size_t id = 0; id < count; id++)
 		sorted[id] = (struct sorted_frame){ frames[id].image, id, frames[id].offset };
@@ -220,14 +250,14 @@ static struct op_error *rank_frames(struct encoder *encoder)
 }
 
 /* In the order in which the sorted frames first use them. */
-static struct op_error *put_symbols(struct encoder *encoder)
+static struct op_error *put_symbols(struct op_encoder *encoder)
 {
 	const struct op_slice *slice = encoder->slice;
 	op_autovec OP_VEC(const struct op_captured_symbol *) used = { 0 };
 	uint64_t start = 0;
 
 	OP_TRY(rank_frames(encoder));
-	OP_TRY_ALLOC(encoder->symbol_rank = new_table(slice->symbols.count));
+	OP_TRY_ALLOC(encoder->symbol_rank = op_new_positions(slice->symbols.count));
 	for (size_t rank = 0; rank < slice->frames.count; rank++) {
 		uint32_t id = slice->frames.items[encoder->frames_in_order[rank]].symbol;
 
@@ -247,7 +277,7 @@ static struct op_error *put_symbols(struct encoder *encoder)
 	return NULL;
 }
 
-static struct op_error *put_frames(struct encoder *encoder)
+static struct op_error *put_frames(struct op_encoder *encoder)
 {
 	const struct op_frame *frames = encoder->slice->frames.items;
 	const uint32_t *order = encoder->frames_in_order;
@@ -275,7 +305,7 @@ static struct op_error *put_frames(struct encoder *encoder)
 }
 
 /* Links the stacks into a tree whose siblings are in frame order. The root is number @count. */
-static struct op_error *link_stacks(const struct encoder *encoder, uint32_t *first_child,
+static struct op_error *link_stacks(const struct op_encoder *encoder, uint32_t *first_child,
 				    uint32_t *sibling)
 {
 	const struct op_stack *stacks = encoder->slice->stacks.items;
@@ -284,7 +314,8 @@ static struct op_error *link_stacks(const struct encoder *encoder, uint32_t *fir
 	for (size_t id = 0; id < count; id++)
 		sibling[id] = encoder->frame_rank[stacks[id].frame];
 
-	op_autofree uint32_t *order = order_by(sibling, count, encoder->slice->frames.count);
+	op_autofree uint32_t *order =
+		op_order_by(NULL, count, sibling, encoder->slice->frames.count);
 
 	OP_TRY_ALLOC(order);
 	for (size_t i = count; i-- > 0;) {
@@ -297,16 +328,16 @@ static struct op_error *link_stacks(const struct encoder *encoder, uint32_t *fir
 	return NULL;
 }
 
-static struct op_error *put_stacks(struct encoder *encoder)
+static struct op_error *put_stacks(struct op_encoder *encoder)
 {
 	const struct op_stack *stacks = encoder->slice->stacks.items;
 	size_t count = encoder->slice->stacks.count;
-	op_autofree uint32_t *first_child = new_table(count);
-	op_autofree uint32_t *sibling = new_table(count);
+	op_autofree uint32_t *first_child = op_new_positions(count);
+	op_autofree uint32_t *sibling = op_new_positions(count);
 	op_autobuffer struct op_buffer frames = { 0 };
 	uint32_t climbed = 0, depth = 1, elder_frame = 0;
 
-	encoder->stack_rank = new_table(count);
+	encoder->stack_rank = op_new_positions(count);
 	OP_TRY_ALLOC(first_child && sibling && encoder->stack_rank);
 	OP_TRY(link_stacks(encoder, first_child, sibling));
 
@@ -336,49 +367,7 @@ static struct op_error *put_stacks(struct encoder *encoder)
 	return op_buffer_check(&frames);
 }
 
-/* Writes @value for each `sample`, in order. */
-#define PUT_COLUMN(writer, value)                                                 \
-	for (size_t i = 0; i < count; i++) {                                      \
-		const struct op_sample *sample = &slice->samples.items[order[i]]; \
-		writer(encoder, value);                                           \
-	}
-
-static struct op_error *put_samples(struct encoder *encoder)
-{
-	const struct op_slice *slice = encoder->slice;
-	size_t count = slice->samples.count;
-	op_autofree uint32_t *stack = new_table(count);
-
-	OP_TRY_ALLOC(stack);
-	for (size_t id = 0; id < count; id++)
-		stack[id] = encoder->stack_rank[slice->samples.items[id].key.stack];
-
-	op_autofree uint32_t *order = order_by(stack, count, slice->stacks.count);
-
-	OP_TRY_ALLOC(order);
-	put(encoder, count);
-	for (size_t i = 0; i < count; i++)
-		put(encoder, stack[order[i]] - (i ? stack[order[i - 1]] : 0));
-	PUT_COLUMN(put, sample->key.domain)
-	PUT_COLUMN(put_optional, sample->key.application)
-	PUT_COLUMN(put_optional, rank_of(encoder->string_rank, sample->key.comm))
-	PUT_COLUMN(put_optional, rank_of(encoder->string_rank, sample->key.cgroup))
-	PUT_COLUMN(put_optional, sample->key.serves)
-	PUT_COLUMN(put_optional, sample->key.tgid)
-	PUT_COLUMN(put_optional, sample->key.tid)
-	PUT_COLUMN(put_optional, sample->key.cpu)
-	PUT_COLUMN(put, sample->key.event)
-	PUT_COLUMN(put, sample->key.source)
-	PUT_COLUMN(put, sample->key.mode == OP_MODE_UNKNOWN ? 0 : sample->key.mode)
-	PUT_COLUMN(put, sample->key.flags |
-				(sample->key.mode == OP_MODE_UNKNOWN ? OP_STORED_MODE_UNKNOWN : 0))
-	PUT_COLUMN(put, sample->count)
-	PUT_COLUMN(put, op_fold_sign(sample->weight -
-				     sample->count * slice->events.items[sample->key.event].count))
-	return NULL;
-}
-
-static struct op_error *put_coverage(struct encoder *encoder)
+static struct op_error *put_coverage(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->setup.unfiltered);
 	op_vec_each(domain, &encoder->slice->domains) {
@@ -388,12 +377,26 @@ static struct op_error *put_coverage(struct encoder *encoder)
 		put(encoder, domain->looks.squares);
 		put(encoder, domain->looks.largest);
 	}
+	op_vec_each(domain, &encoder->slice->domains)
+		put(encoder, domain->kernel_cpu_ns);
 	return NULL;
 }
 
-static void encoder_free(struct encoder *encoder)
+static struct op_error *put_labels(struct op_encoder *encoder)
+{
+	put(encoder, encoder->slice->labels.count);
+	op_vec_each(set, &encoder->slice->labels) {
+		put_optional(encoder, set->others);
+		put(encoder, encoder->string_rank[set->key]);
+		put(encoder, encoder->string_rank[set->value]);
+	}
+	return NULL;
+}
+
+static void encoder_free(struct op_encoder *encoder)
 {
 	op_buffer_free(&encoder->section);
+	free(encoder->kind_rank);
 	free(encoder->string_rank);
 	free(encoder->symbol_rank);
 	free(encoder->frame_rank);
@@ -403,23 +406,21 @@ static void encoder_free(struct encoder *encoder)
 
 struct op_error *op_slice_encode(const struct op_slice *slice, struct op_buffer *out)
 {
-	static struct op_error *(*const writers[])(struct encoder *) = {
-		[OP_SECTION_SETUP] = put_setup,	      [OP_SECTION_EVENTS] = put_events,
-		[OP_SECTION_DOMAINS] = put_domains,   [OP_SECTION_NOTES] = put_notes,
-		[OP_SECTION_STRINGS] = put_strings,   [OP_SECTION_IMAGES] = put_images,
-		[OP_SECTION_SYMBOLS] = put_symbols,   [OP_SECTION_FRAMES] = put_frames,
-		[OP_SECTION_STACKS] = put_stacks,     [OP_SECTION_SAMPLES] = put_samples,
-		[OP_SECTION_COVERAGE] = put_coverage,
+	static struct op_error *(*const writers[])(struct op_encoder *) = {
+		[OP_SECTION_TERMS] = put_terms,	      [OP_SECTION_SETUP] = put_setup,
+		[OP_SECTION_EVENTS] = put_events,     [OP_SECTION_DOMAINS] = put_domains,
+		[OP_SECTION_NOTES] = put_notes,	      [OP_SECTION_STRINGS] = put_strings,
+		[OP_SECTION_IMAGES] = put_images,     [OP_SECTION_SYMBOLS] = put_symbols,
+		[OP_SECTION_FRAMES] = put_frames,     [OP_SECTION_STACKS] = put_stacks,
+		[OP_SECTION_COVERAGE] = put_coverage, [OP_SECTION_LABELS] = put_labels,
 	};
-	op_cleanup(encoder_free) struct encoder encoder = { .slice = slice };
+	op_cleanup(encoder_free) struct op_encoder encoder = { .slice = slice, .out = out };
 
-	for (int section = OP_SECTION_SETUP; section <= OP_SECTION_LAST; section++) {
-		op_buffer_resize(&encoder.section, 0);
+	for (size_t section = 0; section < OP_ARRAY_SIZE(writers); section++) {
+		if (!writers[section])
+			continue;
 		OP_TRY(writers[section](&encoder));
-		OP_TRY(op_buffer_check(&encoder.section));
-		op_buffer_put_varint(out, section);
-		op_buffer_put_varint(out, encoder.section.size);
-		op_buffer_put(out, encoder.section.data, encoder.section.size);
+		OP_TRY(op_encoder_end_section(&encoder, section));
 	}
-	return op_buffer_check(out);
+	return op_encode_samples(&encoder);
 }

@@ -4,14 +4,25 @@ libop_a_SOURCES += \
 	libop/store/chunk.c \
 	libop/store/chunk.h \
 	libop/store/codec.h \
+	libop/store/cut.c \
+	libop/store/cut.h \
 	libop/store/decode.c \
+	libop/store/decode_samples.c \
+	libop/store/decode_samples.h \
+	libop/store/decoder.c \
+	libop/store/decoder.h \
 	libop/store/encode.c \
+	libop/store/encode_samples.c \
+	libop/store/encode_samples.h \
+	libop/store/encoder.c \
+	libop/store/encoder.h \
 	libop/store/merge.c \
 	libop/store/merge.h \
 	libop/store/reader.c \
 	libop/store/reader.h \
 	libop/store/retention.c \
 	libop/store/retention.h \
+	libop/store/seconds.h \
 	libop/store/sections.h \
 	libop/store/segment.c \
 	libop/store/segment.h \
@@ -19,7 +30,11 @@ libop_a_SOURCES += \
 	libop/store/session.h \
 	libop/store/slice.c \
 	libop/store/slice.h \
+	libop/store/splits.c \
+	libop/store/splits.h \
 	libop/store/tally.c \
 	libop/store/tally.h \
+	libop/store/terms.c \
+	libop/store/terms.h \
 	libop/store/writer.c \
 	libop/store/writer.h

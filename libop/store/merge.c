@@ -8,6 +8,7 @@ struct merge {
 	struct op_slice *into;
 	const struct op_slice *from;
 	uint32_t *events, *domains, *strings, *images, *frames, *stacks, *labels;
+	uint32_t sources[OP_NR_SOURCES], outcomes[OP_NR_OUTCOMES];
 	bool failed;
 };
 
@@ -109,7 +110,45 @@ static bool move_sample(struct merge *merge, struct op_sample_key key,
 	key.cgroup = move_string(merge, key.cgroup);
 	key.serves = move_domain(merge, key.serves);
 	key.event = merge->events[key.event];
+	key.source = merge->sources[key.source];
 	return !merge->failed && op_slice_count(merge->into, &key, sample->count, sample->weight);
+}
+
+static struct op_error *move_terms(struct merge *merge)
+{
+	for (uint32_t i = 0; i < OP_NR_SOURCES; i++) {
+		struct op_term term = op_slice_source_term(merge->from, i);
+
+		merge->sources[i] = i >= OP_FIRST_SPARE_SOURCE && term.name
+					    ? op_slice_source(merge->into, &term)
+					    : i;
+		OP_TRY_ALLOC(merge->sources[i] != OP_NONE);
+	}
+	for (uint32_t i = 0; i < OP_NR_OUTCOMES; i++) {
+		struct op_term term = op_slice_outcome_term(merge->from, i);
+
+		merge->outcomes[i] = i >= OP_FIRST_SPARE_OUTCOME && term.name
+					     ? op_slice_outcome(merge->into, &term)
+					     : i;
+		OP_TRY_ALLOC(merge->outcomes[i] != OP_NONE);
+	}
+	return NULL;
+}
+
+/* Two slices may give their spare sources and outcomes different numbers. */
+static void add_renumbered(const struct merge *merge, struct op_domain *sum,
+			   const struct op_domain *part)
+{
+	struct op_domain moved = *part;
+
+	memset(moved.tally, 0, sizeof(moved.tally));
+	for (int source = 0; source < OP_NR_SOURCES; source++) {
+		uint64_t *of = moved.tally[merge->sources[source]].of;
+
+		for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+			of[merge->outcomes[outcome]] += part->tally[source].of[outcome];
+	}
+	op_domain_add_sums(sum, &moved);
 }
 
 static struct op_error *move_sums(struct merge *merge)
@@ -128,6 +167,7 @@ static struct op_error *move_sums(struct merge *merge)
 		setup.architecture = into->setup.architecture;
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
+	OP_TRY(move_terms(merge));
 
 	for (size_t i = 0; i < from->events.count; i++) {
 		merge->events[i] = op_slice_event(into, &from->events.items[i]);
@@ -145,7 +185,7 @@ static struct op_error *move_sums(struct merge *merge)
 		struct op_domain *sum = &into->domains.items[merge->domains[i]];
 
 		sum->vcpus = OP_MAX(sum->vcpus, part->vcpus);
-		op_domain_add_sums(sum, part);
+		add_renumbered(merge, sum, part);
 	}
 	op_vec_each(note, &from->notes)
 		OP_TRY_ALLOC(op_slice_note(into, note->kind, note->text, note->amount));

@@ -5,45 +5,117 @@
 #include <inttypes.h>
 
 #include "libop/legacy/tree.h"
-#include "libop/store/codec.h"
 #include "libop/store/segment.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
 
 struct reader {
 	const char *folder;
-	struct op_time_range range;
+	const struct op_query *query;
+	struct op_time_range bounds; /* of all of its ranges */
 	const struct op_notifier *notifier;
 	op_slice_visitor *visit;
 	void *arg;
 	struct op_chunk dropped;
 };
 
-static bool in_range(const struct reader *reader, const struct op_chunk *chunk)
+static bool touches_any(struct op_time_ranges ranges, const struct op_chunk *chunk)
 {
-	uint64_t midpoint = chunk->start_ns + (chunk->end_ns - chunk->start_ns) / 2;
-
-	return midpoint >= reader->range.from_ns && midpoint < reader->range.to_ns;
+	op_vec_each(range, &ranges)
+		if (chunk->end_ns >= range->from_ns && chunk->start_ns < range->to_ns)
+			return true;
+	return false;
 }
 
-static bool overlaps_range(const struct reader *reader, const struct op_chunk *chunk)
+/*
+ * By the midpoint, ranges that touch share out the slices between them. Only one that is shorter
+ * than a slice could get nothing that way, and then has the slice in whose seconds it lies.
+ */
+static bool takes_old_slice(struct op_time_range range, struct op_time_range span)
 {
-	return chunk->end_ns >= reader->range.from_ns && chunk->start_ns < reader->range.to_ns;
+	uint64_t midpoint = op_midpoint(span.from_ns, span.to_ns);
+
+	return (midpoint >= range.from_ns && midpoint < range.to_ns) ||
+	       (op_second_of(range.from_ns) >= op_second_of(span.from_ns) &&
+		op_last_second(range.from_ns, range.to_ns) <=
+			op_last_second(span.from_ns, span.to_ns) &&
+		range.from_ns < span.to_ns && range.to_ns > span.from_ns);
 }
 
-static struct op_error *load_slice(const struct op_segment *segment, struct op_slice **ret)
+static enum op_overlap overlap_of(struct op_time_ranges ranges, const struct op_chunk *chunk)
 {
+	const struct op_time_range span = { chunk->start_ns, chunk->end_ns };
+
+	if (chunk->version > 1)
+		return op_ranges_overlap(ranges, span);
+	op_vec_each(range, &ranges)
+		if (takes_old_slice(*range, span))
+			return OP_OVERLAP_ALL;
+	return OP_OVERLAP_NONE;
+}
+
+static void widen(struct op_time_range *span, struct op_time_range part)
+{
+	span->from_ns = span->to_ns ? OP_MIN(span->from_ns, part.from_ns) : part.from_ns;
+	span->to_ns = OP_MAX(span->to_ns, part.to_ns);
+}
+
+/* To the second, as times are shown. */
+static bool is_earlier(uint64_t a_ns, uint64_t b_ns)
+{
+	return op_second_of(a_ns) < op_second_of(b_ns);
+}
+
+static void note_what_is_read(const struct op_query *query, const struct op_chunk *chunk,
+			      bool is_taken)
+{
+	const struct op_time_range span = { chunk->start_ns, chunk->end_ns };
+
+	for (size_t i = 0; query->read && i < query->ranges.count; i++) {
+		const struct op_time_range range = query->ranges.items[i];
+		const struct op_time_range shared = { OP_MAX(range.from_ns, span.from_ns),
+						      OP_MIN(range.to_ns, span.to_ns) };
+		struct op_range_read *read = &query->read[i];
+
+		if (shared.from_ns >= shared.to_ns)
+			continue;
+		if (is_taken)
+			widen(&read->span, chunk->version > 1 ? shared : span);
+		if (chunk->version > 1)
+			continue;
+		read->differs |= is_taken ? is_earlier(span.from_ns, range.from_ns) ||
+						    is_earlier(range.to_ns, span.to_ns)
+					  : is_earlier(shared.from_ns, shared.to_ns);
+	}
+}
+
+static struct op_error *load_slice(const struct op_segment *segment, const struct op_query *query,
+				   enum op_overlap overlap, struct op_slice **ret)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
 	op_autobuffer struct op_buffer payload = { 0 };
+	bool is_cut = overlap == OP_OVERLAP_SOME;
 
 	OP_TRY(op_segment_payload(segment, &payload));
-	return op_slice_decode(payload.data, payload.size, ret);
+	OP_TRY(op_slice_decode_detail(payload.data, payload.size,
+				      is_cut ? OP_DETAIL_SECONDS : query->detail, &slice));
+	if (is_cut)
+		OP_TRY(op_slice_cut(slice, query->ranges));
+	*ret = op_steal(slice);
+	return NULL;
 }
 
 static struct op_error *read_slice(const struct reader *reader, const struct op_segment *segment,
 				   const char *name)
 {
 	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
-	struct op_error *err = load_slice(segment, &slice);
+	enum op_overlap overlap = overlap_of(reader->query->ranges, &segment->chunk);
+
+	note_what_is_read(reader->query, &segment->chunk, overlap != OP_OVERLAP_NONE);
+	if (overlap == OP_OVERLAP_NONE)
+		return NULL;
+
+	struct op_error *err = load_slice(segment, reader->query, overlap, &slice);
 
 	if (!err)
 		return reader->visit(reader->arg, slice);
@@ -73,8 +145,7 @@ static struct op_error *read_segment(struct reader *reader, struct op_segment *s
 		if (chunk->type != OP_CHUNK_SLICE)
 			continue;
 		last_ns = chunk->end_ns;
-		if (in_range(reader, chunk))
-			OP_TRY(read_slice(reader, segment, name));
+		OP_TRY(read_slice(reader, segment, name));
 	}
 
 	if (segment->skipped)
@@ -82,7 +153,7 @@ static struct op_error *read_segment(struct reader *reader, struct op_segment *s
 			  "%s/%s: skipped %" PRIu64
 			  " damaged bytes; any samples in them are missing",
 			  reader->folder, name, segment->skipped);
-	if (segment->live || (closed && !segment->torn) || last_ns >= reader->range.to_ns)
+	if (segment->live || (closed && !segment->torn) || last_ns >= reader->bounds.to_ns)
 		return NULL;
 	op_notify(
 		reader->notifier, OP_WARNING,
@@ -110,7 +181,7 @@ static struct op_error *read_segments(struct reader *reader, int dir)
 			return op_error_wrap(err, "%s", reader->folder);
 	}
 
-	if (reader->dropped.end_ns && overlaps_range(reader, &reader->dropped))
+	if (reader->dropped.end_ns && touches_any(reader->query->ranges, &reader->dropped))
 		op_notify(reader->notifier, OP_WARNING,
 			  "%" PRIu64 " samples from %s to %s were dropped from %s; raise "
 			  "--max-size or --max-age to keep more",
@@ -123,7 +194,8 @@ static struct op_error *read_old_tree(const struct reader *reader, int dir)
 {
 	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
 
-	if (reader->range.from_ns || reader->range.to_ns != UINT64_MAX) {
+	if (reader->query->ranges.count != 1 || reader->bounds.from_ns ||
+	    reader->bounds.to_ns != UINT64_MAX) {
 		op_notify(reader->notifier, OP_WARNING,
 			  "left out OProfile's samples in %s, which have no times", reader->folder);
 		return NULL;
@@ -132,13 +204,15 @@ static struct op_error *read_old_tree(const struct reader *reader, int dir)
 	return slice ? reader->visit(reader->arg, slice) : NULL;
 }
 
-struct op_error *op_profile_read(const char *folder, struct op_time_range range,
-				 const struct op_notifier *notifier, op_slice_visitor *visit,
-				 void *arg)
+struct op_error *op_profile_query(const char *folder, const struct op_query *query,
+				  const struct op_notifier *notifier, op_slice_visitor *visit,
+				  void *arg)
 {
-	struct reader reader = { folder, range, notifier, visit, arg, { 0 } };
+	struct reader reader = { folder, query, .notifier = notifier, visit, arg };
 	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	op_vec_each(range, &query->ranges)
+		widen(&reader.bounds, *range);
 	if (dir >= 0 && op_legacy_is_tree(dir))
 		OP_TRY(read_old_tree(&reader, dir));
 	if (dir >= 0)
@@ -149,6 +223,15 @@ struct op_error *op_profile_read(const char *folder, struct op_time_range range,
 	if (err->code == OP_ERR_DENIED)
 		return op_error_advise(err, "read it as its owner, or record with --session-group");
 	return err;
+}
+
+struct op_error *op_profile_read(const char *folder, struct op_time_range range,
+				 const struct op_notifier *notifier, op_slice_visitor *visit,
+				 void *arg)
+{
+	const struct op_query query = { { &range, 1 }, OP_DETAIL_THREADS, NULL };
+
+	return op_profile_query(folder, &query, notifier, visit, arg);
 }
 
 void op_profile_span(const char *folder, struct op_time_range *span)

@@ -2,24 +2,38 @@
 /* Reads a profile, ours or an old OProfile sample tree. It needs no lock, and never writes. */
 #pragma once
 
-#include "libop/store/slice.h"
+#include "libop/store/codec.h"
+#include "libop/store/cut.h"
 #include "libutil/notifier.h"
 
-/* Since the epoch. A slice is in range if its midpoint is: from_ns <= midpoint < to_ns. */
-struct op_time_range {
-	uint64_t from_ns, to_ns;
+/* What was read for one range. It starts zeroed, and adds up over several profiles. */
+struct op_range_read {
+	struct op_time_range span; /* of the slices, or their parts; zeros if there were none */
+	bool differs;		   /* a slice of format 1 lies across an end of the range */
 };
 
-#define OP_ALL_TIME ((struct op_time_range){ 0, UINT64_MAX })
+struct op_query {
+	struct op_time_ranges ranges;
+	enum op_slice_detail detail; /* the least that the visitor needs; not OP_DETAIL_SECONDS */
+	struct op_range_read *read;  /* NULL, or one for each range */
+};
 
 /* @slice is borrowed for the call. An error ends the reading. */
 typedef struct op_error *op_slice_visitor(void *arg, const struct op_slice *slice);
 
 /*
- * Visits the slices of the profile in @folder (SESSION_DIR/samples/NAME) that are in @range, oldest
- * first, and unpacks no others. Damage, and segments that were dropped to bound the profile, are
- * warnings. A missing folder is OP_ERR_NOT_FOUND.
+ * Visits what the profile in @folder (SESSION_DIR/samples/NAME) has in the query's ranges: each
+ * slice once, oldest first. It unpacks no others. A slice that lies partly in them is cut. One of
+ * format 1 cannot be, and is taken whole if a range holds its midpoint or lies within it.
+ *
+ * Damage, and segments that were dropped to bound the profile, are warnings. A missing folder is
+ * OP_ERR_NOT_FOUND.
  */
+op_must_check struct op_error *op_profile_query(const char *folder, const struct op_query *query,
+						const struct op_notifier *notifier,
+						op_slice_visitor *visit, void *arg);
+
+/* The same for one range, with whole samples. */
 op_must_check struct op_error *op_profile_read(const char *folder, struct op_time_range range,
 					       const struct op_notifier *notifier,
 					       op_slice_visitor *visit, void *arg);

@@ -8,6 +8,7 @@
 
 /* Sections come in this order, since each refers only to earlier ones. */
 enum op_section {
+	OP_SECTION_TERMS = 0, /* format 2 begins with it, and format 1 with the next */
 	OP_SECTION_SETUP = 1,
 	OP_SECTION_EVENTS = 2,
 	OP_SECTION_DOMAINS = 3,
@@ -17,12 +18,18 @@ enum op_section {
 	OP_SECTION_SYMBOLS = 7,
 	OP_SECTION_FRAMES = 8,
 	OP_SECTION_STACKS = 9,
-	OP_SECTION_SAMPLES = 10,
-	OP_SECTION_COVERAGE = 11, /* a slice may end before it */
-	OP_SECTION_LAST = OP_SECTION_COVERAGE
+	OP_SECTION_OLD_SAMPLES = 10, /* only in format 1 */
+	OP_SECTION_COVERAGE = 11,    /* format 1 ends with it, or before it */
+	OP_SECTION_LABELS = 12,
+	OP_SECTION_PROGRAMS = 13,
+	OP_SECTION_CIRCUMSTANCES = 14,
+	OP_SECTION_TOTALS = 15,
+	OP_SECTION_THREADS = 16,
+	OP_SECTION_SECONDS = 17,
+	OP_SECTION_LAST = OP_SECTION_SECONDS
 };
 
-/* Among a sample's stored flags. Its stored mode is then 0, which every release can read. */
+/* Among a sample's flags in format 1, whose stored mode is then 0. */
 #define OP_STORED_MODE_UNKNOWN 16
 
 enum {

@@ -127,14 +127,15 @@ static bool same_image(const struct op_image *a, const struct op_image *b)
 	       a->path == b->path && a->tgid == b->tgid && a->start == b->start &&
 	       a->end == b->end && op_build_id_equal(&x->build_id, &y->build_id) &&
 	       x->device == y->device && x->inode == y->inode && x->size == y->size &&
-	       x->mtime_ns == y->mtime_ns;
+	       x->mtime_ns == y->mtime_ns && a->unknown_kind == b->unknown_kind;
 }
 
 uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image)
 {
 	struct op_image copy = *image;
 
-	if (!intern(slice, &copy.path) || !intern(slice, &copy.why_unnamed))
+	if (!intern(slice, &copy.path) || !intern(slice, &copy.why_unnamed) ||
+	    (copy.unknown_kind && !intern(slice, &copy.unknown_kind)))
 		return OP_NONE;
 
 	const uint64_t key[] = {

@@ -5,32 +5,38 @@
  *
  * Its tables refer to each other by position, OP_NONE meaning "none". Read them directly; add to
  * them through the functions below, which find equal entries again. Strings are arbitrary bytes,
- * belong to the slice and are never NULL. The number of every enum here is stored.
+ * belong to the slice and are NULL only where that is said. The number of every enum here is
+ * stored; those of sources, outcomes and kinds of image only in format 1, and since then their
+ * names.
  */
 #pragma once
 
 #include "libop/events/event.h"
 #include "libop/image/identity.h"
-#include "libutil/clock.h"
+#include "libop/store/seconds.h"
 #include "libutil/intern.h"
 
 #define OP_MAX_STACK_DEPTH 1024
 #define OP_MAX_LABELS 16	 /* of one sample */
 #define OP_MAX_STRING_SIZE 16384 /* longer ones are cut */
 
+/* Spare numbers stand for the sources and outcomes of later releases: see terms.h. */
+#define OP_SPARES_PER_CLASS 3
+
 enum op_source_kind {
 	OP_SOURCE_PERF = 0,
 	OP_SOURCE_XENOPROF = 1,
 	OP_SOURCE_XEN_TIMER = 2,
 	OP_SOURCE_OPROFILE = 3, /* an old sample tree */
-	OP_NR_SOURCES
+	OP_FIRST_SPARE_SOURCE,
+	OP_NR_SOURCES = OP_FIRST_SPARE_SOURCE + 2 * OP_SPARES_PER_CLASS
 };
 
 enum op_mode {
 	OP_MODE_USER = 0,
 	OP_MODE_KERNEL = 1,
 	OP_MODE_XEN = 2,
-	OP_MODE_UNKNOWN = 3, /* stored as a flag of the sample */
+	OP_MODE_UNKNOWN = 3,
 	OP_NR_MODES
 };
 
@@ -56,7 +62,15 @@ enum op_outcome {
 	/* These count incidents, not samples, and stand outside the sum. */
 	OP_THROTTLED = 10,	/* the kernel held an event back */
 	OP_MISSED_RECORDS = 11, /* records of maps, tasks or switches were lost */
-	OP_NR_OUTCOMES
+	OP_FIRST_SPARE_OUTCOME,
+	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
+};
+
+/* A source, an outcome or a kind of image, as it is stored. */
+struct op_term {
+	const char *name;
+	uint32_t class_id;
+	const char *text, *advice; /* of an outcome: it in words, and what to do about it or NULL */
 };
 
 struct op_tally {
@@ -111,6 +125,8 @@ enum op_image_kind {
 		8, /* @path is the label: "[unknown]", "[ambiguous]", "vmlinux-unknown" */
 };
 
+#define OP_NR_IMAGE_KINDS (OP_IMAGE_UNPLACED + 1)
+
 enum op_image_flag {
 	OP_IMAGE_NO_VMLINUX = 1, /* a kernel recorded with --no-vmlinux */
 	OP_IMAGE_FOREIGN = 2,	 /* @path is of another mount namespace or root */
@@ -129,6 +145,8 @@ struct op_image {
 	uint64_t start, end; /* run-time addresses, for those and for kernels and modules; else 0 */
 	const char
 		*why_unnamed; /* cause and remedy, if the recorder knows that names are missing */
+	const char *unknown_kind; /* NULL, or the name of a later release's kind, whose class is
+				     @kind */
 };
 
 /* A function whose name would be gone at report time. @start is an offset, as in a frame. */
@@ -165,7 +183,7 @@ enum op_sample_flag {
 		2, /* domain and mode are right, but the address was not; the frame is a bucket */
 	OP_SAMPLE_ESTIMATED = 4, /* a stale sample that a report has placed by the guide event */
 	OP_SAMPLE_ARC = 8,	 /* an old caller-callee pair: for call graphs, never for totals */
-	/* 16 is how OP_MODE_UNKNOWN is stored. */
+	/* 16 is how format 1 stores OP_MODE_UNKNOWN. */
 	OP_SAMPLE_SHIM = 32, /* in the PV shim, or under it in an unknown mode; also a bucket */
 };
 
@@ -220,7 +238,8 @@ struct op_latest_tick {
 enum op_note_kind {
 	OP_NOTE_BLIND_SPOT = 0, /* what a source cannot see */
 	OP_NOTE_WARNING = 1,
-	OP_NOTE_GAP = 2, /* sampling was interrupted, for @amount nanoseconds */
+	OP_NOTE_GAP = 2,	 /* sampling was interrupted, for @amount nanoseconds */
+	OP_NOTE_APPORTIONED = 3, /* the sums of @amount nanoseconds are estimates: see cut.h */
 };
 
 /* Something that every report should say. Equal notes add their amounts. */
@@ -257,6 +276,8 @@ struct op_slice {
 	OP_VEC(struct op_tick) ticks;
 	OP_VEC(struct op_note) notes;
 	struct op_strings strings;
+	struct op_term spare_sources[OP_NR_SOURCES - OP_FIRST_SPARE_SOURCE];
+	struct op_term spare_outcomes[OP_NR_OUTCOMES - OP_FIRST_SPARE_OUTCOME];
 
 	struct op_index domain_index, image_index, symbol_index, frame_index, stack_index,
 		label_index, sample_index, note_index;
@@ -319,7 +340,7 @@ op_must_check bool op_slice_begin_tick(struct op_slice *slice, uint32_t sample, 
 static inline bool op_slice_count_when(struct op_slice *slice, uint32_t sample, uint64_t when_ns,
 				       uint64_t count, uint64_t weight)
 {
-	uint32_t second = OP_MIN(when_ns / OP_NS_PER_S, UINT32_MAX);
+	uint32_t second = op_second_of(when_ns);
 	bool has_tick = sample < slice->latest_ticks.count &&
 			slice->latest_ticks.items[sample].second == second &&
 			slice->latest_ticks.items[sample].tick != OP_NONE;

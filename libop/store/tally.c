@@ -1,86 +1,39 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/store/tally.h"
 
-enum category {
-	OTHER,
-	LOSS,
-	DISCARD
-};
-
-static const struct {
-	enum category category;
-	const char *name, *advice;
-} outcomes[OP_NR_OUTCOMES] = {
-	[OP_TAKEN] = { OTHER, "taken", NULL },
-	[OP_STORED] = { OTHER, "stored", NULL },
-	[OP_LOST_OVERFLOW] = { LOSS, "buffer overflow",
-			       "raise the event's count, or with perf the --cpu-buffer-size" },
-	[OP_LOST_MALFORMED] = { LOSS, "malformed record",
-				"see the log, and report it if it recurs" },
-	[OP_LOST_UNREADABLE] = { LOSS, "vCPU not caught at work",
-				 "give dom0 a physical CPU that the guest does not use" },
-	[OP_LOST_WRITE] = { LOSS, "write error",
-			    "make room in the session directory, or lower --max-size" },
-	[OP_DISCARDED_IDLE] = { DISCARD, "idle", NULL },
-	[OP_DISCARDED_FILTER] = { DISCARD, "filtered out", NULL },
-	[OP_DISCARDED_COUNTER] = { DISCARD, "unused counter", NULL },
-	[OP_DISCARDED_FOREIGN] = { DISCARD, "unidentified guest", NULL },
-	[OP_THROTTLED] = { OTHER, "throttled",
-			   "raise the event's count, or the sysctl "
-			   "kernel.perf_event_max_sample_rate" },
-	[OP_MISSED_RECORDS] = { OTHER, "missed task records", "raise --cpu-buffer-size" },
-};
-
-const char *op_source_name(enum op_source_kind source)
-{
-	static const char *const names[OP_NR_SOURCES] = {
-		[OP_SOURCE_PERF] = "perf",
-		[OP_SOURCE_XENOPROF] = "xenoprof",
-		[OP_SOURCE_XEN_TIMER] = "xen-timer",
-		[OP_SOURCE_OPROFILE] = "oprofile",
-	};
-
-	return names[source];
-}
-
-const char *op_outcome_name(enum op_outcome outcome)
-{
-	return outcomes[outcome].name;
-}
-
-const char *op_outcome_advice(enum op_outcome outcome)
-{
-	return outcomes[outcome].advice;
-}
-
 bool op_outcome_is_loss(enum op_outcome outcome)
 {
-	return outcomes[outcome].category == LOSS;
+	return op_outcome_class(outcome) == OP_CLASS_LOST;
 }
 
 bool op_outcome_is_discard(enum op_outcome outcome)
 {
-	return outcomes[outcome].category == DISCARD;
+	return op_outcome_class(outcome) == OP_CLASS_DISCARDED;
 }
 
-static uint64_t sum_of(const struct op_tally *tally, enum category category)
+static uint64_t sum_of(const struct op_tally *tally, enum op_outcome_class class_id)
 {
 	uint64_t sum = 0;
 
 	for (int i = 0; i < OP_NR_OUTCOMES; i++)
-		if (outcomes[i].category == category)
+		if (tally->of[i] && op_outcome_class(i) == class_id)
 			sum += tally->of[i];
 	return sum;
 }
 
 uint64_t op_tally_lost(const struct op_tally *tally)
 {
-	return sum_of(tally, LOSS);
+	return sum_of(tally, OP_CLASS_LOST);
 }
 
 uint64_t op_tally_discarded(const struct op_tally *tally)
 {
-	return sum_of(tally, DISCARD);
+	return sum_of(tally, OP_CLASS_DISCARDED);
+}
+
+uint64_t op_tally_settled(const struct op_tally *tally)
+{
+	return tally->of[OP_STORED] + op_tally_lost(tally) + op_tally_discarded(tally);
 }
 
 void op_tally_add(struct op_tally *sum, const struct op_tally *part)

@@ -1,22 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Sums and words for what became of samples. */
+/* Sums of what became of samples. */
 #pragma once
 
-#include "libop/store/slice.h"
-
-/* "perf", "xenoprof", "xen-timer", "oprofile". */
-const char *op_source_name(enum op_source_kind source);
-
-/* "buffer overflow", "idle", ... */
-const char *op_outcome_name(enum op_outcome outcome);
-/* What to do about a loss or an incident; NULL for the other outcomes. */
-const char *op_outcome_advice(enum op_outcome outcome);
+#include "libop/store/terms.h"
 
 bool op_outcome_is_loss(enum op_outcome outcome);
 bool op_outcome_is_discard(enum op_outcome outcome);
 
 uint64_t op_tally_lost(const struct op_tally *tally);
 uint64_t op_tally_discarded(const struct op_tally *tally);
+/* Stored, lost and discarded together, which should be all that were taken. */
+uint64_t op_tally_settled(const struct op_tally *tally);
 void op_tally_add(struct op_tally *sum, const struct op_tally *part);
 void op_looks_add(struct op_looks *sum, const struct op_looks *part);
 

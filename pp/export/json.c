@@ -129,37 +129,25 @@ static struct op_error *put_domains(struct document *doc)
 	return NULL;
 }
 
-static void put_tally(struct op_buffer *out, size_t domain, enum op_source_kind source,
-		      const struct op_tally *tally)
+static void put_tally(struct document *doc, size_t domain, enum op_source_kind source)
 {
-	static const struct {
-		const char *outcome, *reason;
-	} words[OP_NR_OUTCOMES] = {
-		[OP_TAKEN] = { "taken", NULL },
-		[OP_STORED] = { "stored", NULL },
-		[OP_LOST_OVERFLOW] = { "lost", "overflow" },
-		[OP_LOST_MALFORMED] = { "lost", "malformed" },
-		[OP_LOST_UNREADABLE] = { "lost", "unreadable" },
-		[OP_LOST_WRITE] = { "lost", "write" },
-		[OP_DISCARDED_IDLE] = { "discarded", "idle" },
-		[OP_DISCARDED_FILTER] = { "discarded", "filter" },
-		[OP_DISCARDED_COUNTER] = { "discarded", "counter" },
-		[OP_DISCARDED_FOREIGN] = { "discarded", "foreign" },
-		[OP_THROTTLED] = { "incident", "throttled" },
-		[OP_MISSED_RECORDS] = { "incident", "records" },
-	};
+	const struct op_tally *tally = &doc->slice->domains.items[domain].tally[source];
+	struct op_buffer *out = doc->out;
 
 	for (enum op_outcome outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
+		const struct op_term term = op_slice_outcome_term(doc->slice, outcome);
+
 		if (!tally->of[outcome])
 			continue;
 		open_row(out);
 		op_json_number(out, "domain", domain);
-		op_json_string(out, "source", op_source_name(source));
-		op_json_string(out, "outcome", words[outcome].outcome);
-		put_text_if_any(out, "reason", words[outcome].reason);
+		op_json_string(out, "source", op_slice_source_term(doc->slice, source).name);
+		op_json_string(out, "outcome", op_outcome_class_name(term.class_id));
+		if (outcome != OP_TAKEN && outcome != OP_STORED)
+			op_json_string(out, "reason", term.name);
 		op_json_number(out, "count", tally->of[outcome]);
-		op_json_string(out, "text", op_outcome_name(outcome));
-		put_text_if_any(out, "advice", op_outcome_advice(outcome));
+		op_json_string(out, "text", term.text);
+		put_text_if_any(out, "advice", term.advice);
 		op_buffer_puts(out, "}");
 	}
 }
@@ -168,7 +156,7 @@ static struct op_error *put_accounting(struct document *doc)
 {
 	for (size_t i = 0; i < doc->slice->domains.count; i++)
 		for (enum op_source_kind source = 0; source < OP_NR_SOURCES; source++)
-			put_tally(doc->out, i, source, &doc->slice->domains.items[i].tally[source]);
+			put_tally(doc, i, source);
 	return NULL;
 }
 
@@ -178,13 +166,14 @@ static struct op_error *put_notes(struct document *doc)
 		[OP_NOTE_BLIND_SPOT] = "blind-spot",
 		[OP_NOTE_WARNING] = "warning",
 		[OP_NOTE_GAP] = "gap",
+		[OP_NOTE_APPORTIONED] = "apportioned",
 	};
 
 	op_vec_each(note, &doc->slice->notes) {
 		open_row(doc->out);
 		op_json_string(doc->out, "kind", kinds[note->kind]);
 		op_json_string(doc->out, "text", note->text);
-		if (note->kind == OP_NOTE_GAP)
+		if (note->kind == OP_NOTE_GAP || note->kind == OP_NOTE_APPORTIONED)
 			op_json_number(doc->out, "duration_ns", note->amount);
 		op_buffer_puts(doc->out, "}");
 	}
@@ -207,6 +196,7 @@ static struct op_error *put_images(struct document *doc)
 				op_build_id_text(&image->identity.build_id).hex);
 		put_text_if_any(doc->out, "unnamed_cause", origin->cause);
 		put_text_if_any(doc->out, "unnamed_remedy", origin->remedy);
+		put_text_if_any(doc->out, "unknown_kind", image->unknown_kind);
 		op_buffer_puts(doc->out, "}");
 	}
 	return NULL;
@@ -246,7 +236,7 @@ static struct op_error *gather_sample(void *arg, const struct op_trace *trace)
 	op_json_string(row, "application",
 		       op_profile_application(doc->profile, trace->sample).brief);
 	op_json_string(row, "mode", op_mode_word(key->mode));
-	op_json_string(row, "source", op_source_name(key->source));
+	op_json_string(row, "source", op_slice_source_term(doc->slice, key->source).name);
 	put_text_if_any(row, "cgroup", op_slice_text(doc->slice, key->cgroup));
 	put_id_if_any(row, "serves", key->serves);
 	put_id_if_any(row, "tgid", key->tgid);

@@ -3,7 +3,8 @@
 
 bool op_events_alike(const struct op_event *a, const struct op_event *b)
 {
-	return !strcmp(a->name, b->name) && a->mask == b->mask && a->unit == b->unit;
+	return !strcmp(a->name, b->name) && a->mask == b->mask && a->unit == b->unit &&
+	       a->measure == b->measure;
 }
 
 /* An old sample tree does not say in which order its events were given. This is OProfile's. */

@@ -6,10 +6,12 @@
 #include "libutil/suggest.h"
 #include "pp/profile/collect.h"
 #include "pp/profile/folders.h"
+#include "pp/profile/times.h"
 
 struct reading {
 	struct op_collector *collector;
 	struct op_progress *progress;
+	struct op_query query;
 	size_t nr_slices;
 	/* What was recorded, to tell a mistyped name from one that merely has no samples. */
 	struct op_strings events, domains;
@@ -28,11 +30,12 @@ static struct op_error *visit_slice(void *arg, const struct op_slice *slice)
 	return op_collector_add(reading->collector, slice);
 }
 
-static struct op_error *read_range(struct reading *reading, const char *folder,
-				   struct op_time_range range)
+static struct op_error *read_folder(struct reading *reading, const char *folder)
 {
-	op_autoerror struct op_error *err =
-		op_profile_read(folder, range, &reading->progress->notifier, visit_slice, reading);
+	op_notify(&reading->progress->notifier, OP_DEBUG, "reading %s", folder);
+
+	op_autoerror struct op_error *err = op_profile_query(
+		folder, &reading->query, &reading->progress->notifier, visit_slice, reading);
 
 	/* It was there when the folders were listed. */
 	if (err && err->errnum == ENOENT)
@@ -42,14 +45,16 @@ static struct op_error *read_range(struct reading *reading, const char *folder,
 	return op_steal(err);
 }
 
-static struct op_error *read_folder(struct reading *reading, const struct op_spec *spec,
-				    const char *folder)
+static struct op_error *make_query(const struct op_spec *spec, struct op_query *ret)
 {
-	op_notify(&reading->progress->notifier, OP_DEBUG, "reading %s", folder);
-	if (!spec->times.count)
-		return read_range(reading, folder, OP_ALL_TIME);
-	op_vec_each(range, &spec->times)
-		OP_TRY(read_range(reading, folder, *range));
+	static const struct op_time_range all_time = { 0, UINT64_MAX };
+	struct op_query query = { { &all_time, 1 }, OP_DETAIL_THREADS, NULL };
+
+	if (spec->times.count) {
+		query.ranges = (struct op_time_ranges){ spec->times.items, spec->times.count };
+		OP_TRY_ALLOC(query.read = calloc(spec->times.count, sizeof(*query.read)));
+	}
+	*ret = query;
 	return NULL;
 }
 
@@ -105,6 +110,7 @@ static struct op_error *note_origin(struct op_profile *profile, const struct op_
 static void free_reading(struct reading *reading)
 {
 	op_collector_free(reading->collector);
+	free(reading->query.read);
 	op_strings_free(&reading->events);
 	op_strings_free(&reading->domains);
 	op_progress_clear(reading->progress);
@@ -121,8 +127,10 @@ struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loa
 
 	OP_TRY(op_folders_find(spec, loading->session_dir, notifier, &arena, &folders));
 	OP_TRY(op_collector_new(spec, loading, &reading.collector));
+	OP_TRY(make_query(spec, &reading.query));
 	op_vec_each(folder, &folders)
-		OP_TRY(read_folder(&reading, spec, *folder));
+		OP_TRY(read_folder(&reading, *folder));
+	OP_TRY(op_times_say_read(&reading.query, notifier));
 	OP_TRY(op_collector_finish(reading.collector, &profile));
 	OP_TRY(note_origin(profile, spec, &folders));
 	suggest_values(&spec->values[OP_TAG_EVENT], "event", &reading.events, strcasecmp, notifier);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libop/store/terms.h"
 #include "pp/profile/percent.h"
 #include "pp/profile/unsampled.h"
 
@@ -11,9 +12,21 @@
 #define MOST_DOMAINS_LISTED 8
 #define DEVIATIONS_FOR_95_PERCENT 1.96
 
+/* Nothing is known of how the samples of an old OProfile tree were taken. */
+static uint64_t samples_of_class(const struct op_domain *domain, enum op_source_class class_id)
+{
+	uint64_t count = 0;
+
+	for (int source = 0; source < OP_NR_SOURCES; source++)
+		if (domain->tally[source].of[OP_STORED] && op_source_class(source) == class_id &&
+		    source != OP_SOURCE_OPROFILE)
+			count += domain->tally[source].of[OP_STORED];
+	return count;
+}
+
 static uint64_t timer_samples(const struct op_domain *domain)
 {
-	return domain->tally[OP_SOURCE_XEN_TIMER].of[OP_STORED];
+	return samples_of_class(domain, OP_CLASS_LOOKS);
 }
 
 /* Not if some of its samples are of a release that did not count them. */
@@ -22,13 +35,17 @@ static bool has_counted_looks(const struct op_domain *domain)
 	return timer_samples(domain) && domain->looks.samples >= timer_samples(domain);
 }
 
+bool op_domain_lacks_looks(const struct op_domain *domain)
+{
+	return timer_samples(domain) && !op_domain_looks(domain);
+}
+
 uint64_t op_domain_looks(const struct op_domain *domain)
 {
 	/* The other sources take each sample on its own. */
 	if (timer_samples(domain))
 		return has_counted_looks(domain) ? domain->looks.count : 0;
-	return domain->tally[OP_SOURCE_PERF].of[OP_STORED] +
-	       domain->tally[OP_SOURCE_XENOPROF].of[OP_STORED];
+	return samples_of_class(domain, OP_CLASS_SINGLE_SAMPLES);
 }
 
 /* Whether the place of @sample comes from looks that were counted. */
@@ -37,8 +54,10 @@ static bool stands_on_looks(const struct op_slice *data, const struct op_sample 
 	const struct op_sample_key *key = &sample->key;
 	const struct op_domain *domain = &data->domains.items[key->domain];
 
-	return has_counted_looks(domain) && key->mode != OP_MODE_UNKNOWN &&
-	       (key->source == OP_SOURCE_XEN_TIMER || key->flags & OP_SAMPLE_ESTIMATED);
+	return key->mode != OP_MODE_UNKNOWN &&
+	       (op_source_class(key->source) == OP_CLASS_LOOKS ||
+		key->flags & OP_SAMPLE_ESTIMATED) &&
+	       has_counted_looks(domain);
 }
 
 /* The selected samples of one domain that stand on looks. */

@@ -9,6 +9,8 @@
 
 /* The independent observations that the samples of @domain stand on. 0 if that is not known. */
 uint64_t op_domain_looks(const struct op_domain *domain);
+/* Whether it has samples that came in looks, and those were not counted. */
+bool op_domain_lacks_looks(const struct op_domain *domain);
 
 /* Says on how many looks the timer's samples of each selected domain stand. */
 op_must_check struct op_error *op_looks_say(const struct op_profile *profile,

@@ -13,6 +13,21 @@
 #define NOTABLE_UNNAMED_PERCENT 5
 #define NOTABLE_UNSAMPLED_PERCENT 5
 
+/* Whether a text report may show, or stand on, a sum that is kept only for whole slices. */
+static bool shows_sums(const struct op_slice *data)
+{
+	const struct op_tally tally = op_slice_tally(data);
+
+	op_vec_each(domain, &data->domains)
+		if (domain->cpu_ns || domain->paused_ns || domain->looks.count)
+			return true;
+	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+		if (tally.of[outcome] &&
+		    (op_outcome_is_loss(outcome) || op_outcome_class(outcome) == OP_CLASS_INCIDENT))
+			return true;
+	return false;
+}
+
 static struct op_error *say_notes(const struct op_slice *data, const struct op_notifier *notifier)
 {
 	op_autobuffer struct op_buffer spots = { 0 };
@@ -23,8 +38,12 @@ static struct op_error *say_notes(const struct op_slice *data, const struct op_n
 		else if (note->kind == OP_NOTE_GAP)
 			op_notify(notifier, OP_WARNING, "sampling was interrupted for %.3f s: %s",
 				  (double)note->amount / OP_NS_PER_S, note->text);
-		else
+		else if (note->kind == OP_NOTE_WARNING)
 			op_notify(notifier, OP_WARNING, "%s", note->text);
+		else if (shows_sums(data))
+			op_notify(notifier, OP_NOTICE, "%s (%.1f s of the %.1f s read)", note->text,
+				  (double)note->amount / OP_NS_PER_S,
+				  (double)data->sampled_ns / OP_NS_PER_S);
 	}
 	if (spots.size)
 		op_notify(notifier, OP_NOTICE, "blind spots: %s", op_buffer_text(&spots));
@@ -47,6 +66,12 @@ static void put_log(struct op_buffer *out, const struct op_profile *profile)
 	op_buffer_puts(out, "opreport --verbose=stats");
 }
 
+/* Only a later release's outcome can be without. */
+static const char *advice_of(struct op_term outcome)
+{
+	return outcome.advice ?: "a later domprof may know more";
+}
+
 static void say_losses(const struct op_profile *profile, const struct op_notifier *notifier)
 {
 	const struct op_tally tally = op_slice_tally(profile->data);
@@ -58,12 +83,14 @@ static void say_losses(const struct op_profile *profile, const struct op_notifie
 		op_notify(notifier, OP_NOTICE,
 			  "WARNING: Lost samples detected! See %s for details.",
 			  op_buffer_text(&log));
-		for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
+		for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
+			struct op_term term = op_slice_outcome_term(profile->data, outcome);
+
 			if (op_outcome_is_loss(outcome) && tally.of[outcome])
 				op_notify(notifier, OP_WARNING,
 					  "%" PRIu64 " of %" PRIu64 " samples were lost (%s); %s",
-					  tally.of[outcome], wanted, op_outcome_name(outcome),
-					  op_outcome_advice(outcome));
+					  tally.of[outcome], wanted, term.text, advice_of(term));
+		}
 	}
 	if (tally.of[OP_THROTTLED])
 		op_notify(notifier, OP_WARNING,
@@ -75,6 +102,29 @@ static void say_losses(const struct op_profile *profile, const struct op_notifie
 			  "records of processes were lost %" PRIu64
 			  " times, so some samples may lack their image; %s",
 			  tally.of[OP_MISSED_RECORDS], op_outcome_advice(OP_MISSED_RECORDS));
+	for (int outcome = OP_FIRST_SPARE_OUTCOME; outcome < OP_NR_OUTCOMES; outcome++) {
+		struct op_term term = op_slice_outcome_term(profile->data, outcome);
+
+		if (tally.of[outcome] && term.class_id == OP_CLASS_INCIDENT)
+			op_notify(notifier, OP_WARNING, "%s, %" PRIu64 " times; %s", term.text,
+				  tally.of[outcome], advice_of(term));
+	}
+}
+
+static struct op_error *say_unknown_kinds(const struct op_slice *data,
+					  const struct op_notifier *notifier)
+{
+	op_cleanup(op_strings_free) struct op_strings kinds = { 0 };
+
+	op_vec_each(image, &data->images)
+		if (image->unknown_kind)
+			OP_TRY_ALLOC(op_strings_intern(&kinds, image->unknown_kind));
+	op_vec_each(kind, &kinds.list)
+		op_notify(notifier, OP_WARNING,
+			  "images of the kind \"%s\" are a later release's, and may lack names; "
+			  "upgrade domprof",
+			  *kind);
+	return NULL;
 }
 
 /* What became of the stale samples of a domain's kernel. Its user space has no names anyway. */
@@ -200,6 +250,7 @@ struct op_error *op_notices_recording(const struct op_profile *profile,
 {
 	OP_TRY(say_notes(profile->data, notifier));
 	say_losses(profile, notifier);
+	OP_TRY(say_unknown_kinds(profile->data, notifier));
 	say_unsampled(profile->data, notifier);
 	say_misfit(profile, notifier);
 	say_unseen(profile, notifier);
@@ -230,44 +281,42 @@ void op_notices_unnamed(const struct op_profile *profile, const struct op_notifi
 			  worst);
 }
 
-static void put_account(struct op_buffer *out, const char *source, const struct op_tally *tally)
+static void put_account(struct op_buffer *out, const struct op_slice *data, const char *source,
+			const struct op_tally *tally)
 {
-	static const char *const keys[OP_NR_OUTCOMES] = {
-		[OP_LOST_OVERFLOW] = "lost-overflow",
-		[OP_LOST_MALFORMED] = "lost-malformed",
-		[OP_LOST_UNREADABLE] = "lost-unreadable",
-		[OP_LOST_WRITE] = "lost-write",
-		[OP_DISCARDED_IDLE] = "discarded-idle",
-		[OP_DISCARDED_FILTER] = "discarded-filter",
-		[OP_DISCARDED_COUNTER] = "discarded-counter",
-		[OP_DISCARDED_FOREIGN] = "discarded-foreign",
-		[OP_THROTTLED] = "throttled",
-		[OP_MISSED_RECORDS] = "missed-records",
-	};
-
 	op_buffer_printf(out,
 			 " source=%s taken=%" PRIu64 " stored=%" PRIu64 " lost=%" PRIu64
 			 " discarded=%" PRIu64,
 			 source, tally->of[OP_TAKEN], tally->of[OP_STORED], op_tally_lost(tally),
 			 op_tally_discarded(tally));
-	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++)
-		if (keys[outcome])
-			op_buffer_printf(out, " %s=%" PRIu64, keys[outcome], tally->of[outcome]);
+	for (int outcome = OP_STORED + 1; outcome < OP_NR_OUTCOMES; outcome++) {
+		if (!op_slice_outcome_term(data, outcome).name)
+			continue;
+		op_buffer_puts(out, " ");
+		op_outcome_put_key(out, data, outcome);
+		op_buffer_printf(out, "=%" PRIu64, tally->of[outcome]);
+	}
+	op_vec_each(note, &data->notes)
+		if (note->kind == OP_NOTE_APPORTIONED)
+			op_buffer_printf(out, " apportioned-ms=%" PRIu64,
+					 (note->amount + OP_NS_PER_MS - 1) / OP_NS_PER_MS);
 	op_buffer_puts(out, "\n");
 }
 
 void op_notices_accounts(const struct op_profile *profile, struct op_buffer *out)
 {
-	const struct op_tally nothing = { 0 }, all = op_slice_tally(profile->data);
+	const struct op_slice *data = profile->data;
+	const struct op_tally nothing = { 0 }, all = op_slice_tally(data);
 
-	op_vec_each(domain, &profile->data->domains) {
+	op_vec_each(domain, &data->domains) {
 		for (int source = 0; source < OP_NR_SOURCES; source++) {
 			if (!memcmp(&domain->tally[source], &nothing, sizeof(nothing)))
 				continue;
 			op_buffer_printf(out, "stats: domain=%" PRIu32, domain->id);
-			put_account(out, op_source_name(source), &domain->tally[source]);
+			put_account(out, data, op_slice_source_term(data, source).name,
+				    &domain->tally[source]);
 		}
 	}
 	op_buffer_puts(out, "stats: domain=all");
-	put_account(out, "all", &all);
+	put_account(out, data, "all", &all);
 }

@@ -217,3 +217,36 @@ struct op_error *op_time_range_parse(struct op_span text, uint64_t now_ns,
 	*ret = range;
 	return NULL;
 }
+
+static void put_range(struct op_buffer *out, struct op_time_range range)
+{
+	op_buffer_printf(out, "%s%s..%s", out->size ? ", " : "", op_time_text(range.from_ns).text,
+			 op_time_text(range.to_ns).text);
+}
+
+struct op_error *op_times_say_read(const struct op_query *query, const struct op_notifier *notifier)
+{
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_time_range joined = { 0 };
+	bool differs = false;
+
+	for (size_t i = 0; query->read && i < query->ranges.count; i++) {
+		const struct op_time_range span = query->read[i].span;
+
+		differs |= query->read[i].differs;
+		/* Two ranges may have led to one slice. */
+		if (joined.to_ns && span.from_ns > joined.to_ns)
+			put_range(&text, joined);
+		if (!joined.to_ns || span.from_ns > joined.to_ns)
+			joined = span;
+		joined.to_ns = OP_MAX(joined.to_ns, span.to_ns);
+	}
+	if (joined.to_ns)
+		put_range(&text, joined);
+	if (differs)
+		op_notify(notifier, OP_NOTICE,
+			  "time: read %s, since a slice of format 1 has no seconds; it is taken "
+			  "whole by a range that holds its middle or lies within it",
+			  text.size ? op_buffer_text(&text) : "nothing");
+	return op_buffer_check(&text);
+}

@@ -14,7 +14,8 @@ uint32_t op_timed_event(const struct op_slice *slice)
 {
 	/* The recorder gives the first time event to the guests, and any other to dom0 alone. */
 	op_vec_each(event, &slice->events) {
-		if (event->unit != OP_UNIT_NANOSECONDS || event->guide)
+		if (event->measure != OP_MEASURE_CPU_TIME || event->unit != OP_UNIT_NANOSECONDS ||
+		    event->guide)
 			continue;
 		if (slice->setup.unfiltered && event->kernel && event->user && event->count)
 			return event - slice->events.items;

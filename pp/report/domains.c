@@ -65,12 +65,11 @@ static uint32_t row_of(struct table *table, const struct op_domain *domain)
 static void add_accounts(struct table *table, struct row *row, const struct op_domain *domain)
 {
 	const struct op_profile *profile = table->report->request->profile;
-	uint64_t looks = op_domain_looks(domain);
 
 	row->cpu_ns += domain->cpu_ns;
 	row->paused_ns += domain->paused_ns;
-	row->looks += looks;
-	row->lacks_looks |= !looks && domain->tally[OP_SOURCE_XEN_TIMER].of[OP_STORED];
+	row->looks += op_domain_looks(domain);
+	row->lacks_looks |= op_domain_lacks_looks(domain);
 	table->has_coverage |= domain->looks.count || profile->coverage;
 	if (!profile->coverage)
 		return;

@@ -5,17 +5,22 @@
  *
  *	setup [separate=BITS] [unfiltered=1] [threads=1] [architecture=S]
  *	event NAME COUNT events|cycles|ns [mask=N] [guide=1] [user=0]
- *[measure=cpu|waiting|occurrences] domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N]
- *[kernel-cpu-ms=N] [paused-ms=N] [serves=ID] source perf|xenoprof|xen-timer image ALIAS KIND
- *[path=P] [flags=BITS] [tgid=N] [start=N] [end=N] tally OUTCOME N note blind-spot|warning|gap
- *AMOUNT TEXT COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N]
- *[cpu=N] [flags=BITS] [looks=N] [mode=unknown] [thread=S] [label=KEY=VALUE]... [second=N]
+ *		[measure=cpu|waiting|occurrences]
+ *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [kernel-cpu-ms=N] [paused-ms=N]
+ *		[serves=ID]
+ *	source perf|xenoprof|xen-timer|NAME [looks=1]
+ *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N] [later-kind=NAME]
+ *	tally OUTCOME N [class=lost|discarded|incident [text=S] [advice=S]]
+ *	note blind-spot|warning|gap AMOUNT TEXT
+ *	COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N] [cpu=N]
+ *		[flags=BITS] [looks=N] [mode=unknown] [thread=S] [label=KEY=VALUE]... [second=N]
  *		[weight=N]
  *	slice FROM TO		writes what has been counted, with times in seconds
  *
  * Frames go from the outermost in, and read ALIAS[:FUNCTION][@OFFSET]. A function is a captured
- * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it. A
- * sample's tid is its tgid, unless the setup says threads=1 and does not separate them.
+ * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it. A sample's
+ * tid is its tgid, unless the setup says threads=1 and does not separate them. Other sources,
+ * outcomes with a class and later kinds are written as a later release would write them.
  */
 #include "libop/store/tally.h"
 #include "libop/store/writer.h"
@@ -131,6 +136,16 @@ static void declare_domain(struct script *script)
 		number(setting(script, "paused-ms"), 0) * OP_NS_PER_MS;
 }
 
+static void declare_source(struct script *script)
+{
+	bool takes_looks = setting(script, "looks") || !strcmp(word(script, 1), "xen-timer");
+	const struct op_term term = { word(script, 1),
+				      .class_id = takes_looks ? OP_CLASS_LOOKS
+							      : OP_CLASS_SINGLE_SAMPLES };
+
+	script->key.source = op_slice_source(script->slice, &term);
+}
+
 static struct op_error *declare_image(struct script *script)
 {
 	struct op_image image = {
@@ -143,6 +158,7 @@ static struct op_error *declare_image(struct script *script)
 		.tgid = number(setting(script, "tgid"), 0),
 		.start = number(setting(script, "start"), 0),
 		.end = number(setting(script, "end"), 0),
+		.unknown_kind = setting(script, "later-kind"),
 	};
 	op_autoclose int fd = image.path ? open(image.path, O_RDONLY) : -1;
 
@@ -243,15 +259,26 @@ static struct op_error *add_sample(struct script *script)
 	return NULL;
 }
 
+static uint32_t outcome_of(struct script *script)
+{
+	if (!setting(script, "class"))
+		return choice(word(script, 1), "taken stored overflow malformed unreadable write "
+					       "idle filter counter foreign throttled missed");
+
+	const struct op_term term = { word(script, 1),
+				      choice(setting(script, "class"), "lost discarded incident"),
+				      setting(script, "text"), setting(script, "advice") };
+
+	return op_slice_outcome(script->slice, &term);
+}
+
 static void add_tally(struct script *script)
 {
 	uint64_t *of = domain_in_force(script)->tally[script->key.source].of;
-	uint32_t outcome =
-		choice(word(script, 1), "taken stored overflow malformed unreadable write "
-					"idle filter counter foreign throttled missed");
+	uint32_t outcome = outcome_of(script);
 
 	of[outcome] += number(word(script, 2), 0);
-	if (outcome < OP_THROTTLED)
+	if (op_outcome_class(outcome) != OP_CLASS_INCIDENT)
 		of[OP_TAKEN] += number(word(script, 2), 0);
 }
 
@@ -284,7 +311,7 @@ static struct op_error *obey(struct script *script)
 	else if (!strcmp(verb, "domain"))
 		declare_domain(script);
 	else if (!strcmp(verb, "source"))
-		script->key.source = choice(word(script, 1), "perf xenoprof xen-timer");
+		declare_source(script);
 	else if (!strcmp(verb, "image"))
 		return declare_image(script);
 	else if (!strcmp(verb, "tally"))

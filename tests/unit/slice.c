@@ -25,28 +25,75 @@ static void any_slice_survives_the_round_trip(void **state)
 	}
 }
 
+static uint64_t all_tallies_digest(const struct op_slice *slice)
+{
+	uint64_t sum = 0;
+
+	op_vec_each(domain, &slice->domains)
+		sum += tallies_digest(slice, domain);
+	return sum;
+}
+
 static void merging_adds_up(void **state)
 {
 	op_cleanup(op_slice_freep) struct op_slice *sum = op_slice_new();
-	struct op_tally tally = { 0 };
-	uint64_t digest = 0;
+	uint64_t digest = 0, tallies = 0;
 
 	(void)state;
 	for (uint64_t i = 0; i < 20; i++) {
 		op_cleanup(op_slice_freep) struct op_slice *part = random_slice(5 + i % 10, 50);
-		struct op_tally part_tally = op_slice_tally(part);
 
 		assert_ok(op_slice_merge(sum, part, NULL, NULL));
 		digest += samples_digest(part);
-		op_tally_add(&tally, &part_tally);
+		tallies += all_tallies_digest(part);
 	}
-
-	struct op_tally sum_tally = op_slice_tally(sum);
-
 	assert_int_equal(samples_digest(sum), digest);
-	assert_memory_equal(&sum_tally, &tally, sizeof(tally));
+	assert_int_equal(all_tallies_digest(sum), tallies);
 	assert_int_equal(sum->samples.count, 10 * 50);
 	assert_int_equal(sum->end_ns - sum->start_ns, 10000000000);
+}
+
+static void a_set_of_labels_has_one_position_and_each_key_once(void **state)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	uint32_t a = op_slice_label(slice, OP_NONE, "a", "1"),
+		 b = op_slice_label(slice, OP_NONE, "b", "2");
+	uint32_t both = op_slice_label(slice, a, "b", "2"),
+		 changed = op_slice_label(slice, both, "a", "3");
+	uint32_t many = OP_NONE;
+
+	(void)state;
+	assert_int_equal(op_slice_label(slice, b, "a", "1"), both);
+	assert_int_equal(op_slice_label(slice, b, "a", "3"), changed);
+	assert_string_equal(op_slice_label_value(slice, both, "a"), "1");
+	assert_string_equal(op_slice_label_value(slice, changed, "a"), "3");
+	assert_string_equal(op_slice_label_value(slice, changed, "b"), "2");
+	assert_null(op_slice_label_value(slice, a, "b"));
+	assert_null(op_slice_label_value(slice, OP_NONE, "a"));
+	for (int i = 0; i < OP_MAX_LABELS; i++)
+		require((many = op_slice_label(slice, many, (char[]){ 'z' - i, 0 }, "")) !=
+			OP_NONE);
+	assert_int_not_equal(op_slice_label(slice, many, "z", "replaced"), OP_NONE);
+	assert_int_equal(op_slice_label(slice, many, "a", ""), OP_NONE);
+}
+
+static void unknown_terms_beyond_the_spare_numbers_keep_their_class(void **state)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	struct op_tally tally = { 0 };
+
+	(void)state;
+	for (int i = 0; i < 10; i++)
+		tally.of[op_slice_outcome(slice, &(struct op_term){ (char[]){ 'a' + i, 0 },
+								    .class_id = OP_CLASS_LOST })]++;
+	assert_int_equal(op_tally_lost(&tally), 10);
+	assert_string_equal(op_slice_outcome_term(slice, OP_FIRST_SPARE_OUTCOME).text, "a");
+	assert_string_equal(
+		op_slice_outcome_term(slice, OP_FIRST_SPARE_OUTCOME + OP_SPARES_PER_CLASS - 1).name,
+		"other");
+	/* A name that we know stands for our outcome only with our class. */
+	assert_true(op_outcome_is_loss(
+		op_slice_outcome(slice, &(struct op_term){ "idle", .class_id = OP_CLASS_LOST })));
 }
 
 static bool keep_none(void *arg, const struct op_slice *from, struct op_sample_key *key)
@@ -93,12 +140,9 @@ static struct op_error *decode_with(unsigned section, const struct op_buffer *bo
 	op_autobuffer struct op_buffer changed = { 0 };
 
 	assert_ok(op_slice_encode(slice, &valid));
-
-	struct op_cursor in = op_cursor_of(valid.data, valid.size);
-
-	for (unsigned number = 1; number <= OP_MAX(section, OP_SECTION_LAST); number++) {
-		op_cursor_varint(&in);
-
+	op_buffer_put(&valid, (char[]){ OP_SECTION_LAST + 1, 0 }, 2);
+	for (struct op_cursor in = op_cursor_of(valid.data, valid.size); in.left;) {
+		uint64_t number = op_cursor_varint(&in);
 		struct op_cursor part = op_cursor_take(&in, op_cursor_varint(&in));
 
 		if (number == section)
@@ -107,7 +151,7 @@ static struct op_error *decode_with(unsigned section, const struct op_buffer *bo
 		op_buffer_put_varint(&changed, part.left);
 		op_buffer_put(&changed, part.at, part.left);
 	}
-	return op_slice_decode(changed.data, changed.size, &copy);
+	return op_slice_decode_detail(changed.data, changed.size, OP_DETAIL_SECONDS, &copy);
 }
 
 static void put_repeated(struct op_buffer *out, uint64_t count, char byte, size_t size)
@@ -133,10 +177,38 @@ static void limits_are_refused_by_name(void **state)
 	op_buffer_put(&body, "", 1);
 	assert_fails(decode_with(OP_SECTION_STRINGS, &body), OP_ERR_LIMIT, "limit of 16384 bytes");
 
-	put_repeated(&body, UINT64_C(1) << 60, 0, 100);
-	assert_fails(decode_with(OP_SECTION_SAMPLES, &body), OP_ERR_LIMIT, "rows");
-	put_repeated(&body, 1000000, 0, 100);
-	assert_fails(decode_with(OP_SECTION_SAMPLES, &body), OP_ERR_CORRUPT, "section 10");
+	for (unsigned section = OP_SECTION_LABELS; section <= OP_SECTION_THREADS; section++) {
+		char words[32];
+
+		snprintf(words, sizeof(words), "section %u is malformed", section);
+		put_repeated(&body, UINT64_C(1) << 60, 0, 100);
+		assert_fails(decode_with(section, &body), OP_ERR_LIMIT, "rows");
+		put_repeated(&body, 500000, 0, 100);
+		assert_fails(decode_with(section, &body), OP_ERR_CORRUPT, words);
+	}
+}
+
+#define DECODE_WITH(section, bytes) \
+	decode_with(section,        \
+		    &(struct op_buffer){ .data = (char[]){ bytes }, .size = sizeof(bytes) - 1 })
+
+static void bad_terms_and_labels_are_refused(void **state)
+{
+	(void)state;
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\3"), OP_ERR_UNSUPPORTED, "format version 3");
+	/* A good table of sources, after which the domains lack their outcomes. */
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a-b\0\1\0\0"), OP_ERR_CORRUPT, "section 3");
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a b\0\1\0\0"), OP_ERR_CORRUPT, "section 0");
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a-b\0\2\0\0"), OP_ERR_CORRUPT, "section 0");
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\x81\2"), OP_ERR_LIMIT, "256 rows");
+	/* A set that holds itself, and one with the same key twice. */
+	assert_fails(DECODE_WITH(OP_SECTION_LABELS, "\1\1\0\0"), OP_ERR_CORRUPT, "section 12");
+	assert_fails(DECODE_WITH(OP_SECTION_LABELS, "\2\0\0\0\1\0\0"), OP_ERR_CORRUPT,
+		     "section 12");
+	/* The slice has one second, and this is the next. */
+	assert_fails(DECODE_WITH(OP_SECTION_SECONDS, "\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0"),
+		     OP_ERR_CORRUPT, "section 17");
+	assert_ok(DECODE_WITH(OP_SECTION_SECONDS, "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"));
 }
 
 static void a_later_section_is_ignored(void **state)
@@ -153,9 +225,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_slice_survives_the_round_trip),
 		cmocka_unit_test(merging_adds_up),
+		cmocka_unit_test(a_set_of_labels_has_one_position_and_each_key_once),
+		cmocka_unit_test(unknown_terms_beyond_the_spare_numbers_keep_their_class),
 		cmocka_unit_test(a_filter_leaves_out_what_only_its_samples_need),
 		cmocka_unit_test(writing_off_keeps_the_sum),
 		cmocka_unit_test_teardown(limits_are_refused_by_name, lift_memory_cap),
+		cmocka_unit_test(bad_terms_and_labels_are_refused),
 		cmocka_unit_test(a_later_section_is_ignored),
 	};
 

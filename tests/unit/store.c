@@ -170,7 +170,7 @@ static void a_time_range_unpacks_only_its_slices(void **state)
 	flip(fd, ends[3] - 1, 1);
 
 	struct reading reading =
-		read_range((struct op_time_range){ 2500 * OP_NS_PER_MS, 3500 * OP_NS_PER_MS });
+		read_range((struct op_time_range){ 2 * OP_NS_PER_S, 3 * OP_NS_PER_S });
 
 	assert_int_equal(reading.slices, 0x4);
 	assert_string_equal(reading.warnings, "");
@@ -204,8 +204,8 @@ static void strange_chunks_are_passed_over(void **state)
 	expect(0xc, "does not unpack to its stated size");
 	rewrite_header(12, UINT32_MAX, 4);
 	expect(0xc, "over the limit of 64 MiB");
-	rewrite_header(4, 2, 2);
-	expect(0xc, "format version 2");
+	rewrite_header(4, 3, 2);
+	expect(0xc, "format version 3");
 	rewrite_header(6, 999, 2);
 	expect(0xc, NULL);
 
@@ -275,7 +275,7 @@ static void the_size_bound_drops_the_oldest_and_counts_them(void **state)
 	for (int n = 1; n <= 40;) {
 		op_cleanup(op_writer_closep) struct op_writer *writer = NULL;
 
-		assert_ok(op_writer_open(session, (struct op_retention){ .max_bytes = 10000 },
+		assert_ok(op_writer_open(session, (struct op_retention){ .max_bytes = 15000 },
 					 notifier, &writer));
 		for (int end = n + 20; n < end; n++)
 			assert_ok(append(writer, n));
@@ -284,7 +284,7 @@ static void the_size_bound_drops_the_oldest_and_counts_them(void **state)
 	struct reading reading = read_range(OP_ALL_TIME);
 	int oldest = __builtin_ctzll(reading.slices);
 
-	/* A slice takes 600 to 1,000 bytes. */
+	/* A slice takes 900 to 1,500 bytes. */
 	assert_in_range(41 - oldest, 9, 16);
 	for (int n = 1; n < oldest; n++)
 		dropped += samples_in(n);
