@@ -39,5 +39,6 @@ setup_file() {
 @test "a guest on the first CPU survives the other CPU's use of its FPU" {
 	gcc -O1 -o "$SHARE/restore-fpu" "$BATS_TEST_DIRNAME/restore-fpu.c"
 	start_odd_guest pvh 'on_reboot="destroy"' -Wa,--defsym,EXITS=1
-	rig run 'xl vcpu-pin 0 all 1; timeout 10 /share/restore-fpu; xl vcpu-pin 0 all all; xl destroy odd'
+	rig run 'xl vcpu-pin 0 all 1; timeout 10 /share/restore-fpu; status=$?
+		xl vcpu-pin 0 all all; xl destroy odd && [ $status = 124 ]'
 }

@@ -32,7 +32,7 @@ setup_file() {
 	done
 	report -l
 	[[ $(top_function "pvmlinux$HVM-syms") == chacha_permute ]]
-	nm "$RIG_XEN_SYMS" | grep -qw -- "$(top_function "pxen$HVM-syms")"
+	is_xen_function "$(top_function "pxen$HVM-syms")"
 	grep -q estimate messages
 	rig run 'opcontrol --shutdown'
 }
@@ -78,7 +78,7 @@ samples_add_up() {
 	rig nmi on --hertz 1000
 	await has_samples xenoprof 300 "$PV"
 	# A stopped daemon lets the ring fill up.
-	seconds=2
+	seconds=4
 	overflows() {
 		rig run "pid=\$(cat /var/lib/oprofile/lock); kill -STOP \$pid; sleep $((seconds *= 2)); kill -CONT \$pid"
 		has_samples xenoprof 1 "$PV" && (($(tally "$PV" xenoprof lost-overflow) > 0))

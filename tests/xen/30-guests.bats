@@ -19,7 +19,7 @@ setup_file() {
 
 	report -l
 	guests_are_named
-	nm "$RIG_XEN_SYMS" | grep -qw -- "$(top_function "pxen$PV-syms")"
+	is_xen_function "$(top_function "pxen$PV-syms")"
 
 	report -l --domain-labels=name domain:pvh
 	[[ $(top_function pvh-kernel) == chacha_permute ]]
@@ -64,6 +64,7 @@ setup_file() {
 	[[ $(domain_column pv 6) == - ]]
 	is_true "$(domain_column pv 11) > 0"
 	report -l
+	grep -q "pvmlinux$PV-syms .*chacha_permute" report
 	run ! grep -E 'pvmlinux.*(safe_halt|default_idle)' report
 }
 

@@ -9,16 +9,19 @@ setup_file() {
 }
 
 teardown() {
-	[[ -z ${BURNERS[*]} ]] || kill "${BURNERS[@]}"
+	unload_the_host
 	xen_teardown
 }
 
-# Takes most of the CPUs away from the emulator, until the test ends.
+# Competes with the emulator for every CPU, as another user's session would.
 load_the_host() {
-	for ((i = 0; i < 2 * $(nproc); i++)); do
-		timeout 900 sh -c 'while :; do :; done' 3>&- &
-		BURNERS+=("$!")
-	done
+	setsid timeout 900 sh -c 'for _ in $(seq $((2 * $(nproc)))); do while :; do :; done & done; wait' 3>&- &
+	LOAD=$!
+}
+
+unload_the_host() {
+	[[ -z $LOAD ]] || kill "$LOAD"
+	LOAD=
 }
 
 # share_by_xen NAME: its part of the CPU time that passed between the two lists in the file `lists`.
@@ -29,9 +32,12 @@ share_by_xen() {
 		END { print 100 * own / all }' lists
 }
 
+# dom0 is busy during the recording. Its workload is held until then, since it slows operf's start.
 record_beside_xen() {
-	rig run "operf --system-wide --source=xen-timer --passive-domains=all $* \
-		sh -c 'xl list; sleep 20; xl list'" >lists
+	rig run "busy; export workers=\$(cat /run/busy); kill -STOP \$workers
+		operf --system-wide --source=xen-timer --passive-domains=all $* \
+			sh -c 'kill -CONT \$workers; xl list; sleep 20; xl list'
+		status=\$?; kill -KILL \$workers; rm /run/busy; exit \$status" >lists
 }
 
 # xl gives tenths of seconds, so each share is within 100 * 4 * 0.1 / 20 = 2 points of Xen's account,
@@ -39,6 +45,7 @@ record_beside_xen() {
 report_follows_xen() {
 	report --domains
 	for name; do
+		[[ -n $(domain_column "$name" 4) ]]
 		echo "# $name: $(domain_column "$name" 4) %, by Xen $(share_by_xen "$name") %; $(domain_column "$name" 12) % of it unsampled" >&3
 		is_true "($(domain_column "$name" 4) - $(share_by_xen "$name")) ^ 2 < 3 ^ 2"
 	done
@@ -46,9 +53,10 @@ report_follows_xen() {
 
 shares_follow_xen() {
 	make_busy pv pvh
-	rig run 'xl vcpu-pin 0 all 1; busy'
+	rig run 'xl vcpu-pin 0 all 1'
 	"$@"
 	record_beside_xen
+	unload_the_host
 	report_follows_xen Domain-0 pv pvh hvm
 	is_true "$(share_by_xen Domain-0) > 40 && $(share_by_xen pv) > 15 && $(share_by_xen pvh) > 15"
 	grep -qE '^timer: .*pvh [0-9]+ samples from [0-9]+ looks' messages
@@ -64,7 +72,7 @@ shares_follow_xen() {
 
 @test "dom0's share is its share of Xen's CPU time when it shares a CPU with a guest" {
 	make_busy pv
-	rig run 'xl vcpu-pin 0 all 0; busy'
+	rig run 'xl vcpu-pin 0 all 0'
 	record_beside_xen --events=TIMER:20000000
 	report_follows_xen Domain-0 pv
 	grep "of dom0's samples are left out" messages
@@ -78,7 +86,7 @@ shares_follow_xen() {
 	# Each dump lists the domains, and every second list steps back.
 	rig run 'opcontrol --dump && opcontrol --dump && opcontrol --shutdown >/dev/null; xl list pv' >>lists
 	(($(rig run 'wc -c <steps') > 100))
-	run ! rig run 'grep -E "has ended|new domain" /var/lib/oprofile/samples/oprofiled.log'
+	run -1 rig run 'grep -E "has ended|new domain" /var/lib/oprofile/samples/oprofiled.log'
 
 	report -l
 	[[ $(top_function "pvmlinux$PV-syms") == chacha_permute ]]

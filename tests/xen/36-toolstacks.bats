@@ -11,7 +11,7 @@ setup_file() {
 
 # is_credited GUEST COLUMN: whether that column of the running daemon's `--domains` is over 0.
 is_credited() {
-	sleep 1
+	pause_between_polls
 	rig run 'opcontrol --dump' && report --domains && (($(domain_column "$1" "$2") > 0))
 }
 
@@ -87,6 +87,8 @@ teardown() {
 	# On AMD, xenoprof does not log the address.
 	rig nmi on
 	rig run 'opcontrol --reset && opcontrol --start --source=xenoprof --passive-domains=nested'
-	await has_row "domain$id-\[unknown\]"
-	run ! has_row "(pvmlinux|papps)$id-syms"
+	await has_samples xenoprof 200 "$id"
+	report
+	grep -F "domain$id-[unknown]" report
+	run -1 grep -E "(pvmlinux|papps)$id-syms" report
 }

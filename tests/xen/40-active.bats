@@ -27,7 +27,7 @@ in_guest() {
 }
 
 guest_names_its_function() {
-	sleep 1
+	pause_between_polls
 	in_guest 'opcontrol --dump && opreport -l' 2>/dev/null | grep -q 'alternate .*burn_user'
 }
 

@@ -74,7 +74,7 @@ named() {
 	named ' rmd160_transform$'
 	(($(samples_in ' wp512_') == 0))
 	report first-rmd160
-	(($(samples_in ' wp512_') == 0))
+	(($(samples_in .) >= 50 && $(samples_in ' wp512_') == 0))
 }
 
 @test "a BPF program that comes and goes during the run is named" {

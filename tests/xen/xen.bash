@@ -38,11 +38,12 @@ xen_teardown() {
 	local guest
 
 	[[ -z $RIG_SKIP ]] || return 0
-	rig_teardown
 	for guest in "${BUSY[@]}"; do
 		rig run --in "$guest" idle || [[ -n $(panicked_guests) ]]
 	done
-	rig run 'xl vcpu-pin 0 all all; for guest in extra nested odd; do xl destroy $guest 2>/dev/null; done; true'
+	rig_teardown
+	rig run 'xl vcpu-pin 0 all all; xl list | while read -r guest _; do
+		case $guest in extra | nested | odd) xl destroy $guest ;; esac; done; true'
 	judge_panics
 }
 
@@ -54,6 +55,12 @@ holds_or_is_hopeless() { [[ -n $(panicked_guests) ]] || "$@"; }
 # await COMMAND...: as wait_for, but it gives up when a guest has panicked.
 await() {
 	wait_for holds_or_is_hopeless "$@" && [[ -z $(panicked_guests) ]]
+}
+
+# pause_between_polls [COUNT]: each poll costs dom0 half a second of emulated CPU, which a wait for
+# a large count of samples would rather leave to the daemon and the guests.
+pause_between_polls() {
+	if ((${1:-1} > 100)); then sleep 1; else sleep 0.3; fi
 }
 
 # make_busy GUEST...: until the test ends.
@@ -90,7 +97,7 @@ has_samples() {
 	local source=$1 count=$2 domain
 
 	shift 2
-	sleep 1 # Each look costs dom0 a second of emulated CPU.
+	pause_between_polls "$count"
 	rig run 'opcontrol --dump && opreport --verbose=stats' >/dev/null 2>messages || true
 	for domain; do
 		(($(tally "$domain" "$source" stored) >= count)) || return 1
@@ -99,19 +106,24 @@ has_samples() {
 
 # has_reads COUNT: whether the timer has read registers that many times.
 has_reads() {
-	sleep 1
+	pause_between_polls "$1"
 	(($(rig run 'opcontrol --status' | sed -n 's/.* \([0-9]*\) register reads.*/\1/p') >= $1))
 }
 
 # has_row PATTERN [OPTION...]: whether the running daemon's report has such a line.
 has_row() {
-	sleep 1
+	pause_between_polls
 	rig run "opcontrol --dump && opreport ${*:2}" 2>/dev/null | grep -qE "$1"
 }
 
 # top_function IMAGE: the first name for that image in the last `report -l`.
 top_function() {
 	awk -v image="$1" '$3 == image && !/\(no symbols\)$/ { print $NF; exit }' report
+}
+
+# is_xen_function NAME
+is_xen_function() {
+	[[ -n $1 ]] && nm "$RIG_XEN_SYMS" | grep -qw -- "$1"
 }
 
 # domain_column NAME N: that column of the last `report --domains`.
@@ -129,7 +141,7 @@ is_true() {
 host_is_healthy() {
 	local guest
 
-	rig run "! xl dmesg | grep -E 'BUG|Panic|Assertion' && /share/ring-counters $PV $PVH $HVM"
+	rig run "xl dmesg >xen.log && ! grep -E 'BUG|Panic|Assertion' xen.log && /share/ring-counters $PV $PVH $HVM"
 	for guest in "${GUESTS[@]}"; do
 		rig run --in "$guest" true
 	done
