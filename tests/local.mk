@@ -21,7 +21,11 @@ endif
 # `make check CHECKS=...` runs only the tests that it names.
 CHECKS = $(BUILT_UNIT_TESTS) $(FUZZ_REPLAYS) $(srcdir)/tests/cli/*.bats
 
-check-local: all $(check_PROGRAMS) $(FUZZ_REPLAYS)
+# Builds what `make check` runs.
+check-programs: all $(check_PROGRAMS) $(FUZZ_REPLAYS)
+.PHONY: check-programs
+
+check-local: check-programs
 if !HAVE_CMOCKA
 	@echo 'The unit tests are left out: install libcmocka-dev and configure again.' >&2
 endif

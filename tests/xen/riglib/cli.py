@@ -10,6 +10,7 @@ import platform
 import re
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from . import guest, machine, qemu
@@ -39,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     verbs = parser.add_subparsers(dest="verb", required=True)
     check = verbs.add_parser("check", help="fail, with the reason, if this host cannot run the rig")
     fetch = verbs.add_parser("fetch", help="fill the cache now, rather than on first use")
+    build = verbs.add_parser("build", help="build the product now, rather than at the start")
 
     start = verbs.add_parser("start", help="boot, unless already up, and install the product")
     start.set_defaults(flavour="xen")
@@ -47,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         kinds.add_argument(
             f"--{flavour}", dest="flavour", action="store_const", const=flavour, help=text
         )
-    for verb in check, fetch, start:
+    for verb in check, fetch, build, start:
         verb.add_argument("--xen", choices=RELEASES, help="Debian 12's, the default, or 13's")
     start.add_argument("--dom0", choices=["pv", "pvh"], help="pvh needs --xen=4.20")
 
@@ -116,6 +118,9 @@ def _dispatch(args: argparse.Namespace) -> int:
             _check_host(_release(args))
         case "fetch":
             _release(args).fetch()
+        case "build":
+            with tempfile.TemporaryDirectory() as tree:
+                _release(args).install_product(Path(tree))
         case "start":
             model = _model(args)
             _check_host(_release(args))
