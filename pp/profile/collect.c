@@ -64,6 +64,16 @@ void op_collector_free(struct op_collector *collector)
 	free(collector);
 }
 
+enum op_slice_detail op_collector_detail(const struct op_collector *collector)
+{
+	const struct op_selector *selector = &collector->selector;
+	bool asks_for_tasks =
+		(selector->keys | selector->loading->keys) & (OP_BY(PID) | OP_BY(THREAD)) ||
+		selector->spec->values[OP_TAG_TGID].count;
+
+	return asks_for_tasks ? OP_DETAIL_THREADS : OP_DETAIL_TOTALS;
+}
+
 /* Merges @from as if @batch were all of its samples. Changes @batch. */
 static struct op_error *merge_batch(struct op_slice *into, const struct op_slice *from,
 				    struct batch batch, enum op_depth depth)

@@ -45,21 +45,11 @@ static struct op_error *read_folder(struct reading *reading, const char *folder)
 	return op_steal(err);
 }
 
-/* Most reports tell no threads apart, and so need not pay for a host's many short-lived ones. */
-static enum op_slice_detail detail_for(const struct op_spec *spec, const struct op_loading *loading)
-{
-	uint32_t keys = loading->keys | op_spec_keys(spec);
-
-	return keys & (OP_BY(PID) | OP_BY(THREAD)) || spec->values[OP_TAG_TGID].count
-		       ? OP_DETAIL_THREADS
-		       : OP_DETAIL_TOTALS;
-}
-
-static struct op_error *make_query(const struct op_spec *spec, const struct op_loading *loading,
+static struct op_error *make_query(const struct op_spec *spec, enum op_slice_detail detail,
 				   struct op_query *ret)
 {
 	static const struct op_time_range all_time = { 0, UINT64_MAX };
-	struct op_query query = { { &all_time, 1 }, detail_for(spec, loading), NULL };
+	struct op_query query = { { &all_time, 1 }, detail, NULL };
 
 	if (spec->times.count) {
 		query.ranges = (struct op_time_ranges){ spec->times.items, spec->times.count };
@@ -138,7 +128,7 @@ struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loa
 
 	OP_TRY(op_folders_find(spec, loading->session_dir, notifier, &arena, &folders));
 	OP_TRY(op_collector_new(spec, loading, &reading.collector));
-	OP_TRY(make_query(spec, loading, &reading.query));
+	OP_TRY(make_query(spec, op_collector_detail(reading.collector), &reading.query));
 	op_vec_each(folder, &folders)
 		OP_TRY(read_folder(&reading, *folder));
 	OP_TRY(op_times_say_read(&reading.query, notifier));

@@ -72,11 +72,8 @@ static void explain_no_match(const struct op_request *request, const struct op_s
 	op_vec_each(folder, &profile->folders)
 		op_profile_span(*folder, &span);
 	if (span.to_ns)
-		op_notify(notifier, OP_WARNING, "the profile covers %s..%s%s",
-			  op_time_text(span.from_ns).text, op_time_text(span.to_ns).text,
-			  spec->times.count
-				  ? "; time: takes the slices whose middle is in its range"
-				  : "");
+		op_notify(notifier, OP_WARNING, "the profile covers %s..%s",
+			  op_time_text(span.from_ns).text, op_time_text(span.to_ns).text);
 }
 
 static void warn_of_included(const struct op_request *request)

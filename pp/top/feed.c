@@ -10,7 +10,8 @@
 /* How long the daemon may take to answer. The screen ignores the keyboard meanwhile. */
 #define REPLY_TIMEOUT_MS 5000
 
-static struct op_error *peek(const struct op_feed *feed, bool *ret_sampling, struct op_slice **ret)
+static struct op_error *peek(const struct op_feed *feed, enum op_slice_detail detail,
+			     bool *ret_sampling, struct op_slice **ret)
 {
 	op_autoreply struct op_reply reply = { 0 };
 
@@ -18,7 +19,7 @@ static struct op_error *peek(const struct op_feed *feed, bool *ret_sampling, str
 			       (struct op_control_request){ .verb = OP_VERB_PEEK },
 			       REPLY_TIMEOUT_MS, NULL, &reply));
 	*ret_sampling = reply.running;
-	return op_slice_decode(reply.data.data, reply.data.size, ret);
+	return op_slice_decode_detail(reply.data.data, reply.data.size, detail, ret);
 }
 
 static struct op_error *add_slice(void *collector, const struct op_slice *slice)
@@ -32,8 +33,9 @@ static struct op_error *add_stored(struct op_collector *collector, const char *f
 {
 	uint64_t now_ns = op_clock_ns(CLOCK_REALTIME);
 	struct op_time_range range = { now_ns - OP_MIN(window_ns, now_ns), open->start_ns };
+	const struct op_query query = { { &range, 1 }, op_collector_detail(collector), NULL };
 	op_autoerror struct op_error *err =
-		op_profile_read(folder, range, NULL, add_slice, collector);
+		op_profile_query(folder, &query, NULL, add_slice, collector);
 
 	/* There is no folder until the first slice ends, nor after a reset. */
 	return err && err->code != OP_ERR_NOT_FOUND ? op_steal(err) : NULL;
@@ -47,8 +49,8 @@ static struct op_error *collect(const struct op_feed *feed, const char *folder,
 	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
 	op_cleanup(op_slice_freep) struct op_slice *open = NULL;
 
-	OP_TRY(peek(feed, &snapshot->sampling, &open));
 	OP_TRY(op_collector_new(&everything, &loading, &collector));
+	OP_TRY(peek(feed, op_collector_detail(collector), &snapshot->sampling, &open));
 	OP_TRY(add_stored(collector, folder, feed->window_ns, open));
 	OP_TRY(op_collector_add(collector, open));
 	return op_collector_finish(collector, &snapshot->profile);

@@ -9,7 +9,7 @@
 /* Set the first three members and zero the rest. */
 struct op_feed {
 	const char *session_dir;
-	uint64_t window_ns; /* a stored slice is recent if its midpoint is no older */
+	uint64_t window_ns; /* how far back stored samples count */
 	enum op_domain_labels labels;
 
 	struct op_name_cache name_cache;
