@@ -50,6 +50,13 @@ static bool put_domain(struct op_attributor *attributor, const struct op_domain 
 	       op_domain_announce(&attributor->output, machine, domain);
 }
 
+static bool put_account(struct op_attributor *attributor, const struct op_raw_account *account)
+{
+	struct op_machine *machine = op_machines_find(attributor->machines, account->domain);
+
+	return !machine || op_domain_add_kernel_time(&attributor->output, machine, account->cpu_ns);
+}
+
 static bool put_domain_gone(struct op_attributor *attributor, uint32_t id)
 {
 	struct op_machine *machine = op_machines_find(attributor->machines, id);
@@ -117,6 +124,8 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 		return op_machine_apply(own, record);
 	case OP_RECORD_DOMAIN:
 		return put_domain(attributor, record->domain);
+	case OP_RECORD_KERNEL_ACCOUNT:
+		return put_account(attributor, &record->account);
 	case OP_RECORD_DOMAIN_GONE:
 		return put_domain_gone(attributor, record->kernel.domain);
 	case OP_RECORD_GUEST_KERNEL:

@@ -14,6 +14,17 @@ bool op_domain_count(const struct op_output *output, struct op_machine *machine,
 	return true;
 }
 
+bool op_domain_add_kernel_time(const struct op_output *output, struct op_machine *machine,
+			       uint64_t cpu_ns)
+{
+	uint32_t position = op_output_domain(output, machine);
+
+	if (position == OP_NONE)
+		return false;
+	output->slice->domains.items[position].kernel_cpu_ns += cpu_ns;
+	return true;
+}
+
 /* Samples have come before the first description of their machine. They stay its samples. */
 static bool correct_entry(const struct op_output *output, const struct op_machine *machine)
 {

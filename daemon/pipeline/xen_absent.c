@@ -7,6 +7,7 @@
 #define CAUSE                                                                                   \
 	"this domprof was built without Xen support; install Xen's libraries (libxen-dev) and " \
 	"rebuild it"
+#define REMEDY_OFF_X86 "use perf, which samples this machine alone"
 
 struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_choice *choice,
 			     struct op_plan *plan)
@@ -17,7 +18,7 @@ struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_ch
 	(void)plan;
 	if (!option)
 		return NULL;
-	OP_TRY(op_x86_require(option));
+	OP_TRY(op_x86_require(option, REMEDY_OFF_X86));
 	return op_error_new(OP_ERR_UNSUPPORTED, "cannot use %s: " CAUSE, option);
 }
 
@@ -29,7 +30,7 @@ struct op_error *op_xen_recover(const struct op_notifier *notifier)
 
 void op_xen_check(struct op_buffer *out)
 {
-	op_autoerror struct op_error *other_cpu = op_x86_require("it");
+	op_autoerror struct op_error *other_cpu = op_x86_require("it", REMEDY_OFF_X86);
 	const char *cause = other_cpu ? other_cpu->message : CAUSE;
 
 	op_buffer_printf(out, "xenoprof: not usable: %s\nxen-timer: not usable: %s\n", cause,

@@ -87,6 +87,12 @@ struct op_raw_kernel {
 	const struct op_kernel *kernel;
 };
 
+/* CPU time that a domain has used since the last such record, by its own kernel's accounting. */
+struct op_raw_account {
+	uint32_t domain;
+	uint64_t cpu_ns;
+};
+
 struct op_raw_hypervisor {
 	const struct op_kernel *image; /* stays valid until the source closes */
 	/* In samples of our own domain these addresses are the hypervisor's, whatever the mode. */
@@ -108,9 +114,9 @@ enum op_record_type {
 	OP_RECORD_KERNEL_CODE, /* a BPF program or a trampoline */
 	OP_RECORD_CGROUP,
 
-	/* Announces a domain, or adds cpu_ns and paused_ns to it. With .local, it describes our
-	 * own. */
+	/* Announces a domain, our own if it is .local, or adds its cpu_ns and paused_ns to it. */
 	OP_RECORD_DOMAIN,
+	OP_RECORD_KERNEL_ACCOUNT,
 	OP_RECORD_DOMAIN_GONE,	/* kernel.domain will get no more records */
 	OP_RECORD_GUEST_KERNEL, /* may come late, and may be replaced */
 	OP_RECORD_HYPERVISOR,
@@ -128,6 +134,7 @@ struct op_record {
 		struct op_raw_kernel_code code;
 		struct op_raw_cgroup cgroup;
 		const struct op_domain *domain;
+		struct op_raw_account account;
 		struct op_raw_kernel kernel;
 		struct op_raw_hypervisor hypervisor;
 	};

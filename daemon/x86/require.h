@@ -5,15 +5,16 @@
 #include "libutil/error.h"
 
 /* The error that refuses @feature by name, or NULL in a build for x86-64. */
-op_must_check static inline struct op_error *op_x86_require(const char *feature)
+op_must_check static inline struct op_error *op_x86_require(const char *feature, const char *remedy)
 {
 #ifdef __x86_64__
 	(void)feature;
+	(void)remedy;
 	return NULL;
 #else
-	return op_error_new(OP_ERR_UNSUPPORTED,
-			    "%s works only on x86-64, and this domprof was built for another CPU; "
-			    "use perf, which samples this machine alone",
-			    feature);
+	return op_error_new(
+		OP_ERR_UNSUPPORTED,
+		"%s works only on x86-64, and this domprof was built for another CPU; %s", feature,
+		remedy);
 #endif
 }

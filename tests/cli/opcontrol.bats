@@ -99,6 +99,56 @@ has_7000_samples() {
 	(($(on_disk stored 'session:two words') > 0))
 }
 
+@test "the daemon appends to a profile of format 1, and leaves what was there" {
+	released=$BATS_TEST_DIRNAME/data/format-1
+	old_part() { opreport --session-dir="$1" --root="$PWD/nowhere" -l event:CPU_CLK_UNHALTED; }
+
+	cp -r "$released" "$SESSION"
+	before=$(on_disk stored)
+	sample_then --stop --event=TIMER:1000000
+	added=$(in_status stored)
+	((before > 0 && added > 0 && $(on_disk stored) == before + added))
+	old_part "$released" | tail -n +3 >expected
+	old_part "$SESSION" | tail -n +3 | diff -u expected -
+	cmp {"$released","$SESSION"}/samples/current/00000001.seg
+	[[ $(opreport --session-dir="$SESSION" -n --by=thread event:TIMER) == *opcontrol* ]]
+}
+
+busy_ticks() { awk '$1 == "cpu" { print $2 + $3 + $4 + $7 + $8 }' /proc/stat; }
+
+has_worked_past() { (($(busy_ticks) > $1)); }
+
+# Prints how many ticks it saw the CPUs work.
+watch_work() {
+	local from
+
+	from=$(busy_ticks)
+	wait_for has_worked_past $((from + 50))
+	echo $(($(busy_ticks) - from))
+}
+
+# The kernel's count only grows, so readings inside and outside the sampled time bound it exactly.
+@test "a profile keeps the CPU time that the kernel accounted while sampling was on" {
+	require_command jq
+	start_workload
+	before=$(busy_ticks)
+	opcontrol --start
+	at_least=$(watch_work)
+	opcontrol --dump
+	opcontrol --stop
+	paused=$(watch_work)
+	opcontrol --start
+	((at_least += $(watch_work)))
+	opcontrol --shutdown
+	at_most=$(($(busy_ticks) - before - paused))
+
+	stored_ns=$(opreport --session-dir="$SESSION" --format=json "$PWD/shares" |
+		jq '.profile.domains[0].kernel_cpu_ns')
+	stored=$((stored_ns * $(getconf CLK_TCK) / 1000000000))
+	echo "$at_least <= $stored <= $at_most"
+	((at_least <= stored && stored <= at_most))
+}
+
 @test "--status shows the settings in OProfile's layout, and the daemon's source, rate and losses" {
 	opcontrol -e timer:500000 -e PAGE_FAULTS:0x10:0:0 -p 'thread, cpu' -c 8 --no-vmlinux \
 		-i /no/such --buffer-size=4096 --buffer-watershed 512 --cpu-buffer-size=02000

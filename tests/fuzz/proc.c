@@ -39,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(part.size < size);
 	if (op_module_list_parse_line(text, &part, &start, &length))
 		FUZZ_CHECK(start + length >= start);
+	op_proc_parse_busy_ticks(text, &length);
 	op_serves_by_thread_name(text);
 	op_serves_by_command_line(text);
 	op_serves_by_maps(text);

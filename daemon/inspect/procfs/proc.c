@@ -3,6 +3,8 @@
 
 #include <sys/sysmacros.h>
 
+#include "libutil/clock.h"
+
 #define MAX_FILE_SIZE (64 << 20)
 #define PF_KTHREAD 0x00200000
 
@@ -197,6 +199,45 @@ bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret)
 }
 
 /* The first three groups of digits of a random UUID. */
+bool op_proc_parse_busy_ticks(struct op_span text, uint64_t *ret)
+{
+	/* Later columns are time that a hypervisor took, or repeat a part of the first two. */
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IO_WAIT,
+		IRQ,
+		SOFT_IRQ,
+		NR_COLUMNS
+	};
+	struct op_span line, word;
+	uint64_t sum = 0, ticks;
+
+	if (!op_next_line(&text, &line) || !op_span_eat(&line, "cpu "))
+		return false;
+	for (int column = 0; column < NR_COLUMNS; column++) {
+		if (!op_next_word(&line, &word) || !op_span_number(word, 10, &ticks))
+			return false;
+		if (column != IDLE && column != IO_WAIT && __builtin_add_overflow(sum, ticks, &sum))
+			return false;
+	}
+	*ret = sum;
+	return true;
+}
+
+uint64_t op_proc_busy_ns(void)
+{
+	op_autobuffer struct op_buffer text = { 0 };
+	uint64_t ticks;
+
+	if (op_failed(op_file_read(AT_FDCWD, "/proc/stat", MAX_FILE_SIZE, &text)) ||
+	    !op_proc_parse_busy_ticks(op_buffer_span(&text), &ticks))
+		return 0;
+	return ticks * (OP_NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
 uint64_t op_proc_boot_id(void)
 {
 	op_autobuffer struct op_buffer text = { 0 };

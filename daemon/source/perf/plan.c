@@ -6,18 +6,10 @@
 #include <sched.h>
 
 #include "daemon/source/perf/kernel.h"
+#include "daemon/x86/registers.h"
+#include "daemon/x86/require.h"
 #include "libop/events/encode.h"
 #include "libutil/clock.h"
-
-#if defined(__x86_64__)
-#define UNWIND_REGISTERS                                                        \
-	UINT64_C(0xff01ff) /* the sixteen general ones, and the pointer to code \
-			    */
-#elif defined(__aarch64__)
-#define UNWIND_REGISTERS UINT64_C(0x1ffffffff)
-#else
-#define UNWIND_REGISTERS 0
-#endif
 
 #define SHORTEST_TIMER_NS 10000 /* the kernel silently stretches a shorter period */
 
@@ -145,12 +137,9 @@ static struct op_error *plan_format(struct op_perf_plan *plan, const struct op_s
 	format->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (settings->unwind != OP_UNWIND_DWARF)
 		return NULL;
+	OP_TRY(op_x86_require("--unwind=dwarf", "use --unwind=fp"));
 	format->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	format->regs_mask = UNWIND_REGISTERS;
-	if (!format->regs_mask)
-		return op_error_new(
-			OP_ERR_UNSUPPORTED,
-			"--unwind=dwarf does not know this CPU's registers; use --unwind=fp");
+	format->regs_mask = OP_X86_PERF_REGISTERS;
 	return NULL;
 }
 
