@@ -42,6 +42,26 @@ scripts() {
 		sed '/ generated\.$/d'
 }
 
+# A source and its header count as one file. tsort names the files of a circle, and fails.
+@test "no file includes another in a circle" {
+	git grep -E '^#include ".*"' -- '*.c' '*.h' ':!tests/fuzz/corpus' |
+		sed -E 's/\.[ch]:#include "/ /; s/(\.h)?".*//' | tsort >/dev/null
+}
+
+@test "attribution calls nothing that does I/O" {
+	local own objects in_memory
+
+	in_memory='[cm]alloc|free|qsort|fnmatch|(mem|str)[a-z]*|XXH3_.*|__stack_chk_fail'
+	in_memory+='|op_(arena|map|vec|span|strings|slice|symtab|domain|looks|outcome)_.*'
+	in_memory+='|op_(error_no_memory|path_base|identity_matches|kallsyms_is_code|cfi_find|unwind)'
+	mapfile -t objects < <(git ls-files 'daemon/attribute/*.c' 'daemon/machine/*.c' |
+		sed 's|^|build/|; s|c$|o|')
+	own=$(nm --defined-only --extern-only --just-symbols "${objects[@]}")
+	nm --undefined-only --just-symbols "${objects[@]}" >"$BATS_TEST_TMPDIR/called"
+	grep -qx op_slice_stack "$BATS_TEST_TMPDIR/called"
+	[[ -z $(grep -vxF "$own" "$BATS_TEST_TMPDIR/called" | grep -vxE "$in_memory" | tee /dev/stderr) ]]
+}
+
 @test "shellcheck" {
 	scripts 'sh|bash|bats' '*.sh' '*.bash' '*.bats' | xargs shellcheck --external-sources
 }

@@ -145,6 +145,6 @@ bool op_user_unwind(struct op_machine *machine, const struct op_process *process
 {
 	struct unwinding unwinding = { machine, process, false };
 
-	op_unwind(state, &(struct op_code_finder){ find_rule, &unwinding }, limit, ret);
+	op_unwind(state, &(struct op_rule_lookup){ find_rule, &unwinding }, limit, ret);
 	return !unwinding.out_of_memory;
 }

@@ -75,19 +75,19 @@ static bool step(const struct op_x86_abi *abi, const struct op_rule *rule,
 	return rule->is_plt ? pop(abi, frame, abi->ip) : step_by_rule(abi, rule, frame);
 }
 
-static bool find_rule(const struct op_code_finder *finder, uint64_t ip, bool was_interrupted,
+static bool find_rule(const struct op_rule_lookup *lookup, uint64_t ip, bool was_interrupted,
 		      const struct op_rule **ret)
 {
-	if (!finder->find(finder->arg, ip - !was_interrupted, ret))
+	if (!lookup->find(lookup->arg, ip - !was_interrupted, ret))
 		return false;
 	/* Not every signal trampoline has a rule for the byte before it. */
-	if (!*ret && !was_interrupted && finder->find(finder->arg, ip, ret) && *ret &&
+	if (!*ret && !was_interrupted && lookup->find(lookup->arg, ip, ret) && *ret &&
 	    !(*ret)->is_signal_frame)
 		*ret = NULL;
 	return true;
 }
 
-void op_unwind(const struct op_user_state *state, const struct op_code_finder *finder,
+void op_unwind(const struct op_user_state *state, const struct op_rule_lookup *lookup,
 	       uint32_t limit, struct op_unwound *ret)
 {
 	const struct op_x86_abi *abi = op_x86_abi(state->is_64_bit);
@@ -107,7 +107,7 @@ void op_unwind(const struct op_user_state *state, const struct op_code_finder *f
 		uint64_t ip = frame.registers[abi->ip], sp = frame.registers[abi->sp];
 		const struct op_rule *rule;
 
-		if (!find_rule(finder, ip, was_interrupted, &rule))
+		if (!find_rule(lookup, ip, was_interrupted, &rule))
 			return;
 
 		/* No call comes before a handler's return address either. */

@@ -5,7 +5,7 @@
 #include "daemon/source/record.h"
 #include "daemon/unwind/cfi.h"
 
-struct op_code_finder {
+struct op_rule_lookup {
 	/* False if no code is at @address. @ret is NULL for code that has no rule. */
 	bool (*find)(void *arg, uint64_t address, const struct op_rule **ret);
 	void *arg;
@@ -19,5 +19,5 @@ struct op_unwound {
 };
 
 /* Finds up to @limit frames, and none if @state lacks the registers. */
-void op_unwind(const struct op_user_state *state, const struct op_code_finder *finder,
+void op_unwind(const struct op_user_state *state, const struct op_rule_lookup *lookup,
 	       uint32_t limit, struct op_unwound *ret);

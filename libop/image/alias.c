@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/image/alias.h"
 
+#include "libutil/cleanup.h"
+#include "libutil/text.h"
+
 bool op_alias_is_section_marker(const char *name)
 {
 	static const char *const markers[] = {

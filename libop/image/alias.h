@@ -2,7 +2,17 @@
 /* Which of several names for one function to show. */
 #pragma once
 
-#include "libop/image/symtab.h"
+#include <stdbool.h>
+
+/*
+ * Among aliases, a function beats a linker's marker and an exported name a local one. Then fewer
+ * leading underscores win, then global over weak, then the shorter name.
+ */
+enum op_binding {
+	OP_BIND_GLOBAL,
+	OP_BIND_WEAK,
+	OP_BIND_LOCAL,
+};
 
 /* A total order, best first. */
 int op_alias_compare(const char *a, enum op_binding a_binding, const char *b,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/image/symtab.h"
 
-#include "libop/image/alias.h"
 #include "libutil/arena.h"
 #include "libutil/index.h"
 #include "libutil/vec.h"

@@ -2,22 +2,13 @@
 /* Functions by address. Add them, finish the table, then look up from any thread. */
 #pragma once
 
+#include "libop/image/alias.h"
 #include "libutil/error.h"
 #include "libutil/text.h"
 
 struct op_symbol {
 	uint64_t start, size;
 	const char *name;
-};
-
-/*
- * Among aliases, a function beats a linker's marker and an exported name a local one. Then fewer
- * leading underscores win, then global over weak, then the shorter name.
- */
-enum op_binding {
-	OP_BIND_GLOBAL,
-	OP_BIND_WEAK,
-	OP_BIND_LOCAL,
 };
 
 struct op_symtab;

@@ -4,7 +4,6 @@
 #include <ctype.h>
 
 #include "libop/image/builder.h"
-#include "libop/image/tables_layout.h"
 
 #define MAX_NAME_SIZE 1024 /* twice what Linux allows */
 #define MAX_NAMES_SIZE (48 << 20)

@@ -12,7 +12,22 @@
  */
 #pragma once
 
-#include "libop/image/tables.h"
+#include "libutil/cursor.h"
+#include "libutil/error.h"
+#include "libutil/text.h"
+
+/* Linux, wherever it is loaded, lies at or above this. */
+#define OP_LINUX_MAP_START UINT64_C(0xffffffff80000000)
+
+#define OP_TABLES_MAX_SYMBOLS (1 << 20)
+/* The most bytes that the tokens take, with their index, and the most that are needed after it. */
+#define OP_TABLES_TOKENS_SIZE 8192
+#define OP_TABLES_TAIL_SIZE (4 * OP_TABLES_MAX_SYMBOLS + 16)
+
+struct op_tables_memory {
+	struct op_cursor bytes;
+	uint64_t address; /* of the first byte; a multiple of 8 */
+};
 
 enum op_tables_encoding {
 	OP_TABLES_FROM_BASE,  /* unsigned, from the base */
@@ -28,6 +43,9 @@ struct op_tables_layout {
 	enum op_tables_encoding encoding;
 	uint64_t base; /* for OP_TABLES_FROM_PLACE, the address of the offsets */
 };
+
+/* Whether the token table, which lies amid the others, is in @memory. Far cheaper than decoding. */
+bool op_tables_have_tokens(struct op_tables_memory memory);
 
 op_must_check struct op_error *op_tables_locate(struct op_tables_memory memory,
 						struct op_tables_layout *ret);

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "libop/events/spec.h"
+#include "libop/settings/value.h"
 #include "libop/store/slice.h"
-#include "libutil/arena.h"
-#include "libutil/vec.h"
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
 #define OP_DEFAULT_MAX_SIZE (UINT64_C(1) << 30)
@@ -23,8 +22,6 @@ enum op_unwind {
 	OP_UNWIND_FP,
 	OP_UNWIND_DWARF,
 };
-
-typedef OP_VEC(const char *) op_words;
 
 /* Strings live in @arena. Paths are absolute. NULL, 0 or an empty list means "not set". */
 struct op_settings {

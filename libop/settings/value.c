@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "libutil/suggest.h"
+#include "libutil/text.h"
 
 #define NUMERALS "0123456789."
 

@@ -2,7 +2,12 @@
 /* The kinds of value that settings take, as people write them. Errors do not name the setting. */
 #pragma once
 
-#include "libop/settings/settings.h"
+#include "libutil/arena.h"
+#include "libutil/buffer.h"
+#include "libutil/error.h"
+#include "libutil/vec.h"
+
+typedef OP_VEC(const char *) op_words;
 
 /* Whether @text is @word, in either case and whatever blanks surround it. */
 bool op_value_is(const char *text, const char *word);

@@ -8,8 +8,6 @@
 #include "libop/image/identity.h"
 #include "libop/store/session.h"
 
-#define OP_BINARIES_FOLDER "binaries"
-
 struct op_binary_name {
 	char text[2 * OP_BUILD_ID_MAX + 24];
 };

@@ -3,7 +3,13 @@
 #pragma once
 
 #include "libop/store/chunk.h"
-#include "libop/store/writer.h"
+#include "libutil/notifier.h"
+
+/* The oldest segments are dropped to stay within these. 0 means no bound. */
+struct op_retention {
+	uint64_t max_bytes;
+	uint64_t max_age_ns;
+};
 
 /*
  * Never drops the newest segment of the profile in @dir. Adds what went, and what it in turn

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <grp.h>
 
-#include "libop/store/binaries.h"
 #include "libop/store/segment.h"
 #include "libutil/file.h"
 

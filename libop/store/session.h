@@ -8,6 +8,7 @@
 
 #define OP_CURRENT_PROFILE "current"
 #define OP_PREVIOUS_PROFILE "previous"
+#define OP_BINARIES_FOLDER "binaries" /* in a profile */
 /* Begins the name of a file that is not yet, or no longer, part of a profile. */
 #define OP_DRAFT_PREFIX ".draft"
 

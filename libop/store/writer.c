@@ -5,7 +5,6 @@
 
 #include "libop/store/binaries.h"
 #include "libop/store/codec.h"
-#include "libop/store/retention.h"
 #include "libop/store/segment.h"
 #include "libutil/file.h"
 

@@ -2,15 +2,10 @@
 /* Appends slices to the current profile of a locked session. One thread. */
 #pragma once
 
+#include "libop/store/retention.h"
 #include "libop/store/session.h"
 #include "libop/store/slice.h"
 #include "libutil/notifier.h"
-
-/* The oldest segments are dropped to stay within these. 0 means no bound. */
-struct op_retention {
-	uint64_t max_bytes;
-	uint64_t max_age_ns;
-};
 
 struct op_writer;
 

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct op_user_state state = { ip % 4 != 0, 7 << 6, bp_sp_ip, data, size };
 		struct op_unwound unwound;
 
-		op_unwind(&state, &(struct op_code_finder){ find_rule, &code }, DEPTH, &unwound);
+		op_unwind(&state, &(struct op_rule_lookup){ find_rule, &code }, DEPTH, &unwound);
 		FUZZ_CHECK(unwound.depth >= 1 && unwound.depth <= DEPTH);
 		FUZZ_CHECK(unwound.addresses[0] == ip);
 	}

@@ -4,7 +4,7 @@
 
 #include "libop/cli/cli.h"
 #include "libop/events/encode.h"
-#include "libop/settings/value.h"
+#include "libop/settings/settings.h"
 #include "utils/ophelp/listing.h"
 
 enum question {

@@ -15,6 +15,7 @@ libdaemon_a_SOURCES += \
 	daemon/source/perf/perf.h \
 	daemon/source/perf/plan.c \
 	daemon/source/perf/plan.h \
+	daemon/source/perf/request.h \
 	daemon/source/perf/ring.c \
 	daemon/source/perf/ring.h \
 	daemon/source/perf/sizes.c \

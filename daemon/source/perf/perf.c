@@ -117,7 +117,7 @@ static void let_side_band_wake(struct perf_source *perf, bool wake)
 		perf->side_band_wakes = wake;
 }
 
-static void pace(struct perf_source *perf)
+static void choose_next_wake_up(struct perf_source *perf)
 {
 	uint64_t longest =
 		perf->cpus.merger.had_user_sample ? WORKING_INTERVAL_NS : QUIET_INTERVAL_NS;
@@ -188,7 +188,7 @@ static struct op_error *perf_drain(struct op_source *source, const struct op_sin
 		op_map_each(entry, &perf->cpus.by_id)
 			op_perf_cpu_ask_witness(entry->value);
 	follow_cpus(perf, heard);
-	pace(perf);
+	choose_next_wake_up(perf);
 	return NULL;
 }
 

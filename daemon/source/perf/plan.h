@@ -3,7 +3,8 @@
 #pragma once
 
 #include "daemon/source/perf/decode.h"
-#include "daemon/source/perf/perf.h"
+#include "daemon/source/perf/request.h"
+#include "libutil/notifier.h"
 
 /* How much of a user stack each sample carries for --unwind=dwarf. */
 #define OP_PERF_STACK_COPY 16384
