@@ -127,7 +127,7 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 	case OP_RECORD_KERNEL_ACCOUNT:
 		return put_account(attributor, &record->account);
 	case OP_RECORD_DOMAIN_GONE:
-		return put_domain_gone(attributor, record->kernel.domain);
+		return put_domain_gone(attributor, record->gone_domain);
 	case OP_RECORD_GUEST_KERNEL:
 		return put_kernel(attributor, &record->kernel);
 	case OP_RECORD_HYPERVISOR:

@@ -251,6 +251,6 @@ struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_ma
 	};
 
 	return mode == OP_MODE_UNKNOWN
-		       ? bucket_frame(output, machine, &machine->memos.under_shim, unknown)
+		       ? bucket_frame(output, machine, &machine->memos.unknown_under_shim, unknown)
 		       : bucket_frame(output, machine, &machine->memos.shim, shim);
 }

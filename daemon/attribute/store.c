@@ -43,7 +43,7 @@ static bool describe_process(struct op_attributor *attributor, const struct op_p
 	const struct op_output *output = &attributor->output;
 	struct op_task_name *name = &process->name;
 	struct op_task_name *thread =
-		op_tasks_thread_name(&sample->machine->tasks, process, sample->runners->tid);
+		op_machine_thread_name(sample->machine, process, sample->runners->tid);
 
 	if (thread && !set_text(output, thread->text, &thread->string, &key->thread))
 		return false;
@@ -133,7 +133,7 @@ bool op_store_sample(struct op_attributor *attributor, const struct op_placing *
 
 	if (!describe(attributor, sample, application, &key))
 		return false;
-	if (raw->source == OP_SOURCE_XEN_TIMER)
+	if (op_source_class(raw->source) == OP_CLASS_LOOKS)
 		count_look(&slice->domains.items[key.domain], raw->count);
 
 	uint32_t id = op_stack_find_sample(attributor, sample, &key);

@@ -23,6 +23,9 @@ struct op_inspector_ops {
 	/* Brings every process up to date, or marks it as stale, to be read when it is needed. */
 	bool (*read_processes)(struct op_inspector *inspector, struct op_tasks *tasks,
 			       uint64_t time_ns);
+	/* Replaces a @name that read_process() has marked as stale, unless the thread is gone. */
+	void (*read_thread_name)(struct op_inspector *inspector, uint32_t pid, uint32_t tid,
+				 struct op_task_name *name);
 	bool (*read_modules)(struct op_inspector *inspector, struct op_modules *modules);
 	bool (*read_kernel_code)(struct op_inspector *inspector, struct op_kernel_code *code);
 	bool (*read_cgroups)(struct op_inspector *inspector, struct op_cgroups *cgroups);

@@ -14,7 +14,7 @@
 /* Where the machine, and the images that it has just one of, stand in the slice. */
 struct op_machine_memos {
 	struct op_memo domain, kernel, hypervisor;
-	struct op_memo programs, modules, unplaced_kernel, stale, shim, under_shim;
+	struct op_memo programs, modules, unplaced_kernel, stale, shim, unknown_under_shim;
 };
 
 struct op_machine {
@@ -94,6 +94,20 @@ static inline struct op_process *op_machine_process(struct op_machine *machine, 
 
 	return process && !process->is_stale ? process
 					     : op_machine_read_process(machine, pid, time_ns);
+}
+
+/* What the thread @tid of @process is called, or NULL. Borrowed until the next record. */
+static inline struct op_task_name *op_machine_thread_name(struct op_machine *machine,
+							  struct op_process *process, uint32_t tid)
+{
+	struct op_task_name *name = op_tasks_thread_name(&machine->tasks, process, tid);
+
+	if (name && name->is_stale) {
+		name->is_stale = false;
+		machine->inspector->ops->read_thread_name(machine->inspector, process->pid, tid,
+							  name);
+	}
+	return name && *name->text ? name : NULL;
 }
 
 /* Finds out, once, which binary is behind a @region of @process. */

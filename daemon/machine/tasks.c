@@ -201,6 +201,7 @@ static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, u
 			op_tasks_thread_name(tasks, parent, task->parent_tid);
 
 		op_process_rename(child, name ? name->text : parent->name.text);
+		child->is_stale |= name && name->is_stale;
 		child->space = op_space_share(parent->space);
 		child->program = op_region_share(parent->program);
 		child->is_kernel_thread = parent->is_kernel_thread;

@@ -10,6 +10,7 @@
 /* What the kernel calls a task. It is empty if it is unknown. */
 struct op_task_name {
 	char text[OP_COMM_SIZE];
+	bool is_stale; /* the record of a new name may have been lost */
 	struct op_memo string;
 };
 

@@ -100,6 +100,7 @@ struct op_error *op_slicer_forget(struct op_slicer *slicer)
 	OP_TRY_ALLOC(nothing);
 	op_slice_free(slicer->written);
 	slicer->written = nothing;
+	slicer->kernel_cpu_ns = 0;
 	return next_slice(slicer, NULL);
 }
 

@@ -83,7 +83,7 @@ struct op_raw_tally {
 
 struct op_raw_kernel {
 	uint32_t domain; /* a passive domain */
-	/* Stays valid until it is replaced, its domain is gone, or the source closes. */
+	/* Stays valid until it is replaced, its domain is gone, or the describer closes. */
 	const struct op_kernel *kernel;
 };
 
@@ -94,7 +94,7 @@ struct op_raw_account {
 };
 
 struct op_raw_hypervisor {
-	const struct op_kernel *image; /* stays valid until the source closes */
+	const struct op_kernel *image; /* stays valid until the describer closes */
 	/* In samples of our own domain these addresses are the hypervisor's, whatever the mode. */
 	uint64_t start, end;
 };
@@ -117,7 +117,7 @@ enum op_record_type {
 	/* Announces a domain, our own if it is .local, or adds its cpu_ns and paused_ns to it. */
 	OP_RECORD_DOMAIN,
 	OP_RECORD_KERNEL_ACCOUNT,
-	OP_RECORD_DOMAIN_GONE,	/* kernel.domain will get no more records */
+	OP_RECORD_DOMAIN_GONE,	/* that domain will get no more records */
 	OP_RECORD_GUEST_KERNEL, /* may come late, and may be replaced */
 	OP_RECORD_HYPERVISOR,
 };
@@ -134,6 +134,7 @@ struct op_record {
 		struct op_raw_kernel_code code;
 		struct op_raw_cgroup cgroup;
 		const struct op_domain *domain;
+		uint32_t gone_domain;
 		struct op_raw_account account;
 		struct op_raw_kernel kernel;
 		struct op_raw_hypervisor hypervisor;

@@ -247,9 +247,9 @@ static struct op_error *tracker_update(struct op_describer *describer, const str
 		guest->ran_ns = 0;
 		if (!guest->shared.ended || guest->holds)
 			continue;
-		OP_TRY(op_sink_put(
-			sink, &(struct op_record){ .type = OP_RECORD_DOMAIN_GONE,
-						   .kernel.domain = guest->shared.domain.id }));
+		OP_TRY(op_sink_put(sink,
+				   &(struct op_record){ .type = OP_RECORD_DOMAIN_GONE,
+							.gone_domain = guest->shared.domain.id }));
 		op_vec_swap_remove(&tracker->shared.guests, i);
 		free(guest);
 	}

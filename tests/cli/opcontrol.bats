@@ -131,8 +131,10 @@ watch_work() {
 @test "a profile keeps the CPU time that the kernel accounted while sampling was on" {
 	require_command jq
 	start_workload
-	before=$(busy_ticks)
 	opcontrol --start
+	watch_work
+	before=$(busy_ticks)
+	opcontrol --reset
 	at_least=$(watch_work)
 	opcontrol --dump
 	opcontrol --stop

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* A guest with an inspector is attributed as the recorder's own machine is. This one is scripted.
- */
+/* A guest with an inspector, here a scripted one, is attributed as our own machine is. */
 #include "libutil/clock.h"
 #include "tests/unit/replay.h"
 

@@ -170,7 +170,7 @@ static void keeps_the_samples_of_a_guest_that_is_gone(void **state)
 	announce_web(replay);
 	announce_web(replay);
 	GUEST_SAMPLE(replay, 0, KERNEL(1));
-	put(replay, (struct op_record){ OP_RECORD_DOMAIN_GONE, .kernel.domain = WEB });
+	put(replay, (struct op_record){ OP_RECORD_DOMAIN_GONE, .gone_domain = WEB });
 	GUEST_SAMPLE(replay, 0, KERNEL(1));
 	assert_samples(replay, "1 -: web-kernel+1\n");
 	assert_int_equal(replay->slice->domains.items[0].cpu_ns, 10);

@@ -48,6 +48,30 @@ static void is_not_misled_by_a_processes_name(void **state)
 	assert_false(op_proc_parse_stat(op_span_of("9 (short) S 2"), &stat));
 }
 
+static void does_not_name_a_kernel_worker_after_its_latest_work(void **state)
+{
+	static const struct {
+		const char *shown, *flags, *name;
+	} cases[] = {
+		{ "kworker/0:1H-kblockd", "2129984", "kworker/0:1H" },
+		{ "kworker/u8:0+flush-254:0", "2129984", "kworker/u8:0" },
+		{ "kworker/R-netns", "2129984", "kworker/R-netns" },
+		{ "irq/9-acpi", "2129984", "irq/9-acpi" },
+		{ "kworker/0-fake", "0", "kworker/0-fake" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
+		struct op_proc_stat stat;
+		char text[128];
+
+		snprintf(text, sizeof(text), "9 (%s) S 2 0 0 0 -1 %s 0 0 0 0 0 0 0 0 20 0 1 0 77",
+			 cases[i].shown, cases[i].flags);
+		require(op_proc_parse_stat(op_span_of(text), &stat));
+		assert_string_equal(stat.comm, cases[i].name);
+	}
+}
+
 static void finds_the_users_and_the_innermost_pid(void **state)
 {
 	struct op_proc_status status;
@@ -176,6 +200,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keeps_the_paths_of_executable_mappings_whole),
 		cmocka_unit_test(is_not_misled_by_a_processes_name),
+		cmocka_unit_test(does_not_name_a_kernel_worker_after_its_latest_work),
 		cmocka_unit_test(finds_the_users_and_the_innermost_pid),
 		cmocka_unit_test(adds_up_the_time_that_the_cpus_worked),
 		cmocka_unit_test(prefers_the_unified_cgroup_if_it_is_in_use),

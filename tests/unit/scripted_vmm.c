@@ -234,9 +234,9 @@ static struct op_error *hear(void *arg, const struct op_record *record)
 		hear_domain(record->domain);
 		break;
 	case OP_RECORD_DOMAIN_GONE:
-		known_domain(record->kernel.domain)->times_gone++;
-		known_domain(record->kernel.domain)->kernel = NULL;
-		known_domain(record->kernel.domain)->known = false;
+		known_domain(record->gone_domain)->times_gone++;
+		known_domain(record->gone_domain)->kernel = NULL;
+		known_domain(record->gone_domain)->known = false;
 		break;
 	case OP_RECORD_GUEST_KERNEL:
 		known_domain(record->kernel.domain)->nr_kernels++;

@@ -63,6 +63,18 @@ bool op_proc_next_id(DIR *listing, uint32_t *ret)
 	return false;
 }
 
+/*
+ * To a worker's name /proc adds the work that it did last, as in "kworker/0:1-events". That says
+ * nothing of later samples. A rescuer, "kworker/R-writeback", serves one queue for good.
+ */
+static void drop_latest_work(char *comm)
+{
+	struct op_span rest = op_span_of(comm);
+
+	if (op_span_eat(&rest, "kworker/") && !op_span_eat(&rest, "R-"))
+		comm[strcspn(comm, "+-")] = '\0';
+}
+
 bool op_proc_parse_stat(struct op_span text, struct op_proc_stat *ret)
 {
 	/* The name may hold anything, brackets included. */
@@ -88,6 +100,8 @@ bool op_proc_parse_stat(struct op_span text, struct op_proc_stat *ret)
 		return false;
 	stat.is_zombie = op_span_is(fields[STAT_STATE], "Z");
 	stat.is_kernel_thread = flags & PF_KTHREAD;
+	if (stat.is_kernel_thread)
+		drop_latest_work(stat.comm);
 	*ret = stat;
 	return true;
 }
@@ -198,7 +212,6 @@ bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret)
 	return found;
 }
 
-/* The first three groups of digits of a random UUID. */
 bool op_proc_parse_busy_ticks(struct op_span text, uint64_t *ret)
 {
 	/* Later columns are time that a hypervisor took, or repeat a part of the first two. */
@@ -238,6 +251,7 @@ uint64_t op_proc_busy_ns(void)
 	return ticks * (OP_NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
+/* The first three groups of digits of a random UUID. */
 uint64_t op_proc_boot_id(void)
 {
 	op_autobuffer struct op_buffer text = { 0 };

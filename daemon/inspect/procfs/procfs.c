@@ -32,6 +32,13 @@ static struct op_process *read_process(struct op_inspector *inspector, struct op
 	return op_scan_process(tasks, pid, time_ns);
 }
 
+static void read_thread_name(struct op_inspector *inspector, uint32_t pid, uint32_t tid,
+			     struct op_task_name *name)
+{
+	(void)inspector;
+	op_scan_thread_name(pid, tid, name);
+}
+
 static bool read_processes(struct op_inspector *inspector, struct op_tasks *tasks, uint64_t time_ns)
 {
 	(void)inspector;
@@ -157,6 +164,7 @@ static void procfs_close(struct op_inspector *inspector)
 static const struct op_inspector_ops procfs_ops = {
 	.read_process = read_process,
 	.read_processes = read_processes,
+	.read_thread_name = read_thread_name,
 	.read_modules = read_modules,
 	.read_kernel_code = read_kernel_code,
 	.read_cgroups = read_cgroups,

@@ -109,13 +109,17 @@ static bool list_threads(uint32_t pid, const struct op_proc_stat *stat, op_threa
 	return true;
 }
 
-static void read_name(struct scan *scan, struct op_thread *thread)
+void op_scan_thread_name(uint32_t pid, uint32_t tid, struct op_task_name *name)
 {
+	op_autobuffer struct op_buffer text = { 0 };
+	char file[32];
+
+	snprintf(file, sizeof(file), "task/%u/comm", tid);
 	/* The file is the name and a newline. */
-	if (!op_proc_read(thread->tid, "comm", &scan->text) || !scan->text.size)
+	if (!op_proc_read(pid, file, &text) || !text.size)
 		return;
-	op_buffer_resize(&scan->text, scan->text.size - 1);
-	thread->name = op_task_name_of(op_buffer_text(&scan->text));
+	op_buffer_resize(&text, text.size - 1);
+	*name = op_task_name_of(op_buffer_text(&text));
 }
 
 static bool update_threads(struct scan *scan, struct op_process *process,
@@ -133,8 +137,12 @@ static bool update_threads(struct scan *scan, struct op_process *process,
 
 		if (!thread)
 			return false;
-		if (thread->tid != process->pid && (scan->was_stale || !*thread->name.text))
-			read_name(scan, thread);
+		/* Losses come when time is short, so a known name waits for the thread's next
+		 * sample. */
+		if (*thread->name.text)
+			thread->name.is_stale |= scan->was_stale;
+		else if (thread->tid != process->pid)
+			op_scan_thread_name(process->pid, thread->tid, &thread->name);
 	}
 	return true;
 }
