@@ -20,6 +20,27 @@ load report
 	diff -u "$data/reports" reports
 }
 
+# "current" was recorded on Xen under emulation, with two guests and both Xen sources. "scripted" is
+# from make-profile, and has what that recording lacks: stacks, threads, cgroups, labels and waits.
+@test "a profile of format version 2 gives the reports that it always gave" {
+	data=$BATS_TEST_DIRNAME/data/format-2
+	report() { opreport --session-dir="$data" --root="$PWD/nowhere" "$@"; }
+
+	{
+		report --domains --verbose=stats 2>messages
+		grep '^stats:' messages
+		report --symbols --threshold=2
+		report -n --by=domain,process,pid,thread,mode
+		report -n --by=domain time:@1798516445..@1798516448
+		report --format=json | jq -c '.profile | .architecture, .domains[]'
+		report -n session:scripted --by=process,pid,thread,tid,cpu,cgroup,function
+		report -n session:scripted --by=thread,state,behind
+		report -n session:scripted --by=thread time:@1002..@1004
+		report session:scripted --format=folded
+	} >reports
+	diff -u "$data/reports" reports
+}
+
 later_script() {
 	cat <<-EOF
 		event TIMER 1000000 ns
