@@ -23,13 +23,5 @@ enum op_slice_detail {
  * domain, and no stack is deeper than OP_MAX_STACK_DEPTH. It is for reading: to add to it, merge it
  * into a new slice.
  */
-op_must_check struct op_error *op_slice_decode_detail(const void *bytes, size_t size,
-						      enum op_slice_detail detail,
-						      struct op_slice **ret);
-
-/* With whole samples, and no ticks. */
-op_must_check static inline struct op_error *op_slice_decode(const void *bytes, size_t size,
-							     struct op_slice **ret)
-{
-	return op_slice_decode_detail(bytes, size, OP_DETAIL_THREADS, ret);
-}
+op_must_check struct op_error *op_slice_decode(const void *bytes, size_t size,
+					       enum op_slice_detail detail, struct op_slice **ret);

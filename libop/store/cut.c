@@ -194,8 +194,10 @@ static void count_ticks(struct op_slice *slice, struct op_time_ranges ranges, ui
 		bool is_before = ns < kept_from_ns, is_kept = holds(ranges, ns);
 
 		add_to_share(&own->samples[key->source], tick->count, is_before, is_kept);
-		if (key->event == event)
+		if (key->event == event) {
 			add_to_share(&own->cpu_weight, tick->weight, is_before, is_kept);
+			slice->domains.items[key->domain].uncut_samples += tick->count;
+		}
 		if (is_kept)
 			op_slice_count_at(slice, tick->sample, tick->count, tick->weight);
 	}

@@ -287,8 +287,8 @@ static bool is_wanted(const struct op_decoder *decoder, enum op_section section,
 	       (section == OP_SECTION_SECONDS && detail == OP_DETAIL_SECONDS);
 }
 
-struct op_error *op_slice_decode_detail(const void *bytes, size_t size, enum op_slice_detail detail,
-					struct op_slice **ret)
+struct op_error *op_slice_decode(const void *bytes, size_t size, enum op_slice_detail detail,
+				 struct op_slice **ret)
 {
 	static void (*const readers[OP_SECTION_LAST + 1])(struct op_decoder *) = {
 		[OP_SECTION_TERMS] = get_terms,

@@ -97,8 +97,8 @@ static struct op_error *load_slice(const struct op_segment *segment, const struc
 	bool is_cut = overlap == OP_OVERLAP_SOME;
 
 	OP_TRY(op_segment_payload(segment, &payload));
-	OP_TRY(op_slice_decode_detail(payload.data, payload.size,
-				      is_cut ? OP_DETAIL_SECONDS : query->detail, &slice));
+	OP_TRY(op_slice_decode(payload.data, payload.size,
+			       is_cut ? OP_DETAIL_SECONDS : query->detail, &slice));
 	if (is_cut)
 		OP_TRY(op_slice_cut(slice, query->ranges));
 	*ret = op_steal(slice);
@@ -223,15 +223,6 @@ struct op_error *op_profile_query(const char *folder, const struct op_query *que
 	if (err->code == OP_ERR_DENIED)
 		return op_error_advise(err, "read it as its owner, or record with --session-group");
 	return err;
-}
-
-struct op_error *op_profile_read(const char *folder, struct op_time_range range,
-				 const struct op_notifier *notifier, op_slice_visitor *visit,
-				 void *arg)
-{
-	const struct op_query query = { { &range, 1 }, OP_DETAIL_THREADS, NULL };
-
-	return op_profile_query(folder, &query, notifier, visit, arg);
 }
 
 void op_profile_span(const char *folder, struct op_time_range *span)

@@ -33,10 +33,5 @@ op_must_check struct op_error *op_profile_query(const char *folder, const struct
 						const struct op_notifier *notifier,
 						op_slice_visitor *visit, void *arg);
 
-/* The same for one range, with whole samples. */
-op_must_check struct op_error *op_profile_read(const char *folder, struct op_time_range range,
-					       const struct op_notifier *notifier,
-					       op_slice_visitor *visit, void *arg);
-
 /* Widens @span to take in all slices of the profile in @folder that can be read. Unpacks none. */
 void op_profile_span(const char *folder, struct op_time_range *span);

@@ -108,6 +108,9 @@ struct op_domain {
 	uint64_t paused_ns;	/* an upper bound on how long the timer held its vCPUs */
 	struct op_looks looks;	/* none in a slice without the coverage section */
 	struct op_tally tally[OP_NR_SOURCES];
+
+	/* Not stored. After op_slice_cut(): its samples of CPU time in the whole slice. */
+	uint64_t uncut_samples;
 };
 
 /* The kind decides what a frame's offset means. */

@@ -81,6 +81,15 @@ static struct op_error *number_boots(struct builder *builder, const struct op_sl
 }
 
 /* NULL if it is not known. */
+static const struct op_function *function_of(const struct op_profile *profile,
+					     const struct op_sample *sample)
+{
+	const struct op_names *names = profile->names;
+	uint32_t frame = op_sample_frame(profile->data, sample);
+
+	return &names->functions.items[names->places.items[frame].function];
+}
+
 static const char *text_of(const struct builder *builder, const struct op_profile *profile,
 			   const struct op_sample *sample, enum op_by key)
 {
@@ -92,12 +101,8 @@ static const char *text_of(const struct builder *builder, const struct op_profil
 
 		return long_names ? label.full : label.brief;
 	}
-	if (key == OP_BY_FUNCTION) {
-		const struct op_names *names = profile->names;
-		uint32_t function = names->places.items[op_sample_frame(data, sample)].function;
-
-		return op_function_label(&names->functions.items[function]);
-	}
+	if (key == OP_BY_FUNCTION)
+		return op_function_label(function_of(profile, sample));
 
 	const char *text = op_key_text(data, &sample->key, key);
 
@@ -164,6 +169,12 @@ static void add_to(struct op_sum *sum, const struct op_sample *sample)
 	sum->weight += sample->weight;
 }
 
+static bool is_kept(const struct op_breakdown_query *query, const struct op_profile *profile,
+		    const struct op_sample *sample)
+{
+	return !query->keeps || query->keeps(query->keeps_arg, function_of(profile, sample));
+}
+
 static struct op_error *add_side(struct builder *builder, bool is_old)
 {
 	const struct op_breakdown_query *query = builder->query;
@@ -176,7 +187,8 @@ static struct op_error *add_side(struct builder *builder, bool is_old)
 	op_vec_each(sample, &profile->data->samples) {
 		struct identity identity;
 
-		if (sample->key.event != event || sample->key.flags & OP_SAMPLE_ARC)
+		if (sample->key.event != event || sample->key.flags & OP_SAMPLE_ARC ||
+		    !is_kept(query, profile, sample))
 			continue;
 		OP_TRY(identify(builder, profile, sample, boots[sample->key.domain], &identity));
 

@@ -2,8 +2,8 @@
 /* The samples of one event, added up for each combination of the values of some keys. */
 #pragma once
 
+#include "pp/profile/function_filter.h"
 #include "pp/profile/keys.h"
-#include "pp/profile/profile.h"
 
 struct op_sum {
 	uint64_t count;
@@ -29,6 +29,8 @@ struct op_breakdown_query {
 	uint32_t event;
 	const struct op_profile *baseline; /* the old side of a diff, or NULL */
 	uint32_t old_event;
+	op_function_test *keeps; /* NULL, or which functions' samples count; it needs names too */
+	const void *keeps_arg;
 };
 
 struct op_breakdown {

@@ -196,7 +196,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	OP_TRY(op_selector_enter(selector, slice));
 	collector->profile->recorded_keys |= selector->recorded_keys;
 
-	uint32_t kept = kept_keys(selector);
+	uint32_t kept = kept_keys(selector), lacking = op_selector_lacks(selector);
 
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
@@ -206,6 +206,9 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, OP_BY(PROCESS))));
 		else if (selector->passed_over[sample->key.event])
 			OP_TRY(note_passed_over(collector->profile, event));
+		else if (lacking && selector->events[sample->key.event])
+			collector->profile->lacking[op_first_key(lacking)] +=
+				sample->key.flags & OP_SAMPLE_ARC ? 0 : sample->count;
 		else if (sample->count && op_selector_wants_context(selector, sample) &&
 			 (stale || op_selector_wants_place(selector, sample)))
 			OP_TRY_ALLOC(op_vec_push(stale ? waiting : ready, merged(*sample, kept)));

@@ -120,7 +120,7 @@ uint32_t op_keys_recorded(const struct op_slice *slice, uint32_t asked)
 	return recorded;
 }
 
-struct op_error *op_key_not_recorded(enum op_by key)
+const char *op_key_remedy(enum op_by key)
 {
 	static const char *const remedies[OP_NR_KEYS] = {
 		[OP_BY_DOMAIN] = "OProfile's sample trees show guests only as images, so group by "
@@ -140,8 +140,13 @@ struct op_error *op_key_not_recorded(enum op_by key)
 		[OP_BY_STATE] = NO_SOURCE,
 	};
 
+	return remedies[key];
+}
+
+struct op_error *op_key_not_recorded(enum op_by key)
+{
 	return op_error_new(OP_ERR_NOT_FOUND, "\"%s\" is not recorded in this profile; %s",
-			    op_key_word(key), remedies[key]);
+			    op_key_word(key), op_key_remedy(key));
 }
 
 static const char *text_if_any(const struct op_slice *slice, uint32_t id)

@@ -55,7 +55,9 @@ const char *op_key_word(enum op_by key);
 /* Those of the keys in @asked that the recording of one stored @slice kept. */
 uint32_t op_keys_recorded(const struct op_slice *slice, uint32_t asked);
 
-/* The error for a profile in which no slice has @key. It says how to record it. */
+/* How to record @key. */
+const char *op_key_remedy(enum op_by key);
+/* The error for a profile in which no slice has @key. */
 op_error_maker struct op_error *op_key_not_recorded(enum op_by key);
 
 /*

@@ -2,6 +2,7 @@
 /* The one model that every output is built on: selected samples, merged and named. */
 #pragma once
 
+#include "pp/profile/keys.h"
 #include "pp/profile/labels.h"
 #include "pp/profile/words.h"
 #include "pp/symbols/names.h"
@@ -42,6 +43,9 @@ struct op_profile {
 	const char *archive;	 /* the one that they lie in, or NULL */
 	bool had_samples;	 /* before any were selected */
 	uint32_t recorded_keys;	 /* of those that were asked for, the ones that some slice has */
+	/* By key: the samples that its tag left out only because their recording did not keep it.
+	 */
+	uint64_t lacking[OP_NR_KEYS];
 	struct op_words passed_over; /* names of the events that are shown only on request */
 	struct op_strings strings;
 };

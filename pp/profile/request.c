@@ -76,13 +76,6 @@ static void explain_no_match(const struct op_request *request, const struct op_s
 			  op_time_text(span.from_ns).text, op_time_text(span.to_ns).text);
 }
 
-static void warn_of_included(const struct op_request *request)
-{
-	op_notify(&request->progress.notifier, OP_WARNING,
-		  "--include-symbols names no symbol that has samples; give whole "
-		  "names, as opreport -l shows them");
-}
-
 static struct op_error *require_keys(const struct op_request *request,
 				     const struct op_profile *profile, uint32_t keys)
 {
@@ -97,6 +90,16 @@ static struct op_error *require_keys(const struct op_request *request,
 		return err;
 	return op_error_wrap(err, "the %s side of the diff",
 			     profile == request->baseline ? "first" : "second");
+}
+
+static void warn_of_lacking_keys(const struct op_request *request, const struct op_profile *profile)
+{
+	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
+		if (profile->lacking[key])
+			op_notify(&request->progress.notifier, OP_WARNING,
+				  "%" PRIu64
+				  " samples are left out, as they were recorded without \"%s\"; %s",
+				  profile->lacking[key], op_key_word(key), op_key_remedy(key));
 }
 
 static struct op_error *refuse_empty(const struct op_request *request, const struct op_spec *spec,
@@ -121,8 +124,6 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 		op_notify(&request->progress.notifier, OP_WARNING,
 			  "opreport --by=%s lists what %s: can select",
 			  op_key_word(op_first_key(keys)), op_key_word(op_first_key(keys)));
-	if (request->lists_select && request->include_symbols.count)
-		warn_of_included(request);
 	explain_no_match(request, spec, profile);
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
 }
@@ -133,19 +134,9 @@ static bool names_function(const struct op_words *names, const struct op_functio
 	       (function->raw_name && op_words_have(names, function->raw_name));
 }
 
-struct side {
-	const struct op_request *request;
-	const struct op_spec *spec;
-};
-
-static bool selects_function(const void *arg, const struct op_function *function)
+static bool selects_function(const void *globs, const struct op_function *function)
 {
-	const struct side *side = arg;
-	const struct op_words *globs = &side->spec->values[OP_TAG_FUNCTION];
-
-	if (side->request->lists_select && !op_request_keeps(side->request, function))
-		return false;
-	return !globs->count || op_words_match(globs, op_function_label(function)) ||
+	return op_words_match(globs, op_function_label(function)) ||
 	       (function->raw_name && op_words_match(globs, function->raw_name));
 }
 
@@ -164,7 +155,7 @@ static struct op_error *make_function_filter(struct op_request *request, const s
 	OP_TRY(op_profile_load(spec, &loading, &request->progress, &whole));
 	OP_TRY(op_profile_name(whole, &naming, &request->progress.notifier));
 	return op_function_filter_init(filter, whole, selects_function,
-				       &(struct side){ request, spec });
+				       &spec->values[OP_TAG_FUNCTION]);
 }
 
 static struct op_error *load_side(struct op_request *request, const struct op_spec *spec,
@@ -174,7 +165,7 @@ static struct op_error *load_side(struct op_request *request, const struct op_sp
 	struct op_loading loading = request->loading;
 	struct op_profile *loaded;
 
-	if (spec->values[OP_TAG_FUNCTION].count || request->lists_select) {
+	if (spec->values[OP_TAG_FUNCTION].count) {
 		OP_TRY(make_function_filter(request, spec, &filter));
 		loading.functions = &filter;
 	}
@@ -200,6 +191,7 @@ static struct op_error *review_side(struct op_request *request, const struct op_
 			  "the profile also has %s; add event:%s to see it", *name, *name);
 	if (!profile->data->samples.count)
 		return refuse_empty(request, spec, profile);
+	warn_of_lacking_keys(request, profile);
 	return require_keys(request, profile, request->loading.keys);
 }
 
@@ -271,7 +263,9 @@ struct op_error *op_request_name(struct op_request *request)
 	/* Not for each name: a comma may part two of them, or lie within one. */
 	if (wanted->count && !has_any(request->profile, wanted) &&
 	    !(request->baseline && has_any(request->baseline, wanted)))
-		warn_of_included(request);
+		op_notify(&request->progress.notifier, OP_WARNING,
+			  "--include-symbols names no symbol that has samples; give whole "
+			  "names, as opreport -l shows them");
 	return NULL;
 }
 

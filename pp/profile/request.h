@@ -45,9 +45,8 @@ struct op_request {
 	double threshold; /* in percent */
 	struct op_words include_symbols, exclude_symbols, image_path;
 	bool stats, labels_given;
-	bool lists_select; /* -i and -e select samples, since the rows need not be symbols */
-	bool allow_diff;   /* else a diff is refused */
-	bool explains;	   /* the output is about unnamed samples, so needs no warning of them */
+	bool allow_diff; /* else a diff is refused */
+	bool explains;	 /* the output is about unnamed samples, so needs no warning of them */
 
 	struct op_profile *profile;
 	struct op_profile *baseline; /* NULL but in a diff */

@@ -159,6 +159,22 @@ struct op_error *op_selector_enter(struct op_selector *selector, const struct op
 	return asks_for_places(selector) ? tag_images(selector) : NULL;
 }
 
+uint32_t op_selector_lacks(const struct op_selector *selector)
+{
+	const struct op_words *const *values = selector->values;
+	uint32_t asked = 0;
+
+	if (values[OP_BY_PID]->count || selector->spec->values[OP_TAG_TGID].count)
+		asked |= OP_BY(PID);
+	if (values[OP_BY_THREAD]->count && !op_words_have(values[OP_BY_THREAD], OP_UNKNOWN_VALUE))
+		asked |= OP_BY(THREAD);
+	if (values[OP_BY_TID]->count)
+		asked |= OP_BY(TID);
+	if (values[OP_BY_CPU]->count)
+		asked |= OP_BY(CPU);
+	return asked & ~op_keys_recorded(selector->slice, asked);
+}
+
 static bool wants_number(const struct op_spec *spec, enum op_tag tag, uint32_t number)
 {
 	/* Samples that were not separated this way have no number, and match none. */

@@ -16,11 +16,13 @@ static bool is_dom0_sample(const struct op_slice *slice, uint32_t event,
 struct op_error *op_surplus_trim(const struct op_slice *slice, uint32_t event,
 				 struct op_trimmed *ret)
 {
-	uint64_t cpu_ns = 0, sampled_ns = 0, count = 0;
+	uint64_t cpu_ns = 0, sampled_ns = 0, count = 0, uncut = 0;
 
 	*ret = (struct op_trimmed){ 0 };
-	op_vec_each(domain, &slice->domains)
+	op_vec_each(domain, &slice->domains) {
 		cpu_ns += domain->local ? domain->cpu_ns : 0;
+		uncut += domain->local ? domain->uncut_samples : 0;
+	}
 	/* Without Xen's accounts there is nothing to hold the samples against. */
 	if (!cpu_ns)
 		return NULL;
@@ -30,9 +32,10 @@ struct op_error *op_surplus_trim(const struct op_slice *slice, uint32_t event,
 		sampled_ns += sample->weight;
 		count += sample->count;
 	}
+	/* A part of a slice has the surplus of the whole, and is judged by as many samples. */
 	if (!count || sampled_ns <= cpu_ns ||
 	    1 - (double)cpu_ns / sampled_ns <=
-		    OP_MAX(NEGLIGIBLE_SHARE, CHANCE_DEVIATIONS / sqrt(count)))
+		    OP_MAX(NEGLIGIBLE_SHARE, CHANCE_DEVIATIONS / sqrt(OP_MAX(count, uncut))))
 		return NULL;
 
 	unsigned __int128 carry = 0;

@@ -57,15 +57,23 @@ static void prefer_labelled(struct queries *queries, const struct op_report *rep
 	queries->count = kept ?: queries->count;
 }
 
+static bool is_listed(const void *request, const struct op_function *function)
+{
+	return op_request_keeps(request, function);
+}
+
 static struct op_error *choose_events(const struct op_report *report, struct queries *queries)
 {
 	const struct op_request *request = report->request;
 	const struct op_slice *data = request->profile->data;
 	const struct op_slice *old = request->baseline ? request->baseline->data : NULL;
+	bool has_lists = request->include_symbols.count || request->exclude_symbols.count;
 	struct op_breakdown_query query = { .keys = report->by,
 					    .long_names = report->long_names,
 					    .profile = request->profile,
-					    .baseline = request->baseline };
+					    .baseline = request->baseline,
+					    .keeps = has_lists ? is_listed : NULL,
+					    .keeps_arg = request };
 
 	for (query.event = 0; query.event < data->events.count; query.event++) {
 		query.old_event = old ? op_event_counterpart(old, data, query.event) : 0;

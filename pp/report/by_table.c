@@ -69,12 +69,14 @@ static bool has_seconds(const struct writer *writer)
 	return writer->breakdown->event->unit == OP_UNIT_NANOSECONDS;
 }
 
-/* CPU time comes in ticks of about a millisecond. One wait or exit may take microseconds. */
+/* Enough to show one tick of a timer. One wait or exit may take microseconds. */
 static int decimals_of_seconds(const struct writer *writer)
 {
-	bool is_cpu_time = writer->breakdown->event->measure == OP_MEASURE_CPU_TIME;
+	const struct op_event *event = writer->breakdown->event;
 
-	return is_cpu_time && !writer->report->csv ? 3 : 6;
+	if (event->measure != OP_MEASURE_CPU_TIME || writer->report->csv)
+		return 6;
+	return event->count >= OP_NS_PER_MS ? 3 : event->count >= OP_NS_PER_MS / 10 ? 4 : 6;
 }
 
 static void put_sum_titles(struct writer *writer, const char *prefix)

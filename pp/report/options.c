@@ -270,7 +270,7 @@ static bool needs_addresses(const struct op_report_options *options)
 bool op_report_needs_names(const struct op_report_options *options)
 {
 	if (options->report.by.count)
-		return options->report.by.set & OP_BY(FUNCTION);
+		return options->report.by.set & OP_BY(FUNCTION) || options->given & SYMBOL_LISTS;
 	return options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS;
 }
 
@@ -280,7 +280,6 @@ static void ask_for_keys(struct op_report_options *options)
 
 	request->loading.keys = options->report.by.set;
 	request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
-	request->lists_select = options->given & SYMBOL_LISTS;
 	if (!request->labels_given) {
 		request->loading.labels = OP_LABELS_NAME;
 		request->loading.also_classic_labels = true;

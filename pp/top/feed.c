@@ -19,7 +19,7 @@ static struct op_error *peek(const struct op_feed *feed, enum op_slice_detail de
 			       (struct op_control_request){ .verb = OP_VERB_PEEK },
 			       REPLY_TIMEOUT_MS, NULL, &reply));
 	*ret_sampling = reply.running;
-	return op_slice_decode_detail(reply.data.data, reply.data.size, detail, ret);
+	return op_slice_decode(reply.data.data, reply.data.size, detail, ret);
 }
 
 static struct op_error *add_slice(void *collector, const struct op_slice *slice)

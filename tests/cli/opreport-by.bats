@@ -190,7 +190,8 @@ totals_agree() {
 	expect_rows --by=function -t 50 -D none <<<'3 75.0000 _Z1fic'
 	expect_rows --by=process -e g <<<'3 100.000 app'
 	expect_rows --by=process -i g <<<'1 100.000 tool'
-	expect_refusal '--include-symbols names no symbol' --by=process -i f
+	expect_rows --by=process -i f </dev/null
+	grep -qF -- '--include-symbols names no symbol' errors
 	for name in 'f(int, char)' 'f(int\, char)' 'f(*' _Z1fic; do
 		expect_rows --by=process "function:$name" <<<'3 100.000 app'
 	done
@@ -304,6 +305,9 @@ totals_agree() {
 		40,50.0000,0.040000,120,100.0000,0.120000,-0.080000,/web
 		30,37.5000,0.030000,0,0.0000,0.000000,0.030000,/batch
 	EOF
+	expect_rows --by=process -i work "${sides[@]}" </dev/null
+	expect_rows --by=process -i flush "${sides[@]}" <<<'10 100.000 0.010 0 0.0000 0.000 +0.010 kworker/0:1'
+	run -1 grep -F include-symbols errors
 	expect_rows --by=mode '{' function:parse '}' '{' function:copy time:..@1010 '}' \
 		<<<'30 100.000 0.030 130 100.000 0.130 -0.100 user'
 	grep -qF 'the old side was sampled for 20.0 s and the new for 10.0 s' errors
@@ -460,6 +464,12 @@ totals_agree() {
 		8473 84.7300 (unknown) (unknown)
 		1527 15.2700 worker 9
 	EOF
+	for word in pid:9 tgid:9 thread:worker; do
+		expect_rows --by=process session:all "$word" <<<'1527 100.000 worker'
+		grep -F '8473 samples are left out, as they were recorded without' errors
+	done
+	expect_rows --by=pid session:all 'thread:(unknown)' <<<'8473 100.000 (unknown)'
+	run -1 grep 'left out' errors
 }
 
 @test "an old tree knows processes only if it separated libraries" {

@@ -120,6 +120,18 @@ use_format_1() {
 	report --format=pprof time:@1003..@1005 | gunzip | grep -a 'are estimates'
 }
 
+@test "a second of dom0 is thinned as its whole slice is, though alone it has too few samples to tell" {
+	{
+		printf '%s\n' 'setup unfiltered=1' 'event TIMER 1000000 ns' \
+			'domain 0 Domain-0 pv cpu-ms=750' 'image kernel kernel'
+		printf '100 kernel:netback second=%d\n' {1000..1009}
+		echo 'slice 1000 1010'
+	} | make_profile
+	expect_rows <<<'750 100.000 vmlinux'
+	expect_rows time:@1004..@1005 <<<'75 100.000 vmlinux'
+	grep "^25 of dom0's samples are left out" errors
+}
+
 @test "a range that holds whole slices estimates nothing" {
 	burst_script | make_profile
 	report --domains --verbose=stats >whole 2>&1

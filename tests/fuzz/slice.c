@@ -18,7 +18,7 @@ static struct op_slice *decoded(const void *bytes, size_t size, enum op_slice_de
 {
 	struct op_slice *slice = NULL;
 
-	FUZZ_CHECK(!op_failed(op_slice_decode_detail(bytes, size, detail, &slice)));
+	FUZZ_CHECK(!op_failed(op_slice_decode(bytes, size, detail, &slice)));
 	return slice;
 }
 
@@ -56,11 +56,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
 	op_cleanup(op_slice_freep) struct op_slice *merged = op_slice_new();
 
-	if (op_failed(op_slice_decode_detail(data, size, OP_DETAIL_TOTALS, &totals)))
+	if (op_failed(op_slice_decode(data, size, OP_DETAIL_TOTALS, &totals)))
 		return 0;
 	FUZZ_CHECK(!op_failed(op_slice_merge(merged, totals, NULL, NULL)));
 	FUZZ_CHECK(total(merged) == total(totals));
-	if (op_failed(op_slice_decode_detail(data, size, OP_DETAIL_SECONDS, &slice)))
+	if (op_failed(op_slice_decode(data, size, OP_DETAIL_SECONDS, &slice)))
 		return 0;
 	FUZZ_CHECK(total(slice) == total(totals));
 	check_written_again(slice);

@@ -21,7 +21,7 @@ static struct op_slice *stored(const struct op_slice *slice, enum op_slice_detai
 	struct op_slice *copy = NULL;
 
 	assert_ok(op_slice_encode(slice, &bytes));
-	assert_ok(op_slice_decode_detail(bytes.data, bytes.size, detail, &copy));
+	assert_ok(op_slice_decode(bytes.data, bytes.size, detail, &copy));
 	return copy;
 }
 

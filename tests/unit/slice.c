@@ -19,7 +19,7 @@ static void any_slice_survives_the_round_trip(void **state)
 		op_autobuffer struct op_buffer bytes = { 0 };
 
 		assert_ok(op_slice_encode(slice, &bytes));
-		assert_ok(op_slice_decode(bytes.data, bytes.size, &copy));
+		assert_ok(op_slice_decode(bytes.data, bytes.size, OP_DETAIL_THREADS, &copy));
 		assert_int_equal(copy->samples.count, slice->samples.count);
 		assert_int_equal(slice_digest(copy), slice_digest(slice));
 	}
@@ -151,7 +151,7 @@ static struct op_error *decode_with(unsigned section, const struct op_buffer *bo
 		op_buffer_put_varint(&changed, part.left);
 		op_buffer_put(&changed, part.at, part.left);
 	}
-	return op_slice_decode_detail(changed.data, changed.size, OP_DETAIL_SECONDS, &copy);
+	return op_slice_decode(changed.data, changed.size, OP_DETAIL_SECONDS, &copy);
 }
 
 static void put_repeated(struct op_buffer *out, uint64_t count, char byte, size_t size)

@@ -41,8 +41,9 @@ static struct reading read_range(struct op_time_range range)
 	op_autobuffer struct op_buffer warnings = { 0 };
 	struct reading reading = { 0 };
 
-	assert_ok(op_profile_read(PROFILE, range, COLLECT_INTO(&warnings), check_slice,
-				  &reading.slices));
+	assert_ok(op_profile_query(PROFILE,
+				   &(struct op_query){ { &range, 1 }, OP_DETAIL_THREADS, NULL },
+				   COLLECT_INTO(&warnings), check_slice, &reading.slices));
 	snprintf(reading.warnings, sizeof(reading.warnings), "%s", op_buffer_text(&warnings));
 	return reading;
 }
