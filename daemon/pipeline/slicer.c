@@ -199,6 +199,8 @@ struct op_error *op_slicer_cut(struct op_slicer *slicer, struct op_error **ret_u
 	if (!slicer->slice->sampled_ns)
 		return NULL;
 	OP_TRY(op_slicer_settle(slicer));
+	/* Encoding it is when the recorder needs the most memory. */
+	op_slice_seal(slicer->slice);
 
 	op_autoerror struct op_error *unwritten = append(slicer);
 

@@ -30,6 +30,8 @@ struct ranked_thread {
 	uint32_t first_second, last_second;
 };
 
+typedef OP_VEC(struct op_part) parts;
+
 struct layout {
 	const struct op_slice *slice;
 	OP_VEC(struct ranked_thread) threads; /* by program, then by pid */
@@ -38,8 +40,6 @@ struct layout {
 	struct op_index thread_index, circumstance_index;
 	uint32_t *stack, *thread, *circumstance; /* by sample, as they are stored */
 	uint32_t *order;			 /* the samples, as they are stored */
-	OP_VEC(uint32_t) totals;		 /* the first sample of each */
-	struct op_splits by_thread, by_second;	 /* of each total, and of each sample */
 };
 
 static void layout_free(struct layout *layout)
@@ -53,9 +53,6 @@ static void layout_free(struct layout *layout)
 	free(layout->thread);
 	free(layout->circumstance);
 	free(layout->order);
-	op_vec_free(&layout->totals);
-	op_splits_free(&layout->by_thread);
-	op_splits_free(&layout->by_second);
 }
 
 static uint32_t find_thread(struct layout *layout, const struct op_encoder *encoder,
@@ -179,132 +176,195 @@ static bool share_total(const struct layout *layout, uint32_t a, uint32_t b)
 	       layout->thread[a] != layout->thread[b];
 }
 
-static struct op_error *split_by_thread(struct layout *layout)
+/* The columns of the totals. A slice has too many totals to hold them in any longer form. */
+enum total_column {
+	STACKS,
+	PROGRAMS,
+	CIRCUMSTANCES,
+	COUNTS,
+	WEIGHTS,
+	NR_TOTAL_COLUMNS
+};
+
+struct totals {
+	struct op_buffer columns[NR_TOTAL_COLUMNS];
+	uint32_t count, last_stack;
+	struct op_split_writer by_thread;
+};
+
+static void totals_free(struct totals *totals)
 {
-	struct op_splits *splits = &layout->by_thread;
+	for (int i = 0; i < NR_TOTAL_COLUMNS; i++)
+		op_buffer_free(&totals->columns[i]);
+	op_split_writer_free(&totals->by_thread);
+}
 
-	for (size_t i = 0; i < layout->slice->samples.count; i++) {
+/* The total that @sample is among, from its parts @by_thread. */
+static void add_total(struct totals *totals, const struct layout *layout, uint32_t sample,
+		      const parts *by_thread)
+{
+	uint32_t program = thread_of(layout, sample)->program;
+	struct op_whole whole = { 0, 0, period_of(layout, sample),
+				  layout->nr_threads.items[program] };
+
+	op_vec_each(part, by_thread) {
+		whole.count += part->count;
+		whole.weight += part->weight;
+	}
+
+	const uint64_t row[NR_TOTAL_COLUMNS] = {
+		[STACKS] = layout->stack[sample] - totals->last_stack,
+		[PROGRAMS] = program,
+		[CIRCUMSTANCES] = layout->circumstance[sample],
+		[COUNTS] = whole.count,
+		[WEIGHTS] = op_fold_sign(whole.weight - whole.count * whole.period),
+	};
+
+	for (int i = 0; i < NR_TOTAL_COLUMNS; i++)
+		op_buffer_put_varint(&totals->columns[i], row[i]);
+	totals->count++;
+	totals->last_stack = layout->stack[sample];
+	op_split_put(&totals->by_thread, (struct op_split){ whole, by_thread->count },
+		     by_thread->items);
+}
+
+static struct op_part part_of_thread(const struct layout *layout, uint32_t id)
+{
+	const struct op_sample *sample = &layout->slice->samples.items[id];
+
+	return (struct op_part){ thread_of(layout, id)->place, sample->count, sample->weight };
+}
+
+static struct op_error *find_totals(const struct layout *layout, struct totals *totals)
+{
+	const size_t count = layout->slice->samples.count;
+	op_autovec parts by_thread = { 0 };
+
+	for (size_t id = 0; id < count; id++) {
+		struct op_part part = part_of_thread(layout, id);
+
+		op_split_preview(&totals->by_thread, &part, period_of(layout, id));
+	}
+	for (size_t i = 0; i < count; i++) {
 		uint32_t id = layout->order[i];
-		const struct op_sample *sample = &layout->slice->samples.items[id];
-		const struct ranked_thread *thread = thread_of(layout, id);
 
-		if (!i || !share_total(layout, layout->order[i - 1], id)) {
-			const struct op_whole whole = {
-				.period = period_of(layout, id),
-				.nr_places = layout->nr_threads.items[thread->program]
-			};
-
-			OP_TRY_ALLOC(op_vec_push(&layout->totals, id) &&
-				     op_vec_push(&splits->list, (struct op_split){ whole, 0 }));
-		}
-
-		struct op_split *total = &splits->list.items[splits->list.count - 1];
-
-		total->whole.count += sample->count;
-		total->whole.weight += sample->weight;
-		total->nr_parts++;
-		OP_TRY_ALLOC(
-			op_vec_push(&splits->parts, (struct op_part){ thread->place, sample->count,
-								      sample->weight }));
+		OP_TRY_ALLOC(op_vec_push(&by_thread, part_of_thread(layout, id)));
+		if (i + 1 < count && share_total(layout, id, layout->order[i + 1]))
+			continue;
+		add_total(totals, layout, id, &by_thread);
+		by_thread.count = 0;
 	}
 	return NULL;
 }
 
-/* Adds @part to those of @split, which are the last of @splits. Parts come nearly in order. */
-static bool add_part(struct op_splits *splits, struct op_split *split, struct op_part part)
+/* Keeps @all in the order of their places, with one for each. Parts come nearly in that order. */
+static bool add_part(parts *all, struct op_part part)
 {
-	if (!op_vec_reserve(&splits->parts, splits->parts.count + 1))
+	if (!op_vec_reserve(all, all->count + 1) || !all->items)
 		return false;
 
-	struct op_part *end = splits->parts.items + splits->parts.count, *at = end;
-	const struct op_part *first = end - split->nr_parts;
+	struct op_part *end = all->items + all->count, *at = end;
 
-	while (at > first && at[-1].place > part.place)
+	while (at > all->items && at[-1].place > part.place)
 		at--;
-	if (at > first && at[-1].place == part.place) {
+	if (at > all->items && at[-1].place == part.place) {
 		at[-1].count += part.count;
 		at[-1].weight += part.weight;
 		return true;
 	}
 	memmove(at + 1, at, (end - at) * sizeof(*at));
 	*at = part;
-	split->nr_parts++;
-	splits->parts.count++;
+	all->count++;
 	return true;
 }
 
-/* The positions of the ticks, in the stored order of their samples. NULL when out of memory. */
-static uint32_t *order_ticks(const struct layout *layout)
-{
-	const struct op_slice *slice = layout->slice;
-	op_autofree uint32_t *rank = op_new_positions(slice->samples.count);
-	op_autofree uint32_t *keys = op_new_positions(slice->ticks.count);
+/* A list of each sample's ticks. */
+struct seconds {
+	uint32_t *first_tick;	      /* by sample */
+	uint32_t *next_tick;	      /* by tick */
+	uint32_t first, middle, last; /* of the slice */
+	parts of_sample;
+	struct op_split_writer writer;
+};
 
-	if (!rank || !keys)
-		return NULL;
-	for (size_t i = 0; i < slice->samples.count; i++)
-		rank[layout->order[i]] = i;
-	for (size_t i = 0; i < slice->ticks.count; i++)
-		keys[i] = rank[slice->ticks.items[i].sample];
-	return op_order_by(NULL, slice->ticks.count, keys, slice->samples.count);
+static void seconds_free(struct seconds *seconds)
+{
+	free(seconds->first_tick);
+	free(seconds->next_tick);
+	op_vec_free(&seconds->of_sample);
+	op_split_writer_free(&seconds->writer);
 }
 
-/* Leaves seconds since the epoch as the places, and tells each thread its first and last. */
-static struct op_error *gather_seconds(struct layout *layout)
+static struct op_error *link_ticks(const struct op_slice *slice, struct seconds *seconds)
 {
-	const struct op_slice *slice = layout->slice;
-	const uint32_t first = op_second_of(slice->start_ns);
-	const uint32_t last = op_last_second(slice->start_ns, slice->end_ns);
-	const uint32_t middle = op_second_of(op_midpoint(slice->start_ns, slice->end_ns));
-	op_autofree uint32_t *ticks = order_ticks(layout);
-	struct op_splits *splits = &layout->by_second;
+	seconds->first = op_second_of(slice->start_ns);
+	seconds->middle = op_second_of(op_midpoint(slice->start_ns, slice->end_ns));
+	seconds->last = op_last_second(slice->start_ns, slice->end_ns);
+	seconds->first_tick = op_new_positions(slice->samples.count);
+	seconds->next_tick = op_new_positions(slice->ticks.count);
+	OP_TRY_ALLOC(seconds->first_tick && seconds->next_tick);
+	for (size_t i = slice->ticks.count; i--;) {
+		uint32_t *first = &seconds->first_tick[slice->ticks.items[i].sample];
 
-	OP_TRY_ALLOC(ticks);
-	for (size_t i = 0, next = 0; i < slice->samples.count; i++) {
-		uint32_t id = layout->order[i];
-		const struct op_sample *sample = &slice->samples.items[id];
-		struct op_split split = { .whole = { sample->count, sample->weight,
-						     period_of(layout, id), 0 } };
-		struct op_part untimed = { middle, sample->count, sample->weight };
+		seconds->next_tick[i] = *first;
+		*first = i;
+	}
+	return NULL;
+}
+
+/* Fills @seconds->of_sample with at least one part. Their places are seconds since the epoch. */
+static bool gather_seconds(const struct op_slice *slice, uint32_t id, struct seconds *seconds)
+{
+	const struct op_sample *sample = &slice->samples.items[id];
+	struct op_part untimed = { seconds->middle, sample->count, sample->weight };
+
+	seconds->of_sample.count = 0;
+	for (uint32_t i = seconds->first_tick[id]; i != OP_NONE; i = seconds->next_tick[i]) {
+		const struct op_tick *tick = &slice->ticks.items[i];
+		uint32_t second = OP_MIN(OP_MAX(tick->second, seconds->first), seconds->last);
+
+		if (!add_part(&seconds->of_sample,
+			      (struct op_part){ second, tick->count, tick->weight }))
+			return false;
+		untimed.count -= tick->count;
+		untimed.weight -= tick->weight;
+	}
+	return (!untimed.count && !untimed.weight && seconds->of_sample.count) ||
+	       add_part(&seconds->of_sample, untimed);
+}
+
+/* Tells each thread its first and its last second. */
+static struct op_error *preview_seconds(const struct layout *layout, struct seconds *seconds)
+{
+	for (size_t id = 0; id < layout->slice->samples.count; id++) {
 		struct ranked_thread *thread = thread_of(layout, id);
 
-		for (; next < slice->ticks.count && slice->ticks.items[ticks[next]].sample == id;
-		     next++) {
-			const struct op_tick *tick = &slice->ticks.items[ticks[next]];
-			const struct op_part part = { OP_MIN(OP_MAX(tick->second, first), last),
-						      tick->count, tick->weight };
-
-			OP_TRY_ALLOC(add_part(splits, &split, part));
-			untimed.count -= part.count;
-			untimed.weight -= part.weight;
+		OP_TRY_ALLOC(gather_seconds(layout->slice, id, seconds));
+		op_vec_each(part, &seconds->of_sample) {
+			thread->first_second = OP_MIN(thread->first_second, part->place);
+			thread->last_second = OP_MAX(thread->last_second, part->place);
+			op_split_preview(&seconds->writer, part, period_of(layout, id));
 		}
-		if (untimed.count || untimed.weight || !split.nr_parts)
-			OP_TRY_ALLOC(add_part(splits, &split, untimed));
-		OP_TRY_ALLOC(op_vec_push(&splits->list, split));
-
-		const struct op_part *end = splits->parts.items + splits->parts.count;
-
-		thread->first_second = OP_MIN(thread->first_second, (end - split.nr_parts)->place);
-		thread->last_second = OP_MAX(thread->last_second, end[-1].place);
 	}
 	return NULL;
 }
 
 /* A sample's places are the seconds of its thread, which for a short-lived one are few. */
-static struct op_error *split_by_second(struct layout *layout)
+static struct op_error *split_by_second(const struct layout *layout, struct seconds *seconds)
 {
-	OP_TRY(gather_seconds(layout));
+	for (size_t i = 0; i < layout->slice->samples.count; i++) {
+		uint32_t id = layout->order[i];
+		const struct op_sample *sample = &layout->slice->samples.items[id];
+		const struct ranked_thread *thread = thread_of(layout, id);
+		const struct op_whole whole = { sample->count, sample->weight,
+						period_of(layout, id),
+						thread->last_second - thread->first_second + 1 };
 
-	struct op_splits *splits = &layout->by_second;
-	struct op_part *part = splits->parts.items;
-
-	op_vec_each(split, &splits->list) {
-		const struct ranked_thread *thread =
-			thread_of(layout, layout->order[split - splits->list.items]);
-
-		split->whole.nr_places = thread->last_second - thread->first_second + 1;
-		for (uint32_t i = 0; i < split->nr_parts; i++)
-			part++->place -= thread->first_second;
+		OP_TRY_ALLOC(gather_seconds(layout->slice, id, seconds));
+		op_vec_each(part, &seconds->of_sample)
+			part->place -= thread->first_second;
+		op_split_put(&seconds->writer, (struct op_split){ whole, seconds->of_sample.count },
+			     seconds->of_sample.items);
 	}
 	return NULL;
 }
@@ -340,24 +400,13 @@ static struct op_error *put_circumstances(struct op_encoder *encoder, const stru
 	return op_encoder_end_section(encoder, OP_SECTION_CIRCUMSTANCES);
 }
 
-static struct op_error *put_totals(struct op_encoder *encoder, const struct layout *layout)
+static struct op_error *put_totals(struct op_encoder *encoder, const struct totals *totals)
 {
-	uint32_t stack = 0;
-
-	put(encoder, layout->totals.count);
-	op_vec_each(sample, &layout->totals) {
-		put(encoder, layout->stack[*sample] - stack);
-		stack = layout->stack[*sample];
+	put(encoder, totals->count);
+	for (int i = 0; i < NR_TOTAL_COLUMNS; i++) {
+		OP_TRY(op_buffer_check(&totals->columns[i]));
+		op_buffer_put(&encoder->section, totals->columns[i].data, totals->columns[i].size);
 	}
-	op_vec_each(sample, &layout->totals)
-		put(encoder, thread_of(layout, *sample)->program);
-	op_vec_each(sample, &layout->totals)
-		put(encoder, layout->circumstance[*sample]);
-	op_vec_each(total, &layout->by_thread.list)
-		put(encoder, total->whole.count);
-	op_vec_each(total, &layout->by_thread.list)
-		put(encoder,
-		    op_fold_sign(total->whole.weight - total->whole.count * total->whole.period));
 	return op_encoder_end_section(encoder, OP_SECTION_TOTALS);
 }
 
@@ -367,7 +416,8 @@ static void put_difference(struct op_encoder *encoder, uint32_t id, uint32_t bas
 	put(encoder, op_fold_sign((uint64_t)(uint32_t)(id + 1) - (uint32_t)(base + 1)));
 }
 
-static struct op_error *put_threads(struct op_encoder *encoder, const struct layout *layout)
+static struct op_error *put_threads(struct op_encoder *encoder, const struct layout *layout,
+				    const struct totals *totals)
 {
 	uint32_t tgid = OP_NONE, tid = OP_NONE, program = 0;
 
@@ -386,30 +436,35 @@ static struct op_error *put_threads(struct op_encoder *encoder, const struct lay
 	}
 	op_vec_each(ranked, &layout->threads)
 		put_difference(encoder, ranked->thread.name, ranked->thread.program.comm);
-	OP_TRY(op_splits_put(&layout->by_thread, &encoder->section));
+	OP_TRY(op_split_writer_finish(&totals->by_thread, &encoder->section));
 	return op_encoder_end_section(encoder, OP_SECTION_THREADS);
 }
 
 static struct op_error *put_seconds(struct op_encoder *encoder, const struct layout *layout)
 {
+	op_cleanup(seconds_free) struct seconds seconds = { 0 };
+
+	OP_TRY(link_ticks(layout->slice, &seconds));
+	OP_TRY(preview_seconds(layout, &seconds));
+	OP_TRY(split_by_second(layout, &seconds));
 	op_vec_each(ranked, &layout->threads)
 		put(encoder, ranked->first_second - op_second_of(layout->slice->start_ns));
 	op_vec_each(ranked, &layout->threads)
 		put(encoder, ranked->last_second - ranked->first_second);
-	OP_TRY(op_splits_put(&layout->by_second, &encoder->section));
+	OP_TRY(op_split_writer_finish(&seconds.writer, &encoder->section));
 	return op_encoder_end_section(encoder, OP_SECTION_SECONDS);
 }
 
 struct op_error *op_encode_samples(struct op_encoder *encoder)
 {
 	op_cleanup(layout_free) struct layout layout = { .slice = encoder->slice };
+	op_cleanup(totals_free) struct totals totals = { 0 };
 
 	OP_TRY(order_samples(&layout, encoder));
-	OP_TRY(split_by_thread(&layout));
-	OP_TRY(split_by_second(&layout));
+	OP_TRY(find_totals(&layout, &totals));
 	OP_TRY(put_programs(encoder, &layout));
 	OP_TRY(put_circumstances(encoder, &layout));
-	OP_TRY(put_totals(encoder, &layout));
-	OP_TRY(put_threads(encoder, &layout));
+	OP_TRY(put_totals(encoder, &totals));
+	OP_TRY(put_threads(encoder, &layout, &totals));
 	return put_seconds(encoder, &layout);
 }

@@ -22,10 +22,19 @@ struct op_slice *op_slice_new(void)
 	return slice;
 }
 
+void op_slice_seal(struct op_slice *slice)
+{
+	op_vec_free(&slice->latest_ticks);
+	op_index_free(&slice->frame_index);
+	op_index_free(&slice->stack_index);
+	op_index_free(&slice->sample_index);
+}
+
 void op_slice_free(struct op_slice *slice)
 {
 	if (!slice)
 		return;
+	op_slice_seal(slice);
 	op_vec_free(&slice->events);
 	op_vec_free(&slice->domains);
 	op_vec_free(&slice->images);
@@ -35,16 +44,12 @@ void op_slice_free(struct op_slice *slice)
 	op_vec_free(&slice->labels);
 	op_vec_free(&slice->samples);
 	op_vec_free(&slice->ticks);
-	op_vec_free(&slice->latest_ticks);
 	op_vec_free(&slice->notes);
 	op_strings_free(&slice->strings);
 	op_index_free(&slice->domain_index);
 	op_index_free(&slice->image_index);
 	op_index_free(&slice->symbol_index);
-	op_index_free(&slice->frame_index);
-	op_index_free(&slice->stack_index);
 	op_index_free(&slice->label_index);
-	op_index_free(&slice->sample_index);
 	op_index_free(&slice->note_index);
 	free(slice);
 }

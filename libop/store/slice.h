@@ -289,6 +289,8 @@ struct op_slice {
 
 /* NULL when out of memory. */
 struct op_slice *op_slice_new(void);
+/* Frees the memory that is needed only to add frames, stacks and samples. Add none after it. */
+void op_slice_seal(struct op_slice *slice);
 void op_slice_free(struct op_slice *slice);
 OP_DEFINE_CLEANUP(struct op_slice, op_slice_free)
 

@@ -28,31 +28,28 @@ static void take_part(struct op_split *left, const struct op_part *part)
 	left->nr_parts--;
 }
 
-void op_splits_free(struct op_splits *splits)
+void op_split_writer_free(struct op_split_writer *writer)
 {
-	op_vec_free(&splits->list);
-	op_vec_free(&splits->parts);
+	for (int i = 0; i < OP_NR_SPLIT_COLUMNS; i++)
+		op_buffer_free(&writer->columns[i]);
 }
 
-static uint64_t flags_of(const struct op_splits *splits)
+void op_split_preview(struct op_split_writer *writer, const struct op_part *part, uint64_t period)
 {
-	const struct op_part *part = splits->parts.items;
-	uint64_t flags = 0;
-
-	op_vec_each(split, &splits->list) {
-		for (uint32_t i = 0; i < split->nr_parts; i++, part++) {
-			if (!part->count)
-				flags |= HAS_UNCOUNTED_PARTS;
-			if (part->weight != part->count * split->whole.period)
-				flags |= HAS_WEIGHTS;
-		}
-	}
-	return flags;
+	if (!part->count)
+		writer->flags |= HAS_UNCOUNTED_PARTS;
+	if (part->weight != part->count * period)
+		writer->flags |= HAS_WEIGHTS;
 }
 
-static void put_split(struct op_buffer *columns, struct op_split left, const struct op_part *part,
-		      uint64_t flags)
+void op_split_put(struct op_split_writer *writer, struct op_split split,
+		  const struct op_part *parts)
 {
+	struct op_buffer *columns = writer->columns;
+	const uint64_t flags = writer->flags;
+	const struct op_part *part = parts;
+	struct op_split left = split;
+
 	if (left.whole.nr_places == 1)
 		return;
 	if (has_stored_size(&left.whole, flags))
@@ -71,25 +68,15 @@ static void put_split(struct op_buffer *columns, struct op_split left, const str
 	}
 }
 
-struct op_error *op_splits_put(const struct op_splits *splits, struct op_buffer *out)
+struct op_error *op_split_writer_finish(const struct op_split_writer *writer, struct op_buffer *out)
 {
-	struct op_buffer columns[OP_NR_SPLIT_COLUMNS] = { 0 };
-	const struct op_part *parts = splits->parts.items;
-	uint64_t flags = flags_of(splits);
-	bool failed = false;
-
-	op_vec_each(split, &splits->list) {
-		put_split(columns, *split, parts, flags);
-		parts += split->nr_parts;
-	}
-	op_buffer_put_varint(out, flags);
+	op_buffer_put_varint(out, writer->flags);
 	for (int i = 0; i < OP_NR_SPLIT_COLUMNS; i++) {
-		op_buffer_put_varint(out, columns[i].size);
-		op_buffer_put(out, columns[i].data, columns[i].size);
-		failed |= columns[i].failed;
-		op_buffer_free(&columns[i]);
+		OP_TRY(op_buffer_check(&writer->columns[i]));
+		op_buffer_put_varint(out, writer->columns[i].size);
+		op_buffer_put(out, writer->columns[i].data, writer->columns[i].size);
 	}
-	return failed ? op_error_no_memory() : NULL;
+	return NULL;
 }
 
 struct op_split_reader op_split_reader_of(struct op_cursor *in)

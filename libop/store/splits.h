@@ -8,7 +8,6 @@
 
 #include "libutil/buffer.h"
 #include "libutil/cursor.h"
-#include "libutil/vec.h"
 
 /* What is divided among @nr_places threads or seconds. @period is the count of its event. */
 struct op_whole {
@@ -26,14 +25,6 @@ struct op_split {
 	uint32_t nr_parts; /* at least one, in rising places, and they add up to the whole */
 };
 
-struct op_splits {
-	OP_VEC(struct op_split) list;
-	OP_VEC(struct op_part) parts; /* those of each split in turn */
-};
-
-void op_splits_free(struct op_splits *splits);
-op_must_check struct op_error *op_splits_put(const struct op_splits *splits, struct op_buffer *out);
-
 enum op_split_column {
 	OP_SPLIT_SIZES,
 	OP_SPLIT_PLACES,
@@ -41,6 +32,20 @@ enum op_split_column {
 	OP_SPLIT_WEIGHTS,
 	OP_NR_SPLIT_COLUMNS
 };
+
+/* Zero it, preview every part, and then put every split. */
+struct op_split_writer {
+	struct op_buffer columns[OP_NR_SPLIT_COLUMNS];
+	uint64_t flags;
+};
+
+void op_split_writer_free(struct op_split_writer *writer);
+/* Which columns can be left out depends on all parts. */
+void op_split_preview(struct op_split_writer *writer, const struct op_part *part, uint64_t period);
+void op_split_put(struct op_split_writer *writer, struct op_split split,
+		  const struct op_part *parts);
+op_must_check struct op_error *op_split_writer_finish(const struct op_split_writer *writer,
+						      struct op_buffer *out);
 
 struct op_split_reader {
 	struct op_cursor *in; /* fails if anything is amiss */

@@ -342,10 +342,7 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 	struct op_profile *profile = collector->profile;
 
 	OP_TRY(add_waiting(collector));
-	/* Nothing more is added, and these are the bulk of the memory. */
-	op_index_free(&profile->data->sample_index);
-	op_index_free(&profile->data->stack_index);
-	op_index_free(&profile->data->frame_index);
+	op_slice_seal(profile->data);
 
 	profile->timeline.items = op_steal(collector->timeline.items);
 	profile->timeline.count = collector->timeline.count;
