@@ -41,6 +41,13 @@ static inline uint32_t op_index_probe(const struct op_index *index, uint32_t has
 	}
 }
 
+/* Asks the CPU to fetch where a search for @hash begins. */
+static inline void op_index_prefetch(const struct op_index *index, uint64_t hash)
+{
+	if (index->slots)
+		__builtin_prefetch(&index->slots[hash & index->mask]);
+}
+
 /* Declares @id, and sets it to each position that was added with @hash. */
 // NOLINTBEGIN(bugprone-macro-parentheses): @id is a declarator
 #define op_index_each(id, index, hash) \

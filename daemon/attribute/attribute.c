@@ -3,7 +3,6 @@
 
 #include "daemon/attribute/domains.h"
 #include "daemon/attribute/sample.h"
-#include "daemon/attribute/store.h"
 #include "libop/store/tally.h"
 
 static bool put_sample(struct op_attributor *attributor, const struct op_raw_sample *sample,
@@ -143,6 +142,9 @@ static struct op_error *put(void *arg, const struct op_record *record)
 
 	attributor->latest_ns = OP_MAX(attributor->latest_ns, record->time_ns);
 	OP_TRY_ALLOC(dispatch(attributor, record));
+	/* After any other record, a source may free the symbols that samples in flight refer to. */
+	if (record->type != OP_RECORD_SAMPLE)
+		OP_TRY_ALLOC(op_inflight_land(attributor->inflight, &attributor->output));
 	return NULL;
 }
 
@@ -156,7 +158,7 @@ void op_attributor_begin(struct op_attributor *attributor, struct op_slice *slic
 	attributor->output.slice = slice;
 	attributor->output.epoch++;
 	attributor->events.count = 0;
-	attributor->pending = (struct op_pending_count){ 0 };
+	op_inflight_forget(attributor->inflight);
 	op_vec_each(machine, &attributor->machines->all) {
 		op_backlog_free(&(*machine)->kernel_backlog);
 		op_backlog_free(&(*machine)->exec_backlog);
@@ -173,7 +175,7 @@ struct op_error *op_attributor_settle(struct op_attributor *attributor)
 {
 	op_vec_each(machine, &attributor->machines->all)
 		OP_TRY_ALLOC(release_all(attributor, *machine));
-	OP_TRY_ALLOC(op_store_pending_count(attributor));
+	OP_TRY_ALLOC(op_inflight_land(attributor->inflight, &attributor->output));
 	return NULL;
 }
 
@@ -211,8 +213,8 @@ struct op_attributor *op_attributor_new(const struct op_settings *settings,
 		return NULL;
 	attributor->settings = settings;
 	attributor->machines = machines;
-	attributor->stacks = op_stack_cache_new();
-	return attributor->stacks ? op_steal(attributor) : NULL;
+	attributor->inflight = op_inflight_new();
+	return attributor->inflight ? op_steal(attributor) : NULL;
 }
 
 void op_attributor_free(struct op_attributor *attributor)
@@ -221,6 +223,6 @@ void op_attributor_free(struct op_attributor *attributor)
 		return;
 	op_vec_free(&attributor->events);
 	op_vec_free(&attributor->runners);
-	free(attributor->stacks);
+	op_inflight_free(attributor->inflight);
 	free(attributor);
 }

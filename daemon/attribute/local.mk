@@ -5,6 +5,8 @@ libdaemon_a_SOURCES += \
 	daemon/attribute/domains.h \
 	daemon/attribute/filter.c \
 	daemon/attribute/filter.h \
+	daemon/attribute/inflight.c \
+	daemon/attribute/inflight.h \
 	daemon/attribute/kernel_frames.c \
 	daemon/attribute/kernel_frames.h \
 	daemon/attribute/output.h \

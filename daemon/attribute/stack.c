@@ -134,18 +134,17 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 	return push_user_chain(attributor, sample, &user, builder);
 }
 
-uint32_t op_stack_find_sample(struct op_attributor *attributor, const struct op_placing *sample,
-			      struct op_sample_key *key)
+bool op_stack_build(struct op_attributor *attributor, const struct op_placing *sample,
+		    struct op_sample_key *key, struct op_stack_builder *builder)
 {
 	unsigned callers = attributor->settings->callgraph;
-	struct op_stack_builder builder;
 
-	builder.depth = 0;
-	builder.limit = OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
-	builder.is_cut = false;
-	if (!push_chains(attributor, sample, &builder))
-		return OP_NONE;
-	if (callers && builder.is_cut)
+	builder->depth = 0;
+	builder->limit = OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
+	builder->is_cut = false;
+	if (!push_chains(attributor, sample, builder))
+		return false;
+	if (callers && builder->is_cut)
 		key->flags |= OP_SAMPLE_TRUNCATED;
-	return op_stack_builder_sample(&builder, key, attributor->stacks, &attributor->output);
+	return true;
 }

@@ -4,9 +4,6 @@
 
 #include "daemon/attribute/state.h"
 
-/*
- * The position of the slice's sample with the stack of @sample and the rest of @key, to whose flags
- * it adds. OP_NONE when out of memory.
- */
-uint32_t op_stack_find_sample(struct op_attributor *attributor, const struct op_placing *sample,
-			      struct op_sample_key *key);
+/* Fills @builder with the frames of @sample, and adds to the flags of @key. */
+op_must_check bool op_stack_build(struct op_attributor *attributor, const struct op_placing *sample,
+				  struct op_sample_key *key, struct op_stack_builder *builder);

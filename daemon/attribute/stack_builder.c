@@ -2,7 +2,7 @@
 #include "daemon/attribute/stack_builder.h"
 
 #include <assert.h>
-#include <xxhash.h>
+#include <stdalign.h>
 
 #define NR_SETS 16384
 #define NR_WAYS 4
@@ -17,12 +17,16 @@ struct entry {
 };
 
 struct op_stack_cache {
-	struct entry sets[NR_SETS][NR_WAYS]; /* the newest first */
+	/* The newest first. A set fills one line of the CPU's cache. */
+	alignas(NR_WAYS * sizeof(struct entry)) struct entry sets[NR_SETS][NR_WAYS];
 };
 
 struct op_stack_cache *op_stack_cache_new(void)
 {
-	return calloc(1, sizeof(struct op_stack_cache));
+	struct op_stack_cache *cache =
+		aligned_alloc(alignof(struct op_stack_cache), sizeof(*cache));
+
+	return cache ? memset(cache, 0, sizeof(*cache)) : NULL;
 }
 
 static uint32_t add_frame(struct op_slice *slice, const struct op_frame *frame,
@@ -63,13 +67,18 @@ struct spot {
 	struct entry entry; /* its position is OP_NONE if the cache lacks it */
 };
 
+static size_t set_of(XXH128_hash_t hash)
+{
+	return (hash.high64 >> 32) % NR_SETS;
+}
+
 static struct spot look_up(struct op_stack_cache *cache, XXH128_hash_t hash, uint32_t epoch)
 {
 	/*
 	 * The epoch keeps the entries of earlier slices from matching. It cannot be the seed: XXH3
 	 * just XORs that into a short input, so that one frame would hash as its neighbour did.
 	 */
-	struct spot spot = { cache->sets[(hash.high64 >> 32) % NR_SETS],
+	struct spot spot = { cache->sets[set_of(hash)],
 			     { hash.low64, (uint32_t)hash.high64 ^ epoch, OP_NONE } };
 
 	for (size_t way = 0; way < NR_WAYS; way++)
@@ -89,32 +98,52 @@ static uint32_t remember(struct spot spot, uint32_t position)
 	return position;
 }
 
-uint32_t op_stack_builder_sample(const struct op_stack_builder *builder,
-				 const struct op_sample_key *key, struct op_stack_cache *cache,
-				 const struct op_output *output)
+struct op_sample_search op_sample_search_begin(const struct op_stack_builder *builder,
+					       const struct op_sample_key *key,
+					       const struct op_stack_cache *cache)
 {
-	struct {
+	const struct {
 		XXH128_hash_t frames;
 		struct op_sample_key key;
 	} whole = { XXH3_128bits(builder->frames, builder->depth * sizeof(*builder->frames)),
 		    *key };
-	struct spot sample = look_up(cache, XXH3_128bits(&whole, sizeof(whole)), output->epoch);
+	const struct op_sample_search search = { *key, whole.frames,
+						 XXH3_128bits(&whole, sizeof(whole)), OP_NONE };
 
-	if (sample.entry.position != OP_NONE)
-		return sample.entry.position;
+	__builtin_prefetch(cache->sets[set_of(search.hash)]);
+	__builtin_prefetch(cache->sets[set_of(search.frames_hash)]);
+	return search;
+}
+
+bool op_sample_search_stack(struct op_sample_search *search, const struct op_stack_builder *builder,
+			    struct op_stack_cache *cache, const struct op_output *output)
+{
+	search->position = look_up(cache, search->hash, output->epoch).entry.position;
+	if (search->position != OP_NONE) {
+		op_slice_prefetch_count(output->slice, search->position);
+		return true;
+	}
 
 	/* A stack is shared by the samples of many threads, CPUs or events. */
-	struct spot stack = look_up(cache, whole.frames, output->epoch);
+	struct spot stack = look_up(cache, search->frames_hash, output->epoch);
 
-	whole.key.stack = stack.entry.position;
-	if (whole.key.stack == OP_NONE)
-		whole.key.stack = remember(stack, add_stack(builder, output->slice));
-	if (whole.key.stack == OP_NONE)
-		return OP_NONE;
+	search->key.stack = stack.entry.position;
+	if (search->key.stack == OP_NONE)
+		search->key.stack = remember(stack, add_stack(builder, output->slice));
+	op_slice_prefetch_key(output->slice, &search->key);
+	return search->key.stack != OP_NONE;
+}
+
+uint32_t op_sample_search_end(const struct op_sample_search *search, struct op_stack_cache *cache,
+			      const struct op_output *output)
+{
+	if (search->position != OP_NONE)
+		return search->position;
 
 	size_t known = output->slice->samples.count;
-	uint32_t position = op_slice_sample(output->slice, &whole.key);
+	uint32_t position = op_slice_sample(output->slice, &search->key);
 
 	/* With many processes most samples come just once, and would push the stacks out. */
-	return position < known ? remember(sample, position) : position;
+	return position < known ? remember(look_up(cache, search->hash, output->epoch), position)
+				: position;
 }

@@ -2,19 +2,13 @@
 /* What the files of the attributor share. In all of them, false means "out of memory". */
 #pragma once
 
-#include "daemon/attribute/stack_builder.h"
+#include "daemon/attribute/inflight.h"
 #include "daemon/machine/machines.h"
 #include "libop/settings/settings.h"
 
 struct op_known_event {
 	const struct op_event *event;
 	uint32_t position;
-};
-
-/* What is yet to be added to a sample of the slice. Zeroed, it is nothing. */
-struct op_pending_count {
-	uint32_t sample;
-	uint64_t time_ns, count, weight;
 };
 
 struct op_attributor {
@@ -24,8 +18,7 @@ struct op_attributor {
 	uint64_t latest_ns;	  /* of any record */
 	uint64_t clock_offset_ns; /* from a record's time to the time since the epoch */
 
-	struct op_stack_cache *stacks;
-	struct op_pending_count pending;
+	struct op_inflight *inflight;
 	OP_VEC(struct op_known_event) events; /* of this slice */
 	op_runners runners;		      /* of the sample in hand */
 };

@@ -113,17 +113,6 @@ static void count_look(struct op_domain *domain, uint64_t samples)
 	op_looks_add(&domain->looks, &(struct op_looks){ 1, samples, samples * samples, samples });
 }
 
-bool op_store_pending_count(struct op_attributor *attributor)
-{
-	struct op_pending_count pending = attributor->pending;
-
-	attributor->pending = (struct op_pending_count){ 0 };
-	return (!pending.count && !pending.weight) ||
-	       op_slice_count_when(attributor->output.slice, pending.sample,
-				   pending.time_ns + attributor->clock_offset_ns, pending.count,
-				   pending.weight);
-}
-
 bool op_store_sample(struct op_attributor *attributor, const struct op_placing *sample,
 		     const struct op_runner *application)
 {
@@ -136,15 +125,10 @@ bool op_store_sample(struct op_attributor *attributor, const struct op_placing *
 	if (op_source_class(raw->source) == OP_CLASS_LOOKS)
 		count_look(&slice->domains.items[key.domain], raw->count);
 
-	uint32_t id = op_stack_find_sample(attributor, sample, &key);
+	const struct op_occurrence occurrence = { sample->taken_ns + attributor->clock_offset_ns,
+						  raw->count, raw->weight };
 
-	if (id == OP_NONE)
-		return false;
-	/* Its count is seldom in the CPU's cache, and can be fetched during the next sample. */
-	op_slice_prefetch(slice, id);
-	if (!op_store_pending_count(attributor))
-		return false;
-	attributor->pending =
-		(struct op_pending_count){ id, sample->taken_ns, raw->count, raw->weight };
-	return true;
+	return op_stack_build(attributor, sample, &key,
+			      op_inflight_builder(attributor->inflight)) &&
+	       op_inflight_add(attributor->inflight, &attributor->output, &key, occurrence);
 }

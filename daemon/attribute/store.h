@@ -4,10 +4,7 @@
 
 #include "daemon/attribute/state.h"
 
-/* @application may be NULL. The count reaches the slice only with the next sample. */
+/* @application may be NULL. The sample reaches the slice later: see inflight.h. */
 op_must_check bool op_store_sample(struct op_attributor *attributor,
 				   const struct op_placing *sample,
 				   const struct op_runner *application);
-
-/* Adds the count of the latest sample now. */
-op_must_check bool op_store_pending_count(struct op_attributor *attributor);

@@ -123,6 +123,7 @@ int main(int argc, char **argv)
 {
 	struct run run = { .child.channel = -1, .watch.signals = -1 };
 
+	op_recorder_tune_malloc();
 	op_cli_init(&run.cli, &operf_command, stdout, stderr);
 
 	struct op_error *err = operf(&run, argc, argv);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/pipeline/recorder.h"
 
+#include <malloc.h>
+
 #include "daemon/pipeline/choose.h"
 #include "daemon/pipeline/slicer.h"
 #include "daemon/pipeline/sources.h"
@@ -20,6 +22,15 @@ struct op_recorder {
 	uint64_t next_cut_ns;
 	bool has_started;
 };
+
+/*
+ * Left alone, glibc raises this limit once a large block is freed. The arrays of later slices then
+ * grow by copying, and the holes that they leave cost a fifth more memory.
+ */
+void op_recorder_tune_malloc(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+}
 
 static struct op_error *open_sources(struct op_recorder *recorder, struct op_target target)
 {

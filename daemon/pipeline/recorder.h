@@ -9,6 +9,9 @@
 
 struct op_recorder;
 
+/* Sets up malloc() for recording. It affects the whole process, so it is for a main to call. */
+void op_recorder_tune_malloc(void);
+
 /*
  * Opens the sources, stopped. Borrows its arguments; @session is locked. A failure leaves the
  * profile and the machine as they were, and nothing is written before the first start.

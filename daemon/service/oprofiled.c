@@ -2,6 +2,7 @@
 /* oprofiled: the recording daemon. */
 #include <sys/stat.h>
 
+#include "daemon/pipeline/recorder.h"
 #include "daemon/pipeline/xen.h"
 #include "daemon/service/check.h"
 #include "daemon/service/detach.h"
@@ -116,6 +117,7 @@ int main(int argc, char **argv)
 	struct invocation run = { 0 };
 	struct op_cli cli;
 
+	op_recorder_tune_malloc();
 	op_cli_init(&cli, &command, stdout, stderr);
 	op_settings_init(&run.settings);
 

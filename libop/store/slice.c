@@ -263,9 +263,19 @@ const char *op_slice_label_value(const struct op_slice *slice, uint32_t labels, 
 	return NULL;
 }
 
+static uint64_t hash_key(const struct op_sample_key *key)
+{
+	return op_hash_bytes(0, key, sizeof(*key));
+}
+
+void op_slice_prefetch_key(const struct op_slice *slice, const struct op_sample_key *key)
+{
+	op_index_prefetch(&slice->sample_index, hash_key(key));
+}
+
 uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key)
 {
-	uint64_t hash = op_hash_bytes(0, key, sizeof(*key));
+	uint64_t hash = hash_key(key);
 
 	op_index_each(id, &slice->sample_index, hash)
 		if (!memcmp(&slice->samples.items[id].key, key, sizeof(*key)))

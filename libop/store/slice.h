@@ -360,8 +360,10 @@ static inline bool op_slice_count_when(struct op_slice *slice, uint32_t sample, 
 	return op_slice_count_at(slice, sample, count, weight);
 }
 
-/* Asks the CPU to fetch what counting @sample will touch. */
-static inline void op_slice_prefetch(const struct op_slice *slice, uint32_t sample)
+/* These ask the CPU to fetch what finding a sample, and what counting it, will touch. */
+void op_slice_prefetch_key(const struct op_slice *slice, const struct op_sample_key *key);
+
+static inline void op_slice_prefetch_count(const struct op_slice *slice, uint32_t sample)
 {
 	__builtin_prefetch(&slice->samples.items[sample].count, 1);
 	if (sample < slice->latest_ticks.count)

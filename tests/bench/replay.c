@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "daemon/pipeline/recorder.h"
 #include "daemon/pipeline/slicer.h"
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
@@ -289,6 +290,7 @@ static struct op_error *run(struct replay *replay, char **argv)
 	if (!argv[1])
 		return op_error_new(OP_ERR_USAGE, "usage: replay SESSION_DIR [NAME=NUMBER...]");
 	OP_TRY(read_shape(argv + 2, &replay->shape));
+	op_recorder_tune_malloc();
 	op_settings_init(&settings);
 	settings.callgraph = replay->shape.depth - 1;
 	settings.no_vmlinux = true;

@@ -54,6 +54,7 @@ static void carries_no_stack_over_to_a_later_slice(void **state)
 			const struct op_slice *slice = replay->slice;
 
 			SAMPLE(replay, PID(1), USER(0x1000 * (1 + random_below(&seed, 8)) + i));
+			assert_ok(op_attributor_settle(replay->attributor));
 			require(slice->samples.count == i + 1 && slice->frames.count == i + 1);
 			assert_int_equal(op_sample_frame(slice, &slice->samples.items[i]), i);
 		}
@@ -162,6 +163,7 @@ static void reads_an_older_process_from_proc(void **state)
 	put_map(replay, getpid(), 0x1000, "/none/unmapped");
 	put_task(replay, OP_RECORD_RESCAN, (struct op_raw_task){ .pid = OP_NONE });
 	SAMPLE(replay, getpid(), USER((uintptr_t)replay_setup, 0x1001));
+	assert_ok(op_attributor_settle(replay->attributor));
 
 	const struct op_slice *slice = replay->slice;
 	const struct op_sample *sample = slice->samples.items;
@@ -187,6 +189,7 @@ static void doubts_an_address_where_proc_and_the_records_differ(void **state)
 	SAMPLE(replay, getpid(), USER(address));
 	replay->now_ns = op_clock_ns(CLOCK_MONOTONIC);
 	SAMPLE(replay, getpid(), USER(address));
+	assert_ok(op_attributor_settle(replay->attributor));
 
 	const struct op_slice *slice = replay->slice;
 

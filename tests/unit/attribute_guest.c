@@ -175,12 +175,32 @@ static void filters_its_images_by_name(void **state)
 	assert_samples(replay, "1 web-nginx: web-xfs:xfs_read+0\n");
 }
 
+/* Samples reach the slice late, and a source frees a kernel as soon as it has replaced it. */
+static void names_the_last_samples_of_a_kernel_that_is_replaced(void **state)
+{
+	struct replay *replay = *state;
+	struct script *script = announce_web(replay);
+	struct op_kernel *old = script->kernel;
+
+	for (uint64_t offset = 1; offset <= 3; offset++)
+		GUEST_SAMPLE(replay, 40, 40, KERNEL(KERNEL_BASE + offset));
+	script->kernel = make_kernel(KERNEL_BASE, (const char *[]){ "udp_rcv", NULL });
+	put(replay,
+	    (struct op_record){ OP_RECORD_GUEST_KERNEL, .kernel = { WEB, script->kernel } });
+	assert_int_equal(replay->slice->samples.count, 3);
+	op_kernel_free(old);
+	assert_samples(replay, "1 web-nginx: web-kernel:tcp_ack+1\n"
+			       "1 web-nginx: web-kernel:tcp_ack+2\n"
+			       "1 web-nginx: web-kernel:tcp_ack+3\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		replay_test(names_its_programs_modules_threads_and_cgroups),
 		replay_test(keeps_its_pids_apart_from_ours),
 		replay_test(filters_its_images_by_name),
+		replay_test(names_the_last_samples_of_a_kernel_that_is_replaced),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,6 +25,7 @@ static void assert_names(struct replay *replay, uint32_t pid, uint32_t tid, cons
 	replay_next_slice(replay);
 	put_sample(replay, (struct op_raw_sample){
 				   .pid = pid, .tid = tid, .chains = { KERNEL(LINUX_BASE) } });
+	assert_ok(op_attributor_settle(replay->attributor));
 	require(replay->slice->samples.count == 1);
 
 	const struct op_sample_key *key = &replay->slice->samples.items[0].key;

@@ -23,8 +23,13 @@ static void no_stack_outlives_its_slice(void **state)
 			for (uint32_t turn = 0; turn < 4; turn++) {
 				key.cpu = turn % 2;
 
-				uint32_t id =
-					op_stack_builder_sample(builder, &key, cache, &output);
+				struct op_sample_search search =
+					op_sample_search_begin(builder, &key, cache);
+
+				assert_true(
+					op_sample_search_stack(&search, builder, cache, &output));
+
+				uint32_t id = op_sample_search_end(&search, cache, &output);
 
 				assert_int_equal(id, 2 * place + key.cpu);
 				assert_int_equal(slice->samples.items[id].key.stack, place);
