@@ -22,7 +22,9 @@ endif
 CHECKS = $(BUILT_UNIT_TESTS) $(FUZZ_REPLAYS) $(srcdir)/tests/cli/*.bats
 
 # Builds what `make check` runs.
-check-programs: all $(check_PROGRAMS) $(FUZZ_REPLAYS)
+# `all` runs a make of its own, so beside it both would compile the same objects at once.
+check-programs: all
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(FUZZ_REPLAYS)
 .PHONY: check-programs
 
 check-local: check-programs
