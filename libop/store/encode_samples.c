@@ -68,7 +68,8 @@ static uint32_t find_thread(struct layout *layout, const struct op_encoder *enco
 	uint32_t next = layout->threads.count;
 
 	op_index_each(id, &layout->thread_index, hash)
-		if (!memcmp(&layout->threads.items[id].thread, &thread, sizeof(thread)))
+		if (id < next &&
+		    !memcmp(&layout->threads.items[id].thread, &thread, sizeof(thread)))
 			return id;
 	if (!op_vec_push(&layout->threads,
 			 (struct ranked_thread){ thread, next, .first_second = UINT32_MAX }))
@@ -86,7 +87,8 @@ static uint32_t find_circumstance(struct layout *layout, const struct op_encoder
 	uint32_t next = layout->circumstances.count;
 
 	op_index_each(id, &layout->circumstance_index, hash)
-		if (!memcmp(&layout->circumstances.items[id], &circumstance, sizeof(circumstance)))
+		if (id < next &&
+		    !memcmp(&layout->circumstances.items[id], &circumstance, sizeof(circumstance)))
 			return id;
 	if (!op_vec_push(&layout->circumstances, circumstance))
 		return OP_NONE;

@@ -27,8 +27,8 @@ void op_capture_close(struct op_capture *capture);
 struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file);
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file);
 
-/* The unwind tables of @binary, which live as long as it does. NULL if it has none. */
-struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *binary);
+/* The unwind tables of a binary, which live as long as its @facts. NULL if it has none. */
+struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts);
 
 /* Starts to copy the sampled binaries that are out of reach. @slice is told of any over a limit. */
 op_must_check struct op_error *op_capture_settle(struct op_capture *capture,
