@@ -6,6 +6,7 @@ EXTRA_DIST += tests/bench/bench $(wildcard $(srcdir)/tests/bench/benchlib/*.py) 
 
 # `make bench BENCH='--seconds=3 --rounds=1 versus'` passes arguments on; see tests/bench/bench --help.
 .PHONY: bench
-bench: all tests/bench/measure tests/bench/replay
+bench: all
+	@$(MAKE) $(AM_MAKEFLAGS) tests/bench/measure tests/bench/replay
 	@python3 -B $(srcdir)/tests/bench/bench --build=$(abs_builddir) $(BENCH)
 	@test -n '$(BENCH)' || $(MAKE) -s bench-page
