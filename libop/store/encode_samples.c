@@ -97,14 +97,18 @@ static uint32_t find_circumstance(struct layout *layout, const struct op_encoder
 
 static int compare_programs(const struct program *a, const struct program *b)
 {
-	return OP_COMPARE(a->domain, b->domain) ?: OP_COMPARE(a->application, b->application) ?: OP_COMPARE(a->comm, b->comm) ?: OP_COMPARE(a->cgroup, b->cgroup) ?: OP_COMPARE(a->serves, b->serves);
+	int order = OP_COMPARE(a->domain, b->domain) ?: OP_COMPARE(a->application, b->application);
+
+	order = order ?: OP_COMPARE(a->comm, b->comm) ?: OP_COMPARE(a->cgroup, b->cgroup);
+	return order ?: OP_COMPARE(a->serves, b->serves);
 }
 
 static int compare_threads(const void *left, const void *right)
 {
 	const struct thread *a = left, *b = right;
+	int order = compare_programs(&a->program, &b->program) ?: OP_COMPARE(a->tgid, b->tgid);
 
-	return compare_programs(&a->program, &b->program) ?: OP_COMPARE(a->tgid, b->tgid) ?: OP_COMPARE(a->tid, b->tid) ?: OP_COMPARE(a->name, b->name);
+	return order ?: OP_COMPARE(a->tid, b->tid) ?: OP_COMPARE(a->name, b->name);
 }
 
 static struct op_error *rank_threads(struct layout *layout)
