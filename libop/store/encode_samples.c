@@ -55,6 +55,7 @@ static void layout_free(struct layout *layout)
 	free(layout->order);
 }
 
+/* Here and below `id < next` always holds. It shows clang-tidy that an empty vector is not read. */
 static uint32_t find_thread(struct layout *layout, const struct op_encoder *encoder,
 			    const struct op_sample_key *key)
 {
