@@ -3,7 +3,7 @@
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(SANITIZE_CFLAGS) \
-	$(POPT_CFLAGS) $(LIBOP_CFLAGS) $(DW_CFLAGS) $(XEN_CFLAGS)
+	$(POPT_CFLAGS) $(LIBOP_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS) $(XEN_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
@@ -16,7 +16,7 @@ libpp_a_SOURCES =
 # What a program of each layer links with. The daemon never gets libbfd.
 LINK_UTIL = libutil.a
 LINK_OP = libop.a $(LINK_UTIL) $(POPT_LIBS) $(PFM_LIBS) $(LIBOP_LIBS) -lm
-LINK_DAEMON = libdaemon.a $(LINK_OP) $(DW_LIBS) $(XEN_LIBS)
+LINK_DAEMON = libdaemon.a $(LINK_OP) $(DW_LIBS) $(BPF_LIBS) $(XEN_LIBS)
 LINK_PP = libpp.a $(LINK_OP) $(DW_LIBS) $(BFD_LIBS)
 
 bin_PROGRAMS =

@@ -25,6 +25,7 @@ AC_SUBST([SANITIZE_CFLAGS])
 PKG_CHECK_MODULES([POPT], [popt])
 PKG_CHECK_MODULES([LIBOP], [libelf libzstd liblzma zlib libxxhash])
 PKG_CHECK_MODULES([DW], [libdw])
+PKG_CHECK_MODULES([BPF], [libbpf])
 PKG_CHECK_MODULES([CURSES], [ncursesw])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	     [AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev])])

@@ -25,6 +25,7 @@ enum {
 	XEN,
 	PASSIVE_DOMAINS,
 	PASSIVE_IMAGES,
+	GUEST_DETAIL,
 	ACTIVE_DOMAINS,
 	UNSAFE_COUNTS,
 };
@@ -61,6 +62,8 @@ static const struct poptOption rows[] = {
 	      "guests to profile from dom0: ids, names or all"),
 	VALUE("passive-images", 0, PASSIVE_IMAGES, "[DOMAIN=]FILE,...",
 	      "their kernels' images or symbols"),
+	VALUE("guest-detail", 0, GUEST_DETAIL, "kernel|programs|stacks",
+	      "what to see of them; stacks pauses them briefly"),
 	VALUE("active-domains", 0, ACTIVE_DOMAINS, "DOMAIN,...",
 	      "guests that keep their own samples"),
 	VALUE("domains", 0, PASSIVE_DOMAINS, "DOMAIN,...", "the same as --passive-domains"),

@@ -24,7 +24,7 @@ struct planner {
 	struct op_plan *plan;
 	/* These two are in the plan, once dom0's guests are followed. */
 	struct op_guest_tracker *tracker;
-	struct op_linux_inspector *inspector;
+	struct op_linux_guests *linux_guests;
 	bool has_xen_symbols;
 };
 
@@ -72,7 +72,7 @@ static struct op_error *add_timer(struct planner *planner, const struct op_event
 {
 	struct op_vcpu_timer_request request = {
 		.tracker = planner->tracker,
-		.inspector = planner->inspector,
+		.linux_guests = planner->linux_guests,
 		.callgraph = planner->settings->callgraph,
 		.wants = guide ? op_xenoprof_can_be_stale : NULL,
 	};
@@ -124,7 +124,7 @@ static struct op_error *try_xenoprof(const struct planner *planner, bool *ret_st
 	const struct op_event_spec *software = first_event(planner, op_event_spec_is_software);
 	struct op_xenoprof_request request = {
 		.tracker = planner->tracker,
-		.inspector = planner->inspector,
+		.linux_guests = planner->linux_guests,
 		.program = { planner->events, planner->nr_events, settings->callgraph,
 			     settings->unsafe_counts },
 	};
@@ -238,10 +238,10 @@ static struct op_error *plan_dom0(struct planner *planner)
 	}
 	OP_TRY(err);
 	OP_TRY(check_active_guests(planner->tracker));
-	OP_TRY(op_linux_inspector_open(planner->tracker, settings, planner->notifier,
-				       &planner->inspector));
+	OP_TRY(op_linux_guests_open(planner->tracker, settings, planner->notifier,
+				    &planner->linux_guests));
 	OP_TRY(op_plan_add_describer(planner->plan,
-				     op_linux_inspector_describer(planner->inspector)));
+				     op_linux_guests_describer(planner->linux_guests)));
 	OP_TRY(choose_in_dom0(planner));
 	if (planner->tracker->nr_left_out && !settings->passive_domains.count)
 		op_notify(planner->notifier, OP_NOTICE,

@@ -8,6 +8,9 @@
 #include "libop/image/kernel.h"
 #include "libop/store/slice.h"
 
+struct op_inspector;
+struct op_vcpu_registers;
+
 /* In place of a domain id: the machine or domain that the recorder runs in. */
 #define OP_LOCAL_DOMAIN OP_NONE
 
@@ -47,6 +50,9 @@ struct op_raw_sample {
 	struct op_chain chains[2];
 	uint32_t nr_chains;
 	const struct op_user_state *user_state; /* or NULL */
+	/* Of a guest's vCPU that was read just now, for its inspector to tell whose it is; or NULL.
+	 */
+	const struct op_vcpu_registers *registers;
 };
 
 struct op_raw_map {
@@ -85,6 +91,9 @@ struct op_raw_kernel {
 	uint32_t domain; /* a passive domain */
 	/* Stays valid until it is replaced, its domain is gone, or the describer closes. */
 	const struct op_kernel *kernel;
+	/* The same holds for this. It is NULL if nothing but the kernel can or may be known. */
+	struct op_inspector *inspector;
+	const char *why_opaque; /* cause and remedy, if more was asked for; else NULL */
 };
 
 /* CPU time that a domain has used since the last such record, by its own kernel's accounting. */

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/x86/paging.h"
+#include "daemon/x86/registers.h"
 #include "libop/store/slice.h"
 
 /* The id under which a VMM lists the domain that we run in. */
@@ -55,6 +56,9 @@ struct op_vcpu_state {
 struct op_vcpu_registers {
 	enum op_mode mode; /* user or kernel */
 	uint64_t ip, sp, bp;
+	uint64_t general[OP_X86_NR_REGISTERS]; /* as DWARF numbers them; the three above too */
+	uint64_t fs_base;		       /* which tells the threads of a program apart */
+	bool is_64_bit;			       /* the code at @ip is */
 	struct op_page_root page_root;
 	bool yielded;	      /* it stands in the call to the VMM with which it goes idle */
 	bool at_shim_address; /* @ip is the shim's code, if the domain has a shim */
@@ -100,6 +104,16 @@ struct op_vmm_ops {
 	/* As the read() of struct op_guest_frames. */
 	size_t (*read_pages)(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
 			     void *pages);
+	/*
+	 * Maps @count frames side by side, to be read, or gives NULL. Only those for which it sets
+	 * @ret_readable may be touched. A mapping keeps the page from being freed, and its domain
+	 * from vanishing, so do not keep one for long.
+	 */
+	const void *(*map_pages)(const struct op_guest_ref *guest, const uint64_t *frames,
+				 size_t count, bool *ret_readable);
+	void (*unmap_pages)(const struct op_guest_ref *guest, const void *pages, size_t count);
+	/* The number by which the guest's own kernel knows a @frame of its page tables. */
+	bool (*physical_frame)(const struct op_guest_ref *guest, uint64_t frame, uint64_t *ret);
 
 	/*
 	 * Answers each of @list; a domain without a name gets one from its id. It waits for the

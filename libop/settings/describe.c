@@ -59,6 +59,8 @@ static void put_additions(const struct op_settings *settings, struct op_buffer *
 	put_text(out, "Xen image", settings->xen);
 	put_list(out, "Passive domains", &settings->passive_domains, NULL);
 	put_list(out, "Passive images", &settings->passive_images, NULL);
+	if (settings->guest_detail != OP_DETAIL_PROGRAMS)
+		put_text(out, "Guest detail", op_guest_detail_name(settings->guest_detail));
 	put_list(out, "Active domains", &settings->active_domains, NULL);
 	put_text(out, "Session group", settings->session_group);
 	if (settings->max_size != OP_DEFAULT_MAX_SIZE)

@@ -47,6 +47,7 @@ static const struct key {
 	{ "XEN_RANGE", "xen-range", OPTION, 0 },
 	{ "PASSIVE_DOMAINS", "passive-domains", OPTION, 0 },
 	{ "PASSIVE_IMAGES", "passive-images", OPTION, 0 },
+	{ "GUEST_DETAIL", "guest-detail", OPTION, 0 },
 	{ "ACTIVE_DOMAINS", NULL, OBSOLETE, 0 },
 	{ "NOTE_SIZE", NULL, OBSOLETE, 0 },
 	{ "S390_HW_SAMPLER_BUFSIZE", NULL, OBSOLETE, 0 },

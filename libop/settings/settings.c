@@ -12,6 +12,7 @@
 
 static const char *const source_names[] = { "auto", "perf", "xenoprof", "xen-timer", NULL };
 static const char *const unwind_names[] = { "fp", "dwarf", NULL };
+static const char *const detail_names[] = { "kernel", "programs", "stacks", NULL };
 
 const char *op_source_choice_name(enum op_source_choice source)
 {
@@ -21,6 +22,11 @@ const char *op_source_choice_name(enum op_source_choice source)
 const char *op_unwind_name(enum op_unwind unwind)
 {
 	return unwind_names[unwind];
+}
+
+const char *op_guest_detail_name(enum op_guest_detail detail)
+{
+	return detail_names[detail - OP_DETAIL_KERNEL];
 }
 
 void op_settings_init(struct op_settings *settings)
@@ -43,7 +49,10 @@ void op_settings_free(struct op_settings *settings)
 
 unsigned op_settings_depth(const struct op_settings *settings)
 {
-	if (settings->unwind == OP_UNWIND_DWARF && !settings->callgraph)
+	bool wants_guests_stacks =
+		settings->guest_detail == OP_DETAIL_STACKS && settings->passive_domains.count;
+
+	if (!settings->callgraph && (settings->unwind == OP_UNWIND_DWARF || wants_guests_stacks))
 		return OP_WHOLE_STACKS;
 	return settings->callgraph;
 }
@@ -130,6 +139,16 @@ static struct op_error *set_unwind(struct op_settings *settings, const char *val
 
 	OP_TRY(op_value_choice(value ?: unwind_names[0], unwind_names, &choice));
 	settings->unwind = choice;
+	return NULL;
+}
+
+static struct op_error *set_guest_detail(struct op_settings *settings, const char *value)
+{
+	unsigned choice;
+
+	OP_TRY(op_value_choice(value ?: op_guest_detail_name(OP_DETAIL_PROGRAMS), detail_names,
+			       &choice));
+	settings->guest_detail = OP_DETAIL_KERNEL + (int)choice;
 	return NULL;
 }
 
@@ -354,6 +373,7 @@ static const struct {
 	{ "xen-range", set_xen_range },
 	{ "passive-domains", set_passive_domains },
 	{ "domains", set_passive_domains },
+	{ "guest-detail", set_guest_detail },
 	{ "passive-images", set_passive_images },
 	{ "domains-images", set_passive_images },
 	{ "domain-images", set_passive_images },

@@ -23,6 +23,13 @@ enum op_unwind {
 	OP_UNWIND_DWARF,
 };
 
+/* How far to look into passive domains. Each includes the one before. */
+enum op_guest_detail {
+	OP_DETAIL_KERNEL = -1,
+	OP_DETAIL_PROGRAMS = 0, /* the default */
+	OP_DETAIL_STACKS = 1,
+};
+
 /* Strings live in @arena. Paths are absolute. NULL, 0 or an empty list means "not set". */
 struct op_settings {
 	const char *session_dir; /* always set */
@@ -47,6 +54,7 @@ struct op_settings {
 	op_words passive_domains; /* ids, names or "all" */
 	op_words passive_images;  /* FILE, paired by position, or DOMAIN=FILE */
 	op_words active_domains;  /* ids or names */
+	enum op_guest_detail guest_detail;
 
 	struct op_arena arena;
 };
@@ -65,12 +73,16 @@ op_must_check struct op_error *op_settings_set(struct op_settings *settings, con
 /* Refuses settings that contradict each other, and counts below their minimum. */
 op_must_check struct op_error *op_settings_check(const struct op_settings *settings);
 
-/* The most callers that are recorded: without a depth, --unwind=dwarf implies whole stacks. */
+/*
+ * The most callers that are recorded. Without a depth, --unwind=dwarf implies whole stacks, and so
+ * does --guest-detail=stacks where there are passive domains.
+ */
 unsigned op_settings_depth(const struct op_settings *settings);
 
 /* The FILE of a passive image, in place: what follows "DOMAIN=", or all of @entry. */
 const char *op_passive_image_file(const char *entry);
 
-/* The words that --source and --unwind take. */
+/* The words that --source, --unwind and --guest-detail take. */
 const char *op_source_choice_name(enum op_source_choice source);
 const char *op_unwind_name(enum op_unwind unwind);
+const char *op_guest_detail_name(enum op_guest_detail detail);

@@ -206,9 +206,9 @@ static void kernels_are_found_at_the_opening_or_the_user_is_told_why_not(void **
 	assert_string_equal(name_at(script.heard[WEB].kernel->symbols, FAKE_FUNCTION(5)),
 			    "function_5");
 
-	struct op_describer *inspector = op_linux_inspector_describer(script.inspector);
+	struct op_describer *guests = op_linux_guests_describer(script.linux_guests);
 
-	inspector->ops->status(inspector, &status);
+	guests->ops->status(guests, &status);
 	assert_string_equal(op_buffer_text(&status),
 			    "Passive domain 3 (web): PV, symbols: from its memory\n"
 			    "Passive domain 7 (db): PVH, symbols: none\n");

@@ -280,8 +280,8 @@ int script_begin(void **state)
 int script_end(void **state)
 {
 	(void)state;
-	if (script.inspector)
-		op_describer_close(op_linux_inspector_describer(script.inspector));
+	if (script.linux_guests)
+		op_describer_close(op_linux_guests_describer(script.linux_guests));
 	if (script.tracker)
 		op_describer_close(&script.tracker->describer);
 	for (size_t id = 0; id < MAX_DOMAINS; id++)
@@ -335,8 +335,8 @@ struct op_error *open_describers(const char *passive)
 	set_option("passive-domains", passive);
 	OP_TRY(op_xen_connect(&vmm));
 	OP_TRY(op_guest_tracker_open(vmm, 1, &script.settings, &script.notifier, &script.tracker));
-	return op_linux_inspector_open(script.tracker, &script.settings, &script.notifier,
-				       &script.inspector);
+	return op_linux_guests_open(script.tracker, &script.settings, &script.notifier,
+				    &script.linux_guests);
 }
 
 void start_describers(void)
@@ -359,8 +359,8 @@ void stop_describers(void)
 void update_describers(void)
 {
 	struct op_describer *tracker = &script.tracker->describer;
-	struct op_describer *inspector = op_linux_inspector_describer(script.inspector);
+	struct op_describer *guests = op_linux_guests_describer(script.linux_guests);
 
 	assert_ok(tracker->ops->update(tracker, &script.sink));
-	assert_ok(inspector->ops->update(inspector, &script.sink));
+	assert_ok(guests->ops->update(guests, &script.sink));
 }

@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-#include "daemon/inspect/linux_guest/inspector.h"
+#include "daemon/inspect/linux_guest/guests.h"
 #include "libutil/clock.h"
 #include "tests/unit/fake_kernel.h"
 
@@ -70,7 +70,7 @@ struct script {
 
 	struct op_settings settings;
 	struct op_guest_tracker *tracker;
-	struct op_linux_inspector *inspector;
+	struct op_linux_guests *linux_guests;
 };
 
 extern struct script script; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
@@ -89,7 +89,7 @@ void run_vcpu(struct scripted_domain *domain, uint32_t vcpu, uint64_t ns, enum o
 	      uint64_t ip);
 
 void set_option(const char *name, const char *value);
-/* Opens the tracker and the inspector for --passive-domains=@passive. */
+/* Opens the tracker and the Linux guests for --passive-domains=@passive. */
 op_must_check struct op_error *open_describers(const char *passive);
 /* These treat the two as the pipeline does, and end with an update. */
 void start_describers(void);

@@ -38,7 +38,7 @@ static struct op_source *start_timer(struct op_vcpu_timer_request request)
 
 	assert_ok(open_describers("all"));
 	request.tracker = script.tracker;
-	request.inspector = script.inspector;
+	request.linux_guests = script.linux_guests;
 	assert_ok(op_vcpu_timer_open(&request, &timer));
 	assert_ok(timer->ops->start(timer));
 	start_describers();

@@ -20,7 +20,7 @@
 static struct op_error *open_xenoprof(unsigned callgraph, struct op_source **ret)
 {
 	struct op_event_spec cycles = op_event_spec_default(2000, 1000);
-	struct op_xenoprof_request request = { script.tracker, script.inspector,
+	struct op_xenoprof_request request = { script.tracker, script.linux_guests,
 					       .program = { &cycles, 1, callgraph, false } };
 	bool stale;
 

@@ -65,7 +65,7 @@ while [ "$left" -gt 0 ]; do
 		--kernel-range | --xen | --passive-domains | --domains | --passive-images | \
 		--domains-images | --domain-images | --active-domains | --active-domain | \
 		--session-group | --max-size | --max-age | --buffer-size | --buffer-watershed | \
-		--cpu-buffer-size)
+		--cpu-buffer-size | --guest-detail)
 		has_setting=yes takes_value=yes ;;
 	--note-table-size) fail "Option \"$typed\" is only valid for Linux 2.4; leave it out." ;;
 	--s390hwsampbufsize) fail "Option \"$typed\" is only valid on System z; leave it out." ;;

@@ -35,7 +35,7 @@ struct watch {
 struct timer {
 	struct op_source source;
 	const struct op_guest_tracker *tracker;
-	struct op_linux_inspector *inspector;
+	struct op_linux_guests *linux_guests;
 	struct op_event event;
 	size_t max_callers;
 	bool (*wants)(enum op_domain_type type);
@@ -141,7 +141,7 @@ static bool is_idle(const struct timer *timer, const struct op_guest *guest,
 {
 	return registers->yielded ||
 	       (registers->mode == OP_MODE_KERNEL &&
-		op_linux_guest_is_idle(timer->inspector, guest, registers->ip));
+		op_linux_guest_is_idle(timer->linux_guests, guest, registers->ip));
 }
 
 static struct op_error *take_sample(struct timer *timer, const struct look *look,
@@ -149,7 +149,7 @@ static struct op_error *take_sample(struct timer *timer, const struct look *look
 				    const struct op_vcpu_registers *registers, uint32_t count)
 {
 	bool in_shim = registers->at_shim_address &&
-		       op_linux_guest_traits(timer->inspector, guest).under_shim;
+		       op_linux_guest_traits(timer->linux_guests, guest).under_shim;
 	bool truncated = false;
 	uint64_t chain[OP_MAX_STACK_DEPTH];
 	struct op_record record = {
@@ -172,8 +172,9 @@ static struct op_error *take_sample(struct timer *timer, const struct look *look
 
 	chain[0] = registers->ip;
 	if (timer->max_callers && registers->mode == OP_MODE_KERNEL && !in_shim)
-		record.sample.chains[0].depth = op_linux_guest_add_callers(
-			timer->inspector, guest, registers, timer->max_callers, chain, &truncated);
+		record.sample.chains[0].depth =
+			op_linux_guest_add_callers(timer->linux_guests, guest, registers,
+						   timer->max_callers, chain, &truncated);
 	if (truncated)
 		record.sample.flags |= OP_SAMPLE_TRUNCATED;
 	return op_sink_put(look->sink, &record);
@@ -419,7 +420,7 @@ struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 			.interval_ns = OP_NS_PER_S,
 		},
 		.tracker = request->tracker,
-		.inspector = request->inspector,
+		.linux_guests = request->linux_guests,
 		.event = request->event,
 		.max_callers = OP_MIN(request->callgraph, OP_MAX_STACK_DEPTH - 1),
 		.wants = request->wants,

@@ -5,17 +5,17 @@
  */
 #pragma once
 
-#include "daemon/inspect/linux_guest/inspector.h"
+#include "daemon/inspect/linux_guest/guests.h"
 #include "daemon/source/source.h"
 
 struct op_vcpu_timer_request {
 	const struct op_guest_tracker *tracker;
-	struct op_linux_inspector *inspector;
+	struct op_linux_guests *linux_guests;
 	struct op_event event; /* a TIMER */
 	unsigned callgraph;
 	bool (*wants)(enum op_domain_type type); /* NULL to sample every guest */
 };
 
-/* Borrows the tracker and the inspector. */
+/* Borrows the tracker and the Linux guests. */
 op_must_check struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 						  struct op_source **ret);

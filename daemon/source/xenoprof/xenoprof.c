@@ -38,7 +38,7 @@ typedef OP_VEC(const struct op_guest *) guest_list; /* each is held */
 struct xenoprof {
 	struct op_source source;
 	const struct op_guest_tracker *tracker;
-	const struct op_linux_inspector *inspector;
+	const struct op_linux_guests *linux_guests;
 	const struct op_notifier *notifier;
 	struct op_xenstore *store; /* NULL without active guests */
 	struct op_xenoprof *xen;
@@ -234,11 +234,11 @@ static struct op_error *list_domains(struct xenoprof *self, bool strict)
 	return NULL;
 }
 
-/* A guest can be listed while it boots, before the inspector knows its kernel. */
+/* A guest can be listed while it boots, before its kernel is known. */
 static void update_rings(struct xenoprof *self)
 {
 	op_vec_each(guest, &self->passive) {
-		struct op_kernel_traits traits = op_linux_guest_traits(self->inspector, *guest);
+		struct op_kernel_traits traits = op_linux_guest_traits(self->linux_guests, *guest);
 
 		op_vec_each(ring, &self->mapped.rings) {
 			if (ring->domain != (*guest)->domain.id)
@@ -469,7 +469,7 @@ struct op_error *op_xenoprof_open(const struct op_xenoprof_request *request,
 			.needs_round = true,
 		},
 		.tracker = request->tracker,
-		.inspector = request->inspector,
+		.linux_guests = request->linux_guests,
 		.notifier = notifier,
 		.lock = -1,
 		.mhz = cpu.mhz,

@@ -2,13 +2,13 @@
 /* The xenoprof source in dom0, which owns Xen's counters. */
 #pragma once
 
-#include "daemon/inspect/linux_guest/inspector.h"
+#include "daemon/inspect/linux_guest/guests.h"
 #include "daemon/source/source.h"
 #include "daemon/source/xenoprof/program.h"
 
 struct op_xenoprof_request {
 	const struct op_guest_tracker *tracker;
-	const struct op_linux_inspector *inspector;
+	const struct op_linux_guests *linux_guests;
 	struct op_program_request program;
 };
 
@@ -16,7 +16,7 @@ struct op_xenoprof_request {
 bool op_xenoprof_can_backtrace_all(const struct op_guest_tracker *tracker);
 
 /*
- * Borrows the tracker, the inspector and @notifier. OP_ERR_BUSY means another profiler, and
+ * Borrows the tracker, the Linux guests and @notifier. OP_ERR_BUSY means another profiler, and
  * OP_ERR_USAGE a bad event; any other error, that xenoprof does not work here. @ret_stale tells
  * that Xen logs wrong addresses for HVM and PVH guests on this CPU.
  */
