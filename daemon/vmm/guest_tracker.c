@@ -93,6 +93,7 @@ static struct op_error *add_guest(struct tracker *tracker, const struct op_liste
 		.domain = describe_domain(tracker, &entry->state, facts, guest->name),
 		.ref = op_guest_ref_of(tracker->shared.vmm, &entry->state),
 		.serial = ++tracker->shared.generation,
+		.pages = entry->state.pages,
 	};
 	guest->listed_serial = entry->serial;
 	guest = NULL;
@@ -180,8 +181,10 @@ static void follow_guest(struct tracker *tracker, struct tracked_guest *guest)
 	struct op_listed_domain *entry = entry_of(tracker, id, guest->listed_serial);
 
 	guest->ran_ns += take_cpu_time(entry);
-	if (entry && !entry->state.ended)
+	if (entry && !entry->state.ended) {
+		guest->shared.pages = entry->state.pages;
 		return;
+	}
 	/* A guest that was only suspended can run again. */
 	if (entry)
 		entry->considered = false;

@@ -15,6 +15,8 @@ struct op_guest {
 	struct op_domain domain; /* with no sums */
 	struct op_guest_ref ref;
 	uint64_t serial; /* no other struct op_guest gets it, even one for the same domain */
+	/* Its memory at the last update. A change means that it has given up or got pages. */
+	uint64_t pages;
 	bool ended;
 };
 

@@ -19,7 +19,8 @@ struct op_domain_state {
 	enum op_domain_type type;
 	uint32_t vcpus;
 	uint64_t cpu_ns;
-	bool ended; /* shut down, crashed, suspended or being destroyed */
+	bool ended;	/* shut down, crashed, suspended or being destroyed */
+	uint64_t pages; /* of memory that it owns now */
 };
 
 typedef OP_VEC(struct op_domain_state) op_domain_states;
@@ -56,9 +57,10 @@ struct op_vcpu_state {
 struct op_vcpu_registers {
 	enum op_mode mode; /* user or kernel */
 	uint64_t ip, sp, bp;
-	uint64_t general[OP_X86_NR_REGISTERS]; /* as DWARF numbers them; the three above too */
-	uint64_t fs_base;		       /* which tells the threads of a program apart */
-	bool is_64_bit;			       /* the code at @ip is */
+	/* As DWARF numbers them for op_x86_abi(@is_64_bit); the three above too. */
+	uint64_t general[OP_X86_NR_REGISTERS];
+	uint64_t fs_base; /* which tells the threads of a program apart */
+	bool is_64_bit;	  /* the code at @ip is */
 	struct op_page_root page_root;
 	bool yielded;	      /* it stands in the call to the VMM with which it goes idle */
 	bool at_shim_address; /* @ip is the shim's code, if the domain has a shim */

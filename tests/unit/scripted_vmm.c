@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "tests/unit/scripted_vmm.h"
 
+#include <sys/mman.h>
+
 #include "daemon/vmm/xen/xen.h"
 
 #define NR_FUNCTIONS 300
@@ -102,7 +104,8 @@ static void read_vcpus(const struct op_guest_ref *guest, struct op_vcpu_reading 
 
 		readings[i].found = !vcpu->unreadable;
 		readings[i].registers = vcpu->registers;
-		readings[i].registers.page_root.cr3 = ROOT_FRAME * OP_GUEST_PAGE_SIZE;
+		if (!script.domains[guest->id].memory.read)
+			readings[i].registers.page_root.cr3 = ROOT_FRAME * OP_GUEST_PAGE_SIZE;
 	}
 }
 
@@ -124,6 +127,8 @@ static bool read_page(const struct scripted_domain *domain, uint64_t frame, void
 	uint64_t in_kernel = offset - domain->kernel_base % GIGABYTE;
 	uint64_t in_rodata = in_kernel - FAKE_RODATA;
 
+	if (domain->memory.read)
+		return domain->memory.read(domain->memory.arg, &frame, 1, page);
 	fill_page(page, 0);
 	if (frame == ROOT_FRAME)
 		fill_page(page, MIDDLE_FRAME * OP_GUEST_PAGE_SIZE | PRESENT);
@@ -150,6 +155,41 @@ static size_t read_pages(const struct op_guest_ref *guest, const uint64_t *frame
 	for (; done < count && read_page(&script.domains[guest->id], frames[done], page); done++)
 		memcpy((char *)pages + done * sizeof(page), page, sizeof(page));
 	return done;
+}
+
+/* A copy, in which a page that is not readable faults. */
+static const void *map_pages(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
+			     bool *ret_readable)
+{
+	char *pages = mmap(NULL, count * OP_GUEST_PAGE_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	require(pages != MAP_FAILED);
+	for (size_t i = 0; i < count; i++) {
+		char *page = pages + i * OP_GUEST_PAGE_SIZE;
+
+		ret_readable[i] = read_page(&script.domains[guest->id], frames[i], page);
+		require(!mprotect(page, OP_GUEST_PAGE_SIZE,
+				  ret_readable[i] ? PROT_READ : PROT_NONE));
+	}
+	script.maps++;
+	script.mapped_pages += count;
+	return pages;
+}
+
+static void unmap_pages(const struct op_guest_ref *guest, const void *pages, size_t count)
+{
+	(void)guest;
+	require(script.mapped_pages >= count && !munmap((void *)pages, count * OP_GUEST_PAGE_SIZE));
+	script.mapped_pages -= count;
+}
+
+static bool physical_frame(const struct op_guest_ref *guest, uint64_t frame, uint64_t *ret)
+{
+	uint64_t first = script.domains[guest->id].first_frame;
+
+	*ret = frame - first;
+	return frame >= first;
 }
 
 static struct op_error *read_facts(op_facts_list *list)
@@ -183,6 +223,9 @@ struct op_error *op_xen_connect(struct op_vmm **ret)
 		.read_vcpus = read_vcpus,
 		.read_entry = read_entry,
 		.read_pages = read_pages,
+		.map_pages = map_pages,
+		.unmap_pages = unmap_pages,
+		.physical_frame = physical_frame,
 		.read_facts = read_facts,
 		.slow_facts_warning = SLOW_FACTS,
 	};
@@ -290,6 +333,7 @@ int script_end(void **state)
 	op_buffer_free(&script.notices);
 	op_settings_free(&script.settings);
 	assert_int_equal(script.connections, 0);
+	assert_int_equal(script.mapped_pages, 0);
 	return 0;
 }
 
@@ -301,7 +345,13 @@ struct scripted_domain *create_domain(uint32_t id, const char *name, enum op_dom
 
 	domain->exists = true;
 	domain->name = name;
-	domain->state = (struct op_domain_state){ id, { uuid }, type, vcpus, OP_NS_PER_MS, false };
+	domain->state = (struct op_domain_state){
+		.id = id,
+		.uuid = { uuid },
+		.type = type,
+		.vcpus = vcpus,
+		.cpu_ns = OP_NS_PER_MS,
+	};
 	return domain;
 }
 

@@ -35,6 +35,13 @@ struct scripted_domain {
 	uint64_t kernel_base; /* of the fake kernel in its memory, or 0 */
 	struct op_buffer rodata;
 	uint64_t stack[OP_GUEST_PAGE_SIZE / 8];
+	/*
+	 * If set, it takes the place of the fake kernel and the stack, and each vCPU has the CR3
+	 * that the test gave it. A mapping is a copy: it shows later changes only once it is made
+	 * anew.
+	 */
+	struct op_guest_frames memory;
+	uint64_t first_frame; /* the frame that its own kernel knows as 0 */
 	struct scripted_vcpu vcpus[MAX_VCPUS];
 };
 
@@ -59,6 +66,8 @@ struct script {
 	pthread_mutex_t facts_gate, worker_gate;
 	_Atomic uint64_t now_ns;
 	_Atomic unsigned connections, lookups;
+	/* The calls to map pages, and the pages mapped now. None may be left at the end. */
+	_Atomic size_t maps, mapped_pages;
 	/* The calls that the test's own thread has made, and the vCPUs that they concerned. */
 	unsigned lists, queries, vcpus_queried, reads, vcpus_read;
 

@@ -14,6 +14,10 @@ libdaemon_a_SOURCES += \
 	daemon/vmm/xen/domctl.c \
 	daemon/vmm/xen/domctl.h \
 	daemon/vmm/xen/logger.c \
+	daemon/vmm/xen/memory.c \
+	daemon/vmm/xen/memory.h \
+	daemon/vmm/xen/registers.c \
+	daemon/vmm/xen/registers.h \
 	daemon/vmm/xen/toolstack.c \
 	daemon/vmm/xen/xen.c \
 	daemon/vmm/xen/xenstore.c

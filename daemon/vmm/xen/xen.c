@@ -2,28 +2,23 @@
 #include "daemon/vmm/xen/xen.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <xenctrl.h>
-#include <xenforeignmemory.h>
 
 #include <xen/hvm/save.h>
 
 #include "daemon/vmm/xen/domctl.h"
 #include "daemon/vmm/xen/logger.h"
+#include "daemon/vmm/xen/memory.h"
+#include "daemon/vmm/xen/registers.h"
 #include "daemon/vmm/xen/shim.h"
 #include "daemon/vmm/xen/toolstack.h"
 
 #define DOMAINS_PER_CALL 32 /* fits a page, which libxencall keeps for the next call */
-#define FRAMES_PER_MAP 512
-
-#define CR0_PROTECTED (1u << 0)
-#define CR4_FIVE_LEVELS (1u << 12)
-#define FLAGS_VM86 (1u << 17)
 
 struct xen {
 	struct op_vmm vmm;
 	xc_interface *control;
-	xenforeignmemory_handle *memory;
+	struct op_xen_memory *memory;
 	struct op_domctls *batch;
 };
 
@@ -50,6 +45,7 @@ static struct op_domain_state state_of(const xc_domaininfo_t *info)
 		.vcpus = info->max_vcpu_id + 1, /* "none" is all ones */
 		.cpu_ns = info->cpu_time,
 		.ended = info->flags & (XEN_DOMINF_dying | XEN_DOMINF_shutdown),
+		.pages = info->tot_pages,
 	};
 
 	/* To Xen, PVH is HVM without the emulated PC. */
@@ -110,47 +106,6 @@ static void query_vcpus(struct op_vmm *vmm, struct op_vcpu_query *queries, size_
 		query_batch(xen_of(vmm), queries + done, OP_MIN(count - done, OP_MAX_DOMCTLS));
 }
 
-static bool hvm_is_in_user_mode(const vcpu_guest_context_x86_64_t *context)
-{
-	return (context->ctrlreg[0] & CR0_PROTECTED) &&
-	       ((context->user_regs.rflags & FLAGS_VM86) || (context->user_regs.cs & 3) == 3);
-}
-
-/* SYSCALL leaves its return address in rcx, and sched_op(SCHEDOP_block, NULL) has returned 0. */
-static bool pv_has_yielded(const cpu_user_regs_x86_64_t *regs)
-{
-	return regs->rcx == regs->rip && regs->rdi == SCHEDOP_block && !regs->rsi && !regs->rax;
-}
-
-static struct op_vcpu_registers registers_of(const struct op_guest_ref *guest,
-					     const vcpu_guest_context_any_t *any)
-{
-	if (guest->is_32_bit_only)
-		return (struct op_vcpu_registers){
-			.mode = any->x32.flags & VGCF_in_kernel ? OP_MODE_KERNEL : OP_MODE_USER,
-			.ip = any->x32.user_regs.eip,
-		};
-
-	const vcpu_guest_context_x86_64_t *context = &any->x64;
-	bool is_pv = guest->type == OP_DOMAIN_PV;
-	bool in_user = is_pv ? !(context->flags & VGCF_in_kernel) : hvm_is_in_user_mode(context);
-	enum op_mode mode = in_user ? OP_MODE_USER : OP_MODE_KERNEL;
-
-	return (struct op_vcpu_registers){
-		.mode = is_pv ? mode : op_shim_mode(mode, context->user_regs.rip),
-		.ip = context->user_regs.rip,
-		.sp = context->user_regs.rsp,
-		.bp = context->user_regs.rbp,
-		.page_root = {
-			.cr3 = context->ctrlreg[3],
-			.five_levels = !is_pv && (context->ctrlreg[4] & CR4_FIVE_LEVELS),
-			.is_kernels = is_pv, /* Xen keeps a PV guest's user table apart */
-		},
-		.yielded = is_pv && !in_user && pv_has_yielded(&context->user_regs),
-		.at_shim_address = op_is_shim_address(context->user_regs.rip),
-	};
-}
-
 static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
 			    size_t count)
 {
@@ -167,7 +122,7 @@ static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_rea
 	for (size_t i = 0; i < count; i++) {
 		readings[i].found = op_domctls_succeeded(batch, i);
 		if (readings[i].found)
-			readings[i].registers = registers_of(guest, &batch->contexts[i]);
+			readings[i].registers = op_xen_registers_of(guest, &batch->contexts[i]);
 	}
 }
 
@@ -207,44 +162,31 @@ static struct op_guest_entry read_entry(const struct op_guest_ref *guest)
 	return entry;
 }
 
-/* A mapping would keep a destroyed guest's memory alive, so none is kept. */
-static size_t read_batch(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
-			 char *pages)
-{
-	xenforeignmemory_handle *memory = xen_of(guest->vmm)->memory;
-	xen_pfn_t numbers[FRAMES_PER_MAP] = { 0 };
-	int errors[FRAMES_PER_MAP];
-	size_t readable = 0;
-
-	for (size_t i = 0; i < count; i++)
-		numbers[i] = frames[i];
-
-	void *mapping = xenforeignmemory_map(memory, guest->id, PROT_READ, count, numbers, errors);
-
-	if (!mapping)
-		return 0;
-	while (readable < count && !errors[readable])
-		readable++;
-	memcpy(pages, mapping, readable * OP_GUEST_PAGE_SIZE);
-	xenforeignmemory_unmap(memory, mapping, count);
-	return readable;
-}
-
 static size_t read_pages(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
 			 void *pages)
 {
-	size_t done = 0;
+	return op_xen_memory_read(xen_of(guest->vmm)->memory, guest->id, frames, count, pages);
+}
 
-	while (done < count) {
-		size_t batch = OP_MIN(count - done, FRAMES_PER_MAP);
-		size_t got = read_batch(guest, frames + done, batch,
-					(char *)pages + done * OP_GUEST_PAGE_SIZE);
+static const void *map_pages(const struct op_guest_ref *guest, const uint64_t *frames, size_t count,
+			     bool *ret_readable)
+{
+	return op_xen_memory_map(xen_of(guest->vmm)->memory, guest->id, frames, count,
+				 ret_readable);
+}
 
-		done += got;
-		if (got < batch)
-			break;
-	}
-	return done;
+static void unmap_pages(const struct op_guest_ref *guest, const void *pages, size_t count)
+{
+	op_xen_memory_unmap(xen_of(guest->vmm)->memory, pages, count);
+}
+
+/* Only a PV guest's page tables hold the machine's own frame numbers. */
+static bool physical_frame(const struct op_guest_ref *guest, uint64_t frame, uint64_t *ret)
+{
+	if (guest->type == OP_DOMAIN_PV)
+		return op_xen_memory_physical_frame(xen_of(guest->vmm)->memory, frame, ret);
+	*ret = frame;
+	return true;
 }
 
 static void disconnect(struct op_vmm *vmm)
@@ -252,8 +194,7 @@ static void disconnect(struct op_vmm *vmm)
 	struct xen *xen = xen_of(vmm);
 
 	op_domctls_free(xen->control, xen->batch);
-	if (xen->memory)
-		xenforeignmemory_close(xen->memory);
+	op_xen_memory_close(xen->memory);
 	if (xen->control)
 		xc_interface_close(xen->control);
 	free(xen);
@@ -268,6 +209,9 @@ static const struct op_vmm_ops xen_ops = {
 	.read_vcpus = read_vcpus,
 	.read_entry = read_entry,
 	.read_pages = read_pages,
+	.map_pages = map_pages,
+	.unmap_pages = unmap_pages,
+	.physical_frame = physical_frame,
 	.read_facts = op_toolstack_read,
 	.slow_facts_warning = "xenstore took seconds to name a new guest, which is not followed "
 			      "until it does; check that xenstored runs, and takes connections",
@@ -284,7 +228,7 @@ struct op_error *op_xen_connect(struct op_vmm **ret)
 
 	xen->control = xc_interface_open(op_xen_silent_logger(), op_xen_silent_logger(), 0);
 	if (xen->control)
-		xen->memory = xenforeignmemory_open(op_xen_silent_logger(), 0);
+		xen->memory = op_xen_memory_open(xen->control);
 	if (xen->memory)
 		xen->batch = op_domctls_new(xen->control);
 	if (!xen->batch)
