@@ -1,28 +1,33 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Two threads that name themselves. "parser" uses three times the CPU time of "log writer". */
+/*
+ * named-threads [SECONDS]: two threads that name themselves, and share that much CPU time (1.2).
+ * "parser" uses three times as much as "log writer".
+ */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "tests/workloads/spend.h"
 
-static void *parse(void *arg)
+static void *parse(void *seconds)
 {
 	pthread_setname_np(pthread_self(), "parser");
-	spend(0.9);
-	return arg;
+	spend(0.75 * *(double *)seconds);
+	return NULL;
 }
 
-static void *write_log(void *arg)
+static void *write_log(void *seconds)
 {
 	pthread_setname_np(pthread_self(), "log writer");
-	spend(0.3);
-	return arg;
+	spend(0.25 * *(double *)seconds);
+	return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : 1.2;
 	pthread_t parser, writer;
 
-	return pthread_create(&parser, NULL, parse, NULL) ||
-	       pthread_create(&writer, NULL, write_log, NULL) || pthread_join(parser, NULL) ||
+	return pthread_create(&parser, NULL, parse, &seconds) ||
+	       pthread_create(&writer, NULL, write_log, &seconds) || pthread_join(parser, NULL) ||
 	       pthread_join(writer, NULL);
 }

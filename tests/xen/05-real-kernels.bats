@@ -24,9 +24,9 @@ teardown() { :; }
 
 build_id() { readelf -n "$1" 2>/dev/null | sed -n 's/.*Build ID: //p'; }
 
-# check_linux SERIES
+# check_linux FOLDER
 check_linux() {
-	local folder=$CACHE/linux-$1 count
+	local folder=$CACHE/$1 count
 
 	exports.py "$folder/vmlinux" >exported
 	count=$(wc -l <exported)
@@ -35,16 +35,21 @@ check_linux() {
 		run -0 kernel-symbols "$folder/$file" exported
 		[ "${lines[0]}" = "$count found, 0 missing" ]
 		[ "${lines[1]}" = "$(build_id "$folder/vmlinux")" ]
-		[[ ${lines[2]} == "Linux version $1."*" #1 "* ]]
+		[[ ${lines[2]} == "Linux version $(ls "$folder/usr/lib/modules") "*" #1 "* ]]
 	done
 }
 
 @test "the tables of Linux 6.1 (xz) give every exported function its address" {
-	check_linux 6.1
+	check_linux linux-6.1
 }
 
 @test "the tables of Linux 6.12 (zstd) give every exported function its address" {
-	check_linux 6.12
+	check_linux linux-6.12-guest
+}
+
+@test "the tables of Linux 5.10 and of the newest Linux give every exported function its address" {
+	check_linux linux-5.10-guest
+	check_linux linux-newest-guest
 }
 
 @test "xen-syms gives every function that readelf lists" {

@@ -19,13 +19,14 @@ class Apt:
 
     options: tuple[str | Path, ...] = ()
 
-    def kernel_of(self, meta: str) -> str:
-        """The package that a kernel's metapackage stands for today."""
+    def kernel_of(self, meta: str) -> list[str]:
+        """The package that a kernel's metapackage stands for today, then any with its files."""
         depends = call("apt-cache", *self.options, "depends", meta)
         package = re.search(r"Depends: (linux-image-\S+)", depends)
         if not package:
             raise RigError(f"apt does not know {meta}: run apt-get update")
-        return package[1]
+        depends = call("apt-cache", *self.options, "depends", package[1])
+        return [package[1], *re.findall(r"Depends: (linux-(?:binary|modules)-\S+)", depends)]
 
     def unpack(self, packages: list[str], ret: Path, with_dependencies: bool = False) -> None:
         """Runs none of the packages' scripts, and so needs no privilege."""

@@ -16,8 +16,6 @@ from pathlib import Path
 from .apt import Apt
 from .host import CACHE, call
 
-_GUEST_MODULES = ["xen-privcmd", "xenfs", "xen-netfront", "xen-blkfront"]
-
 
 def part(name: str, fill: Callable[[Path], None]) -> Path:
     """Fills a part on first use. It appears whole or not at all.
@@ -53,25 +51,30 @@ def fill_xen(apt: Apt, version: str, tools: list[str], ret: Path) -> None:
     shutil.rmtree(root)
 
 
-def fill_kernel(apt: Apt, meta: str, for_dom0: bool, ret: Path) -> None:
-    """The result holds vmlinuz, its ELF vmlinux, guest-modules/, and for dom0 usr/lib/modules."""
-    package = apt.kernel_of(meta)
-    release = package.removeprefix("linux-image-")
-    (ret / "guest-modules").mkdir(parents=True)
+def fill_kernel(apt: Apt, meta: str, ret: Path) -> None:
+    """The result holds vmlinuz, its ELF vmlinux, and usr/lib/modules."""
+    packages = apt.kernel_of(meta)
+    release = packages[0].removeprefix("linux-image-")
+    (ret / "usr/lib/modules").mkdir(parents=True)
     root = ret / "unpacked"
-    apt.unpack([package], root)
-    (root / f"boot/vmlinuz-{release}").rename(ret / "vmlinuz")
+    apt.unpack(packages, root)
+    next(path for path in root.rglob("vmlinuz*") if not path.is_symlink()).rename(ret / "vmlinuz")
     (ret / "vmlinux").write_bytes(_kernel_elf((ret / "vmlinuz").read_bytes()))
-
-    modules = next(root.glob(f"**/modules/{release}"))
-    for name in _GUEST_MODULES:
-        code = plain_module(next(modules.rglob(f"{name}.ko*")))
-        (ret / f"guest-modules/{name}.ko").write_bytes(code)
-    if for_dom0:
-        (ret / "usr/lib/modules").mkdir(parents=True)
-        modules.rename(ret / "usr/lib/modules" / release)
-        call("depmod", "-b", ret / "usr", release)
+    next(root.glob(f"**/modules/{release}")).rename(ret / "usr/lib/modules" / release)
+    call("depmod", "-b", ret / "usr", release)
     shutil.rmtree(root)
+
+
+def without_btf(kernel: Path) -> Path:
+    """A folder with a copy of that kernel's vmlinux, whose BTF has lost its magic number."""
+
+    def fill(ret: Path) -> None:
+        header = b"\x9f\xeb\x01\x00\x18\x00\x00\x00"
+        ret.mkdir()
+        elf = (kernel / "vmlinux").read_bytes()
+        (ret / "vmlinux").write_bytes(elf.replace(header, b"\0\0" + header[2:]))
+
+    return part(f"{kernel.name}-no-btf", fill)
 
 
 def plain_module(path: Path) -> bytes:

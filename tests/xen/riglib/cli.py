@@ -24,6 +24,7 @@ _PACKAGE_OF_TOOL = {
     "cpio": "cpio",
     "depmod": "kmod",
     "mformat": "mtools",
+    "mkfs.ext4": "e2fsprogs",
     "syslinux": "syslinux",
     "zstd": "zstd",
 }
@@ -63,7 +64,9 @@ def _parser() -> argparse.ArgumentParser:
     boot.add_argument("name", type=_guest_name)
     boot.add_argument("--vcpus", type=int, default=1)
     boot.add_argument("--kernel", choices=KERNELS, help="by default that of dom0")
-    boot.add_argument("--disk", action="store_true", help="give it a read-only /dev/xvde")
+    boot.add_argument("--disk", action="store_true", help="mount the disk of workloads at /disk")
+    boot.add_argument("--pti", action="store_true", help="isolate its page tables; pvh and hvm")
+    boot.add_argument("--no-btf", action="store_true", help="spoil its kernel's BTF; not for hvm")
     boot.add_argument("--busy", action="store_true", help="run the workload; else it idles")
 
     install = verbs.add_parser("install", help="build and install the product anew")
@@ -90,6 +93,15 @@ def _model(args: argparse.Namespace) -> qemu.Model:
     if args.dom0 == "pvh" and _release(args) is DEFAULT:
         raise RigError(f"--dom0=pvh: the rig has no PVH dom0 on Xen {DEFAULT.xen}: add --xen=4.20")
     return qemu.Model(args.flavour, _release(args).xen, args.dom0 or "pv")
+
+
+def _guest(args: argparse.Namespace) -> guest.Guest:
+    if args.pti and args.type not in ("pvh", "hvm"):
+        raise RigError("--pti: Linux does not isolate page tables in a PV guest: use pvh or hvm")
+    if args.no_btf and args.type == "hvm":
+        raise RigError("--no-btf: an HVM guest boots the packed kernel: use pv or pvh")
+    kernel = args.kernel or machine.running_release().linux
+    return guest.Guest(args.type, args.name, args.vcpus, kernel, args.pti, not args.no_btf)
 
 
 def _check_host(release: Release) -> None:
@@ -128,8 +140,9 @@ def _dispatch(args: argparse.Namespace) -> int:
         case "run":
             return _run(args)
         case "guest":
-            kernel = args.kernel or machine.running_release().linux
-            guest.start(guest.Guest(args.type, args.name, args.vcpus, kernel, args.disk))
+            guest.start(_guest(args))
+            if args.disk:
+                guest.plug_disk(args.name)
             return guest.run(args.name, "busy" if args.busy else "idle").status
         case "install" if args.name:
             guest.install(args.name)

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, image, machine, product, qemu
+from . import cache, disk, image, machine, product, qemu
 from .host import EXCHANGE, RigError, log_tail, read_log, wait_until
 
 # The ports that root/guest/init serves.
@@ -31,7 +31,8 @@ class Guest:
     name: str
     vcpus: int
     kernel: str
-    disk: bool
+    pti: bool = False
+    btf: bool = True
 
 
 def start(guest: Guest) -> None:
@@ -44,11 +45,11 @@ def start(guest: Guest) -> None:
         machine.check(f"xl destroy {guest.name}")
     with open(EXCHANGE / "initrd.lock", "wb") as lock:  # Guests may boot in parallel.
         fcntl.flock(lock, fcntl.LOCK_EX)
-        initrd = EXCHANGE / f"initrd-{guest.kernel}"
+        initrd = EXCHANGE / f"{guest.kernel}.initrd"
         if not initrd.exists():
             image.guest_initrd(kernel, initrd)
     if guest.type == "hvm":
-        image.boot_disk(kernel / "vmlinuz", initrd, _KERNEL_OPTIONS, _boot_disk(guest))
+        image.boot_disk(kernel / "vmlinuz", initrd, _options(guest), _boot_disk(guest))
         # Large reads fail if they go from an uncached 9p file straight into a guest's memory.
         machine.check(f"cp /exchange/{_boot_disk(guest).name} /run")
     config.write_text(_config(guest, kernel))
@@ -82,23 +83,27 @@ def _config(guest: Guest, kernel: Path) -> str:
             "device_model_override": "/usr/libexec/xen-qemu-system-i386",
         }
     else:
+        folder = kernel if guest.btf else cache.without_btf(kernel)
         settings |= {
-            "kernel": str(cache.inside(kernel / "vmlinux")),
-            "ramdisk": f"/exchange/initrd-{guest.kernel}",
-            "extra": _KERNEL_OPTIONS,
+            "kernel": str(cache.inside(folder / "vmlinux")),
+            "ramdisk": f"/exchange/{guest.kernel}.initrd",
+            "extra": _options(guest),
         }
     if guest.type == "pvshim":
         # The shim is a second Xen, which runs as a PVH guest and has the PV guest inside it.
         # It needs an aligned block of 128 MB that is free, to load the kernel into.
         settings |= {"type": "pvh", "memory": 448, "pvshim": 1, "pvshim_extra": qemu.XEN_OPTIONS}
-    if guest.disk:
-        disks.append("vdev=xvde,access=ro,backendtype=phy,script=rig-disk,target=/dev/ram0")
     settings["disk"] = disks
     return "".join(f"{key} = {value!r}\n" for key, value in settings.items())
 
 
+def _options(guest: Guest) -> str:
+    # Since Linux 6.7, mitigations=off overrules pti=on.
+    return _KERNEL_OPTIONS + (" mitigations=auto pti=on" if guest.pti else "")
+
+
 def _boot_disk(guest: Guest) -> Path:
-    return EXCHANGE / f"{guest.name}-{guest.kernel}.disk"
+    return EXCHANGE / f"{guest.name}-{guest.kernel}{'-pti' if guest.pti else ''}.disk"
 
 
 def _console(name: str) -> Path:
@@ -136,6 +141,17 @@ def run(name: str, script: str, timeout: float = machine.TIMEOUT) -> machine.Res
         raise RigError(f"{log_tail(_console(name))}\n{cause}guest {name} does not answer")
     status, stdout_size = map(int, header.split())
     return machine.Result(status, output[:stdout_size], output[stdout_size:])
+
+
+def plug_disk(name: str) -> None:
+    """Gives the guest the disk of workloads as /dev/xvde, mounted at /disk, unless it has it."""
+    if run(name, "[ -e /disk/bin ]").status == 0:
+        return
+    disk.prepare()
+    machine.check(f"xl block-attach {name} {disk.SPECIFICATION}")
+    result = run(name, "mount-disk")
+    if result.status:
+        raise RigError(f"guest {name} did not mount its disk: {result.stderr.decode()}")
 
 
 def install(name: str) -> None:

@@ -9,8 +9,13 @@ from pathlib import Path
 from . import apt, cache, foreign
 from .host import BUILD, CACHE, SOURCE, STATE, call
 
-# Debian 12's. A guest can run either on any release.
-KERNELS = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+# A guest can run any of these on any release: its suite, if not the host's, and its metapackage.
+KERNELS = {
+    "5.10": ("bullseye", "linux-image-amd64"),
+    "6.1": (None, "linux-image-amd64"),
+    "6.12": (None, "linux-image-6.12-amd64"),
+    "newest": ("trixie-backports", "linux-image-amd64"),
+}
 
 
 class Release(ABC):
@@ -77,9 +82,12 @@ class _Debian12(Release):
         return cache.part("xen", fill)
 
     def kernel(self, series: str) -> Path:
-        for_dom0 = series == self.linux
-        fill = functools.partial(cache.fill_kernel, apt.Apt(), KERNELS[series], for_dom0)
-        return cache.part(f"linux-{series}", fill)
+        def fill(ret: Path) -> None:
+            suite, meta = KERNELS[series]
+            source = apt.for_suite(suite, ret.with_name("apt")) if suite else apt.Apt()
+            cache.fill_kernel(source, meta, ret)
+
+        return cache.part(f"linux-{series}" + ("" if series == self.linux else "-guest"), fill)
 
     def root(self) -> Path:
         return Path("/")
@@ -132,7 +140,7 @@ class _Debian13(Release):
         trixie = apt.for_suite("trixie", ret.with_name("apt"))
         ret.mkdir()
         cache.fill_xen(trixie, self.xen, [], ret / "xen")
-        cache.fill_kernel(trixie, "linux-image-amd64", True, ret / f"linux-{self.linux}")
+        cache.fill_kernel(trixie, "linux-image-amd64", ret / f"linux-{self.linux}")
         foreign.fill_root(trixie, self._packages, ret / "root")
 
 
