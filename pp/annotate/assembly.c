@@ -269,7 +269,7 @@ static struct op_error *collect_entries(const struct op_listing *listing, entry_
 		while (spot < end && spot->function == entry.first_spot->function)
 			spot++;
 		entry.end_spot = spot;
-		entry.label = profile->labels[entry.function->image].full;
+		entry.label = profile->labels[entry.function->image].own.full;
 		if (!entry.function->linked)
 			codeless += entry.counts[0];
 		else if (op_counts_reach_threshold(listing, entry.counts))

@@ -188,8 +188,10 @@ static struct op_error *put_images(struct document *doc)
 		enum op_mode mode = op_image_mode(image);
 
 		open_row(doc->out);
-		op_json_string(doc->out, "name", doc->profile->labels[i].brief);
-		op_json_string(doc->out, "path", doc->profile->labels[i].full);
+		op_json_string(doc->out, "name", doc->profile->labels[i].own.brief);
+		op_json_string(doc->out, "path", doc->profile->labels[i].own.full);
+		if (op_image_is_inside_guest(doc->slice, image))
+			op_json_number(doc->out, "guest", image->domain);
 		put_text_if_any(doc->out, "mode",
 				mode == OP_MODE_UNKNOWN ? NULL : op_mode_word(mode));
 		put_text_if_any(doc->out, "build_id",

@@ -181,7 +181,8 @@ static void put_mapping(struct encoder *enc, size_t image)
 
 	op_proto_number(&enc->message, MAPPING_ID, image + 1);
 	op_proto_number(&enc->message, MAPPING_LIMIT, UINT64_MAX);
-	op_proto_number(&enc->message, MAPPING_FILE, string(enc, enc->profile->labels[image].full));
+	op_proto_number(&enc->message, MAPPING_FILE,
+			string(enc, enc->profile->labels[image].own.full));
 	op_proto_number(&enc->message, MAPPING_BUILD_ID,
 			string(enc, op_build_id_text(build_id).hex));
 	op_proto_number(&enc->message, MAPPING_HAS_FUNCTIONS, true);

@@ -90,7 +90,7 @@ void op_put_function_title(struct op_buffer *out, const struct op_profile *profi
 			   uint32_t function)
 {
 	const struct op_function *found = &profile->names->functions.items[function];
-	const char *image = profile->labels[found->image].brief;
+	const char *image = profile->labels[found->image].own.brief;
 
 	if (found->name)
 		op_buffer_puts(out, found->name);

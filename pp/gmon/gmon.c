@@ -37,7 +37,13 @@ static void gmon_free(struct gmon *gmon)
 static bool same_binary(const struct op_profile *profile, uint32_t a, uint32_t b)
 {
 	const char *file = profile->names->origins[a].file;
+	const struct op_slice *data = profile->data;
+	bool in_guest = op_image_is_inside_guest(data, &data->images.items[a]) ||
+			op_image_is_inside_guest(data, &data->images.items[b]);
 
+	/* One file may have named the programs of several machines. */
+	if (in_guest && profile->labels[a].own.full != profile->labels[b].own.full)
+		return false;
 	return a == b || (file && file == profile->names->origins[b].file);
 }
 
@@ -78,8 +84,8 @@ static struct op_error *choose_binary(struct gmon *gmon)
 		return op_error_new(
 			OP_ERR_USAGE,
 			"gprof takes one binary, and both %s and %s have samples; choose "
-			"one with lib-image:PATH",
-			profile->labels[found[0]].full, profile->labels[found[1]].full);
+			"one with lib-image:PATH or domain:NAME",
+			profile->labels[found[0]].own.full, profile->labels[found[1]].own.full);
 	gmon->image = found[0];
 	OP_TRY(op_files_reopen(&files, profile->data, profile->names, gmon->image));
 
@@ -89,7 +95,7 @@ static struct op_error *choose_binary(struct gmon *gmon)
 		return op_error_new(
 			OP_ERR_NOT_FOUND,
 			"gprof needs the ELF file of %s; name its folder with --image-path",
-			profile->labels[gmon->image].full);
+			profile->labels[gmon->image].own.full);
 	gmon->address_size = object->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	return NULL;
 }
@@ -168,7 +174,7 @@ static struct op_error *collect_bins(struct gmon *gmon, double threshold,
 	if (!gmon->bins.count)
 		return op_error_new(OP_ERR_NOT_FOUND,
 				    "no function of %s is left to write; see opreport -l",
-				    profile->labels[gmon->image].full);
+				    profile->labels[gmon->image].own.full);
 	return NULL;
 }
 

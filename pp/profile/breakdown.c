@@ -9,12 +9,16 @@
 /* The keys whose numbers mean something only within one boot of one domain. */
 #define TASK_IDS (OP_BY(PID) | OP_BY(TID))
 
+/* The keys whose equal names, in different guests, are different things. */
+#define MACHINE_NAMES (OP_BY(PROCESS) | OP_BY(THREAD) | OP_BY(CGROUP) | OP_BY(IMAGE))
+
 /* A value is a number, a position in the breakdown's strings, OP_NONE if unknown, or this. */
 #define UNSAMPLED_VALUE (OP_NONE - 1)
 
 /* What the samples of a row have in common. It has no padding, so that it hashes as bytes. */
 struct identity {
-	uint32_t boot; /* in the builder's @boots; OP_NONE unless the row has a task's id */
+	uint32_t boot;	/* in the builder's @boots; OP_NONE unless the row has a task's id */
+	uint32_t guest; /* its title, if the row has one of its MACHINE_NAMES; else OP_NONE */
 	uint32_t values[OP_NR_KEYS]; /* by column */
 };
 
@@ -30,6 +34,7 @@ struct builder {
 	struct op_index index;
 	struct op_slice *boots;	     /* only its domains, which number the boots of both sides */
 	OP_VEC(uint32_t) boot_names; /* by boot: its domain's title, in the breakdown's strings */
+	bool parts_guests;
 	struct op_buffer text;
 };
 
@@ -97,7 +102,7 @@ static const char *text_of(const struct builder *builder, const struct op_profil
 	bool long_names = builder->query->long_names;
 
 	if (key == OP_BY_IMAGE) {
-		struct op_label label = profile->labels[op_sample_image(data, sample)];
+		struct op_label label = profile->labels[op_sample_image(data, sample)].own;
 
 		return long_names ? label.full : label.brief;
 	}
@@ -136,12 +141,16 @@ static struct op_error *identify(struct builder *builder, const struct op_profil
 				 struct identity *ret)
 {
 	const struct op_keys *keys = &builder->query->keys;
+	bool is_parted = builder->parts_guests && op_is_guest(profile->data, sample->key.domain);
 
-	*ret = (struct identity){ .boot = OP_NONE };
+	*ret = (struct identity){ .boot = OP_NONE, .guest = OP_NONE };
 	for (size_t i = 0; i < keys->count; i++) {
 		OP_TRY(find_value(builder, profile, sample, boot, keys->list[i], &ret->values[i]));
 		if (op_key_bit(keys->list[i]) & TASK_IDS && is_known(ret->values[i]))
 			ret->boot = boot;
+		if (op_key_bit(keys->list[i]) & MACHINE_NAMES && is_known(ret->values[i]) &&
+		    is_parted)
+			ret->guest = builder->boot_names.items[boot];
 	}
 	return NULL;
 }
@@ -149,7 +158,7 @@ static struct op_error *identify(struct builder *builder, const struct op_profil
 /* NULL when out of memory. */
 static struct group *find_group(struct builder *builder, const struct identity *identity)
 {
-	uint64_t hash = op_hash_bytes(identity->boot, identity->values,
+	uint64_t hash = op_hash_bytes(op_hash(identity->boot, identity->guest), identity->values,
 				      builder->query->keys.count * sizeof(*identity->values));
 
 	if (!op_vec_reserve(&builder->groups, builder->groups.count + 1) || !builder->groups.items)
@@ -225,7 +234,7 @@ static int compare_groups(const void *a, const void *b, void *builder)
 	const struct identity *x = &((const struct group *)a)->identity;
 	const struct identity *y = &((const struct group *)b)->identity;
 
-	return compare_values(builder, x, y) ?: OP_COMPARE(x->boot, y->boot);
+	return compare_values(builder, x, y) ?: OP_COMPARE(x->boot, y->boot) ?: OP_COMPARE(x->guest, y->guest);
 }
 
 /* Whether another boot has a row with the values of @group. The groups are sorted by value. */
@@ -273,6 +282,25 @@ static void put_whose(struct builder *builder, const struct group *group)
 	op_buffer_puts(&builder->text, ")");
 }
 
+/* Whether @column is the one to say which guest's @group is, as nothing else tells it apart. */
+static bool needs_guest(const struct builder *builder, const struct group *group, size_t column)
+{
+	const struct identity *identity = &group->identity;
+	const enum op_by *keys = builder->query->keys.list;
+	const struct group *first = builder->groups.items,
+			   *last = first + builder->groups.count - 1;
+	size_t first_name = 0;
+
+	if (identity->guest == OP_NONE || identity->boot != OP_NONE)
+		return false;
+	while (!(op_key_bit(keys[first_name]) & MACHINE_NAMES &&
+		 is_known(identity->values[first_name])))
+		first_name++;
+	return column == first_name &&
+	       ((group > first && !compare_values(builder, &group[-1].identity, identity)) ||
+		(group < last && !compare_values(builder, &group[1].identity, identity)));
+}
+
 static struct op_error *spell_value(struct builder *builder, const struct group *group,
 				    size_t column, const char **ret)
 {
@@ -281,17 +309,21 @@ static struct op_error *spell_value(struct builder *builder, const struct group 
 
 	if (!is_known(value)) {
 		*ret = value == UNSAMPLED_VALUE ? OP_UNSAMPLED : NULL;
-	} else if (!is_number(key)) {
-		*ret = string_at(builder, value);
-	} else {
-		op_buffer_resize(&builder->text, 0);
-		op_buffer_printf(&builder->text, "%" PRIu32, value);
-		if (op_key_bit(key) & TASK_IDS)
-			put_whose(builder, group);
-		OP_TRY(op_buffer_check(&builder->text));
-		*ret = op_strings_intern(&builder->breakdown->strings, builder->text.data);
-		OP_TRY_ALLOC(*ret);
+		return NULL;
 	}
+	op_buffer_resize(&builder->text, 0);
+	if (is_number(key))
+		op_buffer_printf(&builder->text, "%" PRIu32, value);
+	else
+		op_buffer_puts(&builder->text, string_at(builder, value));
+	if (op_key_bit(key) & TASK_IDS)
+		put_whose(builder, group);
+	else if (needs_guest(builder, group, column))
+		op_buffer_printf(&builder->text, " (%s)",
+				 string_at(builder, group->identity.guest));
+	OP_TRY(op_buffer_check(&builder->text));
+	*ret = op_strings_intern(&builder->breakdown->strings, op_buffer_text(&builder->text));
+	OP_TRY_ALLOC(*ret);
 	return NULL;
 }
 
@@ -338,6 +370,17 @@ static struct op_error *make_rows(struct builder *builder)
 	return NULL;
 }
 
+static bool has_several_domains(const struct op_profile *profile)
+{
+	const struct op_slice *data = profile->data;
+
+	op_vec_each(sample, &data->samples)
+		if (strcmp(data->domains.items[sample->key.domain].name,
+			   data->domains.items[data->samples.items[0].key.domain].name) != 0)
+			return true;
+	return false;
+}
+
 struct op_error *op_breakdown_build(struct op_breakdown *breakdown,
 				    const struct op_breakdown_query *query)
 {
@@ -347,6 +390,9 @@ struct op_error *op_breakdown_build(struct op_breakdown *breakdown,
 
 	OP_TRY_ALLOC(builder.boots && op_vec_reserve(&builder.boot_names, 1) &&
 		     builder.boot_names.items);
+	/* A diff of one domain against another is there to compare their equal names. */
+	builder.parts_guests = has_several_domains(query->profile) ||
+			       (query->baseline && has_several_domains(query->baseline));
 	breakdown->event = &query->profile->data->events.items[query->event];
 	breakdown->diff = query->baseline;
 	breakdown->old_scale = 1;

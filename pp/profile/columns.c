@@ -29,11 +29,14 @@ static int compare_columns(const void *a, const void *b)
 	return 0;
 }
 
-static struct op_column column_of(const struct op_sample_key *key)
+static struct op_column column_of(const struct op_profile *profile, const struct op_sample_key *key)
 {
+	/* A column has no domain, so a guest's ids would pass for those of another machine. */
+	bool has_ids = !op_is_guest(profile->data, key->domain);
+
 	return (struct op_column){ { [OP_AXIS_EVENT] = key->event,
-				     [OP_AXIS_TGID] = key->tgid,
-				     [OP_AXIS_TID] = key->tid,
+				     [OP_AXIS_TGID] = has_ids ? key->tgid : OP_NONE,
+				     [OP_AXIS_TID] = has_ids ? key->tid : OP_NONE,
 				     [OP_AXIS_CPU] = key->cpu } };
 }
 
@@ -57,7 +60,7 @@ static struct op_error *list_columns(struct op_columns *columns, const struct op
 
 	columns->profile = profile;
 	op_vec_each(sample, &profile->data->samples) {
-		struct op_column column = column_of(&sample->key);
+		struct op_column column = column_of(profile, &sample->key);
 
 		if (!with_threads)
 			column.at[OP_AXIS_TGID] = column.at[OP_AXIS_TID] = OP_NONE;
@@ -155,7 +158,7 @@ uint32_t op_event_counterpart(const struct op_slice *data, const struct op_slice
 uint32_t op_columns_find(const struct op_columns *columns, const struct op_profile *profile,
 			 const struct op_sample *sample)
 {
-	struct op_column wanted = column_of(&sample->key);
+	struct op_column wanted = column_of(profile, &sample->key);
 	const struct op_column *first = columns->list.items;
 
 	if (profile != columns->profile)

@@ -5,15 +5,6 @@
 
 #include "libutil/file.h"
 
-void op_domain_word(struct op_buffer *out, const struct op_domain *domain)
-{
-	/* Whoever names a guest must not be able to add a column to a row, or pose as a path. */
-	for (const char *at = domain->name; *at; at++)
-		op_buffer_put(out, *at == ' ' || *at == '/' ? "_" : at, 1);
-	if (!*domain->name)
-		op_buffer_printf(out, "domain%" PRIu32, domain->id);
-}
-
 void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain)
 {
 	const struct op_domain *found = &slice->domains.items[domain];
@@ -45,6 +36,9 @@ static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
 	static const struct {
 		const char *classic, *plain;
 	} parts[] = {
+		[OP_IMAGE_FILE] = { "papps", "apps" },
+		[OP_IMAGE_VDSO] = { "papps", "apps" },
+		[OP_IMAGE_ANON] = { "papps", "apps" },
 		[OP_IMAGE_KERNEL] = { "pvmlinux", "kernel" },
 		[OP_IMAGE_XEN] = { "pxen", "xen" },
 		[OP_IMAGE_MODULE] = { "pmodules", "modules" },
@@ -55,13 +49,11 @@ static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
 	const char *classic =
 		image->kind < OP_ARRAY_SIZE(parts) ? parts[image->kind].classic : NULL;
 
-	if (image->domain == OP_NONE || (!classic && image->kind != OP_IMAGE_UNPLACED))
+	if (!op_is_guest(slice, image->domain))
 		return false;
 
 	const struct op_domain *domain = &slice->domains.items[image->domain];
 
-	if (domain->local)
-		return false;
 	if (classic && style == OP_LABELS_CLASSIC) {
 		op_buffer_printf(out, "%s%" PRIu32 "-syms", classic, domain->id);
 		return true;
@@ -74,7 +66,7 @@ static bool label_guest(struct op_buffer *out, const struct op_slice *slice,
 	return true;
 }
 
-static const char *local_name(const struct op_image *image)
+static const char *name_of(const struct op_image *image)
 {
 	if (image->flags & OP_IMAGE_NO_VMLINUX && !(image->flags & OP_IMAGE_OLD))
 		return "no-vmlinux";
@@ -94,35 +86,61 @@ static const char *local_name(const struct op_image *image)
 	}
 }
 
-static void label_local(struct op_buffer *out, const struct op_image *image)
+static void label_code(struct op_buffer *out, const struct op_image *image)
 {
-	op_buffer_puts(out, local_name(image));
+	op_buffer_puts(out, name_of(image));
 	if (image->kind == OP_IMAGE_ANON || (image->kind == OP_IMAGE_VDSO && image->tgid))
 		op_buffer_printf(out, " (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
 				 image->tgid, image->start, image->end);
 }
 
-struct op_error *op_labels_build(const struct op_slice *slice, enum op_domain_labels style,
-				 struct op_strings *strings, struct op_label **ret)
+/* The label that @text spells. Its first @guest_size bytes say which guest's it is. */
+static struct op_error *make_label(const struct op_buffer *text, size_t guest_size,
+				   struct op_strings *strings, struct op_label *ret)
 {
-	op_autofree struct op_label *labels = calloc(slice->images.count + 1, sizeof(*labels));
+	OP_TRY(op_buffer_check(text));
+
+	const char *full = op_buffer_text(text), *name = full + guest_size;
+	const char *base = op_path_base(name);
+
+	ret->full = op_strings_intern(strings, full);
+	ret->brief = op_strings_intern(strings, *name == '/' && *base ? base : name);
+	OP_TRY_ALLOC(ret->full && ret->brief);
+	return NULL;
+}
+
+static struct op_error *label_image(const struct op_slice *slice, const struct op_image *image,
+				    enum op_domain_labels style, struct op_strings *strings,
+				    struct op_image_labels *ret)
+{
 	op_autobuffer struct op_buffer text = { 0 };
 
+	if (!label_guest(&text, slice, image, style))
+		label_code(&text, image);
+	OP_TRY(make_label(&text, 0, strings, &ret->row));
+	ret->own = ret->row;
+	if (!op_image_is_inside_guest(slice, image))
+		return NULL;
+
+	op_buffer_resize(&text, 0);
+	op_domain_word(&text, &slice->domains.items[image->domain]);
+	op_buffer_puts(&text, ":");
+
+	size_t guest_size = text.size;
+
+	label_code(&text, image);
+	return make_label(&text, guest_size, strings, &ret->own);
+}
+
+struct op_error *op_labels_build(const struct op_slice *slice, enum op_domain_labels style,
+				 struct op_strings *strings, struct op_image_labels **ret)
+{
+	op_autofree struct op_image_labels *labels =
+		calloc(slice->images.count + 1, sizeof(*labels));
+
 	OP_TRY_ALLOC(labels);
-	for (size_t i = 0; i < slice->images.count; i++) {
-		const struct op_image *image = &slice->images.items[i];
-
-		op_buffer_resize(&text, 0);
-		if (!label_guest(&text, slice, image, style))
-			label_local(&text, image);
-		OP_TRY(op_buffer_check(&text));
-
-		const char *full = op_buffer_text(&text), *base = op_path_base(full);
-
-		labels[i].full = op_strings_intern(strings, full);
-		labels[i].brief = op_strings_intern(strings, *full == '/' && *base ? base : full);
-		OP_TRY_ALLOC(labels[i].full && labels[i].brief);
-	}
+	for (size_t i = 0; i < slice->images.count; i++)
+		OP_TRY(label_image(slice, &slice->images.items[i], style, strings, &labels[i]));
 	*ret = op_steal(labels);
 	return NULL;
 }

@@ -2,8 +2,7 @@
 /* What reports call images and domains, and which row they file an image under. */
 #pragma once
 
-#include "libop/store/slice.h"
-#include "libutil/buffer.h"
+#include "pp/symbols/guest.h"
 
 enum op_domain_labels {
 	OP_LABELS_CLASSIC, /* pvmlinux2-syms */
@@ -17,13 +16,17 @@ struct op_label {
 	const char *full; /* with its path */
 };
 
-/* A label for each image of @slice. The array is to be freed; its text lives in @strings. */
+/* The two differ only inside a guest, which OProfile's layouts show as four images. */
+struct op_image_labels {
+	struct op_label row; /* in those layouts: papps2-syms */
+	struct op_label own; /* nginx, and in full web01:/usr/sbin/nginx */
+};
+
+/* The labels of each image of @slice. The array is to be freed; its text lives in @strings. */
 op_must_check struct op_error *op_labels_build(const struct op_slice *slice,
 					       enum op_domain_labels style,
-					       struct op_strings *strings, struct op_label **ret);
-
-/* Appends the name of @domain as one word, or "domainID" if it has none. Unescaped. */
-void op_domain_word(struct op_buffer *out, const struct op_domain *domain);
+					       struct op_strings *strings,
+					       struct op_image_labels **ret);
 
 /* Appends its name; else the host's if it is the only system there; else "domainN". Unescaped. */
 void op_put_domain_title(struct op_buffer *out, const struct op_slice *slice, uint32_t domain);
@@ -38,6 +41,6 @@ struct op_grouping {
 	bool by_image;	   /* none does, not even anonymous code */
 };
 
-/* The application of @key if @image is filed under that, else @image. */
+/* The application of @key if @grouping counts @image towards that, else @image. */
 uint32_t op_owner_of(const struct op_slice *slice, struct op_grouping grouping,
 		     const struct op_sample_key *key, uint32_t image);

@@ -109,6 +109,7 @@ struct row {
 
 struct ranking {
 	const struct op_profile *profile;
+	bool by_own_labels;
 	OP_VEC(struct row) rows;
 	struct op_index index;
 	uint64_t total;
@@ -155,8 +156,12 @@ static struct row *row_of(struct ranking *ranking, const struct op_sample *sampl
 {
 	const struct op_profile *profile = ranking->profile;
 	const struct op_names *names = profile->names;
-	struct row row = { .image = profile->labels[op_sample_image(profile->data, sample)].brief };
+	const struct op_image_labels *labels =
+		&profile->labels[op_sample_image(profile->data, sample)];
+	struct row row = { .image = labels->row.brief };
 
+	if (ranking->by_own_labels && labels->own.full != labels->row.full)
+		row.image = labels->own.full;
 	if (names) {
 		uint32_t id = names->places.items[op_sample_frame(profile->data, sample)].function;
 
@@ -234,10 +239,11 @@ static void put_warning(struct op_buffer *out, const struct ranking *ranking)
 	}
 }
 
-struct op_error *op_looks_warn_of_order(struct op_profile *profile,
+struct op_error *op_looks_warn_of_order(struct op_profile *profile, bool by_own_labels,
 					const struct op_notifier *notifier)
 {
-	op_cleanup(ranking_free) struct ranking ranking = { .profile = profile };
+	op_cleanup(ranking_free) struct ranking ranking = { .profile = profile,
+							    .by_own_labels = by_own_labels };
 	op_autobuffer struct op_buffer warning = { 0 };
 	struct op_slice *data = profile->data;
 	bool on_looks = false;

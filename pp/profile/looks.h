@@ -18,7 +18,9 @@ op_must_check struct op_error *op_looks_say(const struct op_profile *profile,
 
 /*
  * Warns if chance in the timer's looks may have put two of the top rows in their order. Rows are
- * functions if @profile has been named, and else images. The warning joins its notes, for exports.
+ * functions if @profile has been named, and else images, which inside a guest go by their own
+ * labels or by those of their rows. The warning joins its notes, for exports.
  */
 op_must_check struct op_error *op_looks_warn_of_order(struct op_profile *profile,
+						      bool by_own_labels,
 						      const struct op_notifier *notifier);

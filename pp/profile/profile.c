@@ -22,10 +22,13 @@ static uint32_t find_same(const struct op_profile *profile, const struct op_name
 			  const struct op_index *index, uint64_t hash,
 			  const struct op_function *function)
 {
+	const struct op_image_labels *labels = &profile->labels[function->image];
+
 	op_index_each(id, index, hash) {
 		const struct op_function *known = &names->functions.items[id];
+		const struct op_image_labels *its = &profile->labels[known->image];
 
-		if (profile->labels[known->image].full == profile->labels[function->image].full &&
+		if (its->row.full == labels->row.full && its->own.full == labels->own.full &&
 		    known->inlined == function->inlined && !known->name == !function->name &&
 		    (!known->name ||
 		     (known->address == function->address && !strcmp(known->name, function->name))))
@@ -43,7 +46,7 @@ static struct op_error *choose_representatives(const struct op_profile *profile,
 	OP_TRY_ALLOC(chosen);
 	for (size_t i = 0; i < names->functions.count; i++) {
 		const struct op_function *function = &names->functions.items[i];
-		uint64_t hash = op_hash_string((uintptr_t)profile->labels[function->image].full,
+		uint64_t hash = op_hash_string((uintptr_t)profile->labels[function->image].own.full,
 					       op_function_label(function));
 
 		chosen[i] = find_same(profile, names, &index, hash, function);
@@ -82,10 +85,10 @@ struct op_label op_profile_application(const struct op_profile *profile,
 	const char *thread = op_slice_text(profile->data, sample->key.comm);
 
 	if (sample->key.application != OP_NONE)
-		return profile->labels[sample->key.application];
+		return profile->labels[sample->key.application].own;
 	if (*thread)
 		return (struct op_label){ thread, thread };
-	return profile->labels[op_sample_image(profile->data, sample)];
+	return profile->labels[op_sample_image(profile->data, sample)].row;
 }
 
 bool op_profile_has_stacks(const struct op_profile *profile)

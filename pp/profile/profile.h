@@ -29,12 +29,12 @@ struct op_profile {
 	 */
 	struct op_slice *data;
 	OP_VEC(struct op_moment) timeline; /* oldest first */
-	struct op_label *labels;	   /* by image */
+	struct op_image_labels *labels;	   /* by image */
 	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
 	uint64_t surplus;		   /* dom0's samples beyond its CPU time, left out */
 	struct op_names *names;		   /* NULL until op_profile_name() */
 	/*
-	 * By function: the first one with the same full label and name and address, which stands
+	 * By function: the first one with the same full labels and name and address, which stands
 	 * for all of them. One binary is several images when it was recorded in several boots.
 	 */
 	uint32_t *representative;
@@ -78,7 +78,9 @@ bool op_profile_has_stacks(const struct op_profile *profile);
 static inline struct op_label op_profile_owner(const struct op_profile *profile,
 					       const struct op_sample *sample, uint32_t image)
 {
-	return profile->labels[op_owner_of(profile->data, profile->grouping, &sample->key, image)];
+	if (!op_is_guest(profile->data, sample->key.domain))
+		image = op_owner_of(profile->data, profile->grouping, &sample->key, image);
+	return profile->labels[image].row;
 }
 
 /* The image in which @sample was taken. */

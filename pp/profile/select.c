@@ -130,7 +130,7 @@ static void choose_events(struct op_selector *selector)
 static struct op_error *tag_images(struct op_selector *selector)
 {
 	const struct op_slice *slice = selector->slice;
-	op_autofree struct op_label *classic = NULL;
+	op_autofree struct op_image_labels *classic = NULL;
 
 	OP_TRY(op_labels_build(slice, selector->loading->labels, &selector->strings,
 			       &selector->labels));
@@ -139,9 +139,18 @@ static struct op_error *tag_images(struct op_selector *selector)
 	selector->image_tags = calloc(slice->images.count + 1, sizeof(*selector->image_tags));
 	OP_TRY_ALLOC(selector->image_tags);
 	for (size_t i = 0; i < slice->images.count; i++) {
-		selector->image_tags[i] = tags_naming(selector, selector->labels[i]);
-		if (classic && classic[i].full != selector->labels[i].full)
-			selector->image_tags[i] |= tags_naming(selector, classic[i]);
+		const struct op_image *image = &slice->images.items[i];
+		const struct op_image_labels *labels = &selector->labels[i];
+		struct op_image_tags *tags = &selector->image_tags[i];
+
+		tags->row = tags_naming(selector, labels->row);
+		if (classic && classic[i].row.full != labels->row.full)
+			tags->row |= tags_naming(selector, classic[i].row);
+		tags->own = tags->row;
+		if (op_image_is_inside_guest(slice, image))
+			tags->own = tags_naming(selector, labels->own) |
+				    tags_naming(selector,
+						(struct op_label){ image->path, image->path });
 	}
 	return NULL;
 }
@@ -269,10 +278,14 @@ bool op_selector_wants_place(const struct op_selector *selector, const struct op
 
 	uint32_t image = op_sample_image(selector->slice, sample);
 	uint32_t owner = op_owner_of(selector->slice, grouping, &sample->key, image);
-	uint32_t of_image = selector->image_tags[image], of_owner = selector->image_tags[owner];
+	const struct op_image_tags *tags = selector->image_tags;
+	uint32_t of_image = tags[image].row | tags[image].own, of_owner = tags[owner].own;
 
-	if (selector->loading->exclude_dependent &&
-	    selector->labels[image].full != selector->labels[owner].full)
+	/* A guest's code answers to its program, but is filed under its own row. */
+	if (op_is_guest(selector->slice, sample->key.domain))
+		of_owner |= tags[image].row;
+	else if (selector->loading->exclude_dependent &&
+		 selector->labels[image].row.full != selector->labels[owner].row.full)
 		return false;
 	return passes(selector, OP_TAG_IMAGE, of_owner) &&
 	       passes(selector, OP_TAG_LIB_IMAGE, of_image) &&

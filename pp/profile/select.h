@@ -7,6 +7,11 @@
 #include "pp/profile/profile.h"
 #include "pp/profile/spec.h"
 
+/* For each of an image's labels: bit N is set if the values of tag N name it. */
+struct op_image_tags {
+	uint32_t row, own;
+};
+
 struct op_selector {
 	const struct op_spec *spec;
 	const struct op_loading *loading;
@@ -24,8 +29,8 @@ struct op_selector {
 	bool *frames; /* by frame, whether its function is wanted; NULL if all are */
 	struct op_map
 		verdicts[OP_NR_KEYS]; /* on the texts that have been asked, by their address */
-	uint32_t *image_tags;	      /* by image: bit N is set if the values of tag N name it */
-	struct op_label *labels;
+	struct op_image_tags *image_tags;
+	struct op_image_labels *labels;
 	struct op_strings strings;
 };
 

@@ -83,7 +83,8 @@ struct op_error *op_report_explain(const struct op_profile *profile, FILE *out)
 
 	OP_TRY_ALLOC(entries);
 	for (size_t i = 0; i < data->images.count; i++)
-		entries[i] = (struct entry){ profile->labels[i].full, &names->origins[i], 0, 0 };
+		entries[i] =
+			(struct entry){ profile->labels[i].own.full, &names->origins[i], 0, 0 };
 	op_vec_each(sample, &data->samples) {
 		const struct op_place *place = &names->places.items[op_sample_frame(data, sample)];
 		const struct op_function *function = &names->functions.items[place->function];

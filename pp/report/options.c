@@ -274,16 +274,25 @@ bool op_report_needs_names(const struct op_report_options *options)
 	return options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS;
 }
 
+bool op_report_has_classic_layout(const struct op_report_options *options)
+{
+	return !options->report.by.count && !outputs[options->output].is_export;
+}
+
 static void ask_for_keys(struct op_report_options *options)
 {
 	struct op_request *request = &options->request;
 
 	request->loading.keys = options->report.by.set;
 	request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
-	if (!request->labels_given) {
-		request->loading.labels = OP_LABELS_NAME;
-		request->loading.also_classic_labels = true;
-	}
+}
+
+static void prefer_guest_names(struct op_request *request)
+{
+	if (request->labels_given)
+		return;
+	request->loading.labels = OP_LABELS_NAME;
+	request->loading.also_classic_labels = true;
 }
 
 static void apply(struct op_report_options *options)
@@ -311,6 +320,8 @@ static void apply(struct op_report_options *options)
 	request->naming.inlines = given & BIT(INLINE);
 	if (given & BIT(BY))
 		ask_for_keys(options);
+	if (given & BIT(BY) || options->output == OP_OUTPUT_HTML)
+		prefer_guest_names(request);
 	if (options->output == OP_OUTPUT_DOMAINS) {
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;

@@ -40,3 +40,6 @@ bool op_report_needs_names(const struct op_report_options *options);
  */
 op_must_check struct op_error *op_report_options_parse(struct op_report_options *options, int argc,
 						       char **argv);
+
+/* Whether it is one of OProfile's, in which a guest is four images. */
+bool op_report_has_classic_layout(const struct op_report_options *options);

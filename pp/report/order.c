@@ -49,6 +49,8 @@ int op_rows_compare_names(const struct op_report *report, const struct op_row *a
 		order = compare_text(a->key.image.full, b->key.image.full);
 	if (!order)
 		order = compare_text(a->key.owner.full, b->key.owner.full);
+	if (!order)
+		order = compare_text(a->key.file.full, b->key.file.full);
 	return order ? order : OP_COMPARE(a->key.function->inlined, b->key.function->inlined);
 }
 

@@ -2,6 +2,7 @@
 /* The symbol table, with the addresses or the callers and callees of each symbol on request. */
 #include <inttypes.h>
 
+#include "libutil/escape.h"
 #include "pp/report/cells.h"
 #include "pp/report/graph.h"
 #include "pp/report/order.h"
@@ -136,9 +137,10 @@ static void put_place(struct writer *writer, struct list list, const struct op_p
 	}
 }
 
-static void write_symbol(struct writer *writer, struct list list, const struct op_row_key *key,
+static void write_symbol(struct writer *writer, struct list list, const struct op_row *row,
 			 const struct op_amounts *amounts, const char *remark)
 {
+	const struct op_row_key *key = &row->key;
 	const struct op_function *function = key->function;
 	const struct op_place start = { .address = function->address,
 					.file = function->file,
@@ -151,6 +153,11 @@ static void write_symbol(struct writer *writer, struct list list, const struct o
 	if (writer->with_owners)
 		op_cells_text(line, NAME_WIDTH, op_report_label(writer->report, key->owner));
 	op_cells_text(line, NAME_WIDTH, op_function_label(function));
+	if (row->has_namesake) {
+		op_buffer_puts(&line->text, " [");
+		op_escape(&line->text, op_report_label(writer->report, key->file));
+		op_buffer_puts(&line->text, "]");
+	}
 	if (function->inlined)
 		op_buffer_puts(&line->text, " [inlined]");
 	op_buffer_puts(&line->text, remark);
@@ -178,14 +185,14 @@ static void write_row(struct writer *writer, const struct op_row *row)
 	struct list list = begin_nested(writer, &row->callers.total);
 
 	op_vec_each(arc, &row->callers)
-		write_symbol(writer, list, &(*arc)->caller->key, &(*arc)->amounts, "");
+		write_symbol(writer, list, (*arc)->caller, &(*arc)->amounts, "");
 
-	write_symbol(writer, (struct list){ "", &writer->ledger->total, writer->running },
-		     &row->key, &row->amounts, "");
+	write_symbol(writer, (struct list){ "", &writer->ledger->total, writer->running }, row,
+		     &row->amounts, "");
 
 	list = begin_nested(writer, &row->callees.total);
 	op_vec_each(arc, &row->callees)
-		write_symbol(writer, list, &(*arc)->callee->key, &(*arc)->amounts,
+		write_symbol(writer, list, (*arc)->callee, &(*arc)->amounts,
 			     op_arc_is_self(*arc) ? " [self]" : "");
 
 	list = begin_nested(writer, &row->amounts);
@@ -204,6 +211,8 @@ struct op_error *op_report_symbols(const struct op_report *report, FILE *out)
 	OP_TRY(op_table_build(&table, report, OP_TABLE_SYMBOLS));
 	if (report->callgraph)
 		OP_TRY(op_graph_build(&table));
+	if (report->callgraph || report->details)
+		OP_TRY(op_table_mark_namesakes(&table));
 	OP_TRY(op_table_choose(&table, &rows));
 	op_rows_sort(&rows, report);
 

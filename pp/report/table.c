@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/report/table.h"
 
+/* All unnamed code of a row's image is one function, though a guest's may lie in many files. */
+static const struct op_function *named_function(const struct op_row_key *key)
+{
+	return key->function && key->function->name ? key->function : NULL;
+}
+
 /* Labels and functions are equal pointers within a profile; across a diff only their text is. */
 static uint64_t hash_key(const struct op_table *table, const struct op_row_key *key)
 {
 	if (!table->ledger.diff) {
 		const uint64_t words[] = { (uintptr_t)key->owner.full, (uintptr_t)key->image.full,
-					   (uintptr_t)key->function, key->tid };
+					   (uintptr_t)named_function(key), key->tid };
 
 		return op_hash_bytes(key->tgid, words, sizeof(words));
 	}
@@ -21,8 +27,10 @@ static bool same_key(const struct op_table *table, const struct op_row_key *a,
 {
 	if (!table->ledger.diff)
 		return a->owner.full == b->owner.full && a->image.full == b->image.full &&
-		       a->function == b->function && a->tgid == b->tgid && a->tid == b->tid;
+		       named_function(a) == named_function(b) && a->tgid == b->tgid &&
+		       a->tid == b->tid;
 	return !strcmp(a->owner.full, b->owner.full) && !strcmp(a->image.full, b->image.full) &&
+	       !strcmp(a->file.brief, b->file.brief) &&
 	       (!a->function ||
 		(a->function->inlined == b->function->inlined &&
 		 !strcmp(op_function_label(a->function), op_function_label(b->function))));
@@ -55,11 +63,13 @@ static struct op_row *find_or_add(struct op_table *table, const struct op_row_ke
 static struct op_row_key key_of(const struct op_table *table, const struct op_profile *profile,
 				const struct op_sample *sample, uint32_t image)
 {
-	bool by_thread = table->kind == OP_TABLE_XML;
+	bool by_thread =
+		table->kind == OP_TABLE_XML && !op_is_guest(profile->data, sample->key.domain);
 
 	return (struct op_row_key){
 		.owner = op_profile_owner(profile, sample, image),
-		.image = profile->labels[image],
+		.image = profile->labels[image].row,
+		.file = profile->labels[image].row,
 		.tgid = by_thread ? sample->key.tgid : OP_NONE,
 		.tid = by_thread ? sample->key.tid : OP_NONE,
 	};
@@ -72,6 +82,8 @@ struct op_row *op_table_row_at(struct op_table *table, const struct op_profile *
 	struct op_row_key key = key_of(table, profile, sample, functions[place->function].image);
 
 	key.function = &functions[profile->representative[place->function]];
+	if (key.function->name)
+		key.file = profile->labels[key.function->image].own;
 	return find_or_add(table, &key);
 }
 
@@ -115,6 +127,17 @@ static struct op_detail *detail_at(struct pass *pass, struct op_row *row,
 	return detail;
 }
 
+/* An address means nothing in the unnamed rest of a guest, which may be of any of its files. */
+static const struct op_place *detailed_place(const struct op_profile *profile,
+					     const struct op_place *place)
+{
+	static const struct op_place nowhere = { .function = OP_NONE, .outer = OP_NONE };
+	const struct op_function *function = &profile->names->functions.items[place->function];
+	const struct op_image *image = &profile->data->images.items[function->image];
+
+	return !function->name && op_image_is_inside_guest(profile->data, image) ? &nowhere : place;
+}
+
 static struct op_error *add_sample(struct pass *pass, const struct op_sample *sample, size_t column)
 {
 	struct op_table *table = pass->table;
@@ -140,7 +163,7 @@ static struct op_error *add_sample(struct pass *pass, const struct op_sample *sa
 		table->several_owners = strcmp(pass->owners[column], row->key.owner.full) != 0;
 
 	if (place && table->report->details) {
-		struct op_detail *detail = detail_at(pass, row, place);
+		struct op_detail *detail = detail_at(pass, row, detailed_place(profile, place));
 
 		OP_TRY_ALLOC(detail && op_ledger_add(&table->ledger, &detail->amounts, pass->side,
 						     column, sample->count));
@@ -217,5 +240,35 @@ struct op_error *op_table_choose(const struct op_table *table, struct op_rows *r
 		if (is_listed(table, *row) && op_ledger_shows(&table->ledger, &(*row)->amounts,
 							      table->report->request->threshold))
 			OP_TRY_ALLOC(op_vec_push(rows, *row));
+	return NULL;
+}
+
+static int compare_symbol_names(const void *a, const void *b)
+{
+	const struct op_row_key *x = &(*(struct op_row *const *)a)->key;
+	const struct op_row_key *y = &(*(struct op_row *const *)b)->key;
+
+	return strcmp(x->image.full, y->image.full)
+		       ?: strcmp(op_function_label(x->function), op_function_label(y->function));
+}
+
+struct op_error *op_table_mark_namesakes(struct op_table *table)
+{
+	op_autovec struct op_rows rows = { 0 };
+
+	op_vec_each(row, &table->rows)
+		if ((*row)->key.file.full != (*row)->key.image.full)
+			OP_TRY_ALLOC(op_vec_push(&rows, *row));
+	op_vec_sort(&rows, compare_symbol_names);
+	for (size_t first = 0, end = 0; first < rows.count; first = end) {
+		bool files_differ = false;
+
+		while (end < rows.count &&
+		       !compare_symbol_names(&rows.items[first], &rows.items[end]))
+			files_differ |= rows.items[end++]->key.file.full !=
+					rows.items[first]->key.file.full;
+		for (size_t i = first; i < end; i++)
+			rows.items[i]->has_namesake = files_differ;
+	}
 	return NULL;
 }

@@ -13,6 +13,7 @@ enum op_table_kind {
 
 struct op_row_key {
 	struct op_label owner, image;
+	struct op_label file; /* which of a guest's files has the function; else as @image */
 	const struct op_function *function; /* NULL in a table of images */
 	uint32_t tgid, tid;		    /* OP_NONE but for OP_TABLE_XML */
 };
@@ -43,7 +44,8 @@ struct op_row {
 	OP_VEC(struct op_detail *) details; /* by address; only if the report has details */
 	/* Only in a call graph. Callers rise by count; callees fall, and include the row itself. */
 	struct op_arcs callers, callees;
-	uint32_t rank; /* likewise: its place among all rows, which orders equal arcs */
+	uint32_t rank;	   /* likewise: its place among all rows, which orders equal arcs */
+	bool has_namesake; /* another file of its guest has a function of that name */
 };
 
 /* Whether its image is filed under another one. */
@@ -86,3 +88,6 @@ struct op_row *op_table_row_at(struct op_table *table, const struct op_profile *
 
 /* Adds the rows that the threshold and the lists of symbols let through to @rows, unsorted. */
 op_must_check struct op_error *op_table_choose(const struct op_table *table, struct op_rows *rows);
+
+/* Sets @has_namesake in the rows of a table of symbols. */
+op_must_check struct op_error *op_table_mark_namesakes(struct op_table *table);

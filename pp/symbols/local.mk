@@ -13,6 +13,8 @@ libpp_a_SOURCES += \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
+	pp/symbols/guest.c \
+	pp/symbols/guest.h \
 	pp/symbols/image_origin.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \

@@ -2,6 +2,7 @@
 #include "pp/symbols/names.h"
 
 #include "pp/symbols/demangle.h"
+#include "pp/symbols/guest.h"
 #include "pp/symbols/origin.h"
 
 struct builder {
@@ -134,7 +135,8 @@ static struct op_error *name_image(struct builder *builder, const struct op_slic
 	op_cleanup(op_resolution_free) struct op_resolution resolution = {
 		.slice = slice,
 		.search = { builder->naming, &slice->images.items[image], notifier,
-			    builder->debuginfod },
+			    builder->debuginfod,
+			    op_image_is_inside_guest(slice, &slice->images.items[image]) },
 		.sites = builder->sites + start,
 		.nr_sites = builder->ends[image] - start,
 	};

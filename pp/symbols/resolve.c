@@ -188,7 +188,7 @@ struct op_error *op_resolve(struct op_resolution *resolution)
 	/* The frames of an old JIT file come with their names, and with addresses for offsets. */
 	if (named && search->image->kind == OP_IMAGE_FILE)
 		return NULL;
-	if (!has_file(search->image) ||
+	if (search->inside_guest || !has_file(search->image) ||
 	    (named && naming->names_only && !naming->lines && !naming->inlines))
 		return NULL;
 	OP_TRY(open_files(resolution));

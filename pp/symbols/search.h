@@ -23,12 +23,13 @@ static inline bool op_image_is_old_kallsyms(const struct op_image *image)
 	return (image->flags & OP_IMAGE_OLD) && !strcmp(image->path, "/proc/kallsyms");
 }
 
-/* The search for one image. Set the first four members and zero the rest. */
+/* The search for one image. Set the first five members and zero the rest. */
 struct op_search {
 	const struct op_naming *naming;
 	const struct op_image *image;
 	const struct op_notifier *notifier;
 	struct op_debuginfod *debuginfod; /* NULL unless it was asked for */
+	bool inside_guest;		  /* a guest has chosen the image's path and identity */
 
 	struct op_strings tried; /* paths, in order */
 	/* The first file that was there and could not be used, and why. */

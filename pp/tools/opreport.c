@@ -94,7 +94,9 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 	if (op_report_needs_names(options))
 		OP_TRY(op_request_name(request));
 	if (ranks_code(options))
-		OP_TRY(op_looks_warn_of_order(request->profile, &request->progress.notifier));
+		OP_TRY(op_looks_warn_of_order(request->profile,
+					      !op_report_has_classic_layout(options),
+					      &request->progress.notifier));
 	if (request->loading.depth == OP_WITH_ARCS && !op_profile_has_stacks(request->profile))
 		op_notify(&request->progress.notifier, OP_WARNING,
 			  "the profile has no call stacks; record with operf -g or opcontrol "

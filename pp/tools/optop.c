@@ -78,7 +78,7 @@ static struct op_error *run(const struct optop *optop)
 	op_cleanup(op_feed_free) struct op_feed feed = {
 		.session_dir = request->loading.session_dir,
 		.window_ns = optop->window_ns,
-		.labels = request->loading.labels,
+		.labels = request->labels_given ? request->loading.labels : OP_LABELS_NAME,
 	};
 
 	op_settings_init(&settings);

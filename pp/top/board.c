@@ -66,13 +66,27 @@ static struct op_error *count_in_row(struct filler *filler, const struct op_samp
 	return NULL;
 }
 
+/* In the list of all domains, a guest's libc must not pass for another's. */
+static struct op_error *count_function(struct filler *filler, const struct op_sample *sample,
+				       const char *function, const char *image)
+{
+	const struct op_slice *slice = filler->profile->data;
+
+	if (filler->query->domain ||
+	    !op_image_is_inside_guest(slice, &slice->images.items[op_sample_image(slice, sample)]))
+		return count_in_row(filler, sample, function, image);
+	op_buffer_printf(&filler->domain, ":%s", image);
+	OP_TRY(op_buffer_check(&filler->domain));
+	return count_in_row(filler, sample, function, op_buffer_text(&filler->domain));
+}
+
 static struct op_error *take_sample(struct filler *filler, const struct op_sample *sample)
 {
 	const struct op_profile *profile = filler->profile;
 	const struct op_board_query *query = filler->query;
 	const char *function =
 		filler->functions[op_sample_frame(profile->data, sample)] ?: OP_NO_SYMBOLS;
-	struct op_label image = profile->labels[op_sample_image(profile->data, sample)];
+	struct op_label image = profile->labels[op_sample_image(profile->data, sample)].own;
 
 	if (sample->key.event != query->event)
 		return NULL;
@@ -95,7 +109,7 @@ static struct op_error *take_sample(struct filler *filler, const struct op_sampl
 	if (query->level == OP_BOARD_IMAGES)
 		return count_in_row(filler, sample, image.full, "");
 	op_buffer_printf(&filler->key, "\n%s", function);
-	return count_in_row(filler, sample, function, image.brief);
+	return count_function(filler, sample, function, image.brief);
 }
 
 static int largest_first(const void *a, const void *b)

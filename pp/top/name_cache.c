@@ -2,6 +2,7 @@
 #include "pp/top/name_cache.h"
 
 #include "pp/symbols/demangle.h"
+#include "pp/symbols/guest.h"
 
 /* In refreshes: the longest wait before a file is read again, and how long an idle one is kept. */
 #define LONGEST_WAIT 16
@@ -30,21 +31,26 @@ static void known_image_free(struct known_image *known)
 }
 
 /* What decides the names at an image's offsets. Positions in tables change with each slice. */
-static uint64_t key_of(const struct op_image *image)
+static uint64_t key_of(const struct op_slice *slice, const struct op_image *image)
 {
 	const struct op_identity *id = &image->identity;
 	const uint64_t numbers[] = { image->kind, image->flags, image->start, id->device,
 				     id->inode,	  id->size,	id->mtime_ns };
 	uint64_t key = op_hash_bytes(0, numbers, sizeof(numbers));
 
+	/* A guest may claim any identity, so it shares names with no other machine. */
+	if (op_is_guest(slice, image->domain)) {
+		const struct op_domain *guest = &slice->domains.items[image->domain];
+
+		key = op_hash(op_hash(key, guest->id), guest->boot);
+	}
 	return op_hash_string(op_hash_bytes(key, id->build_id.bytes, id->build_id.size),
 			      image->path);
 }
 
 /* NULL when out of memory. */
-static struct known_image *recall(struct op_name_cache *cache, const struct op_image *image)
+static struct known_image *recall(struct op_name_cache *cache, uint64_t key)
 {
-	uint64_t key = key_of(image);
 	struct known_image *known = op_map_get(&cache->images, key);
 
 	if (!known) {
@@ -195,7 +201,7 @@ struct op_error *op_name_cache_refresh(struct op_name_cache *cache, const struct
 	cache->round++;
 	forget_idle(cache);
 	for (size_t i = 0; i < slice->images.count; i++) {
-		images[i] = recall(cache, &slice->images.items[i]);
+		images[i] = recall(cache, key_of(slice, &slice->images.items[i]));
 		OP_TRY_ALLOC(images[i]);
 	}
 	OP_TRY(catch_up(cache, slice, naming, images));

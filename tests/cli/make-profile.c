@@ -10,6 +10,7 @@
  *		[serves=ID]
  *	source perf|xenoprof|xen-timer|NAME [looks=1]
  *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N] [later-kind=NAME]
+ *		[like=FILE] [why=S]
  *	tally OUTCOME N [class=lost|discarded|incident [text=S] [advice=S]]
  *	note blind-spot|warning|gap AMOUNT TEXT
  *	COUNT FRAME[;FRAME...] [app=ALIAS] [comm=S] [cgroup=S] [serves=ID] [tgid=N] [tid=N] [cpu=N]
@@ -20,7 +21,8 @@
  * Frames go from the outermost in, and read ALIAS[:FUNCTION][@OFFSET]. A function is a captured
  * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it. A sample's
  * tid is its tgid, unless the setup says threads=1 and does not separate them. Other sources,
- * outcomes with a class and later kinds are written as a later release would write them.
+ * outcomes with a class and later kinds are written as a later release would write them. An image
+ * has the identity of the file that it is like, or else of the one at its path.
  */
 #include "libop/store/tally.h"
 #include "libop/store/writer.h"
@@ -159,11 +161,13 @@ static struct op_error *declare_image(struct script *script)
 		.start = number(setting(script, "start"), 0),
 		.end = number(setting(script, "end"), 0),
 		.unknown_kind = setting(script, "later-kind"),
+		.why_unnamed = setting(script, "why"),
 	};
-	op_autoclose int fd = image.path ? open(image.path, O_RDONLY) : -1;
+	const char *file = setting(script, "like") ?: image.path;
+	op_autoclose int fd = file ? open(file, O_RDONLY) : -1;
 
 	if (fd >= 0)
-		OP_TRY(op_identity_of_file(fd, image.path, &image.identity));
+		OP_TRY(op_identity_of_file(fd, file, &image.identity));
 	*image_called(script, word(script, 1), strlen(word(script, 1))) =
 		op_slice_image(script->slice, &image);
 	return NULL;

@@ -132,7 +132,8 @@ static void a_pid_belongs_to_one_boot_of_one_domain(void **state)
 		    "9 7 (host boot 1);8 7 (host boot 2);7 7 (web);6 8;3 NULL;");
 	expect_rows((struct question){ "domain,pid", &cycles, .tasks = tasks + 1 },
 		    "8 host 7;7 web 7;6 host 8;2 web NULL;1 db NULL;");
-	expect_rows((struct question){ "thread", &cycles, .tasks = tasks }, "33 t;");
+	expect_rows((struct question){ "thread", &cycles, .tasks = tasks },
+		    "23 t;9 t (web);1 t (db);");
 }
 
 static void only_waiting_ranks_by_time(void **state)
