@@ -5,6 +5,7 @@ include tests/unit/control.mk
 include tests/unit/image.mk
 include tests/unit/recorder.mk
 include tests/unit/attribute.mk
+include tests/unit/linux_guest.mk
 include tests/unit/xen.mk
 include tests/unit/symbols.mk
 include tests/unit/profile.mk

@@ -25,18 +25,19 @@ static uint64_t frame_of(uint64_t entry)
 	return (entry & FRAME_BITS) >> PAGE_SHIFT;
 }
 
-/*
- * With page-table isolation a process has two top-level tables side by side, the kernel's first.
- * Only such a pair shares its tables of user space; without isolation the neighbour is anyone's.
- */
-static bool are_twins(const uint8_t *a, const uint8_t *b)
+uint64_t op_page_root_frame(struct op_page_root root)
+{
+	return frame_of(root.cr3);
+}
+
+bool op_page_tables_are_twins(const uint8_t *first, const uint8_t *second)
 {
 	bool shared = false;
 
 	for (size_t i = 0; i < ENTRIES / 2; i++) {
-		if ((entry_at(a, i) ^ entry_at(b, i)) & (FRAME_BITS | PRESENT))
+		if ((entry_at(first, i) ^ entry_at(second, i)) & (FRAME_BITS | PRESENT))
 			return false;
-		shared |= entry_at(a, i) & PRESENT;
+		shared |= entry_at(first, i) & PRESENT;
 	}
 	return shared;
 }
@@ -48,53 +49,64 @@ bool op_page_walker_init(struct op_page_walker *walker, const struct op_guest_sp
 	size_t wanted = !space->root.is_kernels && pair[0] % 2 ? 2 : 1;
 	size_t got = space->frames.read(space->frames.arg, pair, wanted, walker->tables + top);
 
-	if (got == 2 && are_twins(walker->tables[top], walker->tables[top + 1]))
+	if (got == 2 && op_page_tables_are_twins(walker->tables[top], walker->tables[top + 1]))
 		memcpy(walker->tables[top], walker->tables[top + 1], OP_GUEST_PAGE_SIZE);
 	walker->space = space;
-	walker->levels = top + 1;
-	walker->root = pair[0];
 	for (unsigned level = 0; level < OP_MAX_TABLE_LEVELS; level++)
-		walker->frames[level] = level == top ? walker->root : NO_FRAME;
+		walker->frames[level] = level == top ? pair[0] : NO_FRAME;
 	return got > 0;
 }
 
-/* A table that cannot be read maps nothing, and is not asked for again. */
-static const uint8_t *load_table(struct op_page_walker *walker, unsigned level, uint64_t frame)
+static bool is_canonical(unsigned levels, uint64_t address)
 {
+	unsigned sign_bit = PAGE_SHIFT + LEVEL_BITS * levels - 1;
+
+	return address >> sign_bit == 0 || address >> sign_bit == UINT64_MAX >> sign_bit;
+}
+
+bool op_page_translate(struct op_page_root root, op_entry_reader *read_entry, void *arg,
+		       uint64_t address, uint64_t *ret)
+{
+	uint64_t page = address >> PAGE_SHIFT, frame = frame_of(root.cr3);
+	unsigned levels = root.five_levels ? 5 : 4;
+
+	if (!is_canonical(levels, address))
+		return false;
+	for (unsigned level = levels; level--;) {
+		unsigned shift = LEVEL_BITS * level;
+		uint64_t entry = read_entry(arg, level, frame, (page >> shift) % ENTRIES);
+
+		if (!(entry & PRESENT))
+			return false;
+		frame = frame_of(entry);
+		/* Pages are of 2 MB or 1 GB at most. The low bits of their frame are flags. */
+		if (level && (entry & LARGE)) {
+			uint64_t within = (UINT64_C(1) << shift) - 1;
+
+			*ret = (frame & ~within) | (page & within);
+			return level <= 2;
+		}
+	}
+	*ret = frame;
+	return true;
+}
+
+/* A table that cannot be read maps nothing, and is not asked for again. */
+static uint64_t read_copied_entry(void *arg, unsigned level, uint64_t frame, size_t index)
+{
+	struct op_page_walker *walker = arg;
 	const struct op_guest_frames *frames = &walker->space->frames;
 	uint8_t *table = walker->tables[level];
 
 	if (walker->frames[level] != frame && !frames->read(frames->arg, &frame, 1, table))
 		memset(table, 0, OP_GUEST_PAGE_SIZE);
 	walker->frames[level] = frame;
-	return table;
+	return entry_at(table, index);
 }
 
-static bool is_canonical(const struct op_page_walker *walker, uint64_t address)
+bool op_page_walker_translate(struct op_page_walker *walker, uint64_t address, uint64_t *ret)
 {
-	unsigned sign_bit = PAGE_SHIFT + LEVEL_BITS * walker->levels - 1;
-
-	return address >> sign_bit == 0 || address >> sign_bit == UINT64_MAX >> sign_bit;
-}
-
-static uint64_t translate(struct op_page_walker *walker, uint64_t address)
-{
-	uint64_t page = address >> PAGE_SHIFT, frame = walker->root;
-
-	if (!is_canonical(walker, address))
-		return NO_FRAME;
-	for (unsigned level = walker->levels; level--;) {
-		uint64_t pages = UINT64_C(1) << (LEVEL_BITS * level); /* that one entry maps */
-		uint64_t entry = entry_at(load_table(walker, level, frame), page / pages % ENTRIES);
-
-		if (!(entry & PRESENT))
-			return NO_FRAME;
-		frame = frame_of(entry);
-		/* Pages are of 2 MB or 1 GB at most. The low bits of their frame are flags. */
-		if (level && (entry & LARGE))
-			return level <= 2 ? frame - frame % pages + page % pages : NO_FRAME;
-	}
-	return frame;
+	return op_page_translate(walker->space->root, read_copied_entry, walker, address, ret);
 }
 
 size_t op_page_walker_read_run(struct op_page_walker *walker, uint64_t address, void *to,
@@ -104,11 +116,10 @@ size_t op_page_walker_read_run(struct op_page_walker *walker, uint64_t address, 
 	uint64_t frames[ENTRIES];
 	size_t mapped = 0;
 
-	for (; mapped < OP_MIN(count, ENTRIES); mapped++) {
-		frames[mapped] = translate(walker, address + mapped * OP_GUEST_PAGE_SIZE);
-		if (frames[mapped] == NO_FRAME)
-			break;
-	}
+	while (mapped < OP_MIN(count, ENTRIES) &&
+	       op_page_walker_translate(walker, address + mapped * OP_GUEST_PAGE_SIZE,
+					&frames[mapped]))
+		mapped++;
 	return mapped ? source->read(source->arg, frames, mapped, to) : 0;
 }
 

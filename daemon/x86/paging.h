@@ -29,6 +29,22 @@ struct op_page_root {
 	bool is_kernels;
 };
 
+/* Entry @index of the page table in @frame, or 0 if that cannot be read. The last @level is 0. */
+typedef uint64_t op_entry_reader(void *arg, unsigned level, uint64_t frame, size_t index);
+
+/* Finds the frame that @address lies in. False if it is not mapped. */
+bool op_page_translate(struct op_page_root root, op_entry_reader *read_entry, void *arg,
+		       uint64_t address, uint64_t *ret);
+
+/* The frame of the top-level table. The rest of CR3 is flags, and a process's tag. */
+uint64_t op_page_root_frame(struct op_page_root root);
+
+/*
+ * With page-table isolation a process has two top-level tables side by side, the kernel's first.
+ * Only such a pair shares its tables of user space; without isolation the neighbour is anyone's.
+ */
+bool op_page_tables_are_twins(const uint8_t *first, const uint8_t *second);
+
 struct op_guest_space {
 	struct op_guest_frames frames;
 	struct op_page_root root;
@@ -43,15 +59,15 @@ size_t op_guest_read(const struct op_guest_space *space, uint64_t address, void 
  */
 struct op_page_walker {
 	const struct op_guest_space *space;
-	unsigned levels;
-	uint64_t root;
 	uint64_t frames[OP_MAX_TABLE_LEVELS];
-	/* The top level is at [levels - 1]. The spare one after it is for its twin. */
+	/* The top level is the last that is used. The spare one after it is for its twin. */
 	uint8_t tables[OP_MAX_TABLE_LEVELS + 1][OP_GUEST_PAGE_SIZE];
 };
 
 /* Borrows @space. False if its top-level table cannot be read. */
 bool op_page_walker_init(struct op_page_walker *walker, const struct op_guest_space *space);
+
+bool op_page_walker_translate(struct op_page_walker *walker, uint64_t address, uint64_t *ret);
 
 /* As op_guest_read(). */
 size_t op_page_walker_read(struct op_page_walker *walker, uint64_t address, void *to, size_t size);

@@ -98,12 +98,11 @@ static struct op_kernel *find_debug_file(struct op_cursor file, const char *path
 static struct op_error *read_tables(struct op_cursor file, struct op_kernel **ret)
 {
 	struct op_tables_memory rodata;
-	struct op_tables_notes notes;
 
 	if (!op_kernel_elf_rodata(file, &rodata.bytes, &rodata.address) ||
 	    !op_tables_have_tokens(rodata))
 		return op_error_new(OP_ERR_UNSUPPORTED, "it is stripped of its symbols");
-	return op_tables_decode(rodata, &notes, ret);
+	return op_tables_decode(rodata, NULL, NULL, ret);
 }
 
 static struct op_error *read_elf(struct op_cursor file, const char *path, struct op_kernel **ret)

@@ -28,8 +28,8 @@ static size_t expand_name(struct op_tables_layout *layout, char text[static MAX_
 }
 
 static struct op_error *add_symbols(struct op_tables_layout *layout,
-				    struct op_kernel_builder *builder,
-				    struct op_tables_notes *notes)
+				    struct op_kernel_builder *builder, op_kallsyms_visitor *visit,
+				    void *arg)
 {
 	char text[MAX_NAME_SIZE];
 	size_t total = 0;
@@ -50,10 +50,8 @@ static struct op_error *add_symbols(struct op_tables_layout *layout,
 			.name = { text + 1, size - 1 },
 		};
 
-		if (op_span_is(symbol.name, "__start_notes"))
-			notes->start = symbol.address;
-		if (op_span_is(symbol.name, "__stop_notes"))
-			notes->end = symbol.address;
+		if (visit)
+			OP_TRY(visit(arg, &symbol));
 		if (symbol.address >= OP_LINUX_MAP_START)
 			OP_TRY(op_kernel_builder_add(builder, &symbol, 0));
 	}
@@ -82,23 +80,21 @@ static struct op_span find_banner(struct op_cursor rest)
 	return op_span_of("");
 }
 
-struct op_error *op_tables_decode(struct op_tables_memory memory, struct op_tables_notes *ret_notes,
-				  struct op_kernel **ret)
+struct op_error *op_tables_decode(struct op_tables_memory memory, op_kallsyms_visitor *visit,
+				  void *arg, struct op_kernel **ret)
 {
 	op_cleanup(op_kernel_builder_free) struct op_kernel_builder builder = { 0 };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
-	struct op_tables_notes notes = { 0 };
 	struct op_tables_layout layout;
 
 	OP_TRY(op_tables_locate(memory, &layout));
-	OP_TRY(add_symbols(&layout, &builder, &notes));
+	OP_TRY(add_symbols(&layout, &builder, visit, arg));
 	OP_TRY(op_kernel_builder_finish(&builder, &kernel));
 
 	struct op_span banner = find_banner(memory.bytes);
 
 	if (banner.size)
 		OP_TRY_ALLOC(kernel->banner = op_span_dup(banner));
-	*ret_notes = notes.start && notes.start < notes.end ? notes : (struct op_tables_notes){ 0 };
 	*ret = op_steal(kernel);
 	return NULL;
 }

@@ -8,15 +8,11 @@
 #include "libop/image/kernel.h"
 #include "libop/image/tables_layout.h"
 
-/* Where the kernel's ELF notes are; both 0 if the tables do not say. */
-struct op_tables_notes {
-	uint64_t start, end;
-};
-
 /*
- * Gives a kernel with symbols and, if that is in @memory too, its banner. With no tables, fails
- * with OP_ERR_NOT_FOUND.
+ * Gives a kernel with symbols and, if that is in @memory too, its banner. The kernel keeps only
+ * functions; @visit, unless it is NULL, sees every symbol. With no tables, fails with
+ * OP_ERR_NOT_FOUND.
  */
 op_must_check struct op_error *op_tables_decode(struct op_tables_memory memory,
-						struct op_tables_notes *ret_notes,
+						op_kallsyms_visitor *visit, void *arg,
 						struct op_kernel **ret);

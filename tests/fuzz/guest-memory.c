@@ -67,7 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	FUZZ_CHECK(op_guest_walk_frames(&space, sp, bp, callers, OP_ARRAY_SIZE(callers)) <=
 		   OP_ARRAY_SIZE(callers));
 	guest.calls = guest.pages = 0;
-	if (!op_failed(op_guest_find_kernel(&space, entry, &kernel)))
+	if (!op_failed(op_guest_find_kernel(&space, entry, &(struct op_guest_landmarks){ 0 },
+					    &kernel)))
 		FUZZ_CHECK(!op_guest_place_kernel(entry, kernel, kernel));
 	return 0;
 }

@@ -7,12 +7,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct op_tables_memory memory = { op_cursor_of(data, size), UINT64_C(0xffffffff81800000) };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
-	struct op_tables_notes notes;
 
-	if (op_failed(op_tables_decode(memory, &notes, &kernel)))
+	if (op_failed(op_tables_decode(memory, NULL, NULL, &kernel)))
 		return 0;
 	FUZZ_CHECK(op_tables_have_tokens(memory));
 	FUZZ_CHECK(kernel->base >= OP_LINUX_MAP_START && kernel->text_size < -OP_LINUX_MAP_START);
-	FUZZ_CHECK(notes.start <= notes.end);
 	return 0;
 }

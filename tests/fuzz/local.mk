@@ -14,13 +14,17 @@ CLEANFILES += $(FUZZ_REPLAYS)
 
 FUZZ_ARCHIVES = libdaemon.a libpp.a libop.a libutil.a
 FUZZ_BUILD = $(MKDIR_P) $(@D) && $(COMPILE) $(AM_LDFLAGS) $(LDFLAGS) -o $@
-FUZZ_LIBS = libdaemon.a $(LINK_PP) $(XEN_LIBS)
+FUZZ_LIBS = libdaemon.a $(LINK_PP) $(BPF_LIBS) $(XEN_LIBS)
 
 tests/fuzz/%.replay: tests/fuzz/%.c tests/fuzz/harness/replay.c $(FUZZ_ARCHIVES)
 	$(AM_V_CCLD)$(FUZZ_BUILD) $(filter %.c,$^) $(FUZZ_LIBS)
 
 tests/fuzz/%.fuzzer: tests/fuzz/%.c $(FUZZ_ARCHIVES)
-	$(AM_V_CCLD)$(FUZZ_BUILD) -fsanitize=fuzzer $< $(FUZZ_LIBS)
+	$(AM_V_CCLD)$(FUZZ_BUILD) -fsanitize=fuzzer $(filter %.c,$^) $(FUZZ_LIBS)
+
+# A target whose name begins with "linux-" is given a made-up guest.
+FUZZ_GUESTS = $(filter linux-%,$(FUZZ_TARGETS))
+$(FUZZ_GUESTS:%=tests/fuzz/%.replay) $(FUZZ_GUESTS:%=tests/fuzz/%.fuzzer): tests/unit/fake_linux.c
 
 .PHONY: fuzz
 fuzz:

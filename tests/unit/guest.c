@@ -229,7 +229,7 @@ static void the_kernel_is_found_from_each_kind_of_entry(void **state)
 
 		boot(&guest, &fake_layouts[i / OP_ARRAY_SIZE(entries)], NR_FUNCTIONS);
 		assert_ok(op_guest_find_kernel(&guest.space, entries[i % OP_ARRAY_SIZE(entries)],
-					       &kernel));
+					       &(struct op_guest_landmarks){ 0 }, &kernel));
 		fake_assert_kernel(kernel, SLID_BASE, NR_FUNCTIONS);
 		assert_string_equal(kernel->banner, FAKE_BANNER);
 		assert_true(op_build_id_equal(&kernel->build_id, &fake_build_id));
@@ -243,7 +243,8 @@ static void large_tables_are_read_in_few_calls(void **state)
 
 	(void)state;
 	boot(&guest, &fake_layouts[5], 200000);
-	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &kernel));
+	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &(struct op_guest_landmarks){ 0 },
+				       &kernel));
 	fake_assert_kernel(kernel, SLID_BASE, 200000);
 	/* A table and a run for each 2 MB of 18 and for the notes, and three tables above them. */
 	assert_in_range(guest.calls, 1, 2 * 10 + 3);
@@ -257,7 +258,8 @@ static void a_search_outlives_the_process_that_it_began_in(void **state)
 	(void)state;
 	boot(&guest, &fake_layouts[2], NR_FUNCTIONS);
 	guest.exits = true;
-	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &kernel));
+	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &(struct op_guest_landmarks){ 0 },
+				       &kernel));
 	assert_true(op_build_id_equal(&kernel->build_id, &fake_build_id));
 }
 
@@ -283,7 +285,8 @@ static void a_search_that_fails_says_why(void **state)
 	boot(&guest, &fake_layouts[1], NR_FUNCTIONS);
 	poke(&guest, SLID_BASE + 0x4000000, "another system", 14);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++)
-		assert_fails(op_guest_find_kernel(&guest.space, cases[i].entry, &kernel),
+		assert_fails(op_guest_find_kernel(&guest.space, cases[i].entry,
+						  &(struct op_guest_landmarks){ 0 }, &kernel),
 			     cases[i].code, cases[i].words);
 	assert_null(kernel);
 }
@@ -309,7 +312,8 @@ static void only_the_running_image_is_placed(void **state)
 
 	(void)state;
 	boot(&guest, &fake_layouts[1], NR_FUNCTIONS);
-	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &found));
+	assert_ok(op_guest_find_kernel(&guest.space, entries[0], &(struct op_guest_landmarks){ 0 },
+				       &found));
 	assert_ok(op_guest_place_kernel(entries[0], found, same));
 	assert_int_equal(same->base, SLID_BASE);
 	assert_fails(op_guest_place_kernel(entries[0], found, other), OP_ERR_UNSUPPORTED,

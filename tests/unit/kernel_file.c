@@ -132,7 +132,6 @@ static void tables_with_a_part_missing_are_refused(void **state)
 	for (size_t i = 0; i < nr_fake_layouts; i++) {
 		op_autobuffer struct op_buffer rodata = { 0 };
 		struct op_kernel *kernel = NULL;
-		struct op_tables_notes notes;
 
 		fake_rodata(&fake_layouts[i], FAKE_LINK_BASE, NR_FUNCTIONS, &rodata);
 
@@ -144,11 +143,11 @@ static void tables_with_a_part_missing_are_refused(void **state)
 			FAKE_LINK_BASE + FAKE_RODATA + head,
 		};
 
-		assert_fails(op_tables_decode(memory, &notes, &kernel), OP_ERR_UNSUPPORTED,
+		assert_fails(op_tables_decode(memory, NULL, NULL, &kernel), OP_ERR_UNSUPPORTED,
 			     "found no addresses");
 		memory.bytes = op_cursor_at(op_cursor_of(rodata.data, rodata.size),
 					    fake_layouts[i].offsets_last ? 512 : 3072);
-		assert_fails(op_tables_decode(memory, &notes, &kernel), OP_ERR_UNSUPPORTED,
+		assert_fails(op_tables_decode(memory, NULL, NULL, &kernel), OP_ERR_UNSUPPORTED,
 			     "found no names");
 	}
 }
@@ -240,10 +239,10 @@ static void a_file_is_known_by_build_id_or_else_by_inode(void **state)
 	(void)state;
 	fake_note("Xen", NT_GNU_BUILD_ID, "other", 5, &notes);
 	fake_note("GNU", NT_GNU_ABI_TAG, "other", 5, &notes);
-	fake_elf(&notes, NULL, &file);
+	fake_elf(NULL, NULL, NULL, &file);
 	put_buffer("plain", &file);
 	fake_note("GNU", NT_GNU_BUILD_ID, fake_build_id.bytes, fake_build_id.size, &notes);
-	fake_elf(&notes, NULL, &file);
+	fake_elf(NULL, NULL, NULL, &file);
 	put_bytes("cut", file.data, file.size - 1);
 	put_bytes("copy", file.data, file.size);
 	put_buffer("marked", &file);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/inspect/linux_guest/layout_names.h"
 #include "libop/image/identity.h"
 #include "libop/image/tables.h"
 #include "libutil/buffer.h"
@@ -145,35 +146,85 @@ static struct op_error *copy_tables(struct snapshot *snapshot)
 						"Linux, or was built without CONFIG_KALLSYMS");
 }
 
-static void read_build_id(struct op_page_walker *walker, struct op_tables_notes notes,
+/* The symbols that are looked for, under each of their names. */
+struct wanted_symbol {
+	struct op_span name;
+	uint64_t *address;
+};
+
+typedef OP_VEC(struct wanted_symbol) wanted_symbols;
+
+static struct op_error *take_if_wanted(void *arg, const struct op_kallsyms_line *line)
+{
+	const wanted_symbols *all = arg;
+
+	op_vec_each(wanted, all)
+		if (wanted->name.size == line->name.size && !*wanted->address &&
+		    !memcmp(wanted->name.at, line->name.at, line->name.size))
+			*wanted->address = line->address;
+	return NULL;
+}
+
+static struct op_error *decode_tables(struct op_tables_memory memory, uint64_t *symbols,
+				      struct op_kernel **ret)
+{
+	op_autovec wanted_symbols wanted = { 0 };
+
+	for (unsigned i = 0; i < OP_NR_LINUX_SYMBOLS; i++) {
+		struct op_span names = op_span_of(op_linux_symbol_names[i].names), name;
+
+		while (op_next_word(&names, &name))
+			OP_TRY_ALLOC(
+				op_vec_push(&wanted, (struct wanted_symbol){ name, &symbols[i] }));
+	}
+	return op_tables_decode(memory, take_if_wanted, &wanted, ret);
+}
+
+static void read_build_id(struct op_page_walker *walker, const uint64_t *symbols,
 			  struct op_build_id *ret)
 {
+	uint64_t start = symbols[OP_SYMBOL_NOTES_START], end = symbols[OP_SYMBOL_NOTES_END];
 	uint8_t bytes[MAX_NOTES_SIZE];
-	size_t size = OP_MIN(notes.end - notes.start, sizeof(bytes));
+	size_t size = start && start < end ? OP_MIN(end - start, sizeof(bytes)) : 0;
 
-	op_build_id_from_notes(bytes, op_page_walker_read(walker, notes.start, bytes, size), ret);
+	op_build_id_from_notes(bytes, op_page_walker_read(walker, start, bytes, size), ret);
+}
+
+static struct op_page_root find_kernel_root(struct op_page_walker *walker, uint64_t table)
+{
+	uint64_t frame;
+
+	if (!table || !op_page_walker_translate(walker, table, &frame))
+		return (struct op_page_root){ 0 };
+	return (struct op_page_root){ frame * OP_GUEST_PAGE_SIZE, walker->space->root.five_levels,
+				      .is_kernels = true };
 }
 
 struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
-				      struct op_guest_entry entry, struct op_kernel **ret)
+				      struct op_guest_entry entry,
+				      struct op_guest_landmarks *ret_landmarks,
+				      struct op_kernel **ret)
 {
 	struct op_page_walker walker;
 	op_cleanup(snapshot_free) struct snapshot snapshot = { .walker = &walker };
 	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
-	struct op_tables_notes notes;
+	struct op_guest_landmarks landmarks = { 0 };
 
 	OP_TRY(check_entry(entry));
 	if (!op_page_walker_init(&walker, space))
 		return op_error_new(OP_ERR_NOT_FOUND, "its page tables cannot be read");
 	snapshot.address = search_start(&walker, entry);
 	OP_TRY(copy_tables(&snapshot));
-	OP_TRY(op_tables_decode(snapshot_from(&snapshot, 0), &notes, &kernel));
+	OP_TRY(decode_tables(snapshot_from(&snapshot, 0), landmarks.symbols, &kernel));
 	if (!agrees_with_entry(kernel, entry))
 		return op_error_new(
 			OP_ERR_CORRUPT,
 			"its kallsyms tables do not have its system-call entry at %#" PRIx64,
 			entry.address);
-	read_build_id(&walker, notes, &kernel->build_id);
+	read_build_id(&walker, landmarks.symbols, &kernel->build_id);
+	landmarks.kernel_root =
+		find_kernel_root(&walker, landmarks.symbols[OP_SYMBOL_KERNEL_PAGE_TABLE]);
+	*ret_landmarks = landmarks;
 	*ret = op_steal(kernel);
 	return NULL;
 }

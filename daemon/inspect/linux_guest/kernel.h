@@ -2,8 +2,15 @@
 /* Finds the symbols of the Linux kernel that a guest is running. Thread-safe. */
 #pragma once
 
+#include "daemon/inspect/linux_guest/layout.h"
 #include "daemon/vmm/vmm.h"
 #include "libop/image/kernel.h"
+
+/* Where the search for the rest of a kernel begins. */
+struct op_guest_landmarks {
+	uint64_t symbols[OP_NR_LINUX_SYMBOLS]; /* 0 for one that it lacks */
+	struct op_page_root kernel_root; /* which outlives every process; zeroed if not found */
+};
 
 /*
  * Decodes the kallsyms tables in the guest's memory, within fixed bounds of time and size. The
@@ -11,6 +18,7 @@
  */
 op_must_check struct op_error *op_guest_find_kernel(const struct op_guest_space *space,
 						    struct op_guest_entry entry,
+						    struct op_guest_landmarks *ret_landmarks,
 						    struct op_kernel **ret);
 
 /*

@@ -2,6 +2,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/callers.c \
 	daemon/inspect/linux_guest/callers.h \
 	daemon/inspect/linux_guest/files.h \
+	daemon/inspect/linux_guest/find_layout.c \
+	daemon/inspect/linux_guest/find_layout.h \
 	daemon/inspect/linux_guest/frames.c \
 	daemon/inspect/linux_guest/frames.h \
 	daemon/inspect/linux_guest/guest_kernel.c \
@@ -12,7 +14,11 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/kernel.h \
 	daemon/inspect/linux_guest/kernel_pool.c \
 	daemon/inspect/linux_guest/kernel_pool.h \
+	daemon/inspect/linux_guest/layout.c \
 	daemon/inspect/linux_guest/layout.h \
+	daemon/inspect/linux_guest/layout_names.c \
+	daemon/inspect/linux_guest/layout_names.h \
+	daemon/inspect/linux_guest/memory.c \
 	daemon/inspect/linux_guest/memory.h \
 	daemon/inspect/linux_guest/modules.h \
 	daemon/inspect/linux_guest/search.c \
@@ -20,4 +26,5 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/stacks.h \
 	daemon/inspect/linux_guest/symbol_worker.c \
 	daemon/inspect/linux_guest/symbol_worker.h \
+	daemon/inspect/linux_guest/view.c \
 	daemon/inspect/linux_guest/view.h
