@@ -10,6 +10,7 @@
 #include "libutil/map.h"
 
 #define MAX_RULES 32768 /* in the cache of one binary */
+#define RULE_COST 64	/* in the map, at most */
 #define MAX_RANGES 16
 #define SECTION_COST 512 /* libelf's memory for each, at most */
 
@@ -30,6 +31,7 @@ struct op_cfi {
 	struct ranges code, stubs;
 	struct op_map rules; /* by offset; one that was not found maps to the op_cfi itself */
 	struct op_arena arena;
+	size_t cache_size; /* of those two */
 };
 
 static void add_range(struct ranges *ranges, struct range range)
@@ -149,6 +151,19 @@ static void forget_rules(struct op_cfi *cfi)
 {
 	op_map_free(&cfi->rules);
 	op_arena_free(&cfi->arena);
+	cfi->cache_size = 0;
+}
+
+void op_cfi_trim(struct op_cfi *cfi, size_t limit)
+{
+	if (cfi->cache_size > limit)
+		forget_rules(cfi);
+}
+
+static void *allocate(struct op_cfi *cfi, size_t size)
+{
+	cfi->cache_size += size;
+	return op_arena_alloc(&cfi->arena, size);
 }
 
 void op_cfi_free(struct op_cfi *cfi)
@@ -164,7 +179,7 @@ void op_cfi_free(struct op_cfi *cfi)
 static bool keep_ops(struct op_cfi *cfi, const Dwarf_Op *ops, size_t count,
 		     struct op_recipe *recipe)
 {
-	void *copy = count <= UINT8_MAX ? op_arena_alloc(&cfi->arena, count * sizeof(*ops)) : NULL;
+	void *copy = count <= UINT8_MAX ? allocate(cfi, count * sizeof(*ops)) : NULL;
 
 	if (copy)
 		recipe->ops = memcpy(copy, ops, count * sizeof(*ops));
@@ -227,8 +242,7 @@ static struct op_rule *convert(struct op_cfi *cfi, Dwarf_Frame *frame)
 	int count =
 		last >= 0 && last < OP_X86_NR_REGISTERS ? read_saved(cfi, frame, last, saved) : -1;
 	struct op_rule *rule =
-		count < 0 ? NULL
-			  : op_arena_alloc(&cfi->arena, sizeof(*rule) + count * sizeof(*saved));
+		count < 0 ? NULL : allocate(cfi, sizeof(*rule) + count * sizeof(*saved));
 
 	if (!rule || !read_cfa(cfi, frame, &rule->cfa))
 		return NULL;
@@ -249,7 +263,7 @@ static struct op_rule *derive(struct op_cfi *cfi, uint64_t offset)
 		return convert(cfi, frame);
 
 	struct op_rule *stub =
-		find_range(&cfi->stubs, offset) ? op_arena_alloc(&cfi->arena, sizeof(*stub)) : NULL;
+		find_range(&cfi->stubs, offset) ? allocate(cfi, sizeof(*stub)) : NULL;
 
 	if (stub)
 		stub->is_plt = true;
@@ -267,5 +281,6 @@ const struct op_rule *op_cfi_find(struct op_cfi *cfi, uint64_t offset)
 
 	struct op_rule *rule = derive(cfi, offset);
 
+	cfi->cache_size += RULE_COST;
 	return op_map_put(&cfi->rules, offset, rule ? (void *)rule : cfi) ? rule : NULL;
 }

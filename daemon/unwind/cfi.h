@@ -30,5 +30,8 @@ uint64_t op_cfi_size(const struct op_cfi *cfi);
 /* Accepts NULL. */
 void op_cfi_free(struct op_cfi *cfi);
 
+/* Empties its cache of rules if that takes over @limit bytes. */
+void op_cfi_trim(struct op_cfi *cfi, size_t limit);
+
 /* The rule at @offset in the file, or NULL. Borrowed until the next call. */
 const struct op_rule *op_cfi_find(struct op_cfi *cfi, uint64_t offset);

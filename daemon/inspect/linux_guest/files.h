@@ -43,7 +43,7 @@ op_must_check bool op_guest_files_work(struct op_guest_files *files, bool *ret_h
 op_must_check struct op_error *op_guest_files_settle(struct op_guest_files *files,
 						     struct op_slice *slice, uint32_t domain);
 
-/* They live as long as @binary does. NULL if it has none, or none yet. */
+/* Borrowed until the next work or sweep. NULL if it has none, or none yet: asking has them read. */
 struct op_cfi *op_guest_files_unwind_tables(struct op_guest_files *files, struct op_binary *binary);
 
 /* Between slices: lets go of the binaries that have not been sampled for a while. */

@@ -1,11 +1,31 @@
 libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/callers.c \
 	daemon/inspect/linux_guest/callers.h \
+	daemon/inspect/linux_guest/elf/function_search.c \
+	daemon/inspect/linux_guest/elf/function_search.h \
+	daemon/inspect/linux_guest/elf/head.c \
+	daemon/inspect/linux_guest/elf/head.h \
+	daemon/inspect/linux_guest/elf/known_names.c \
+	daemon/inspect/linux_guest/elf/known_names.h \
+	daemon/inspect/linux_guest/elf/sparse_file.h \
+	daemon/inspect/linux_guest/elf/symbol_tables.c \
+	daemon/inspect/linux_guest/elf/symbol_tables.h \
+	daemon/inspect/linux_guest/elf/unwind_copy.c \
+	daemon/inspect/linux_guest/elf/unwind_copy.h \
+	daemon/inspect/linux_guest/elf/unwind_file.c \
+	daemon/inspect/linux_guest/elf/unwind_file.h \
+	daemon/inspect/linux_guest/file_jobs.c \
+	daemon/inspect/linux_guest/file_jobs.h \
+	daemon/inspect/linux_guest/file_names.c \
+	daemon/inspect/linux_guest/file_names.h \
+	daemon/inspect/linux_guest/files.c \
 	daemon/inspect/linux_guest/files.h \
 	daemon/inspect/linux_guest/find_layout.c \
 	daemon/inspect/linux_guest/find_layout.h \
 	daemon/inspect/linux_guest/frames.c \
 	daemon/inspect/linux_guest/frames.h \
+	daemon/inspect/linux_guest/guest_binary.c \
+	daemon/inspect/linux_guest/guest_binary.h \
 	daemon/inspect/linux_guest/guest_kernel.c \
 	daemon/inspect/linux_guest/guest_kernel.h \
 	daemon/inspect/linux_guest/guests.c \
@@ -21,6 +41,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/memory.c \
 	daemon/inspect/linux_guest/memory.h \
 	daemon/inspect/linux_guest/modules.h \
+	daemon/inspect/linux_guest/page_cache.c \
+	daemon/inspect/linux_guest/page_cache.h \
 	daemon/inspect/linux_guest/search.c \
 	daemon/inspect/linux_guest/search.h \
 	daemon/inspect/linux_guest/stacks.h \
