@@ -80,6 +80,33 @@ void op_modules_end_listing(struct op_modules *modules)
 			OP_MIN(modules->list.items[i - 1]->end, modules->list.items[i]->start);
 }
 
+void op_modules_remove(struct op_modules *modules, uint64_t start, uint64_t end)
+{
+	const size_t count = modules->list.count;
+
+	for (size_t i = count; i--;) {
+		struct op_module *module = modules->list.items[i];
+
+		if (module->start < end && start < module->end) {
+			op_symtab_free(op_steal(module->symbols));
+			remove_module(modules, i);
+		}
+	}
+	if (modules->list.count < count)
+		op_vec_sort(&modules->list, compare_starts);
+}
+
+struct op_module *op_modules_insert(struct op_modules *modules, struct op_span name, uint64_t start,
+				    uint64_t size)
+{
+	op_modules_remove(modules, start, start + size);
+
+	struct op_module *module = op_modules_add(modules, name, start, size);
+
+	op_vec_sort(&modules->list, compare_starts);
+	return module;
+}
+
 static struct op_module *find_by_address(const struct op_modules *modules, uint64_t address)
 {
 	size_t low = 0;

@@ -14,6 +14,7 @@ struct op_module {
 	uint64_t certain_ns;	    /* another module may have been here until then */
 	bool is_new;		    /* it still takes symbols */
 	bool is_listed, was_listed; /* in the latest listing, and in the one before */
+	uint64_t version;	    /* the inspector's, to know it again */
 	struct op_memo image;
 	struct op_module *next_removed;
 	char name[];
@@ -35,6 +36,15 @@ void op_modules_end_listing(struct op_modules *modules);
 /* NULL when out of memory. */
 struct op_module *op_modules_add(struct op_modules *modules, struct op_span name, uint64_t start,
 				 uint64_t size);
+
+/*
+ * For an inspector that learns of one module at a time. The first adds one that has no names yet,
+ * in place of any that it overlaps, and gives NULL when out of memory.
+ */
+struct op_module *op_modules_insert(struct op_modules *modules, struct op_span name, uint64_t start,
+				    uint64_t size);
+/* Removes those that have code from @start up to, but not at, @end. */
+void op_modules_remove(struct op_modules *modules, uint64_t start, uint64_t end);
 
 /* After a listing, the new modules take their symbols: visit each, and then finish. */
 op_must_check struct op_error *op_modules_visit(struct op_modules *modules,

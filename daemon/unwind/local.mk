@@ -5,6 +5,8 @@ libdaemon_a_SOURCES += \
 	daemon/unwind/cfi_check.h \
 	daemon/unwind/expression.c \
 	daemon/unwind/expression.h \
+	daemon/unwind/orc.c \
+	daemon/unwind/orc.h \
 	daemon/unwind/unwind.c \
 	daemon/unwind/unwind.h
 

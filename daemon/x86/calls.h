@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define OP_X86_LONGEST_CALL 7
@@ -15,3 +16,10 @@ struct op_x86_call {
 
 /* @code is the bytes just before a return address. */
 struct op_x86_call op_x86_call_before(const uint8_t code[OP_X86_LONGEST_CALL]);
+
+/*
+ * For the stubs through which a guest calls its hypervisor: a few pushes, the call, as many pops,
+ * and a return. Tells how far above the stack pointer the return address lies when @code is next
+ * to run. False for any other code.
+ */
+bool op_x86_stub_depth(const uint8_t *code, size_t size, uint32_t *ret);

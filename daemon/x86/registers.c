@@ -39,3 +39,11 @@ bool op_x86_registers_from_perf(bool is_64_bit, uint64_t mask, const uint64_t *v
 	}
 	return true;
 }
+
+void op_x86_registers_to_perf(const uint64_t registers[OP_X86_NR_REGISTERS],
+			      uint64_t ret[OP_X86_NR_REGISTERS])
+{
+	for (unsigned bit = 0; bit < NR_PERF_REGISTERS; bit++)
+		if (OP_X86_PERF_REGISTERS >> bit & 1)
+			*ret++ = registers[x86_64_of_perf[bit]];
+}

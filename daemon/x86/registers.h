@@ -24,3 +24,7 @@ const struct op_x86_abi *op_x86_abi(bool is_64_bit);
  */
 bool op_x86_registers_from_perf(bool is_64_bit, uint64_t mask, const uint64_t *values,
 				uint64_t ret[OP_X86_NR_REGISTERS]);
+
+/* The other way, from x86-64's numbers. Gives a value for each bit of OP_X86_PERF_REGISTERS. */
+void op_x86_registers_to_perf(const uint64_t registers[OP_X86_NR_REGISTERS],
+			      uint64_t ret[OP_X86_NR_REGISTERS]);

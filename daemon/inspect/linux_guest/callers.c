@@ -14,6 +14,11 @@ static const struct op_symbol *function_at(const struct op_kernel *kernel, uint6
 	return op_symtab_find(kernel->symbols, address - kernel->base);
 }
 
+bool op_is_indirect_thunk(const struct op_symbol *function)
+{
+	return strstr(function->name, "_indirect_");
+}
+
 static const struct op_symbol *decode_target(const struct op_guest_space *space,
 					     const struct op_kernel *kernel,
 					     uint64_t return_address)
@@ -27,14 +32,12 @@ static const struct op_symbol *decode_target(const struct op_guest_space *space,
 	const struct op_symbol *target =
 		call.may_be_direct ? function_at(kernel, return_address + call.distance) : NULL;
 
-	/* A direct call to __x86_indirect_thunk_REGISTER stands for an indirect one. */
 	if (target)
-		return strstr(target->name, "_indirect_") ? &anywhere : target;
+		return op_is_indirect_thunk(target) ? &anywhere : target;
 	return call.may_be_indirect ? &anywhere : NULL;
 }
 
-/* The compiler moves a function's unlikely parts to NAME.cold, which is entered by a jump. */
-static bool is_part_of(const struct op_symbol *part, const struct op_symbol *whole)
+bool op_is_part_of(const struct op_symbol *part, const struct op_symbol *whole)
 {
 	struct op_span name = op_span_of(part->name);
 
@@ -58,7 +61,7 @@ size_t op_callers_check(struct op_call_sites *sites, const struct op_guest_space
 			if (target && !op_map_put(&sites->targets, chain[kept], (void *)target))
 				break;
 		}
-		if (!target || (target != &anywhere && !is_part_of(callee, target)))
+		if (!target || (target != &anywhere && !op_is_part_of(callee, target)))
 			break;
 		callee = caller;
 	}

@@ -22,3 +22,8 @@ size_t op_callers_check(struct op_call_sites *sites, const struct op_guest_space
 			const struct op_kernel *kernel, const uint64_t *chain, size_t depth);
 
 void op_call_sites_free(struct op_call_sites *sites);
+
+/* A direct call to __x86_indirect_thunk_REGISTER stands for an indirect one. */
+bool op_is_indirect_thunk(const struct op_symbol *function);
+/* The compiler moves a function's unlikely parts to NAME.cold, which is entered by a jump. */
+bool op_is_part_of(const struct op_symbol *part, const struct op_symbol *whole);

@@ -99,10 +99,15 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 	[OP_MODULE_NR_ORCS] = { "module.arch.num_orcs" },
 	[OP_MODULE_ORC_IPS] = { "module.arch.orc_unwind_ip" },
 	[OP_MODULE_ORCS] = { "module.arch.orc_unwind" },
+	[OP_MODULE_SYSFS_NODE] = { "module.mkobj.kobj.sd" },
+	[OP_MODULE_NOTES] = { "module.notes_attrs" },
+	[OP_MODULE_NOTES_STRUCT] = { "module_notes_attrs" },
+	[OP_SYSFS_FILE_STRUCT] = { "bin_attribute" },
+	[OP_SYSFS_FILE_SIZE] = { "bin_attribute.size" },
+	[OP_SYSFS_FILE_DATA] = { "bin_attribute.private" },
 	[OP_KALLSYMS_SYMBOLS] = { "mod_kallsyms.symtab" },
 	[OP_KALLSYMS_COUNT] = { "mod_kallsyms.num_symtab" },
 	[OP_KALLSYMS_STRINGS] = { "mod_kallsyms.strtab" },
-	[OP_KALLSYMS_TYPES] = { "mod_kallsyms.typetab" },
 
 	[OP_ORC_STRUCT] = { "orc_entry" },
 	[OP_ORC_SP_OFFSET] = { "orc_entry.sp_offset" },
@@ -110,7 +115,6 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 	[OP_ORC_SP_REG] = { "orc_entry.sp_reg" },
 	[OP_ORC_BP_REG] = { "orc_entry.bp_reg" },
 	[OP_ORC_TYPE] = { "orc_entry.type" },
-	[OP_ORC_SIGNAL] = { "orc_entry.signal" },
 	[OP_ORC_END] = { "orc_entry.end" },
 };
 

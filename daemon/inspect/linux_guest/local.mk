@@ -22,6 +22,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/files.h \
 	daemon/inspect/linux_guest/find_layout.c \
 	daemon/inspect/linux_guest/find_layout.h \
+	daemon/inspect/linux_guest/frame_rules.c \
+	daemon/inspect/linux_guest/frame_rules.h \
 	daemon/inspect/linux_guest/frames.c \
 	daemon/inspect/linux_guest/frames.h \
 	daemon/inspect/linux_guest/guest_binary.c \
@@ -40,11 +42,21 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/layout_names.h \
 	daemon/inspect/linux_guest/memory.c \
 	daemon/inspect/linux_guest/memory.h \
+	daemon/inspect/linux_guest/module_list.c \
+	daemon/inspect/linux_guest/module_list.h \
+	daemon/inspect/linux_guest/module_symbols.c \
+	daemon/inspect/linux_guest/module_symbols.h \
+	daemon/inspect/linux_guest/modules.c \
 	daemon/inspect/linux_guest/modules.h \
+	daemon/inspect/linux_guest/orc_tables.c \
+	daemon/inspect/linux_guest/orc_tables.h \
 	daemon/inspect/linux_guest/page_cache.c \
 	daemon/inspect/linux_guest/page_cache.h \
 	daemon/inspect/linux_guest/search.c \
 	daemon/inspect/linux_guest/search.h \
+	daemon/inspect/linux_guest/stack_copy.c \
+	daemon/inspect/linux_guest/stack_copy.h \
+	daemon/inspect/linux_guest/stacks.c \
 	daemon/inspect/linux_guest/stacks.h \
 	daemon/inspect/linux_guest/symbol_worker.c \
 	daemon/inspect/linux_guest/symbol_worker.h \

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The functions of one module of a guest, from the ELF symbols that its kernel keeps for it. */
+#pragma once
+
+#include "daemon/inspect/linux_guest/module_list.h"
+
+/* A reading that may take several allowances. It begins with all but @module zeroed. */
+struct op_module_symbols {
+	struct op_guest_module module;
+	uint64_t next;		  /* the index of a symbol */
+	struct op_symtab *symtab; /* owned; from the start of the module's code */
+	size_t size;		  /* about how much memory that takes */
+	bool is_done;		  /* then @symtab is finished */
+};
+
+/*
+ * Reads on until it is done, or the allowance is used up. Functions that would take @size beyond
+ * @max_size stay without a name. Fails only for want of memory.
+ */
+op_must_check struct op_error *op_module_symbols_read(struct op_module_symbols *symbols,
+						      const struct op_linux_view *view,
+						      size_t max_size);
+
+/* Zeroed if it has none that can be found. */
+struct op_build_id op_module_build_id(const struct op_linux_view *view, uint64_t module);
