@@ -237,6 +237,7 @@ static struct op_error *plan_dom0(struct planner *planner)
 		return NULL;
 	}
 	OP_TRY(err);
+	OP_TRY(op_xen_undo_holds(planner->notifier));
 	OP_TRY(check_active_guests(planner->tracker));
 	OP_TRY(op_linux_guests_open(planner->tracker, settings, planner->notifier,
 				    &planner->linux_guests));
@@ -328,5 +329,6 @@ struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_ch
 
 struct op_error *op_xen_recover(const struct op_notifier *notifier)
 {
+	OP_TRY(op_xen_undo_holds(notifier));
 	return op_xenoprof_recover(notifier);
 }

@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * What the daemon asks of a virtual machine monitor (VMM), such as Xen, from its host. No operation
- * leaves anything behind: a vCPU runs again before its registers are returned, so no death of ours
- * can leave a guest paused. A connection serves one thread.
+ * What the daemon asks of a virtual machine monitor (VMM), such as Xen, from its host. Only two
+ * things last beyond a call: a mapping, which goes with our process, and a hold, which a watchdog
+ * ends if we die or stall. A connection serves one thread.
  */
 #pragma once
 
 #include "daemon/x86/paging.h"
 #include "daemon/x86/registers.h"
 #include "libop/store/slice.h"
+#include "libutil/clock.h"
 
 /* The id under which a VMM lists the domain that we run in. */
 #define OP_HOST_DOMAIN 0
+
+/* A hold that lasts this long is broken, and its guest runs again. */
+#define OP_MAX_HOLD_NS (100 * OP_NS_PER_MS)
 
 struct op_domain_state {
 	uint32_t id;
@@ -116,6 +120,19 @@ struct op_vmm_ops {
 	void (*unmap_pages)(const struct op_guest_ref *guest, const void *pages, size_t count);
 	/* The number by which the guest's own kernel knows a @frame of its page tables. */
 	bool (*physical_frame)(const struct op_guest_ref *guest, uint64_t frame, uint64_t *ret);
+
+	/* Lets this connection hold guests, and starts the watchdog, a child process. */
+	struct op_error *(*prepare_holds)(struct op_vmm *vmm);
+	/*
+	 * As read_vcpus(), but the whole guest stays paused until release(). Hold one guest at a
+	 * time. False, with nothing read and nothing to release, if it cannot or the watchdog is
+	 * gone.
+	 */
+	bool (*hold)(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
+		     size_t count);
+	/* False if the hold was broken, so that what was read meanwhile may not fit the registers.
+	 */
+	bool (*release)(const struct op_guest_ref *guest);
 
 	/*
 	 * Answers each of @list; a domain without a name gets one from its id. It waits for the

@@ -4,3 +4,5 @@
 
 #define OP_MARK_COUNTERS "/run/domprof-xenoprof.used"
 #define OP_MARK_INVITATIONS "/run/domprof-xenoprof.invited"
+/* Each recorder that may pause guests has a file whose path begins so. */
+#define OP_MARK_PAUSE_PREFIX "/run/domprof-pause."

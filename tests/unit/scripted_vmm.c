@@ -109,6 +109,38 @@ static void read_vcpus(const struct op_guest_ref *guest, struct op_vcpu_reading 
 	}
 }
 
+static struct op_error *prepare_holds(struct op_vmm *vmm)
+{
+	(void)vmm;
+	script.holds_are_prepared = true;
+	return NULL;
+}
+
+static bool hold(const struct op_guest_ref *guest, struct op_vcpu_reading *readings, size_t count)
+{
+	require(script.holds_are_prepared && !script.held);
+	if (script.refuses_holds)
+		return false;
+	script.holds++;
+	script.held = &script.domains[guest->id];
+	read_vcpus(guest, readings, count);
+	return true;
+}
+
+static bool release(const struct op_guest_ref *guest)
+{
+	require(script.held == &script.domains[guest->id]);
+	script.held = NULL;
+	return !script.breaks_holds;
+}
+
+struct op_error *op_xen_undo_holds(const struct op_notifier *notifier)
+{
+	(void)notifier;
+	script.held = NULL;
+	return NULL;
+}
+
 static struct op_guest_entry read_entry(const struct op_guest_ref *guest)
 {
 	pass_gate(&script.worker_gate);
@@ -226,6 +258,9 @@ struct op_error *op_xen_connect(struct op_vmm **ret)
 		.map_pages = map_pages,
 		.unmap_pages = unmap_pages,
 		.physical_frame = physical_frame,
+		.prepare_holds = prepare_holds,
+		.hold = hold,
+		.release = release,
 		.read_facts = read_facts,
 		.slow_facts_warning = SLOW_FACTS,
 	};
@@ -334,6 +369,7 @@ int script_end(void **state)
 	op_settings_free(&script.settings);
 	assert_int_equal(script.connections, 0);
 	assert_int_equal(script.mapped_pages, 0);
+	assert_null(script.held);
 	return 0;
 }
 

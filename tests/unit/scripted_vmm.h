@@ -69,7 +69,9 @@ struct script {
 	/* The calls to map pages, and the pages mapped now. None may be left at the end. */
 	_Atomic size_t maps, mapped_pages;
 	/* The calls that the test's own thread has made, and the vCPUs that they concerned. */
-	unsigned lists, queries, vcpus_queried, reads, vcpus_read;
+	unsigned lists, queries, vcpus_queried, reads, vcpus_read, holds;
+	bool holds_are_prepared, refuses_holds, breaks_holds;
+	const struct scripted_domain *held; /* none may be at the end */
 
 	struct heard_domain heard[MAX_DOMAINS];
 	bool heard_of_hypervisor;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* What each of opcontrol's actions does. The wording of its messages is OProfile's. */
+#include <glob.h>
+
 #include "libop/control/client.h"
 #include "libop/control/marks.h"
 #include "libop/control/process.h"
@@ -274,11 +276,18 @@ static struct op_error *load_settings(struct op_job *job, bool may_promote)
 	return stores ? op_job_validate(job) : NULL;
 }
 
+static bool xen_is_marked(void)
+{
+	op_cleanup(globfree) glob_t pauses = { 0 };
+
+	return !access(OP_MARK_COUNTERS, F_OK) || !access(OP_MARK_INVITATIONS, F_OK) ||
+	       !glob(OP_MARK_PAUSE_PREFIX "*", 0, NULL, &pauses);
+}
+
 /* Releases what a killed recorder left in Xen, which may be another than the daemon in hand. */
 static struct op_error *recover(struct op_job *job)
 {
-	if (job->settings.source == OP_CHOOSE_PERF ||
-	    (access(OP_MARK_COUNTERS, F_OK) && access(OP_MARK_INVITATIONS, F_OK)))
+	if (job->settings.source == OP_CHOOSE_PERF || !xen_is_marked())
 		return NULL;
 	return op_job_run_daemon(job, "--recover");
 }

@@ -4,7 +4,6 @@
 #include <xencall.h>
 
 #define NR_PAGES ((sizeof(struct op_domctls) + XC_PAGE_SIZE - 1) / XC_PAGE_SIZE)
-#define NOT_MADE 1 /* Xen's results are 0 or negative */
 
 struct op_domctls *op_domctls_new(xc_interface *control)
 {
@@ -20,14 +19,10 @@ void op_domctls_free(xc_interface *control, struct op_domctls *batch)
 struct xen_domctl *op_domctls_prepare(struct op_domctls *batch, size_t at, uint32_t command,
 				      uint32_t domain)
 {
-	batch->requests[at] = (struct xen_domctl){
-		.cmd = command,
-		.interface_version = XEN_DOMCTL_INTERFACE_VERSION,
-		.domain = domain,
-	};
+	batch->requests[at] = op_domctl_of(command, domain);
 	batch->calls[at] = (multicall_entry_t){
 		.op = __HYPERVISOR_domctl,
-		.result = NOT_MADE,
+		.result = OP_CALL_NOT_MADE,
 		.args = { (uintptr_t)&batch->requests[at] },
 	};
 	return &batch->requests[at];

@@ -11,6 +11,7 @@
 
 #define OP_MAX_DOMCTLS 64
 #define OP_MAX_CONTEXTS 16
+#define OP_CALL_NOT_MADE 1 /* Xen's results are 0 or negative */
 
 /* Memory that Xen may touch. The caller fills @requests, and may point them at @contexts. */
 struct op_domctls {
@@ -18,6 +19,15 @@ struct op_domctls {
 	struct xen_domctl requests[OP_MAX_DOMCTLS];
 	vcpu_guest_context_any_t contexts[OP_MAX_CONTEXTS];
 };
+
+static inline struct xen_domctl op_domctl_of(uint32_t command, uint32_t domain)
+{
+	return (struct xen_domctl){
+		.cmd = command,
+		.interface_version = XEN_DOMCTL_INTERFACE_VERSION,
+		.domain = domain,
+	};
+}
 
 /* NULL, with errno set, on failure. */
 struct op_domctls *op_domctls_new(xc_interface *control);

@@ -7,11 +7,14 @@
 #include <xen/hvm/save.h>
 
 #include "daemon/vmm/xen/domctl.h"
+#include "daemon/vmm/xen/holds.h"
 #include "daemon/vmm/xen/logger.h"
 #include "daemon/vmm/xen/memory.h"
+#include "daemon/vmm/xen/pause_file.h"
 #include "daemon/vmm/xen/registers.h"
 #include "daemon/vmm/xen/shim.h"
 #include "daemon/vmm/xen/toolstack.h"
+#include "libop/control/marks.h"
 
 #define DOMAINS_PER_CALL 32 /* fits a page, which libxencall keeps for the next call */
 
@@ -20,6 +23,7 @@ struct xen {
 	xc_interface *control;
 	struct op_xen_memory *memory;
 	struct op_domctls *batch;
+	struct op_holds *holds; /* NULL until they are prepared */
 };
 
 static struct xen *xen_of(struct op_vmm *vmm)
@@ -106,8 +110,8 @@ static void query_vcpus(struct op_vmm *vmm, struct op_vcpu_query *queries, size_
 		query_batch(xen_of(vmm), queries + done, OP_MIN(count - done, OP_MAX_DOMCTLS));
 }
 
-static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
-			    size_t count)
+static void ask_registers(const struct op_guest_ref *guest, const struct op_vcpu_reading *readings,
+			  size_t count)
 {
 	struct op_domctls *batch = xen_of(guest->vmm)->batch;
 
@@ -118,7 +122,13 @@ static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_rea
 		request->u.vcpucontext.vcpu = readings[i].vcpu;
 		set_xen_guest_handle_raw(request->u.vcpucontext.ctxt, &batch->contexts[i].c);
 	}
-	op_domctls_run(xen_of(guest->vmm)->control, batch, count);
+}
+
+static void take_registers(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
+			   size_t count)
+{
+	const struct op_domctls *batch = xen_of(guest->vmm)->batch;
+
 	for (size_t i = 0; i < count; i++) {
 		readings[i].found = op_domctls_succeeded(batch, i);
 		if (readings[i].found)
@@ -129,8 +139,48 @@ static void read_vcpu_batch(const struct op_guest_ref *guest, struct op_vcpu_rea
 static void read_vcpus(const struct op_guest_ref *guest, struct op_vcpu_reading *readings,
 		       size_t count)
 {
-	for (size_t done = 0; done < count; done += OP_MAX_CONTEXTS)
-		read_vcpu_batch(guest, readings + done, OP_MIN(count - done, OP_MAX_CONTEXTS));
+	struct xen *xen = xen_of(guest->vmm);
+
+	for (size_t done = 0; done < count; done += OP_MAX_CONTEXTS) {
+		size_t some = OP_MIN(count - done, OP_MAX_CONTEXTS);
+
+		ask_registers(guest, readings + done, some);
+		op_domctls_run(xen->control, xen->batch, some);
+		take_registers(guest, readings + done, some);
+	}
+}
+
+static struct op_error *prepare_holds(struct op_vmm *vmm)
+{
+	struct xen *xen = xen_of(vmm);
+
+	if (xen->holds)
+		return NULL;
+	return op_holds_open(xc_interface_xcall_handle(xen->control), OP_MARK_PAUSE_PREFIX,
+			     &xen->holds);
+}
+
+static bool hold(const struct op_guest_ref *guest, struct op_vcpu_reading *readings, size_t count)
+{
+	struct xen *xen = xen_of(guest->vmm);
+	size_t first = OP_MIN(count, OP_MAX_CONTEXTS);
+
+	ask_registers(guest, readings, first);
+	if (!xen->holds || !op_holds_begin(xen->holds, guest->id, xen->batch->calls, first))
+		return false;
+	take_registers(guest, readings, first);
+	read_vcpus(guest, readings + first, count - first);
+	return true;
+}
+
+static bool release(const struct op_guest_ref *guest)
+{
+	return op_holds_end(xen_of(guest->vmm)->holds);
+}
+
+struct op_error *op_xen_undo_holds(const struct op_notifier *notifier)
+{
+	return op_pause_files_settle(OP_MARK_PAUSE_PREFIX, notifier);
 }
 
 static struct op_guest_entry read_pv_entry(const struct op_guest_ref *guest)
@@ -193,6 +243,7 @@ static void disconnect(struct op_vmm *vmm)
 {
 	struct xen *xen = xen_of(vmm);
 
+	op_holds_close(xen->holds);
 	op_domctls_free(xen->control, xen->batch);
 	op_xen_memory_close(xen->memory);
 	if (xen->control)
@@ -212,6 +263,9 @@ static const struct op_vmm_ops xen_ops = {
 	.map_pages = map_pages,
 	.unmap_pages = unmap_pages,
 	.physical_frame = physical_frame,
+	.prepare_holds = prepare_holds,
+	.hold = hold,
+	.release = release,
 	.read_facts = op_toolstack_read,
 	.slow_facts_warning = "xenstore took seconds to name a new guest, which is not followed "
 			      "until it does; check that xenstored runs, and takes connections",

@@ -3,5 +3,9 @@
 #pragma once
 
 #include "daemon/vmm/vmm.h"
+#include "libutil/notifier.h"
 
 op_must_check struct op_error *op_xen_connect(struct op_vmm **ret);
+
+/* Unpauses the guests that recorders held when they were killed together with their watchdogs. */
+op_must_check struct op_error *op_xen_undo_holds(const struct op_notifier *notifier);
