@@ -56,6 +56,13 @@ static bool put_account(struct op_attributor *attributor, const struct op_raw_ac
 	return !machine || op_domain_add_kernel_time(&attributor->output, machine, account->cpu_ns);
 }
 
+/* Before the machine's inspector goes, with the names that it has found. */
+static bool take_last_names(struct op_attributor *attributor, struct op_machine *machine)
+{
+	return op_inflight_land(attributor->inflight, &attributor->output) &&
+	       !op_failed(op_machine_settle(machine, attributor->output.slice));
+}
+
 static bool put_domain_gone(struct op_attributor *attributor, uint32_t id)
 {
 	struct op_machine *machine = op_machines_find(attributor->machines, id);
@@ -63,7 +70,7 @@ static bool put_domain_gone(struct op_attributor *attributor, uint32_t id)
 	if (!machine)
 		return true;
 
-	bool ok = release_all(attributor, machine);
+	bool ok = release_all(attributor, machine) && take_last_names(attributor, machine);
 
 	op_machines_remove(attributor->machines, machine);
 	return ok;
@@ -73,11 +80,19 @@ static bool put_kernel(struct op_attributor *attributor, const struct op_raw_ker
 {
 	struct op_machine *machine = op_machines_find(attributor->machines, news->domain);
 
-	if (!machine)
+	if (!machine || !machine->is_guest) {
+		if (news->inspector)
+			news->inspector->ops->close(news->inspector);
 		return true;
+	}
+
+	bool ok = take_last_names(attributor, machine);
+
+	op_machine_set_inspector(machine, news->inspector);
 	op_machine_set_kernel(machine, news->kernel);
+	machine->why_opaque = news->why_opaque;
 	machine->awaits_kernel = !op_kernel_has_names(news->kernel);
-	return machine->awaits_kernel || op_release_kernel_backlog(attributor, machine);
+	return ok && (machine->awaits_kernel || op_release_kernel_backlog(attributor, machine));
 }
 
 static bool put_map(struct op_attributor *attributor, struct op_machine *machine,

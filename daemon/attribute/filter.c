@@ -33,7 +33,7 @@ bool op_filter_keeps(struct op_attributor *attributor, const struct op_placing *
 	if (!filter->count ||
 	    (application && is_listed(filter, region_name(application->process->program)))) {
 		*ret = true;
-	} else if (sample->mode != OP_MODE_USER || op_machine_is_opaque(sample->machine)) {
+	} else if (sample->mode != OP_MODE_USER || sample->is_opaque) {
 		*ret = is_listed(filter, op_system_image_name(attributor, sample, address));
 	} else {
 		if (!op_user_find_place(attributor, sample, address, &place))

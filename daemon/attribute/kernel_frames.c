@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/kernel_frames.h"
 
+#include "libop/store/terms.h"
+
 static bool is_in_text(const struct op_kernel *kernel, uint64_t address)
 {
 	return kernel && address - kernel->base < kernel->text_size;
@@ -23,7 +25,7 @@ const char *op_system_image_name(const struct op_attributor *attributor,
 
 	if (sample->mode == OP_MODE_XEN)
 		return path_or(attributor->machines->hypervisor, "xen-syms");
-	if (op_machine_is_opaque(machine))
+	if (sample->is_opaque)
 		return sample->mode == OP_MODE_KERNEL ? path_or(machine->kernel, "") : "";
 	if (machine->hides_kernel)
 		return "no-vmlinux";
@@ -97,11 +99,36 @@ static struct op_draft_frame bucket_frame(const struct op_output *output,
 			   NULL);
 }
 
-static struct op_draft_frame programs_bucket(const struct op_output *output,
-					     struct op_machine *machine)
+static const char *why_in_bucket(const struct op_placing *sample, enum op_image_kind kind)
 {
-	return bucket_frame(output, machine, &machine->memos.programs,
-			    (struct op_image){ .kind = OP_IMAGE_GUEST_USER });
+	if (op_machine_is_opaque(sample->machine))
+		return sample->machine->why_opaque
+			       ?: "its kernel had not been found yet when these samples were taken";
+	if (sample->is_opaque)
+		return "it had more names than one guest may add to a slice; record with a longer "
+		       "period";
+	if (kind == OP_IMAGE_GUEST_MODULES)
+		return "this code is in none of its modules: it is a BPF program or a trampoline, "
+		       "or "
+		       "its module was gone before it could be read";
+	if (op_source_class(sample->raw->source) != OP_CLASS_LOOKS)
+		return "xenoprof does not tell which program ran; record cycles with "
+		       "--source=auto, "
+		       "or use --source=xen-timer";
+	return "the process or its mapping was gone before it could be read, or the guest had used "
+	       "up its time for being read";
+}
+
+struct op_draft_frame op_bucket_frame(const struct op_output *output,
+				      const struct op_placing *sample, enum op_mode mode)
+{
+	struct op_machine *machine = sample->machine;
+	bool is_user = mode == OP_MODE_USER;
+	struct op_image bucket = { .kind = is_user ? OP_IMAGE_GUEST_USER : OP_IMAGE_GUEST_MODULES };
+
+	bucket.why_unnamed = why_in_bucket(sample, bucket.kind);
+	return bucket_frame(output, machine,
+			    is_user ? &machine->memos.programs : &machine->memos.modules, bucket);
 }
 
 /* Code comes and goes at these addresses, so the name is part of the frame. */
@@ -185,18 +212,19 @@ static struct op_draft_frame frame_beside_kernel(const struct op_output *output,
 		return module_frame(output, domain, module, address);
 	if (!machine->kernel || !machine->kernel->base) /* its addresses are hidden */
 		return kernel_frame(output, machine, address);
-	return unplaced_frame(output, machine);
+	return machine->is_guest ? op_bucket_frame(output, sample, OP_MODE_KERNEL)
+				 : unplaced_frame(output, machine);
 }
 
 static struct op_draft_frame opaque_frame(const struct op_output *output,
-					  struct op_machine *machine, enum op_mode mode,
+					  const struct op_placing *sample, enum op_mode mode,
 					  uint64_t address)
 {
-	if (mode == OP_MODE_USER)
-		return programs_bucket(output, machine);
-	if (op_kernel_has_names(machine->kernel) && !is_in_text(machine->kernel, address))
-		return bucket_frame(output, machine, &machine->memos.modules,
-				    (struct op_image){ .kind = OP_IMAGE_GUEST_MODULES });
+	struct op_machine *machine = sample->machine;
+
+	if (mode == OP_MODE_USER ||
+	    (op_kernel_has_names(machine->kernel) && !is_in_text(machine->kernel, address)))
+		return op_bucket_frame(output, sample, mode);
 	return kernel_frame(output, machine, address);
 }
 
@@ -209,17 +237,18 @@ struct op_draft_frame op_system_frame(const struct op_attributor *attributor,
 
 	if (mode == OP_MODE_XEN || op_machine_is_hypervisor_address(machine, address))
 		return hypervisor_frame(attributor, machine, address);
-	if (op_machine_is_opaque(machine))
-		return opaque_frame(output, machine, mode, address);
+	if (sample->is_opaque || (machine->is_guest && mode == OP_MODE_USER))
+		return opaque_frame(output, sample, mode, address);
 	if (machine->hides_kernel)
 		return unplaced_frame(output, machine);
 	return is_in_text(machine->kernel, address) ? kernel_frame(output, machine, address)
 						    : frame_beside_kernel(output, sample, address);
 }
 
-struct op_draft_frame op_stale_frame(const struct op_output *output, struct op_machine *machine,
-				     enum op_mode mode)
+struct op_draft_frame op_stale_frame(const struct op_output *output,
+				     const struct op_placing *sample)
 {
+	struct op_machine *machine = sample->machine;
 	/* Its range, which no real kernel has, keeps it apart from one that only lacks symbols. */
 	const struct op_image kernel = {
 		.kind = OP_IMAGE_KERNEL,
@@ -229,8 +258,9 @@ struct op_draft_frame op_stale_frame(const struct op_output *output, struct op_m
 			"record with --source=auto or --source=xen-timer",
 	};
 
-	return mode == OP_MODE_USER ? programs_bucket(output, machine)
-				    : bucket_frame(output, machine, &machine->memos.stale, kernel);
+	return sample->mode == OP_MODE_USER
+		       ? op_bucket_frame(output, sample, OP_MODE_USER)
+		       : bucket_frame(output, machine, &machine->memos.stale, kernel);
 }
 
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,

@@ -17,8 +17,12 @@ const char *op_system_image_name(const struct op_attributor *attributor,
 				 const struct op_placing *sample, uint64_t address);
 
 /* For a sample whose address is not to be believed. */
-struct op_draft_frame op_stale_frame(const struct op_output *output, struct op_machine *machine,
-				     enum op_mode mode);
+struct op_draft_frame op_stale_frame(const struct op_output *output,
+				     const struct op_placing *sample);
 /* For a sample with OP_SAMPLE_SHIM, which is in the shim unless its @mode is unknown. */
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,
 				    enum op_mode mode);
+
+/* For what cannot be placed among a guest's programs, if @mode is the user's, or its modules. */
+struct op_draft_frame op_bucket_frame(const struct op_output *output,
+				      const struct op_placing *sample, enum op_mode mode);

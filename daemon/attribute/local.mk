@@ -12,6 +12,8 @@ libdaemon_a_SOURCES += \
 	daemon/attribute/output.h \
 	daemon/attribute/owner.c \
 	daemon/attribute/owner.h \
+	daemon/attribute/quota.c \
+	daemon/attribute/quota.h \
 	daemon/attribute/sample.c \
 	daemon/attribute/sample.h \
 	daemon/attribute/stack.c \

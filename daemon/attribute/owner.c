@@ -49,9 +49,15 @@ bool op_find_runners(struct op_attributor *attributor, struct op_placing *sample
 	op_runners *runners = &attributor->runners;
 
 	runners->count = 0;
-	if (op_machine_is_opaque(sample->machine))
+	if (sample->is_opaque)
 		return true;
-	if (raw->pid != OP_NONE) {
+	if (op_machine_is_asked(sample->machine)) {
+		struct op_inspector *inspector = sample->machine->inspector;
+
+		if (raw->registers &&
+		    !inspector->ops->find_runner(inspector, &sample->machine->tasks, raw, runners))
+			return false;
+	} else if (raw->pid != OP_NONE) {
 		if (!find_named_runner(sample, runners))
 			return false;
 	} else if (raw->source != OP_SOURCE_PERF) { /* perf's is a task whose pid was released */

@@ -4,6 +4,7 @@
 #include "daemon/attribute/domains.h"
 #include "daemon/attribute/filter.h"
 #include "daemon/attribute/owner.h"
+#include "daemon/attribute/quota.h"
 #include "daemon/attribute/store.h"
 
 #define MAX_EXEC_SAMPLES 1024
@@ -19,6 +20,9 @@ static bool is_idle(const struct op_placing *sample)
 {
 	struct op_machine *machine = sample->machine;
 
+	/* A guest's idle loop takes the host's CPU like any other code. */
+	if (machine->is_guest)
+		return false;
 	for (size_t i = 0; sample->mode == OP_MODE_KERNEL && i < sample->nr_runners; i++)
 		if (!sample->runners[i].process)
 			return op_idle_is_waiting(&machine->idle, machine->kernel,
@@ -56,6 +60,18 @@ static bool hold_for_program(const struct op_placing *sample)
 	return op_backlog_add(backlog, &held, sample->taken_ns);
 }
 
+static bool store(struct op_attributor *attributor, const struct op_placing *sample,
+		  const struct op_runner *application)
+{
+	struct op_extent before;
+
+	if (!sample->machine->is_guest || op_quota_is_spent(sample->machine))
+		return op_store_sample(attributor, sample, application);
+	return op_quota_begin(attributor, &before) &&
+	       op_store_sample(attributor, sample, application) &&
+	       op_quota_end(attributor, sample->machine, before);
+}
+
 /* @sample has its raw record, its machine and its first two times. */
 static bool place(struct op_attributor *attributor, struct op_placing *sample, bool may_wait)
 {
@@ -64,6 +80,8 @@ static bool place(struct op_attributor *attributor, struct op_placing *sample, b
 	bool is_wanted;
 
 	sample->earliest_ns = sample->time_ns;
+	sample->is_opaque =
+		op_machine_is_opaque(sample->machine) || op_quota_is_spent(sample->machine);
 	sample->mode = op_machine_is_hypervisor_address(sample->machine, innermost->addresses[0])
 			       ? OP_MODE_XEN
 			       : innermost->mode;
@@ -78,7 +96,7 @@ static bool place(struct op_attributor *attributor, struct op_placing *sample, b
 		return false;
 	if (!is_wanted)
 		return count_outcome(attributor, sample, OP_DISCARDED_FILTER);
-	return op_store_sample(attributor, sample, application) &&
+	return store(attributor, sample, application) &&
 	       count_outcome(attributor, sample, OP_STORED);
 }
 

@@ -2,6 +2,7 @@
 #include "daemon/attribute/stack.h"
 
 #include "daemon/attribute/kernel_frames.h"
+#include "daemon/attribute/quota.h"
 #include "daemon/attribute/user_frames.h"
 
 /* A caller is looked up in its call, which may be the last instruction of a function. */
@@ -49,12 +50,12 @@ static bool push_user_chain(struct op_attributor *attributor, const struct op_pl
 
 		struct op_draft_frame draft =
 			place.region ? op_user_frame(attributor, sample->machine, &place, address)
-				     : op_user_unplaced_frame(&attributor->output, sample->machine,
-							      &place);
+				     : op_user_unplaced_frame(&attributor->output, sample, &place);
 
 		if (!op_stack_builder_push(builder, draft))
 			return false;
-		if (place.region && sample->nr_runners == 1)
+		if (place.region && sample->nr_runners == 1 &&
+		    !op_machine_is_asked(sample->machine))
 			i = push_neighbours(place.mapping, draft, chain, i, builder);
 	}
 	return true;
@@ -83,8 +84,10 @@ static bool push_system_chain(struct op_attributor *attributor, const struct op_
 
 static bool is_user_chain(const struct op_placing *sample, const struct op_chain *chain)
 {
+	if (sample->is_opaque || (sample->machine->is_guest && !sample->nr_runners))
+		return false;
 	/* Under Xen's vPMU, a sample in the hypervisor may claim any mode. */
-	return chain->mode == OP_MODE_USER && !op_machine_is_opaque(sample->machine) &&
+	return chain->mode == OP_MODE_USER &&
 	       (chain != sample->raw->chains || sample->mode == OP_MODE_USER);
 }
 
@@ -94,8 +97,7 @@ static bool push_unwound(struct op_attributor *attributor, const struct op_placi
 {
 	struct op_unwound unwound;
 
-	if (!op_user_unwind(sample->machine, sample->runners->process, sample->raw->user_state,
-			    builder->limit - builder->depth, &unwound))
+	if (!op_user_unwind(sample, builder->limit - builder->depth, &unwound))
 		return false;
 
 	const struct op_chain found = { OP_MODE_USER, unwound.depth, unwound.addresses };
@@ -118,9 +120,7 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 		return op_stack_builder_push(
 			builder, op_shim_frame(&attributor->output, sample->machine, sample->mode));
 	if (raw->flags & OP_SAMPLE_STALE)
-		return op_stack_builder_push(
-			builder,
-			op_stale_frame(&attributor->output, sample->machine, sample->mode));
+		return op_stack_builder_push(builder, op_stale_frame(&attributor->output, sample));
 	for (const struct op_chain *chain = raw->chains; chain < raw->chains + raw->nr_chains;
 	     chain++)
 		if (is_user_chain(sample, chain))
@@ -131,6 +131,8 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 		return true;
 	if (process && !process->is_kernel_thread && raw->user_state && raw->user_state->mask)
 		return push_unwound(attributor, sample, &user, builder);
+	/* The stack of a program that is not known ends in the bucket. */
+	builder->is_cut |= !process && raw->registers && raw->user_state && raw->user_state->mask;
 	return push_user_chain(attributor, sample, &user, builder);
 }
 
@@ -140,7 +142,9 @@ bool op_stack_build(struct op_attributor *attributor, const struct op_placing *s
 	unsigned callers = attributor->settings->callgraph;
 
 	builder->depth = 0;
-	builder->limit = OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
+	builder->limit = op_quota_is_spent(sample->machine)
+				 ? 1
+				 : OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
 	builder->is_cut = false;
 	if (!push_chains(attributor, sample, builder))
 		return false;

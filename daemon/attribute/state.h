@@ -31,6 +31,7 @@ struct op_placing {
 	uint64_t time_ns;     /* as of when to ask the machine: later, if the sample has waited */
 	uint64_t earliest_ns; /* when it may have been taken */
 	enum op_mode mode;
+	bool is_opaque;			 /* its machine is, or has spent its quota */
 	const struct op_runner *runners; /* whose it may be; none if that is not known */
 	size_t nr_runners;
 };

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/store.h"
 
+#include <inttypes.h>
+
+#include "daemon/attribute/quota.h"
 #include "daemon/attribute/stack.h"
 #include "daemon/attribute/user_frames.h"
 #include "libop/store/tally.h"
@@ -80,6 +83,15 @@ static bool describe_task(struct op_attributor *attributor, const struct op_plac
 	return key->comm != OP_NONE;
 }
 
+static bool name_address_space(struct op_slice *slice, uint64_t space, struct op_sample_key *key)
+{
+	char name[40];
+
+	snprintf(name, sizeof(name), "[address space %#" PRIx64 "]", space);
+	key->comm = op_slice_string(slice, name);
+	return key->comm != OP_NONE;
+}
+
 /* All of the key but its stack. */
 static bool describe(struct op_attributor *attributor, const struct op_placing *sample,
 		     const struct op_runner *application, struct op_sample_key *key)
@@ -105,6 +117,8 @@ static bool describe(struct op_attributor *attributor, const struct op_placing *
 		if (key->application == OP_NONE)
 			return false;
 	}
+	if (raw->address_space && sample->is_opaque && !op_quota_is_spent(sample->machine))
+		return name_address_space(attributor->output.slice, raw->address_space, key);
 	return sample->nr_runners != 1 || describe_task(attributor, sample, key);
 }
 

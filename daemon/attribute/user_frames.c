@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/user_frames.h"
 
+#include "daemon/attribute/kernel_frames.h"
+
 /* Whether each process has an image of its own for @region. */
 static bool is_private(const struct op_attributor *attributor, const struct op_region *region)
 {
@@ -40,9 +42,11 @@ bool op_user_find_place(const struct op_attributor *attributor, const struct op_
 
 	for (size_t i = 0; i < sample->nr_runners && !place.is_ambiguous; i++) {
 		struct op_process *process = sample->runners[i].process;
-		const struct op_mapping *mapping =
-			process ? op_space_find(process->space, address) : NULL;
+		const struct op_mapping *mapping = NULL;
 
+		if (process && !op_machine_mapping(sample->machine, process, address,
+						   sample->time_ns, &mapping))
+			return false;
 		if (!mapping)
 			continue;
 
@@ -65,8 +69,9 @@ uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_mac
 			   struct op_process *process, struct op_region *region)
 {
 	struct op_inspector *inspector = machine->inspector;
+	bool is_asked = op_machine_is_asked(machine);
 
-	if (region->binary && region->binary->was_put_off)
+	if (region->binary && region->binary->was_put_off && !is_asked)
 		op_binary_release(op_steal(region->binary));
 	if (!op_machine_examine(machine, process, region))
 		return OP_NONE;
@@ -93,19 +98,22 @@ uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_mac
 
 	uint32_t id = op_slice_image(attributor->output.slice, &image);
 
-	if (id != OP_NONE && region->kind == OP_IMAGE_ANON &&
+	if (id != OP_NONE && region->kind == OP_IMAGE_ANON && !is_asked &&
 	    !inspector->ops->want_names(inspector, &machine->tasks, process, id))
 		return OP_NONE;
 	return op_memo_set(&region->image, &attributor->output, id);
 }
 
 struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
-					     const struct op_machine *machine,
+					     const struct op_placing *sample,
 					     const struct op_user_place *place)
 {
+	if (sample->machine->is_guest)
+		return op_bucket_frame(output, sample, OP_MODE_USER);
+
 	const struct op_image bucket = {
 		.kind = OP_IMAGE_UNPLACED,
-		.domain = machine->memos.domain.id,
+		.domain = sample->machine->memos.domain.id,
 		.path = place->is_ambiguous ? "[ambiguous]" : "[unknown]",
 	};
 
@@ -113,24 +121,26 @@ struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
 }
 
 struct unwinding {
-	struct op_machine *machine;
-	const struct op_process *process;
+	const struct op_placing *sample;
 	bool out_of_memory;
 };
 
 static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
 {
 	struct unwinding *unwinding = arg;
-	struct op_inspector *inspector = unwinding->machine->inspector;
-	const struct op_mapping *mapping = op_space_find(unwinding->process->space, address);
+	const struct op_placing *sample = unwinding->sample;
+	struct op_inspector *inspector = sample->machine->inspector;
+	struct op_process *process = sample->runners->process;
+	const struct op_mapping *mapping = NULL;
 
-	if (!mapping)
+	unwinding->out_of_memory =
+		!op_machine_mapping(sample->machine, process, address, sample->time_ns, &mapping);
+	if (unwinding->out_of_memory || !mapping)
 		return false;
 
 	struct op_region *region = mapping->region;
 
-	unwinding->out_of_memory =
-		!op_machine_examine(unwinding->machine, unwinding->process, region);
+	unwinding->out_of_memory = !op_machine_examine(sample->machine, process, region);
 
 	struct op_cfi *cfi = region->binary
 				     ? inspector->ops->find_unwind_tables(inspector, region->binary)
@@ -140,11 +150,11 @@ static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
 	return !unwinding->out_of_memory;
 }
 
-bool op_user_unwind(struct op_machine *machine, const struct op_process *process,
-		    const struct op_user_state *state, uint32_t limit, struct op_unwound *ret)
+bool op_user_unwind(const struct op_placing *sample, uint32_t limit, struct op_unwound *ret)
 {
-	struct unwinding unwinding = { machine, process, false };
+	struct unwinding unwinding = { sample, false };
 
-	op_unwind(state, &(struct op_rule_lookup){ find_rule, &unwinding }, limit, ret);
+	op_unwind(sample->raw->user_state, &(struct op_rule_lookup){ find_rule, &unwinding }, limit,
+		  ret);
 	return !unwinding.out_of_memory;
 }

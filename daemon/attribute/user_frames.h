@@ -52,10 +52,9 @@ static inline struct op_draft_frame op_user_frame(const struct op_attributor *at
 
 /* The frame for an address at a @place that has no region. */
 struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
-					     const struct op_machine *machine,
+					     const struct op_placing *sample,
 					     const struct op_user_place *place);
 
-/* Unwinds the stack of @process, up to @limit frames. */
-op_must_check bool op_user_unwind(struct op_machine *machine, const struct op_process *process,
-				  const struct op_user_state *state, uint32_t limit,
+/* Unwinds the user state of @sample, which has one process, up to @limit frames. */
+op_must_check bool op_user_unwind(const struct op_placing *sample, uint32_t limit,
 				  struct op_unwound *ret);

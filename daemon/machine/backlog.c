@@ -11,6 +11,7 @@ bool op_backlog_add(struct op_backlog *backlog, const struct op_raw_sample *samp
 	if (backlog->size > MAX_BACKLOG_SIZE)
 		return false;
 	copy.user_state = NULL;
+	copy.registers = NULL;
 	for (uint32_t i = 0; i < copy.nr_chains; i++) {
 		size_t size = copy.chains[i].depth * sizeof(uint64_t);
 		void *addresses = op_arena_alloc(&backlog->addresses, size);

@@ -16,7 +16,8 @@ struct op_backlog {
 	size_t size; /* in bytes */
 };
 
-/* Copies @sample, without its user state. False if it cannot: the backlog is bounded. */
+/* Copies @sample, without its user state or registers. False if it cannot: the backlog is bounded.
+ */
 bool op_backlog_add(struct op_backlog *backlog, const struct op_raw_sample *sample,
 		    uint64_t time_ns);
 void op_backlog_free(struct op_backlog *backlog);

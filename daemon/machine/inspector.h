@@ -11,12 +11,24 @@
 #include "daemon/machine/cgroups.h"
 #include "daemon/machine/kernel_code.h"
 #include "daemon/machine/modules.h"
-#include "daemon/machine/tasks.h"
+#include "daemon/machine/switches.h"
 
 struct op_cfi;
 struct op_inspector;
 
+/* An inspector has one of the first two groups of operations, and all of the third. */
 struct op_inspector_ops {
+	/* For a machine that sends no records, so that each sample must be asked about. */
+
+	/* Adds to @ret whose @sample is, if its registers tell. The process is up to date. */
+	bool (*find_runner)(struct op_inspector *inspector, struct op_tasks *tasks,
+			    const struct op_raw_sample *sample, op_runners *ret);
+	/* What @process has at @address, with its binary; or NULL. Valid until the next call. */
+	bool (*read_mapping)(struct op_inspector *inspector, struct op_process *process,
+			     uint64_t address, uint64_t time_ns, const struct op_mapping **ret);
+
+	/* For a machine whose tasks and mappings are told by records. */
+
 	/* The process @pid, brought up to date. One that is gone is known as ended. */
 	struct op_process *(*read_process)(struct op_inspector *inspector, struct op_tasks *tasks,
 					   uint32_t pid, uint64_t time_ns);
@@ -26,7 +38,6 @@ struct op_inspector_ops {
 	/* Replaces a @name that read_process() has marked as stale, unless the thread is gone. */
 	void (*read_thread_name)(struct op_inspector *inspector, uint32_t pid, uint32_t tid,
 				 struct op_task_name *name);
-	bool (*read_modules)(struct op_inspector *inspector, struct op_modules *modules);
 	bool (*read_kernel_code)(struct op_inspector *inspector, struct op_kernel_code *code);
 	bool (*read_cgroups)(struct op_inspector *inspector, struct op_cgroups *cgroups);
 	/* The path of the cgroup of @process, or "" if it is unknown. To be freed. */
@@ -40,17 +51,26 @@ struct op_inspector_ops {
 					 const struct op_tasks *tasks,
 					 const struct op_process *process,
 					 const struct op_region *region);
-	/* They live as long as @binary does. Here NULL means that it has none. */
-	struct op_cfi *(*find_unwind_tables)(struct op_inspector *inspector,
-					     struct op_binary *binary);
 	/* The slice's @image is anonymous code of @process, which settle() is to name. */
 	bool (*want_names)(struct op_inspector *inspector, const struct op_tasks *tasks,
 			   struct op_process *process, uint32_t image);
-
-	/* Makes @slice stand alone: names anonymous code, and starts to copy binaries. */
-	struct op_error *(*settle)(struct op_inspector *inspector, struct op_slice *slice);
 	/* Returns when no copy is under way. */
 	void (*wait)(struct op_inspector *inspector);
+
+	/* For any machine. */
+
+	/* Brings @modules up to date, at least for @address. */
+	bool (*read_modules)(struct op_inspector *inspector, uint64_t address,
+			     struct op_modules *modules);
+	/* Borrowed for the sample in hand. Here NULL means that it has none. */
+	struct op_cfi *(*find_unwind_tables)(struct op_inspector *inspector,
+					     struct op_binary *binary);
+	/*
+	 * Makes @slice stand alone: it names code, and starts to copy binaries. @domain is the
+	 * machine's position in it, or OP_NONE.
+	 */
+	struct op_error *(*settle)(struct op_inspector *inspector, struct op_slice *slice,
+				   uint32_t domain);
 	/* Between slices: lets go of the processes and binaries that no one else holds. */
 	void (*sweep)(struct op_inspector *inspector);
 	void (*close)(struct op_inspector *inspector);

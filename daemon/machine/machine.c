@@ -18,12 +18,9 @@ void op_machine_free(struct op_machine *machine)
 {
 	if (!machine)
 		return;
-	op_machine_forget_tasks(machine);
-	if (machine->inspector)
-		machine->inspector->ops->close(machine->inspector);
+	op_machine_set_inspector(machine, NULL);
 	op_cgroups_free(&machine->cgroups);
 	op_idle_free(&machine->idle);
-	op_modules_free(&machine->modules);
 	op_kernel_code_free(&machine->kernel_code);
 	op_backlog_free(&machine->kernel_backlog);
 	op_backlog_free(&machine->exec_backlog);
@@ -67,6 +64,25 @@ void op_machine_set_kernel(struct op_machine *machine, const struct op_kernel *k
 	machine->kernel = kernel;
 	machine->memos.kernel = (struct op_memo){ 0 };
 	op_idle_free(&machine->idle);
+}
+
+void op_machine_set_inspector(struct op_machine *machine, struct op_inspector *inspector)
+{
+	op_machine_forget_tasks(machine);
+	op_modules_free(&machine->modules);
+	if (machine->inspector)
+		machine->inspector->ops->close(machine->inspector);
+	machine->inspector = inspector;
+}
+
+struct op_error *op_machine_settle(struct op_machine *machine, struct op_slice *slice)
+{
+	struct op_inspector *inspector = machine->inspector;
+	struct op_memo position = machine->memos.domain;
+
+	if (!inspector)
+		return NULL;
+	return inspector->ops->settle(inspector, slice, position.epoch ? position.id : OP_NONE);
 }
 
 static bool apply_switch(struct op_machine *machine, const struct op_raw_task *task,
@@ -127,6 +143,11 @@ static void sweep_inspector(struct op_machine *machine)
 
 void op_machine_sweep(struct op_machine *machine, uint64_t time_ns)
 {
+	/* Without records nothing tells that a process has ended. The live ones are read again. */
+	if (op_machine_is_asked(machine))
+		op_tasks_free(&machine->tasks);
+	machine->memos.domain = (struct op_memo){ 0 };
+	machine->quota_used = 0;
 	op_tasks_reap(&machine->tasks, time_ns);
 	op_cgroups_trim(&machine->cgroups);
 	op_modules_sweep(&machine->modules);
@@ -150,13 +171,7 @@ bool op_machine_examine(struct op_machine *machine, const struct op_process *pro
 	region->binary = inspector->ops->find_binary(inspector, &machine->tasks, process, region);
 	if (!region->binary)
 		return false;
-
-	/* Some JITs map their code twice, to write and to run it, and need a file for that. */
-	if (!region->binary->is_code) {
-		op_binary_release(op_steal(region->binary));
-		region->kind = OP_IMAGE_ANON;
-		region->offset = 0;
-	}
+	op_region_settle_kind(region);
 	return true;
 }
 
@@ -166,7 +181,7 @@ bool op_machine_module(struct op_machine *machine, uint64_t address, uint64_t ti
 	struct op_inspector *inspector = machine->inspector;
 
 	if (op_modules_are_outdated(&machine->modules, address, time_ns) &&
-	    !inspector->ops->read_modules(inspector, &machine->modules))
+	    !inspector->ops->read_modules(inspector, address, &machine->modules))
 		return false;
 	*ret = op_modules_find(&machine->modules, address, time_ns);
 	return true;
@@ -216,6 +231,8 @@ uint32_t op_machine_served_by(struct op_machine *machine, struct op_process *pro
 {
 	struct op_inspector *inspector = machine->inspector;
 
+	if (!inspector->ops->read_service)
+		return OP_NONE;
 	if (time_ns >= process->service.until_ns)
 		process->service = inspector->ops->read_service(inspector, process, time_ns);
 	return process->service.guest;

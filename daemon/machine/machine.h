@@ -21,6 +21,12 @@ struct op_machine {
 	struct op_domain domain;	/* owns its name; the sums are unused */
 	bool is_described;		/* by a record; until then @domain is a guess */
 	struct op_inspector *inspector; /* owned; may be NULL */
+	const char *why_opaque;		/* borrowed, as the kernel is; may be NULL */
+	/*
+	 * It is another's, and may be hostile. What cannot be placed in it goes into two buckets,
+	 * for its programs and its modules, and it has a quota of each slice.
+	 */
+	bool is_guest;
 
 	const struct op_kernel *kernel; /* borrowed; may be NULL */
 	bool awaits_kernel;		/* a kernel with names may still come */
@@ -38,6 +44,7 @@ struct op_machine {
 	/* The attributor's: samples that wait for the kernel's names, and for a new program. */
 	struct op_backlog kernel_backlog, exec_backlog;
 	struct op_machine_memos memos;
+	size_t quota_used;
 };
 
 /* With no inspector and no kernel. It copies the name in @domain. */
@@ -50,11 +57,22 @@ bool op_machine_is_renamed(const struct op_machine *machine, const struct op_dom
 /* An empty name, or a boot of 0, leaves what was known. */
 op_must_check bool op_machine_describe(struct op_machine *machine, const struct op_domain *domain);
 void op_machine_set_kernel(struct op_machine *machine, const struct op_kernel *kernel);
+/* Takes @inspector, which may be NULL, and forgets what the one before has told. */
+void op_machine_set_inspector(struct op_machine *machine, struct op_inspector *inspector);
+/* Has its inspector make @slice stand alone. More records may follow, and another call. */
+op_must_check struct op_error *op_machine_settle(struct op_machine *machine,
+						 struct op_slice *slice);
 
 /* Then only its kernel can be known. Its programs are one bucket, and its modules another. */
 static inline bool op_machine_is_opaque(const struct op_machine *machine)
 {
 	return !machine->inspector;
+}
+
+/* Then no records tell of its tasks, and its inspector is asked about each sample. */
+static inline bool op_machine_is_asked(const struct op_machine *machine)
+{
+	return machine->inspector && machine->inspector->ops->find_runner;
 }
 
 static inline bool op_machine_is_hypervisor_address(const struct op_machine *machine,
@@ -108,6 +126,18 @@ static inline struct op_task_name *op_machine_thread_name(struct op_machine *mac
 							  name);
 	}
 	return name && *name->text ? name : NULL;
+}
+
+/* The code that @process has at @address, or NULL. Valid until the next call, or record. */
+op_must_check static inline bool op_machine_mapping(struct op_machine *machine,
+						    struct op_process *process, uint64_t address,
+						    uint64_t time_ns, const struct op_mapping **ret)
+{
+	if (op_machine_is_asked(machine))
+		return machine->inspector->ops->read_mapping(machine->inspector, process, address,
+							     time_ns, ret);
+	*ret = op_space_find(process->space, address);
+	return true;
 }
 
 /* Finds out, once, which binary is behind a @region of @process. */

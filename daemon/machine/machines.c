@@ -24,7 +24,7 @@ static struct op_machine *add_guest(struct op_machines *machines, const struct o
 	if (!guest || !op_vec_reserve(&machines->all, machines->all.count + 1) ||
 	    !op_map_put(&machines->by_id, domain->id, guest))
 		return NULL;
-	guest->awaits_kernel = true;
+	guest->is_guest = guest->awaits_kernel = true;
 	return machines->all.items[machines->all.count++] = op_steal(guest);
 }
 
@@ -63,12 +63,8 @@ void op_machines_set_hypervisor(struct op_machines *machines,
 
 struct op_error *op_machines_settle(struct op_machines *machines, struct op_slice *slice)
 {
-	op_vec_each(machine, &machines->all) {
-		struct op_inspector *inspector = (*machine)->inspector;
-
-		if (inspector)
-			OP_TRY(inspector->ops->settle(inspector, slice));
-	}
+	op_vec_each(machine, &machines->all)
+		OP_TRY(op_machine_settle(*machine, slice));
 	return NULL;
 }
 
@@ -77,7 +73,7 @@ void op_machines_wait(struct op_machines *machines)
 	op_vec_each(machine, &machines->all) {
 		struct op_inspector *inspector = (*machine)->inspector;
 
-		if (inspector)
+		if (inspector && inspector->ops->wait)
 			inspector->ops->wait(inspector);
 	}
 }

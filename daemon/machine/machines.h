@@ -34,7 +34,7 @@ void op_machines_remove(struct op_machines *machines, struct op_machine *guest);
 void op_machines_set_hypervisor(struct op_machines *machines,
 				const struct op_raw_hypervisor *hypervisor);
 
-/* Has each inspector make @slice stand alone. More records may follow, and another call. */
+/* op_machine_settle() for each. */
 op_must_check struct op_error *op_machines_settle(struct op_machines *machines,
 						  struct op_slice *slice);
 /* Returns when no inspector is copying a binary. */

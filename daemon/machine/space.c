@@ -54,6 +54,16 @@ void op_region_release(struct op_region *region)
 	free(region);
 }
 
+/* Some JITs map their code twice, to write and to run it, and need a file for that. */
+void op_region_settle_kind(struct op_region *region)
+{
+	if (!region->binary || region->binary->is_code)
+		return;
+	op_binary_release(op_steal(region->binary));
+	region->kind = OP_IMAGE_ANON;
+	region->offset = 0;
+}
+
 struct op_space *op_space_share(struct op_space *space)
 {
 	if (space)

@@ -14,6 +14,7 @@ struct op_region {
 	uint64_t device, inode;
 	uint64_t mapped_ns;
 	uint64_t certain_ns; /* other code may have been at these addresses until then */
+	uint64_t checked_ns; /* without records: when it was last found to be there */
 
 	/* Set at the first sample. */
 	struct op_binary *binary;
@@ -29,6 +30,9 @@ struct op_region *op_region_new(const struct op_raw_map *map, uint64_t time_ns);
 struct op_region *op_region_share(struct op_region *region);
 void op_region_release(struct op_region *region);
 OP_DEFINE_CLEANUP(struct op_region, op_region_release)
+
+/* Once it has its binary: makes it anonymous if that turns out to be no program or library. */
+void op_region_settle_kind(struct op_region *region);
 
 static inline uint64_t op_region_offset(const struct op_region *region, uint64_t address)
 {

@@ -21,6 +21,7 @@ void op_process_release(struct op_process *process)
 		op_region_release(process->program);
 		op_vec_free(&process->threads);
 		free(process->cgroup);
+		free(process->origin);
 		free(process);
 		process = successor;
 	}

@@ -33,6 +33,7 @@ struct op_process {
 	/* What samples have found out. */
 	struct op_cgroup *cgroup;
 	struct op_service service;
+	void *origin; /* without records: how its inspector knows it again. Freed with it. */
 };
 
 struct op_process *op_process_share(struct op_process *process);

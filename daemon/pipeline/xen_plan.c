@@ -66,15 +66,18 @@ static const struct op_event_spec *first_event(const struct planner *planner,
 	return NULL;
 }
 
-/* A @guide finds functions for the guests whose addresses xenoprof logs wrongly. */
+/* A @guide finds what xenoprof cannot tell: processes, and the addresses that it logs wrongly. */
 static struct op_error *add_timer(struct planner *planner, const struct op_event_spec *spec,
 				  bool guide)
 {
+	enum op_guest_detail detail = planner->settings->guest_detail;
+	struct op_vmm *vmm = planner->tracker->vmm;
 	struct op_vcpu_timer_request request = {
 		.tracker = planner->tracker,
 		.linux_guests = planner->linux_guests,
 		.callgraph = planner->settings->callgraph,
-		.wants = guide ? op_xenoprof_can_be_stale : NULL,
+		.detail = detail,
+		.wants = guide && detail == OP_DETAIL_KERNEL ? op_xenoprof_can_be_stale : NULL,
 	};
 	struct op_source *source = NULL;
 	struct perf_event_attr unused;
@@ -82,6 +85,8 @@ static struct op_error *add_timer(struct planner *planner, const struct op_event
 	/* Described as perf describes it, so that reports see one event. */
 	OP_TRY(op_event_for_perf(spec, NULL, &request.event, &unused));
 	request.event.guide = guide;
+	if (detail == OP_DETAIL_STACKS)
+		OP_TRY(vmm->ops->prepare_holds(vmm));
 	OP_TRY(op_vcpu_timer_open(&request, &source));
 	return op_plan_add_source(planner->plan, source);
 }
@@ -98,14 +103,19 @@ static struct op_error *use_xenoprof(struct planner *planner, struct op_source *
 			  "--source=xen-timer for it");
 	OP_TRY(add_xenoprof(planner, source));
 	give_reason(planner, "Xen offers its counters on this CPU");
-	if (!stale || !cycles || !settings->passive_domains.count ||
-	    settings->source != OP_CHOOSE_AUTO)
+	if (!cycles || !settings->passive_domains.count || settings->source != OP_CHOOSE_AUTO ||
+	    (!stale && settings->guest_detail == OP_DETAIL_KERNEL))
 		return NULL;
 
 	struct op_event_spec timer = op_event_spec_as_timer(cycles, planner->mhz);
 
-	give_reason(planner, "Xen offers its counters; on AMD it logs stale addresses for HVM and "
-			     "PVH guests, so the timer finds their functions");
+	if (stale)
+		give_reason(planner,
+			    "Xen offers its counters; on AMD it logs stale addresses for HVM and "
+			    "PVH guests, so the timer finds their functions");
+	else
+		give_reason(planner, "Xen offers its counters; it does not tell which of a guest's "
+				     "programs ran, so the timer does");
 	return add_timer(planner, &timer, true);
 }
 
@@ -134,6 +144,11 @@ static struct op_error *try_xenoprof(const struct planner *planner, bool *ret_st
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "xenoprof counts only hardware events, and %s is none",
 				    software->name);
+	if (settings->guest_detail == OP_DETAIL_STACKS && settings->passive_domains.count &&
+	    timer_would_do(planner))
+		return op_error_new(
+			OP_ERR_UNSUPPORTED,
+			"xenoprof cannot copy a guest's stacks for --guest-detail=stacks");
 	if (settings->callgraph && timer_would_do(planner) &&
 	    !op_xenoprof_can_backtrace_all(planner->tracker))
 		return op_error_new(OP_ERR_UNSUPPORTED, OP_BACKTRACE_HAZARD);

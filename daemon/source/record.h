@@ -53,6 +53,7 @@ struct op_raw_sample {
 	/* Of a guest's vCPU that was read just now, for its inspector to tell whose it is; or NULL.
 	 */
 	const struct op_vcpu_registers *registers;
+	uint64_t address_space; /* what stands for its process in an opaque machine; or 0 */
 };
 
 struct op_raw_map {
@@ -91,9 +92,8 @@ struct op_raw_kernel {
 	uint32_t domain; /* a passive domain */
 	/* Stays valid until it is replaced, its domain is gone, or the describer closes. */
 	const struct op_kernel *kernel;
-	/* The same holds for this. It is NULL if nothing but the kernel can or may be known. */
-	struct op_inspector *inspector;
-	const char *why_opaque; /* cause and remedy, if more was asked for; else NULL */
+	const char *why_opaque; /* cause and remedy, if there is no inspector; valid as long */
+	struct op_inspector *inspector; /* handed over to the sink; may be NULL */
 };
 
 /* CPU time that a domain has used since the last such record, by its own kernel's accounting. */

@@ -38,8 +38,10 @@ static struct op_process *read_process(struct op_inspector *inspector, struct op
 	return process;
 }
 
-static bool read_modules(struct op_inspector *inspector, struct op_modules *modules)
+static bool read_modules(struct op_inspector *inspector, uint64_t address,
+			 struct op_modules *modules)
 {
+	(void)address;
 	(void)inspector;
 	modules->listed_ns = UINT64_MAX / 2;
 	op_modules_begin_listing(modules);
@@ -90,8 +92,10 @@ static struct op_binary *find_binary(struct op_inspector *inspector, const struc
 	return binary;
 }
 
-static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice)
+static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice,
+			       uint32_t domain)
 {
+	(void)domain;
 	(void)inspector;
 	(void)slice;
 	return NULL;
@@ -127,9 +131,9 @@ static struct script *announce_web(struct replay *replay)
 	script->kernel = make_kernel(KERNEL_BASE, (const char *[]){ "tcp_ack", NULL });
 	put(replay, (struct op_record){ OP_RECORD_DOMAIN, .domain = &(struct op_domain){
 								  .id = WEB, .name = "web" } });
-	put(replay,
-	    (struct op_record){ OP_RECORD_GUEST_KERNEL, .kernel = { WEB, script->kernel } });
-	op_machines_find(&replay->machines, WEB)->inspector = &script->inspector;
+	put(replay, (struct op_record){
+			    OP_RECORD_GUEST_KERNEL,
+			    .kernel = { WEB, script->kernel, .inspector = &script->inspector } });
 	replay->now_ns += OP_NS_PER_S;
 	return script;
 }
@@ -179,16 +183,15 @@ static void filters_its_images_by_name(void **state)
 static void names_the_last_samples_of_a_kernel_that_is_replaced(void **state)
 {
 	struct replay *replay = *state;
-	struct script *script = announce_web(replay);
-	struct op_kernel *old = script->kernel;
+	op_cleanup(op_kernel_freep) struct op_kernel *next =
+		make_kernel(KERNEL_BASE, (const char *[]){ "udp_rcv", NULL });
 
+	announce_web(replay);
 	for (uint64_t offset = 1; offset <= 3; offset++)
 		GUEST_SAMPLE(replay, 40, 40, KERNEL(KERNEL_BASE + offset));
-	script->kernel = make_kernel(KERNEL_BASE, (const char *[]){ "udp_rcv", NULL });
-	put(replay,
-	    (struct op_record){ OP_RECORD_GUEST_KERNEL, .kernel = { WEB, script->kernel } });
+	/* This closes the script, which frees the old kernel. */
+	put(replay, (struct op_record){ OP_RECORD_GUEST_KERNEL, .kernel = { WEB, next } });
 	assert_int_equal(replay->slice->samples.count, 3);
-	op_kernel_free(old);
 	assert_samples(replay, "1 web-nginx: web-kernel:tcp_ack+1\n"
 			       "1 web-nginx: web-kernel:tcp_ack+2\n"
 			       "1 web-nginx: web-kernel:tcp_ack+3\n");

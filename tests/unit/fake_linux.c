@@ -162,13 +162,14 @@ void fake_set_per_cpu(struct fake_linux *fake, uint32_t cpu, enum op_linux_symbo
 static uint32_t size_of(enum op_linux_field field)
 {
 	static const uint32_t sizes[OP_NR_LINUX_FIELDS] = {
-		[OP_TASK_COMM] = 16,	      [OP_IRQ_STACK_STRUCT] = 16384,
-		[OP_REGS_STRUCT] = 168,	      [OP_MAPLE_RANGE_PIVOTS] = 120,
-		[OP_MAPLE_RANGE_SLOTS] = 128, [OP_MAPLE_ALLOC_PIVOTS] = 72,
-		[OP_MAPLE_ALLOC_SLOTS] = 80,  [OP_XA_NODE_SLOTS] = 512,
-		[OP_PAGE_STRUCT] = 64,	      [OP_CSS_SET_SUBSYSTEMS] = 64,
-		[OP_MODULE_NAME] = 56,	      [OP_MODULE_LIST] = 16,
-		[OP_MOUNT_VFSMOUNT] = 32,     [OP_VMA_RB_NODE] = 24,
+		[OP_TASK_COMM] = 16,	       [OP_VMA_STRUCT] = 128,
+		[OP_IRQ_STACK_STRUCT] = 16384, [OP_REGS_STRUCT] = 168,
+		[OP_MAPLE_RANGE_PIVOTS] = 120, [OP_MAPLE_RANGE_SLOTS] = 128,
+		[OP_MAPLE_ALLOC_PIVOTS] = 72,  [OP_MAPLE_ALLOC_SLOTS] = 80,
+		[OP_XA_NODE_SLOTS] = 512,      [OP_PAGE_STRUCT] = 64,
+		[OP_CSS_SET_SUBSYSTEMS] = 64,  [OP_MODULE_NAME] = 56,
+		[OP_MODULE_LIST] = 16,	       [OP_MOUNT_VFSMOUNT] = 32,
+		[OP_VMA_RB_NODE] = 24,
 	};
 
 	return sizes[field] ?: 8;

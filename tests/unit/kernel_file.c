@@ -239,10 +239,10 @@ static void a_file_is_known_by_build_id_or_else_by_inode(void **state)
 	(void)state;
 	fake_note("Xen", NT_GNU_BUILD_ID, "other", 5, &notes);
 	fake_note("GNU", NT_GNU_ABI_TAG, "other", 5, &notes);
-	fake_elf(NULL, NULL, NULL, &file);
+	fake_elf(&notes, NULL, &file);
 	put_buffer("plain", &file);
 	fake_note("GNU", NT_GNU_BUILD_ID, fake_build_id.bytes, fake_build_id.size, &notes);
-	fake_elf(NULL, NULL, NULL, &file);
+	fake_elf(&notes, NULL, &file);
 	put_bytes("cut", file.data, file.size - 1);
 	put_bytes("copy", file.data, file.size);
 	put_buffer("marked", &file);

@@ -30,8 +30,10 @@ void replay_next_slice(struct replay *replay)
 	op_attributor_begin(replay->attributor, replay->slice);
 }
 
-static bool list_no_modules(struct op_inspector *inspector, struct op_modules *modules)
+static bool list_no_modules(struct op_inspector *inspector, uint64_t address,
+			    struct op_modules *modules)
 {
+	(void)address;
 	(void)inspector;
 	(void)modules;
 	return true;

@@ -22,6 +22,43 @@ static struct op_error *unnamed_kernel(const struct op_guest_kernel *known, stru
 	return NULL;
 }
 
+static struct op_error *open_inspector(struct op_guest_kernel *known)
+{
+	struct op_kernel_search *search = &known->search;
+
+	if (!search->wants_layout)
+		return op_error_new(OP_ERR_USAGE, "it was recorded with --guest-detail=kernel; "
+						  "record with --guest-detail=programs");
+	if (search->layout)
+		return op_guest_inspector_open(&known->guest->ref, known->kernel, search->layout,
+					       search->kernel_root, &known->inspector);
+
+	struct op_error *cause = search->layout_error ? op_steal(search->layout_error)
+						      : op_error_new(search->error->code, "%s",
+								     search->error->message);
+
+	return op_error_advise(cause, "programs are known only in 64-bit Linux with BTF and "
+				      "CONFIG_KALLSYMS_ALL, as the usual distributions build it");
+}
+
+/* Of a new kernel. */
+static struct op_error *inspect(struct op_guest_kernel *known, const struct op_notifier *notifier)
+{
+	const struct op_domain *domain = &known->guest->domain;
+	op_autoerror struct op_error *refusal = open_inspector(known);
+
+	known->keeps_frame_pointers =
+		known->kernel->symbols && op_guest_keeps_frame_pointers(known->kernel);
+	known->uses_single_tables = known->announced = false;
+	if (!refusal)
+		return NULL;
+	if (known->search.wants_layout && known->kernel->symbols)
+		op_notify(notifier, OP_WARNING, "the programs of domain %u (%s) have no names: %s",
+			  domain->id, domain->name, refusal->message);
+	OP_TRY_ALLOC(known->why_opaque = strdup(refusal->message));
+	return NULL;
+}
+
 static void plan_next_search(struct op_guest_kernel *known)
 {
 	struct op_kernel_search *search = &known->search;
@@ -61,17 +98,21 @@ struct op_error *op_guest_kernel_take_answer(struct op_guest_kernel *known, op_k
 		err = unnamed_kernel(known, &known->kernel);
 	}
 	plan_next_search(known);
-	op_kernel_search_clear(search);
-	if (err || known->kernel == old)
+	if (err || known->kernel == old) {
+		op_kernel_search_clear(search);
 		return err;
+	}
+
+	/* The sink may use what is old until it has the new. */
+	struct op_guest_inspector *old_inspector = op_steal(known->inspector);
+	op_autofree char *old_reason = op_steal(known->why_opaque);
 
 	op_call_sites_free(&known->call_sites);
-	known->keeps_frame_pointers =
-		known->kernel->symbols && op_guest_keeps_frame_pointers(known->kernel);
-	known->announced = false;
-	/* The sink may use the old kernel until it has the new one. */
-	if (sink)
+	err = inspect(known, notifier);
+	op_kernel_search_clear(search);
+	if (sink && !err)
 		err = op_guest_kernel_announce(known, sink);
+	op_guest_inspector_close(old_inspector);
 	op_kernel_pool_release(pool, old);
 	return err;
 }
@@ -81,15 +122,24 @@ struct op_error *op_guest_kernel_announce(struct op_guest_kernel *known, const s
 	if (!known->kernel || known->announced)
 		return NULL;
 	known->announced = true;
-	return op_sink_put(
-		sink, &(struct op_record){ .type = OP_RECORD_GUEST_KERNEL,
-					   .kernel = { known->guest->domain.id, known->kernel } });
+
+	const struct op_raw_kernel news = {
+		.domain = known->guest->domain.id,
+		.kernel = known->kernel,
+		.why_opaque = known->why_opaque,
+		.inspector = known->inspector ? op_guest_inspector_share(known->inspector) : NULL,
+	};
+
+	return op_sink_put(sink,
+			   &(struct op_record){ .type = OP_RECORD_GUEST_KERNEL, .kernel = news });
 }
 
 void op_guest_kernel_free(struct op_guest_kernel *known, op_kernel_pool *pool)
 {
 	op_kernel_search_clear(&known->search);
 	op_call_sites_free(&known->call_sites);
+	op_guest_inspector_close(known->inspector);
+	free(known->why_opaque);
 	op_kernel_pool_release(pool, known->kernel);
 	free(known);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/inspect/linux_guest/callers.h"
+#include "daemon/inspect/linux_guest/inspector.h"
 #include "daemon/inspect/linux_guest/kernel_pool.h"
 #include "daemon/inspect/linux_guest/search.h"
 #include "daemon/vmm/guest_tracker.h"
@@ -10,11 +11,19 @@
 struct op_guest_kernel {
 	struct op_kernel_search search; /* first, so that a finished search leads here */
 	const struct op_guest *guest;
-	struct op_kernel *kernel; /* NULL before the first answer */
+	struct op_kernel *kernel;	      /* NULL before the first answer */
+	struct op_guest_inspector *inspector; /* of that kernel; NULL if the guest is opaque */
+	char *why_opaque;
 	struct op_call_sites call_sites;
+	bool uses_single_tables; /* a program has run on an even frame, so there is no page-table
+				    isolation */
 	bool keeps_frame_pointers;
 	bool under_shim;
 	bool announced; /* the sink has @kernel */
+
+	/* At the last renewal of its mappings. */
+	uint64_t pages, spent_ns;
+	bool has_work; /* its inspector has names to look for */
 
 	bool searching;
 	unsigned failures; /* in a row */

@@ -4,6 +4,7 @@
 #include "daemon/inspect/linux_guest/frames.h"
 #include "daemon/inspect/linux_guest/guest_kernel.h"
 #include "daemon/inspect/linux_guest/symbol_worker.h"
+#include "daemon/inspect/linux_guest/upkeep.h"
 #include "libutil/clock.h"
 #include "libutil/escape.h"
 
@@ -15,6 +16,7 @@ struct op_linux_guests {
 	struct op_map kernels; /* a struct op_guest_kernel by each guest's serial */
 	op_kernel_pool pool;
 	struct op_symbol_worker *worker; /* NULL until it is needed */
+	uint64_t renewal_due_ns;
 };
 
 /* NULL for a guest that the tracker has added since the last update. */
@@ -31,6 +33,7 @@ static struct op_error *add_guest(struct op_linux_guests *guests, const struct o
 	OP_TRY_ALLOC(known && op_map_put(&guests->kernels, guest->serial, known));
 	known->guest = guest;
 	known->search.guest = guest->ref;
+	known->search.wants_layout = guests->settings->guest_detail != OP_DETAIL_KERNEL;
 	known->search.image = op_selection_image(
 		guests->settings, (struct op_named_domain){ guest->domain.id, guest->domain.name });
 	known = NULL;
@@ -112,7 +115,8 @@ static struct op_error *guests_update(struct op_describer *describer, const stru
 	/* Those that were found at the opening, when there was no sink. */
 	op_map_each(entry, &guests->kernels)
 		OP_TRY(op_guest_kernel_announce(entry->value, sink));
-	return NULL;
+	return op_guests_upkeep(&guests->kernels, guests->tracker->started, &guests->renewal_due_ns,
+				&describer->interval_ns);
 }
 
 static void guests_status(const struct op_describer *describer, struct op_buffer *out)
@@ -134,6 +138,9 @@ static void guests_status(const struct op_describer *describer, struct op_buffer
 		else
 			op_escape(out, kernel->path ? kernel->path : "from its memory");
 		op_buffer_puts(out, "\n");
+		if (kernel && kernel->symbols && known->search.wants_layout && known->why_opaque)
+			op_buffer_printf(out, "  Its programs have no names: %s\n",
+					 known->why_opaque);
 	}
 }
 
@@ -204,6 +211,36 @@ struct op_kernel_traits op_linux_guest_traits(const struct op_linux_guests *gues
 
 	return (struct op_kernel_traits){ known && known->keeps_frame_pointers,
 					  known && known->under_shim };
+}
+
+struct op_guest_inspector *op_linux_guest_inspector(const struct op_linux_guests *guests,
+						    const struct op_guest *guest)
+{
+	const struct op_guest_kernel *known = find(guests, guest);
+
+	return known ? known->inspector : NULL;
+}
+
+uint64_t op_linux_guest_time_spent(const struct op_linux_guests *guests,
+				   const struct op_guest *guest)
+{
+	struct op_guest_inspector *inspector = op_linux_guest_inspector(guests, guest);
+
+	return inspector ? op_guest_inspector_time_spent(inspector) : 0;
+}
+
+uint64_t op_linux_guest_address_space(struct op_linux_guests *guests, const struct op_guest *guest,
+				      const struct op_vcpu_registers *registers)
+{
+	struct op_guest_kernel *known = find(guests, guest);
+	uint64_t frame = op_page_root_frame(registers->page_root);
+
+	/* With page-table isolation, Linux runs programs on the odd frame of a pair. */
+	if (known && known->kernel && known->kernel->symbols && !registers->page_root.is_kernels) {
+		known->uses_single_tables |= (registers->mode == OP_MODE_USER) && frame % 2 == 0;
+		frame -= known->uses_single_tables ? 0 : frame % 2;
+	}
+	return frame * OP_GUEST_PAGE_SIZE;
 }
 
 bool op_linux_guest_is_idle(const struct op_linux_guests *guests, const struct op_guest *guest,

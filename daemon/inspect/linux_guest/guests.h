@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
  * The describer of what runs in the tracker's guests, as far as that is Linux: it finds their
- * kernels, keeps them up to date, and tells sources what a vCPU's registers mean.
+ * kernels, gives each machine an inspector, keeps both up to date, and tells sources what a vCPU's
+ * registers mean.
  */
 #pragma once
 
+#include "daemon/inspect/linux_guest/inspector.h"
 #include "daemon/vmm/guest_tracker.h"
 
 struct op_linux_guests;
@@ -27,6 +29,18 @@ struct op_kernel_traits {
 
 struct op_kernel_traits op_linux_guest_traits(const struct op_linux_guests *guests,
 					      const struct op_guest *guest);
+
+/* NULL for an opaque guest. Borrowed until the next update. */
+struct op_guest_inspector *op_linux_guest_inspector(const struct op_linux_guests *guests,
+						    const struct op_guest *guest);
+
+/* As op_guest_inspector_time_spent(). It is 0 for an opaque guest. */
+uint64_t op_linux_guest_time_spent(const struct op_linux_guests *guests,
+				   const struct op_guest *guest);
+
+/* The address of the page tables that @registers use, the same in both modes; or 0. */
+uint64_t op_linux_guest_address_space(struct op_linux_guests *guests, const struct op_guest *guest,
+				      const struct op_vcpu_registers *registers);
 
 /* Whether the kernel's code at @ip is where it halts a CPU that has nothing to do. */
 bool op_linux_guest_is_idle(const struct op_linux_guests *guests, const struct op_guest *guest,

@@ -47,6 +47,7 @@ enum op_linux_field {
 	OP_VDSO_IMAGE_DATA,
 	OP_VDSO_IMAGE_SIZE,
 
+	OP_VMA_STRUCT,
 	OP_VMA_START,
 	OP_VMA_END,
 	OP_VMA_MM,

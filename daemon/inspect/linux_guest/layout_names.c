@@ -38,6 +38,7 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 	[OP_VDSO_IMAGE_DATA] = { "vdso_image.data" },
 	[OP_VDSO_IMAGE_SIZE] = { "vdso_image.size" },
 
+	[OP_VMA_STRUCT] = { "vm_area_struct", REQUIRED },
 	[OP_VMA_START] = { "vm_area_struct.vm_start", REQUIRED },
 	[OP_VMA_END] = { "vm_area_struct.vm_end", REQUIRED },
 	[OP_VMA_MM] = { "vm_area_struct.vm_mm", REQUIRED },

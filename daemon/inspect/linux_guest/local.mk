@@ -1,4 +1,6 @@
 libdaemon_a_SOURCES += \
+	daemon/inspect/linux_guest/allowance.c \
+	daemon/inspect/linux_guest/allowance.h \
 	daemon/inspect/linux_guest/callers.c \
 	daemon/inspect/linux_guest/callers.h \
 	daemon/inspect/linux_guest/elf/function_search.c \
@@ -32,6 +34,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/guest_kernel.h \
 	daemon/inspect/linux_guest/guests.c \
 	daemon/inspect/linux_guest/guests.h \
+	daemon/inspect/linux_guest/inspector.c \
+	daemon/inspect/linux_guest/inspector.h \
 	daemon/inspect/linux_guest/kernel.c \
 	daemon/inspect/linux_guest/kernel.h \
 	daemon/inspect/linux_guest/kernel_pool.c \
@@ -42,6 +46,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/layout_names.h \
 	daemon/inspect/linux_guest/memory.c \
 	daemon/inspect/linux_guest/memory.h \
+	daemon/inspect/linux_guest/mm.c \
+	daemon/inspect/linux_guest/mm.h \
 	daemon/inspect/linux_guest/module_list.c \
 	daemon/inspect/linux_guest/module_list.h \
 	daemon/inspect/linux_guest/module_symbols.c \
@@ -52,6 +58,12 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/orc_tables.h \
 	daemon/inspect/linux_guest/page_cache.c \
 	daemon/inspect/linux_guest/page_cache.h \
+	daemon/inspect/linux_guest/paths.c \
+	daemon/inspect/linux_guest/paths.h \
+	daemon/inspect/linux_guest/processes.c \
+	daemon/inspect/linux_guest/processes.h \
+	daemon/inspect/linux_guest/runner.c \
+	daemon/inspect/linux_guest/runner.h \
 	daemon/inspect/linux_guest/search.c \
 	daemon/inspect/linux_guest/search.h \
 	daemon/inspect/linux_guest/stack_copy.c \
@@ -60,5 +72,7 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/stacks.h \
 	daemon/inspect/linux_guest/symbol_worker.c \
 	daemon/inspect/linux_guest/symbol_worker.h \
+	daemon/inspect/linux_guest/upkeep.c \
+	daemon/inspect/linux_guest/upkeep.h \
 	daemon/inspect/linux_guest/view.c \
 	daemon/inspect/linux_guest/view.h

@@ -26,6 +26,7 @@ struct op_guest_memory {
 	struct op_guest_ref guest;
 	struct op_page_root kernel_root;
 	int64_t allowance_ns;
+	uint64_t failures;
 
 	struct op_map by_frame;
 	size_t nr_pages, nr_runs;
@@ -63,6 +64,11 @@ int64_t op_guest_memory_allow(struct op_guest_memory *memory, int64_t ns)
 bool op_guest_memory_is_exhausted(const struct op_guest_memory *memory)
 {
 	return memory->allowance_ns <= 0;
+}
+
+uint64_t op_guest_memory_failures(const struct op_guest_memory *memory)
+{
+	return memory->failures;
 }
 
 static void charge_since(struct op_guest_memory *memory, uint64_t start_ns)
@@ -150,6 +156,11 @@ bool op_guest_memory_frame_of(struct op_guest_memory *memory, uint64_t address, 
 	return op_page_translate(memory->kernel_root, read_entry, memory, address, ret);
 }
 
+bool op_guest_memory_physical_frame(struct op_guest_memory *memory, uint64_t frame, uint64_t *ret)
+{
+	return memory->guest.vmm->ops->physical_frame(&memory->guest, frame, ret);
+}
+
 bool op_guest_memory_read_frame(struct op_guest_memory *memory, uint64_t frame,
 				uint8_t to[static OP_GUEST_PAGE_SIZE])
 {
@@ -183,6 +194,7 @@ size_t op_guest_memory_read_in(struct op_guest_memory *memory, struct op_page_ro
 		memcpy((uint8_t *)to + done, page + skip, part);
 		done += part;
 	}
+	memory->failures += done < size;
 	return done;
 }
 

@@ -40,9 +40,14 @@ bool op_guest_memory_string(struct op_guest_memory *memory, uint64_t address, ch
 
 /* The frame behind a kernel @address, as page tables number it. */
 bool op_guest_memory_frame_of(struct op_guest_memory *memory, uint64_t address, uint64_t *ret);
+/* The number by which the kernel itself knows such a @frame. */
+bool op_guest_memory_physical_frame(struct op_guest_memory *memory, uint64_t frame, uint64_t *ret);
 /* Copies the page with that number. */
 bool op_guest_memory_read_frame(struct op_guest_memory *memory, uint64_t frame,
 				uint8_t to[static OP_GUEST_PAGE_SIZE]);
+
+/* Counts the small reads that fell short. If it stays the same, no 0 meant "unreadable". */
+uint64_t op_guest_memory_failures(const struct op_guest_memory *memory);
 
 /* Sets the allowance, and returns what was left of it. That is negative if it was overdrawn. */
 int64_t op_guest_memory_allow(struct op_guest_memory *memory, int64_t ns);

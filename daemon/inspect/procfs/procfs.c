@@ -45,9 +45,11 @@ static bool read_processes(struct op_inspector *inspector, struct op_tasks *task
 	return op_scan_all(tasks, time_ns);
 }
 
-static bool read_modules(struct op_inspector *inspector, struct op_modules *modules)
+static bool read_modules(struct op_inspector *inspector, uint64_t address,
+			 struct op_modules *modules)
 {
 	(void)inspector;
+	(void)address;
 	return !op_failed(op_module_list_refresh(modules, ""));
 }
 
@@ -131,8 +133,10 @@ static bool want_names(struct op_inspector *inspector, const struct op_tasks *ta
 	return op_jit_owners_add(&procfs_of(inspector)->jit_owners, process, ancestors[0], image);
 }
 
-static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice)
+static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice,
+			       uint32_t domain)
 {
+	(void)domain;
 	OP_TRY_ALLOC(op_jit_owners_settle(&procfs_of(inspector)->jit_owners, slice));
 	return op_capture_settle(procfs_of(inspector)->capture, slice);
 }

@@ -6,13 +6,13 @@
 #include <sys/timerfd.h>
 
 #include "daemon/source/vcpu_timer/credit.h"
+#include "daemon/source/vcpu_timer/reader.h"
 #include "libutil/clock.h"
 
 #define NO_GUESTS_DELAY_NS (200 * OP_NS_PER_MS)
 
-#define BLIND_SPOTS                                                                              \
-	"xen-timer charges Xen's time to the guest instruction that trapped, and names nothing " \
-	"in guests' user space or modules"
+#define BLIND_SPOTS "xen-timer charges Xen's time to the guest instruction that trapped"
+#define KERNEL_BLIND_SPOTS BLIND_SPOTS ", and names nothing in guests' user space or modules"
 #define SLOW_NOTE                                                                                \
 	"the timer looked at guests less than half as often as asked, so their samples came in " \
 	"groups; a longer period, or more CPU for dom0, lets it keep up"
@@ -35,9 +35,8 @@ struct watch {
 struct timer {
 	struct op_source source;
 	const struct op_guest_tracker *tracker;
-	struct op_linux_guests *linux_guests;
 	struct op_event event;
-	size_t max_callers;
+	struct op_vcpu_reader reader;
 	bool (*wants)(enum op_domain_type type);
 
 	OP_VEC(struct watch) watches;
@@ -45,7 +44,6 @@ struct timer {
 	size_t nr_vcpus;     /* of all watches */
 	op_domain_states states;
 	OP_VEC(struct op_vcpu_query) queries;
-	OP_VEC(struct op_vcpu_reading) readings;
 	uint64_t random;
 
 	bool started;
@@ -60,6 +58,7 @@ struct look {
 	const struct op_sink *sink;
 	uint64_t time_ns, since_last_ns;
 	unsigned reads;
+	uint64_t mapping_ns; /* which each guest pays from its own allowance */
 };
 
 static void free_watch(struct timer *timer, size_t at)
@@ -135,51 +134,6 @@ static struct op_error *follow_tracker(struct timer *timer, const struct op_sink
 	return NULL;
 }
 
-/* A vCPU that was woken but has not run again still stands where it went to sleep. */
-static bool is_idle(const struct timer *timer, const struct op_guest *guest,
-		    const struct op_vcpu_registers *registers)
-{
-	return registers->yielded ||
-	       (registers->mode == OP_MODE_KERNEL &&
-		op_linux_guest_is_idle(timer->linux_guests, guest, registers->ip));
-}
-
-static struct op_error *take_sample(struct timer *timer, const struct look *look,
-				    const struct op_guest *guest, uint32_t vcpu,
-				    const struct op_vcpu_registers *registers, uint32_t count)
-{
-	bool in_shim = registers->at_shim_address &&
-		       op_linux_guest_traits(timer->linux_guests, guest).under_shim;
-	bool truncated = false;
-	uint64_t chain[OP_MAX_STACK_DEPTH];
-	struct op_record record = {
-		.type = OP_RECORD_SAMPLE,
-		.time_ns = look->time_ns,
-		.sample = {
-			.source = OP_SOURCE_XEN_TIMER,
-			.event = &timer->event,
-			.domain = guest->domain.id,
-			.cpu = vcpu,
-			.pid = OP_NONE,
-			.tid = OP_NONE,
-			.count = count,
-			.weight = count * timer->event.count,
-			.flags = in_shim ? OP_SAMPLE_SHIM : 0,
-			.chains = { { registers->mode, 1, chain } },
-			.nr_chains = 1,
-		},
-	};
-
-	chain[0] = registers->ip;
-	if (timer->max_callers && registers->mode == OP_MODE_KERNEL && !in_shim)
-		record.sample.chains[0].depth =
-			op_linux_guest_add_callers(timer->linux_guests, guest, registers,
-						   timer->max_callers, chain, &truncated);
-	if (truncated)
-		record.sample.flags |= OP_SAMPLE_TRUNCATED;
-	return op_sink_put(look->sink, &record);
-}
-
 /* Gives what the vCPU has earned to the place where it was caught. */
 static struct op_error *take_reading(struct timer *timer, const struct look *look,
 				     const struct watch *watch,
@@ -188,7 +142,7 @@ static struct op_error *take_reading(struct timer *timer, const struct look *loo
 	const struct op_vcpu_registers *registers = &reading->registers;
 	const struct op_guest *guest = watch->guest;
 
-	if (reading->found && is_idle(timer, guest, registers))
+	if (reading->found && op_vcpu_reader_is_idle(&timer->reader, guest, registers))
 		return NULL;
 
 	uint32_t count = op_credit_take(&watch->credits[reading->vcpu], timer->event.count);
@@ -199,23 +153,24 @@ static struct op_error *take_reading(struct timer *timer, const struct look *loo
 	if (!(registers->mode == OP_MODE_USER ? timer->event.user : timer->event.kernel))
 		return op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, guest->domain.id,
 				     OP_DISCARDED_FILTER, count);
-	return take_sample(timer, look, guest, reading->vcpu, registers, count);
+	return op_vcpu_reader_put(&timer->reader, guest, reading, count, look->time_ns, look->sink);
 }
 
-/* Lists the guest's vCPUs that are at work in timer->readings. @queries has one for each vCPU. */
+/* Lists the guest's vCPUs that are at work in timer->reader.readings. @queries has one for each
+ * vCPU. */
 static struct op_error *choose_vcpus(struct timer *timer, const struct look *look,
 				     const struct watch *watch, const struct op_vcpu_query *queries)
 {
 	const struct op_domain *domain = &watch->guest->domain;
 
-	timer->readings.count = 0;
+	timer->reader.readings.count = 0;
 	for (uint32_t vcpu = 0; vcpu < domain->vcpus; vcpu++) {
 		uint64_t missed = 0;
 
 		if (queries[vcpu].found &&
 		    op_credit_look(&watch->credits[vcpu], &queries[vcpu].state, timer->event.count,
 				   look->since_last_ns, &missed))
-			OP_TRY_ALLOC(op_vec_push(&timer->readings,
+			OP_TRY_ALLOC(op_vec_push(&timer->reader.readings,
 						 (struct op_vcpu_reading){ .vcpu = vcpu }));
 		OP_TRY(op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, domain->id,
 				     OP_LOST_UNREADABLE, missed));
@@ -226,18 +181,16 @@ static struct op_error *choose_vcpus(struct timer *timer, const struct look *loo
 /* Each guest has a call of its own, whose length bounds the time for which it was paused. */
 static struct op_error *read_vcpus(struct timer *timer, struct look *look, struct watch *watch)
 {
-	const struct op_guest_ref *guest = &watch->guest->ref;
-	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
+	struct op_linux_guests *linux_guests = timer->reader.linux_guests;
+	uint64_t spent_ns = op_linux_guest_time_spent(linux_guests, watch->guest), paused_ns;
 
-	guest->vmm->ops->read_vcpus(guest, timer->readings.items, timer->readings.count);
-
-	uint64_t paused_ns = op_clock_ns(CLOCK_MONOTONIC) - before_ns;
-
+	OP_TRY(op_vcpu_reader_read(&timer->reader, watch->guest, &paused_ns));
 	watch->paused_ns += paused_ns;
 	timer->paused_ns += paused_ns;
-	look->reads += timer->readings.count;
-	op_vec_each(reading, &timer->readings)
+	look->reads += timer->reader.readings.count;
+	op_vec_each(reading, &timer->reader.readings)
 		OP_TRY(take_reading(timer, look, watch, reading));
+	look->mapping_ns += op_linux_guest_time_spent(linux_guests, watch->guest) - spent_ns;
 	return NULL;
 }
 
@@ -281,7 +234,7 @@ static struct op_error *look_at_guests(struct timer *timer, struct look *look)
 			continue;
 		OP_TRY(choose_vcpus(timer, look, watch, &timer->queries.items[first]));
 		first += watch->guest->domain.vcpus;
-		if (timer->readings.count)
+		if (timer->reader.readings.count)
 			OP_TRY(read_vcpus(timer, look, watch));
 	}
 	return NULL;
@@ -320,7 +273,7 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 {
 	struct timer *timer = (struct timer *)source;
 	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
-	struct look look = { sink, now_ns, now_ns - timer->last_ns, 0 };
+	struct look look = { sink, now_ns, now_ns - timer->last_ns, 0, 0 };
 
 	while (timer->run_has_ended && timer->watches.count)
 		OP_TRY(end_watch(timer, 0, sink));
@@ -341,8 +294,9 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 
 	uint64_t end_ns = op_clock_ns(CLOCK_MONOTONIC);
 	unsigned reads = look.reads + timer->queries.count / QUERIES_PER_READ;
+	uint64_t busy_ns = end_ns - now_ns - OP_MIN(look.mapping_ns, end_ns - now_ns);
 
-	return arm(timer, end_ns, op_look_delay(timer->event.count, reads, end_ns - now_ns));
+	return arm(timer, end_ns, op_look_delay(timer->event.count, reads, busy_ns));
 }
 
 static struct op_error *timer_start(struct op_source *source)
@@ -368,12 +322,20 @@ static struct op_error *timer_stop(struct op_source *source)
 static void timer_describe(const struct op_source *source, struct op_buffer *out)
 {
 	const struct timer *timer = (const struct timer *)source;
+	const struct op_vcpu_reader *reader = &timer->reader;
 
 	op_buffer_printf(out,
 			 "xen-timer: %.0f of %.0f looks a second reached; %" PRIu64
 			 " register reads paused vCPUs for at most %.3f s\n",
 			 rate_reached(timer), 1e9 / timer->event.count, timer->reads,
 			 timer->paused_ns / 1e9);
+	if (reader->holds)
+		op_buffer_printf(out,
+				 "xen-timer: %" PRIu64
+				 " pauses of a whole guest for its stacks; the "
+				 "mean was at most %.0f us, and the longest %.0f us\n",
+				 reader->holds, reader->held_ns / 1e3 / reader->holds,
+				 reader->longest_hold_ns / 1e3);
 }
 
 static void timer_close(struct op_source *source)
@@ -385,7 +347,7 @@ static void timer_close(struct op_source *source)
 	op_vec_free(&timer->watches);
 	op_vec_free(&timer->states);
 	op_vec_free(&timer->queries);
-	op_vec_free(&timer->readings);
+	op_vec_free(&timer->reader.readings);
 	close(source->fd);
 	free(timer);
 }
@@ -407,6 +369,8 @@ struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 	if (fd < 0)
 		return op_error_from_errno(errno, "cannot create the sampling timer");
 
+	const char *blind_spots =
+		request->detail == OP_DETAIL_KERNEL ? KERNEL_BLIND_SPOTS : BLIND_SPOTS;
 	struct timer *timer = malloc(sizeof(*timer));
 
 	OP_TRY_ALLOC(timer);
@@ -415,14 +379,18 @@ struct op_error *op_vcpu_timer_open(const struct op_vcpu_timer_request *request,
 			.ops = &timer_ops,
 			.events = &timer->event,
 			.nr_events = 1,
-			.blind_spots = request->event.guide ? NULL : BLIND_SPOTS,
+			.blind_spots = request->event.guide ? NULL : blind_spots,
 			.fd = op_steal_fd(&fd),
 			.interval_ns = OP_NS_PER_S,
 		},
 		.tracker = request->tracker,
-		.linux_guests = request->linux_guests,
 		.event = request->event,
-		.max_callers = OP_MIN(request->callgraph, OP_MAX_STACK_DEPTH - 1),
+		.reader = {
+			.linux_guests = request->linux_guests,
+			.event = &timer->event,
+			.detail = request->detail,
+			.max_callers = OP_MIN(request->callgraph, OP_MAX_STACK_DEPTH - 1),
+		},
 		.wants = request->wants,
 		.random = op_clock_ns(CLOCK_MONOTONIC),
 	};

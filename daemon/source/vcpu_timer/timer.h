@@ -12,6 +12,7 @@ struct op_vcpu_timer_request {
 	const struct op_guest_tracker *tracker;
 	struct op_linux_guests *linux_guests;
 	struct op_event event; /* a TIMER */
+	enum op_guest_detail detail;
 	unsigned callgraph;
 	bool (*wants)(enum op_domain_type type); /* NULL to sample every guest */
 };

@@ -19,9 +19,9 @@
 
 #define RESTART_INTERVAL_NS (10 * OP_NS_PER_S)
 
-#define BLIND_SPOTS                                                                          \
-	"xenoprof does not see idle time or unlisted domains, and names nothing in passive " \
-	"guests' user space or modules"
+#define BLIND_SPOTS                                                                               \
+	"xenoprof does not see idle time or unlisted domains, and cannot tell a passive guest's " \
+	"programs apart"
 #define GAP_NOTE "xenoprof's counters were restarted, because a guest came or went"
 #define CROWD_NOTE \
 	"xenoprof takes 25 passive domains, so later ones were left out; use --source=xen-timer"

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Reads the vCPUs of one guest, in as much detail as was asked for, and makes samples of that. */
+#pragma once
+
+#include "daemon/inspect/linux_guest/guests.h"
+
+struct op_vcpu_reader {
+	struct op_linux_guests *linux_guests; /* borrowed */
+	const struct op_event *event;
+	enum op_guest_detail detail;
+	size_t max_callers;
+
+	/* Of the latest read. */
+	OP_VEC(struct op_vcpu_reading) readings;
+	bool has_stacks;
+
+	/* How often a whole guest was held for its stacks, and for how long. */
+	uint64_t holds, held_ns, longest_hold_ns;
+};
+
+/*
+ * Fills in reader->readings, whose vCPUs the caller has chosen. @ret_paused_ns bounds the time for
+ * which they were paused.
+ */
+op_must_check struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader,
+						   const struct op_guest *guest,
+						   uint64_t *ret_paused_ns);
+
+/* A vCPU that was woken but has not run again still stands where it went to sleep. */
+bool op_vcpu_reader_is_idle(const struct op_vcpu_reader *reader, const struct op_guest *guest,
+			    const struct op_vcpu_registers *registers);
+
+/* Gives @sink @count samples at one of the latest readings. Do so at once: the guest runs on. */
+op_must_check struct op_error *op_vcpu_reader_put(const struct op_vcpu_reader *reader,
+						  const struct op_guest *guest,
+						  const struct op_vcpu_reading *reading,
+						  uint32_t count, uint64_t time_ns,
+						  const struct op_sink *sink);
