@@ -25,6 +25,8 @@ tests/fuzz/%.fuzzer: tests/fuzz/%.c $(FUZZ_ARCHIVES)
 # A target whose name begins with "linux-" is given a made-up guest.
 FUZZ_GUESTS = $(filter linux-%,$(FUZZ_TARGETS))
 $(FUZZ_GUESTS:%=tests/fuzz/%.replay) $(FUZZ_GUESTS:%=tests/fuzz/%.fuzzer): tests/unit/fake_linux.c
+$(foreach kind,replay fuzzer,tests/fuzz/linux-modules.$(kind) tests/fuzz/linux-stacks.$(kind)): \
+	tests/unit/fake_code.c tests/unit/fake_task.c
 
 .PHONY: fuzz
 fuzz:

@@ -104,7 +104,7 @@ static const struct op_module_hint *walk_on(struct op_guest_module_list *list,
 	       list->debt < OP_MAX_GUEST_MODULES) {
 		struct op_module_hint *hint = &list->hints[list->count];
 		uint64_t next = next_link(view, list->next);
-		bool is_whole = next && is_linked(view, list->next);
+		bool is_whole = next && next != list->next && is_linked(view, list->next);
 
 		list->debt++;
 		*hint = read_hint(view, module_of(view, list->next));

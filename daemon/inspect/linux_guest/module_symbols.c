@@ -6,55 +6,55 @@
 #include "libop/image/identity.h"
 
 #define MAX_SYMBOLS (1 << 17)
-#define SYMBOLS_PER_COPY 512
 #define MAX_NAME_SIZE 512 /* as in Linux */
-#define NAMES_PER_COPY_SIZE (4 * OP_GUEST_PAGE_SIZE)
 
 /* Each module has a note of Linux's own too, so this many are always there. */
 #define NOTES_TO_TRY 2
 #define MAX_NOTE_SIZE 64
 
-/* Names lie in the order of their symbols, so one copy serves many. */
-struct names {
-	uint64_t table;
-	uint64_t start; /* of the copy, in the table */
-	size_t size;
-	char copy[NAMES_PER_COPY_SIZE];
-};
-
-static struct op_span name_in_copy(const struct names *names, uint64_t offset)
+static struct op_cursor look_through(const struct op_table_window *window, uint64_t address)
 {
-	struct op_cursor rest =
-		op_cursor_at(op_cursor_of(names->copy, names->size), offset - names->start);
+	return op_cursor_at(op_cursor_of(window->bytes, window->size), address - window->address);
+}
 
-	rest.left = OP_MIN(rest.left, MAX_NAME_SIZE);
-	return op_span_of(op_cursor_string(&rest));
+static struct op_cursor move_to(struct op_table_window *window, const struct op_linux_view *view,
+				uint64_t address)
+{
+	window->address = address;
+	window->size =
+		op_guest_memory_copy(view->memory, address, window->bytes, sizeof(window->bytes));
+	return look_through(window, address);
+}
+
+static struct op_span take_name(struct op_cursor bytes)
+{
+	bytes.left = OP_MIN(bytes.left, MAX_NAME_SIZE);
+	return op_span_of(op_cursor_string(&bytes));
 }
 
 /* Empty if it cannot be read. */
-static struct op_span read_name(struct names *names, const struct op_linux_view *view,
-				uint64_t offset)
+static struct op_span read_name(struct op_table_window *window, const struct op_linux_view *view,
+				uint64_t address)
 {
-	struct op_span name = name_in_copy(names, offset);
+	const struct op_span name = take_name(look_through(window, address));
 
-	if (name.size)
-		return name;
-	names->start = offset;
-	names->size = op_guest_memory_copy(view->memory, names->table + offset, names->copy,
-					   sizeof(names->copy));
-	return name_in_copy(names, offset);
+	return name.size ? name : take_name(move_to(window, view, address));
 }
 
-static Elf64_Sym take_symbol(struct op_cursor *entries)
+static bool read_symbol(struct op_table_window *window, const struct op_linux_view *view,
+			uint64_t address, Elf64_Sym *ret)
 {
-	Elf64_Sym symbol = { .st_name = op_cursor_u32(entries) };
+	struct op_cursor entry = look_through(window, address);
 
-	symbol.st_info = op_cursor_u8(entries);
-	symbol.st_other = op_cursor_u8(entries);
-	symbol.st_shndx = op_cursor_u16(entries);
-	symbol.st_value = op_cursor_u64(entries);
-	symbol.st_size = op_cursor_u64(entries);
-	return symbol;
+	if (entry.left < sizeof(*ret))
+		entry = move_to(window, view, address);
+	ret->st_name = op_cursor_u32(&entry);
+	ret->st_info = op_cursor_u8(&entry);
+	ret->st_other = op_cursor_u8(&entry);
+	ret->st_shndx = op_cursor_u16(&entry);
+	ret->st_value = op_cursor_u64(&entry);
+	ret->st_size = op_cursor_u64(&entry);
+	return !entry.failed;
 }
 
 /* Only what has a size is taken, so a symbol that is left out never lends its place to another. */
@@ -84,25 +84,6 @@ static struct op_error *add_function(struct op_module_symbols *symbols, const El
 						   : OP_BIND_LOCAL);
 }
 
-static struct op_error *add_functions(struct op_module_symbols *symbols,
-				      const struct op_linux_view *view, struct op_cursor entries,
-				      struct names *names, size_t max_size)
-{
-	for (; entries.left >= sizeof(Elf64_Sym); symbols->next++) {
-		const Elf64_Sym symbol = take_symbol(&entries);
-
-		if (!is_function_of(&symbols->module, &symbol))
-			continue;
-
-		struct op_span name = read_name(names, view, symbol.st_name);
-
-		if (!name.size && op_guest_memory_is_exhausted(view->memory))
-			break;
-		OP_TRY(add_function(symbols, &symbol, name, max_size));
-	}
-	return NULL;
-}
-
 struct op_error *op_module_symbols_read(struct op_module_symbols *symbols,
 					const struct op_linux_view *view, size_t max_size)
 {
@@ -110,19 +91,26 @@ struct op_error *op_module_symbols_read(struct op_module_symbols *symbols,
 	const uint64_t first = op_linux_get(view, tables, OP_KALLSYMS_SYMBOLS);
 	const uint64_t claimed = op_linux_get(view, tables, OP_KALLSYMS_COUNT);
 	const uint64_t count = OP_MIN(claimed, MAX_SYMBOLS);
-	struct names names = { .table = op_linux_get(view, tables, OP_KALLSYMS_STRINGS) };
-	uint8_t entries[SYMBOLS_PER_COPY * sizeof(Elf64_Sym)];
+	const uint64_t strings = op_linux_get(view, tables, OP_KALLSYMS_STRINGS);
 
 	if (!symbols->symtab)
 		OP_TRY_ALLOC(symbols->symtab = op_symtab_new());
-	while (symbols->next < count && !op_guest_memory_is_exhausted(view->memory)) {
-		size_t size = op_guest_memory_copy(
-			view->memory, first + symbols->next * sizeof(Elf64_Sym), entries,
-			OP_MIN(count - symbols->next, SYMBOLS_PER_COPY) * sizeof(Elf64_Sym));
+	for (; symbols->next < count && !op_guest_memory_is_exhausted(view->memory);
+	     symbols->next++) {
+		Elf64_Sym symbol;
 
-		if (size < sizeof(Elf64_Sym))
+		if (!read_symbol(&symbols->entries, view, first + symbols->next * sizeof(symbol),
+				 &symbol))
 			break;
-		OP_TRY(add_functions(symbols, view, op_cursor_of(entries, size), &names, max_size));
+		if (!is_function_of(&symbols->module, &symbol))
+			continue;
+
+		const struct op_span name =
+			read_name(&symbols->names, view, strings + symbol.st_name);
+
+		if (!name.size && op_guest_memory_is_exhausted(view->memory))
+			break;
+		OP_TRY(add_function(symbols, &symbol, name, max_size));
 	}
 	symbols->is_done = !op_guest_memory_is_exhausted(view->memory);
 	return symbols->is_done ? op_symtab_finish(symbols->symtab) : NULL;
@@ -139,7 +127,7 @@ struct op_build_id op_module_build_id(const struct op_linux_view *view, uint64_t
 		uint8_t note[MAX_NOTE_SIZE];
 		uint64_t size = op_linux_get(view, file, OP_SYSFS_FILE_SIZE);
 
-		size = op_guest_memory_copy(view->memory,
+		size = op_guest_memory_read(view->memory,
 					    op_linux_get(view, file, OP_SYSFS_FILE_DATA), note,
 					    OP_MIN(size, sizeof(note)));
 		if (op_build_id_from_notes(note, size, &id))

@@ -4,6 +4,14 @@
 
 #include "daemon/inspect/linux_guest/module_list.h"
 
+/* A copy of a part of a table. Names lie in the order of their symbols, so both are read in order.
+ */
+struct op_table_window {
+	uint64_t address;
+	size_t size;
+	uint8_t bytes[4 * OP_GUEST_PAGE_SIZE];
+};
+
 /* A reading that may take several allowances. It begins with all but @module zeroed. */
 struct op_module_symbols {
 	struct op_guest_module module;
@@ -11,6 +19,7 @@ struct op_module_symbols {
 	struct op_symtab *symtab; /* owned; from the start of the module's code */
 	size_t size;		  /* about how much memory that takes */
 	bool is_done;		  /* then @symtab is finished */
+	struct op_table_window entries, names;
 };
 
 /*
