@@ -6,6 +6,7 @@ libop_a_SOURCES += \
 	libop/image/builder.h \
 	libop/image/identity.c \
 	libop/image/identity.h \
+	libop/image/jump.h \
 	libop/image/kallsyms.c \
 	libop/image/kallsyms.h \
 	libop/image/kernel.c \

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "libop/image/jump.h"
 #include "libutil/arena.h"
 #include "libutil/vec.h"
 
@@ -29,29 +30,14 @@ static void jumps_free(struct jumps *jumps)
 static struct op_error *note_jump(void *arg, const struct op_code_symbol *symbol)
 {
 	struct jumps *jumps = arg;
-	uint8_t bytes[9];
+	uint8_t bytes[OP_MAX_JUMP_SIZE];
 	size_t size = op_object_read(jumps->vdso, symbol->start, bytes, sizeof(bytes));
-	struct op_cursor code = op_cursor_of(bytes, size);
-	int32_t displacement;
+	struct jump jump = { .from = symbol->start };
 
-	if (size >= 4 && !memcmp(bytes, "\xf3\x0f\x1e", 3)) /* endbr */
-		op_cursor_skip(&code, 4);
-	switch (op_cursor_u8(&code)) {
-	case 0xe9:
-		displacement = (int32_t)op_cursor_u32(&code);
-		break;
-	case 0xeb:
-		displacement = (op_cursor_u8(&code) ^ 0x80) - 0x80;
-		break;
-	default:
+	if (!op_jump_target(op_cursor_of(bytes, size), jump.from, &jump.to) ||
+	    jumps->list.count == MAX_JUMPS)
 		return NULL;
-	}
-	if (code.failed || jumps->list.count == MAX_JUMPS)
-		return NULL;
-
-	struct jump jump = { op_arena_strdup(&jumps->arena, symbol->name), symbol->start,
-			     symbol->start + (size - code.left) + displacement };
-
+	jump.name = op_arena_strdup(&jumps->arena, symbol->name);
 	OP_TRY_ALLOC(jump.name && op_vec_push(&jumps->list, jump));
 	return NULL;
 }

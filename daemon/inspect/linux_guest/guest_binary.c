@@ -68,6 +68,7 @@ void op_guest_binary_read_head(struct op_guest_binary *binary, struct op_sparse_
 	if (binary->head_state != OP_ELF_UNREAD)
 		return;
 	binary->head_state = op_elf_read_head(file, &binary->head);
+	binary->head.is_vdso = binary->vdso;
 	binary->facts.identity.build_id = binary->head.build_id;
 	binary->facts.was_put_off = binary->head_state == OP_ELF_UNREAD;
 	binary->facts.is_code = binary->head_state != OP_ELF_NONE;

@@ -7,6 +7,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/elf/function_search.h \
 	daemon/inspect/linux_guest/elf/head.c \
 	daemon/inspect/linux_guest/elf/head.h \
+	daemon/inspect/linux_guest/elf/jump_targets.c \
+	daemon/inspect/linux_guest/elf/jump_targets.h \
 	daemon/inspect/linux_guest/elf/known_names.c \
 	daemon/inspect/linux_guest/elf/known_names.h \
 	daemon/inspect/linux_guest/elf/sparse_file.h \

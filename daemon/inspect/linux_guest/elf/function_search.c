@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "daemon/inspect/linux_guest/elf/symbol_tables.h"
+#include "daemon/inspect/linux_guest/elf/jump_targets.h"
 #include "libutil/vec.h"
 
 #define MAX_SYMBOLS (4 << 20) /* in a table */
@@ -86,25 +86,6 @@ static void begin(struct op_function_search *search, enum stage stage)
 	search->next = 0;
 }
 
-static void locate(struct op_function_search *search, struct op_sparse_file *file)
-{
-	search->table = (struct op_elf_table){ 0 };
-
-	enum op_elf_presence found =
-		search->is_at_dynsym ? op_elf_find_dynsym(file, &search->head, &search->table)
-				     : op_elf_find_symtab(file, &search->head, &search->table);
-
-	if (file->is_put_off)
-		return;
-	if (found == OP_ELF_UNREAD)
-		judge(search, OP_SEARCH_INCOMPLETE);
-	if (search->table.count > MAX_SYMBOLS) {
-		judge(search, OP_SEARCH_OVER_LIMIT);
-		search->table.count = MAX_SYMBOLS;
-	}
-	begin(search, SCANNING);
-}
-
 /* Returns the number of its gap. */
 static size_t note_boundary(struct op_function_search *search, uint64_t boundary)
 {
@@ -130,6 +111,33 @@ static bool offer(struct op_function_search *search, const struct op_elf_functio
 	}
 	search->nr_hits++;
 	return op_vec_push(&search->hits, *function);
+}
+
+static bool locate(struct op_function_search *search, struct op_sparse_file *file)
+{
+	const struct op_elf_head *head = &search->head;
+	struct op_elf_table table = { 0 };
+	enum op_elf_presence found = search->is_at_dynsym ? op_elf_find_dynsym(file, head, &table)
+							  : op_elf_find_symtab(file, head, &table);
+	struct op_elf_function targets[OP_ELF_MAX_JUMPS];
+	size_t nr_targets = head->is_vdso && search->is_at_dynsym
+				    ? op_elf_find_jump_targets(file, head, &table, targets)
+				    : 0;
+
+	if (file->is_put_off)
+		return true;
+	if (found == OP_ELF_UNREAD)
+		judge(search, OP_SEARCH_INCOMPLETE);
+	if (table.count > MAX_SYMBOLS) {
+		judge(search, OP_SEARCH_OVER_LIMIT);
+		table.count = MAX_SYMBOLS;
+	}
+	search->table = table;
+	begin(search, SCANNING);
+	for (size_t i = 0; i < nr_targets; i++)
+		if (!offer(search, &targets[i]))
+			return false;
+	return true;
 }
 
 static bool scan_chunk(struct op_function_search *search, struct op_sparse_file *file)
@@ -159,14 +167,6 @@ static bool scan_chunk(struct op_function_search *search, struct op_sparse_file 
 	return true;
 }
 
-static bool succeeded(struct op_error *error)
-{
-	bool is_success = !error;
-
-	op_error_free(error);
-	return is_success;
-}
-
 static bool name_hit(struct op_function_search *search, struct op_sparse_file *file)
 {
 	const struct op_elf_function *hit = &search->hits.items[search->next];
@@ -189,8 +189,8 @@ static bool name_hit(struct op_function_search *search, struct op_sparse_file *f
 		search->next = search->hits.count;
 		return true;
 	}
-	return !*name || succeeded(op_symtab_add(search->found, hit->start, hit->size,
-						 op_span_of(name), binding));
+	return !*name || !op_failed(op_symtab_add(search->found, hit->start, hit->size,
+						  op_span_of(name), binding));
 }
 
 static bool end_table(struct op_function_search *search)
@@ -209,7 +209,7 @@ static bool end_table(struct op_function_search *search)
 		gaps[back - 1].lowest = OP_MIN(gaps[back - 1].lowest, gaps[back].lowest);
 	}
 	begin(search, ENDED);
-	return succeeded(op_symtab_finish(search->found));
+	return !op_failed(op_symtab_finish(search->found));
 }
 
 static bool step(struct op_function_search *search, struct op_sparse_file *file)
@@ -218,11 +218,10 @@ static bool step(struct op_function_search *search, struct op_sparse_file *file)
 		return search->next < search->hits.count ? name_hit(search, file)
 							 : end_table(search);
 	if (search->stage == LOCATING)
-		locate(search, file);
-	else if (search->next < search->table.count)
+		return locate(search, file);
+	if (search->next < search->table.count)
 		return scan_chunk(search, file);
-	else
-		begin(search, NAMING);
+	begin(search, NAMING);
 	return true;
 }
 
