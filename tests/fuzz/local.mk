@@ -27,6 +27,7 @@ FUZZ_GUESTS = $(filter linux-%,$(FUZZ_TARGETS))
 $(FUZZ_GUESTS:%=tests/fuzz/%.replay) $(FUZZ_GUESTS:%=tests/fuzz/%.fuzzer): tests/unit/fake_linux.c
 $(foreach kind,replay fuzzer,tests/fuzz/linux-modules.$(kind) tests/fuzz/linux-stacks.$(kind)): \
 	tests/unit/fake_code.c tests/unit/fake_task.c
+tests/fuzz/linux-page-cache.replay tests/fuzz/linux-page-cache.fuzzer: tests/unit/fake_page_cache.c
 
 .PHONY: fuzz
 fuzz:

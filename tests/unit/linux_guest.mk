@@ -11,3 +11,14 @@ tests_unit_guest_modules_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_guest_stacks_SOURCES = tests/unit/guest_stacks.c tests/unit/fake_task.c \
 	tests/unit/fake_task.h $(FAKE_CODE)
 tests_unit_guest_stacks_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
+FAKE_PAGE_CACHE = tests/unit/fake_page_cache.c tests/unit/fake_page_cache.h $(FAKE_LINUX)
+MADE_UP_ELF = tests/unit/made_up_elf.c tests/unit/made_up_elf.h
+
+UNIT_TESTS += tests/unit/page_cache tests/unit/sparse_elf tests/unit/guest_files
+tests_unit_page_cache_SOURCES = tests/unit/page_cache.c $(FAKE_PAGE_CACHE)
+tests_unit_page_cache_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_sparse_elf_SOURCES = tests/unit/sparse_elf.c tests/unit/holey_file.h $(MADE_UP_ELF)
+tests_unit_sparse_elf_LDADD = libdaemon.a $(LINK_PP) $(CMOCKA_LIBS)
+tests_unit_guest_files_SOURCES = tests/unit/guest_files.c $(FAKE_PAGE_CACHE) $(MADE_UP_ELF)
+tests_unit_guest_files_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
