@@ -40,6 +40,20 @@ static void opening_fails_without_the_tool_stack(void **state)
 	assert_fails(open_describers("all"), OP_ERR_NOT_FOUND, "tool stack is down");
 }
 
+static void a_guest_shows_that_it_has_ballooned(void **state)
+{
+	struct scripted_domain *web = create_domain(WEB, "web", OP_DOMAIN_PV, 1);
+
+	(void)state;
+	web->state.pages = 1000;
+	assert_ok(open_describers("all"));
+	assert_int_equal(script.tracker->guests.items[0]->pages, 1000);
+	start_describers();
+	web->state.pages = 900;
+	update_describers();
+	assert_int_equal(script.tracker->guests.items[0]->pages, 900);
+}
+
 static void cpu_time_is_told_once_and_only_for_a_run(void **state)
 {
 	struct scripted_domain *web = create_domain(WEB, "web", OP_DOMAIN_PV, 1);
@@ -277,6 +291,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scripted_test(only_the_chosen_guests_are_followed),
 		scripted_test(opening_fails_without_the_tool_stack),
+		scripted_test(a_guest_shows_that_it_has_ballooned),
 		scripted_test(cpu_time_is_told_once_and_only_for_a_run),
 		scripted_test(a_guest_that_came_before_the_start_is_there_from_it),
 		scripted_test(a_new_guest_is_asked_about_once_it_has_run),

@@ -30,3 +30,18 @@ tests_unit_choose_sources_SOURCES = tests/unit/choose_sources.c daemon/pipeline/
 	$(SCRIPTED_XEN)
 tests_unit_choose_sources_LDFLAGS = $(SCRIPTED_CLOCK)
 tests_unit_choose_sources_LDADD = $(LINK_SCRIPTED)
+
+# These need Xen's headers, but none of its libraries.
+if HAVE_XEN
+UNIT_TESTS += tests/unit/pause tests/unit/holds tests/unit/xen_registers
+
+SCRIPTED_PAUSES = tests/unit/scripted_pauses.c tests/unit/scripted_pauses.h
+
+tests_unit_pause_SOURCES = tests/unit/pause.c $(SCRIPTED_PAUSES)
+tests_unit_pause_LDADD = $(LINK_SCRIPTED)
+
+tests_unit_holds_SOURCES = tests/unit/holds.c $(SCRIPTED_PAUSES)
+tests_unit_holds_LDADD = $(LINK_SCRIPTED)
+
+tests_unit_xen_registers_LDADD = $(LINK_SCRIPTED)
+endif

@@ -16,7 +16,7 @@ struct op_pause_file {
 
 #define OP_NO_PAUSE_FILE ((struct op_pause_file){ .fd = -1 })
 
-/* Its path is @prefix and a few letters. Close @file even after a failure. */
+/* Its path is the absolute @prefix and a few letters. Close @file even after a failure. */
 op_must_check struct op_error *op_pause_file_create(const char *prefix, struct op_pause_file *file);
 void op_pause_file_close(struct op_pause_file *file);
 
