@@ -150,6 +150,8 @@ static void check(const struct example *example)
 	if (example->platform == NATIVE || script.settings.source == OP_CHOOSE_PERF)
 		assert_int_equal(script.lists + xenoprof.nr_calls, 0);
 	assert_xen_is_as_it_was();
+	assert_int_equal(script.holds_are_prepared,
+			 script.settings.guest_detail == OP_DETAIL_STACKS);
 	list_sources(&plan, &sources);
 	assert_string_equal(op_buffer_text(&sources), example->sources ?: "");
 }
@@ -187,7 +189,11 @@ static void xenoprof_samples_in_the_place_of_perf(void **state)
 		{ DOM0, USUAL, "passive-domains=all",
 		  "perf xenoprof:2000000 xen-timer:ns1000000(guide) +xen",
 		  "xenoprof and xen-timer (Xen offers its counters; on AMD" },
-		{ DOM0, INTEL, "passive-domains=all", "perf xenoprof:2000000 +xen", "on this CPU" },
+		{ DOM0, INTEL, "passive-domains=all",
+		  "perf xenoprof:2000000 xen-timer:ns1000000(guide) +xen",
+		  "which of a guest's programs" },
+		{ DOM0, INTEL, "passive-domains=all guest-detail=kernel",
+		  "perf xenoprof:2000000 +xen", "on this CPU" },
 		{ DOM0, USUAL, "passive-domains=all source=xenoprof", "perf xenoprof:2000000 +xen",
 		  "on this CPU" },
 		{ GUEST, INVITED, "", "perf xenoprof:700000 +xen", "dom0 has invited" },
@@ -208,6 +214,8 @@ static void otherwise_guests_and_dom0_share_one_clock(void **state)
 		{ DOM0_4_22, USUAL, "passive-domains=all", ONE_CLOCK, "removed in Xen 4.22" },
 		{ DOM0, MANY_GUESTS, "passive-domains=all", ONE_CLOCK, "at most 25 passive" },
 		{ DOM0, USUAL, "passive-domains=hvm callgraph=4", ONE_CLOCK, "can hang the host" },
+		{ DOM0, USUAL, "passive-domains=pv guest-detail=stacks", ONE_CLOCK,
+		  "cannot copy a guest's stacks" },
 		{ DOM0, USUAL, "passive-domains=all event=TIMER:1000000", ONE_CLOCK,
 		  "only hardware events" },
 	};

@@ -200,6 +200,11 @@ static void a_suspended_guest_is_followed_again(void **state)
 	assert_true(script.heard[WEB].known);
 }
 
+#define NO_BTF                                                                                 \
+	"its kernel names no BTF, so it was built without CONFIG_DEBUG_INFO_BTF or without "   \
+	"CONFIG_KALLSYMS_ALL; programs are known only in 64-bit Linux with BTF, as the usual " \
+	"distributions build it"
+
 static void kernels_are_found_at_the_opening_or_the_user_is_told_why_not(void **state)
 {
 	static const char *const names[] = { "xen_entry_SYSCALL_64", NULL };
@@ -213,6 +218,7 @@ static void kernels_are_found_at_the_opening_or_the_user_is_told_why_not(void **
 		(struct op_guest_entry){ 1, .shim_advice = "a shim is in the way" };
 	assert_ok(open_describers("all"));
 	assert_string_equal(op_buffer_text(&script.notices),
+			    "the programs of domain 3 (web) have no names: " NO_BTF "\n"
 			    "the kernel of domain 7 (db) has no names: a shim is in the way\n");
 	start_describers();
 	update_describers();
@@ -225,6 +231,7 @@ static void kernels_are_found_at_the_opening_or_the_user_is_told_why_not(void **
 	guests->ops->status(guests, &status);
 	assert_string_equal(op_buffer_text(&status),
 			    "Passive domain 3 (web): PV, symbols: from its memory\n"
+			    "  Its programs have no names: " NO_BTF "\n"
 			    "Passive domain 7 (db): PVH, symbols: none\n");
 }
 

@@ -22,3 +22,11 @@ tests_unit_sparse_elf_SOURCES = tests/unit/sparse_elf.c tests/unit/holey_file.h 
 tests_unit_sparse_elf_LDADD = libdaemon.a $(LINK_PP) $(CMOCKA_LIBS)
 tests_unit_guest_files_SOURCES = tests/unit/guest_files.c $(FAKE_PAGE_CACHE) $(MADE_UP_ELF)
 tests_unit_guest_files_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
+UNIT_TESTS += tests/unit/guest_layout tests/unit/guest_programs
+FAKE_PROCESS = tests/unit/fake_process.c tests/unit/fake_process.h $(FAKE_LINUX)
+tests_unit_guest_layout_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_guest_programs_SOURCES = tests/unit/guest_programs.c tests/unit/replay.c $(FAKE_PROCESS)
+tests_unit_guest_programs_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
+tests_unit_guest_programs_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests/fuzz/linux-processes.replay tests/fuzz/linux-processes.fuzzer: tests/unit/fake_process.c

@@ -154,13 +154,13 @@ static void sizes_and_durations(void **state)
 static void none_clears_each_setting(void **state)
 {
 	static const char *const options[][2] = {
-		{ "session-dir", "/s" },    { "session-group", "g" }, { "max-age", "1d" },
-		{ "source", "perf" },	    { "event", "default" },   { "unsafe-counts", NULL },
-		{ "separate", "all" },	    { "callgraph", "4" },     { "unwind", "dwarf" },
-		{ "image", "/a" },	    { "buffer-size", "1" },   { "buffer-watershed", "1" },
-		{ "cpu-buffer-size", "1" }, { "vmlinux", "/v" },      { "no-vmlinux", NULL },
-		{ "kernel-range", "1,2" },  { "xen", "/x" },	      { "domains", "1" },
-		{ "domain-images", "/k" },
+		{ "session-dir", "/s" },      { "session-group", "g" },	  { "max-age", "1d" },
+		{ "source", "perf" },	      { "event", "default" },	  { "unsafe-counts", NULL },
+		{ "separate", "all" },	      { "callgraph", "4" },	  { "unwind", "dwarf" },
+		{ "guest-detail", "kernel" }, { "image", "/a" },	  { "buffer-size", "1" },
+		{ "buffer-watershed", "1" },  { "cpu-buffer-size", "1" }, { "vmlinux", "/v" },
+		{ "no-vmlinux", NULL },	      { "kernel-range", "1,2" },  { "xen", "/x" },
+		{ "domains", "1" },	      { "domain-images", "/k" },
 	};
 	op_autobuffer struct op_buffer defaults = { 0 };
 

@@ -3,6 +3,7 @@
 #include "tests/unit/scripted_vmm.h"
 
 #include "daemon/source/vcpu_timer/timer.h"
+#include "tests/unit/fake_linux.h"
 
 #define PERIOD OP_NS_PER_MS
 #define WEB 3
@@ -11,6 +12,22 @@
 #define KERNEL_IP (FAKE_LINK_BASE + FAKE_FUNCTION(1))
 
 #define autosource op_cleanup(op_source_closep) struct op_source
+
+/* The scripted kernel has no BTF, so a test that needs an inspector puts one here. */
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+static struct op_guest_inspector *given_inspector;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__typeof__(op_linux_guest_inspector) __wrap_op_linux_guest_inspector;
+
+struct op_guest_inspector *__wrap_op_linux_guest_inspector(const struct op_linux_guests *guests,
+							   const struct op_guest *guest)
+{
+	(void)guests;
+	(void)guest;
+	return given_inspector;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 static struct op_vcpu_timer_request usual_request(void)
 {
@@ -288,6 +305,46 @@ static void reports_are_warned_when_it_cannot_keep_up(void **state)
 	assert_contains(op_buffer_text(&script.notes), "less than half as often");
 }
 
+static void a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails(void **state)
+{
+	op_cleanup(fake_linux_freep) struct fake_linux *fake = fake_linux_new(OP_DOMAIN_HVM);
+	struct scripted_domain *web = create_domain(WEB, "web", OP_DOMAIN_HVM, 1);
+	const struct heard_domain *heard = &script.heard[WEB];
+	struct op_vcpu_timer_request request = usual_request();
+	op_autobuffer struct op_buffer status = { 0 };
+
+	(void)state;
+	request.detail = OP_DETAIL_STACKS;
+	request.callgraph = 8;
+	script.holds_are_prepared = true;
+
+	autosource *timer = start_timer(request);
+
+	/* Nothing could be made of an opaque guest's stack. */
+	run_vcpu(web, 0, PERIOD, OP_MODE_USER, USER_IP);
+	look(timer);
+	assert_int_equal(script.holds, 0);
+
+	op_cleanup(op_symtab_freep) struct op_symtab *symbols = op_symtab_new();
+
+	fake->kernel.symbols = symbols;
+	assert_ok(op_guest_inspector_open(&fake->guest, &fake->kernel, &fake->layout,
+					  fake->kernel_root, &given_inspector));
+	for (unsigned round = 0; round < 3; round++) {
+		script.breaks_holds = round == 1;
+		script.refuses_holds = round == 2;
+		run_vcpu(web, 0, PERIOD, OP_MODE_USER, USER_IP + round);
+		look(timer);
+		assert_null(script.held);
+		assert_int_equal(heard->samples, 2 + round);
+		assert_int_equal(heard->chain[0], USER_IP + round);
+		assert_int_equal(heard->flags, round ? OP_SAMPLE_TRUNCATED : 0);
+	}
+	timer->ops->describe(timer, &status);
+	assert_contains(op_buffer_text(&status), "2 pauses of a whole guest");
+	op_guest_inspector_close(op_steal(given_inspector));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +358,7 @@ int main(void)
 		scripted_test(new_guests_are_sampled_if_they_are_wanted),
 		scripted_test(only_a_guest_under_a_shim_has_samples_in_it),
 		scripted_test(kernel_stacks_are_followed_or_marked_as_cut),
+		scripted_test(a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails),
 		scripted_test(reports_are_warned_when_it_cannot_keep_up),
 	};
 

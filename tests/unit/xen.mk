@@ -17,8 +17,8 @@ tests_unit_guest_tracking_SOURCES = tests/unit/guest_tracking.c $(SCRIPTED_VMM)
 tests_unit_guest_tracking_LDFLAGS = $(SCRIPTED_CLOCK)
 tests_unit_guest_tracking_LDADD = $(LINK_SCRIPTED)
 
-tests_unit_vcpu_timer_SOURCES = tests/unit/vcpu_timer.c $(SCRIPTED_VMM)
-tests_unit_vcpu_timer_LDFLAGS = $(SCRIPTED_CLOCK)
+tests_unit_vcpu_timer_SOURCES = tests/unit/vcpu_timer.c $(SCRIPTED_VMM) $(FAKE_LINUX)
+tests_unit_vcpu_timer_LDFLAGS = $(SCRIPTED_CLOCK),--wrap=op_linux_guest_inspector
 tests_unit_vcpu_timer_LDADD = $(LINK_SCRIPTED)
 
 tests_unit_xenoprof_calls_SOURCES = tests/unit/xenoprof_calls.c $(SCRIPTED_XEN)

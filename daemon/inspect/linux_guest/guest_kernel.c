@@ -37,8 +37,8 @@ static struct op_error *open_inspector(struct op_guest_kernel *known)
 						      : op_error_new(search->error->code, "%s",
 								     search->error->message);
 
-	return op_error_advise(cause, "programs are known only in 64-bit Linux with BTF and "
-				      "CONFIG_KALLSYMS_ALL, as the usual distributions build it");
+	return op_error_advise(cause, "programs are known only in 64-bit Linux with BTF, "
+				      "as the usual distributions build it");
 }
 
 /* Of a new kernel. */
