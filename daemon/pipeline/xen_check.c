@@ -81,7 +81,7 @@ static void check_guest(struct op_buffer *out, struct op_vmm *vmm, struct op_xen
 {
 	op_autofree char *name = store ? op_xenstore_read(store, state->id, "name") : NULL;
 	op_cleanup(op_kernel_search_clear) struct op_kernel_search search = {
-		.guest = op_guest_ref_of(vmm, state)
+		.guest = op_guest_ref_of(vmm, state), .wants_layout = true
 	};
 	op_autobuffer struct op_buffer title = { 0 };
 	op_autobuffer struct op_buffer detail = { 0 };
@@ -95,6 +95,12 @@ static void check_guest(struct op_buffer *out, struct op_vmm *vmm, struct op_xen
 				 op_domain_type_name(state->type));
 	}
 	verdict(out, op_buffer_text(&title), op_steal(search.error), &detail);
+	if (!search.kernel)
+		return;
+	op_buffer_resize(&title, 0);
+	op_buffer_printf(&title, "programs of domain %u (%s)", state->id, name ? name : "no name");
+	op_buffer_puts(&detail, "its kernel's BTF describes them");
+	verdict(out, op_buffer_text(&title), op_steal(search.layout_error), &detail);
 }
 
 static void check_dom0(struct op_buffer *out, struct op_platform platform)

@@ -334,6 +334,8 @@ static void a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails(void 
 		script.breaks_holds = round == 1;
 		script.refuses_holds = round == 2;
 		run_vcpu(web, 0, PERIOD, OP_MODE_USER, USER_IP + round);
+		web->vcpus[0].registers.general[op_x86_abi(true)->ip] = USER_IP + round;
+		web->vcpus[0].registers.is_64_bit = true;
 		look(timer);
 		assert_null(script.held);
 		assert_int_equal(heard->samples, 2 + round);
