@@ -87,6 +87,7 @@ static struct op_error *prepare(struct chapter *chapter)
 	OP_TRY(op_functions_find(&chapter->targets, &chapter->files, false, NULL));
 	if (!debug || !(options->source || options->line_numbers))
 		return NULL;
+	chapter->interleaver.root = debug->root;
 	return op_tolerate(NULL, op_positions_find(&chapter->positions, &chapter->addresses, debug,
 						   chapter->files.shared_dwarf, false));
 }

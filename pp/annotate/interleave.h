@@ -6,10 +6,11 @@
 #include "pp/annotate/listing.h"
 #include "pp/symbols/positions.h"
 
-/* Set @listing and zero the rest. */
+/* Set @listing and @root, and zero the rest. */
 struct op_interleaver {
 	const struct op_listing *listing;
-	struct op_map files; /* by interned path */
+	const struct op_guest_root *root; /* the one that the DWARF came from, or NULL */
+	struct op_map files;		  /* by interned path */
 	struct op_position last;
 };
 

@@ -12,7 +12,8 @@
 
 /* What is said of a line: samples, or that a function begins there. */
 struct mark {
-	const char *file; /* interned */
+	const char *file;		  /* interned */
+	const struct op_guest_root *root; /* where that lies, or NULL */
 	uint32_t line;
 	uint32_t function;
 	const uint64_t *counts; /* NULL for the beginning of @function */
@@ -41,7 +42,7 @@ static int compare_marks(const void *left, const void *right)
 {
 	const struct mark *a = left, *b = right;
 
-	return strcmp(a->file, b->file)
+	return strcmp(a->file, b->file) ?: OP_COMPARE(a->root, b->root)
 		       ?: OP_COMPARE(a->line, b->line) ?: OP_COMPARE(a->function, b->function);
 }
 
@@ -61,9 +62,11 @@ static struct op_error *collect_marks(struct book *book)
 	op_vec_each(spot, &listing->spots) {
 		const struct op_function *function =
 			&listing->profile->names->functions.items[spot->function];
-		struct mark hit = { spot->place->file, spot->place->line, spot->function,
+		const struct op_guest_root *root =
+			listing->profile->names->origins[function->image].source_root;
+		struct mark hit = { spot->place->file, root, spot->place->line, spot->function,
 				    spot->counts };
-		struct mark start = { function->file, function->line, spot->function, NULL };
+		struct mark start = { function->file, root, function->line, spot->function, NULL };
 
 		unplaced += hit.file ? 0 : spot->counts[0];
 		OP_TRY_ALLOC(!hit.file || op_vec_push(&book->marks, hit));
@@ -100,7 +103,7 @@ static struct op_error *collect_pages(struct book *book)
 		const char *path = mark->file;
 
 		OP_TRY_ALLOC(page.counts);
-		for (; mark < end && mark->file == path; mark++)
+		for (; mark < end && mark->file == path && mark->root == page.first->root; mark++)
 			if (mark->counts)
 				op_counts_add(listing, page.counts, mark->counts);
 		page.end = mark;
@@ -180,7 +183,9 @@ static struct op_error *write_page(const struct book *book, const struct page *p
 	op_cleanup(op_source_file_free) struct op_source_file file = { 0 };
 	op_autobuffer struct op_buffer text = { 0 };
 
-	OP_TRY(op_tolerate(listing->notifier, op_source_file_read(&file, listing->options, path)));
+	OP_TRY(op_tolerate(listing->notifier,
+			   op_source_file_read(&file, listing->options,
+					       (struct op_location){ page->first->root, path })));
 	if (file.lines.count && page->end[-1].line > file.lines.count)
 		op_notify(listing->notifier, OP_WARNING,
 			  "%s has changed since it was compiled: it has no line %" PRIu32, path,

@@ -50,10 +50,37 @@ static int find(struct op_source_file *file, const struct op_annotate_options *o
 	return fd;
 }
 
-struct op_error *op_source_file_read(struct op_source_file *file,
-				     const struct op_annotate_options *options, const char *path)
+/* Opens a guest's @path with @folder for its root, unless *@fd is open already. */
+static void try_within(struct op_source_file *file, const char *folder, const char *path, int *fd)
 {
-	op_autoclose int fd = find(file, options, path);
+	const struct op_guest_root root = { "", folder };
+
+	if (*fd < 0)
+		op_error_free(
+			op_location_open((struct op_location){ &root, path }, &file->status, fd));
+}
+
+static int find_for_guest(struct op_source_file *file, const struct op_annotate_options *options,
+			  struct op_location location)
+{
+	const char *path = op_location_inner_path(location);
+	int fd = -1;
+
+	op_vec_each(folder, &options->search_dirs)
+		try_within(file, *folder, without_base(&options->base_dirs, path), &fd);
+	try_within(file, location.root->folder, path, &fd);
+	op_vec_each(folder, &options->search_dirs)
+		try_within(file, *folder, op_path_base(path), &fd);
+	return fd;
+}
+
+struct op_error *op_source_file_read(struct op_source_file *file,
+				     const struct op_annotate_options *options,
+				     struct op_location location)
+{
+	const char *path = location.path;
+	op_autoclose int fd =
+		location.root ? find_for_guest(file, options, location) : find(file, options, path);
 
 	if (fd < 0)
 		return op_error_new(OP_ERR_NOT_FOUND,

@@ -5,7 +5,7 @@
 #include "pp/profile/profile.h"
 
 struct op_copy {
-	const char *from;
+	struct op_location from;
 	const char *to; /* below the archive */
 	bool listed;	/* not a second copy of a file, nor one of OProfile's loss counters */
 };
@@ -19,7 +19,7 @@ struct op_archive {
 	struct op_arena arena;
 };
 
-/* Works out what to copy for @profile, which must be named with lines. Writes nothing. */
+/* Works out what to copy for @profile, which must be named with lines and outlive the plan. */
 op_must_check struct op_error *op_archive_plan(struct op_archive *archive,
 					       const struct op_profile *profile);
 

@@ -27,38 +27,41 @@ void op_archive_free(struct op_archive *archive)
  * Plans a copy, unless another file is to go there: then it clears *@placed, which may be NULL. A
  * NULL path stands for a lack of memory.
  */
-static struct op_error *add_copy(struct op_archive *archive, const char *from, const char *to,
-				 bool *placed)
+static struct op_error *add_copy(struct op_archive *archive, struct op_location from,
+				 const char *to, bool *placed)
 {
 	size_t sources = archive->sources.list.count;
 
-	OP_TRY_ALLOC(from && to);
+	OP_TRY_ALLOC(from.path && to);
 
 	uint32_t id = op_strings_add(&archive->destinations, to, strlen(to));
 
 	OP_TRY_ALLOC(id != OP_NONE);
 	if (id == archive->copies.count) {
-		struct op_copy copy = { op_strings_intern(&archive->sources, from),
-					archive->destinations.list.items[id], false };
+		struct op_copy copy = { { from.root,
+					  op_strings_intern(&archive->sources, from.path) },
+					archive->destinations.list.items[id],
+					false };
 
 		copy.listed = archive->sources.list.count > sources;
-		OP_TRY_ALLOC(copy.from && op_vec_push(&archive->copies, copy));
+		OP_TRY_ALLOC(copy.from.path && op_vec_push(&archive->copies, copy));
 	}
 	if (placed)
-		*placed = !strcmp(archive->copies.items[id].from, from);
+		*placed = !strcmp(archive->copies.items[id].from.path, from.path);
 	return NULL;
 }
 
-static struct op_error *add_by_build_id(struct op_archive *archive, const struct op_object *object,
-					const char *suffix)
+static struct op_error *add_by_build_id(struct op_archive *archive, const char *top,
+					const struct op_object *object, const char *suffix)
 {
 	struct op_build_id_text id = op_build_id_text(&object->identity.build_id);
 
 	if (!object->identity.build_id.size)
 		return NULL;
-	return add_copy(archive, object->path,
-			op_arena_printf(&archive->arena, OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s",
-					id.hex, id.hex + 2, suffix),
+	return add_copy(archive, op_object_location(object),
+			op_arena_printf(&archive->arena,
+					"%s" OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s", top, id.hex,
+					id.hex + 2, suffix),
 			NULL);
 }
 
@@ -75,15 +78,15 @@ static struct op_error *add_binary(struct op_archive *archive, const struct op_i
 	bool placed = false;
 
 	if (image->path[0] == '/' && !(image->flags & (OP_IMAGE_FOREIGN | OP_IMAGE_DELETED)))
-		OP_TRY(add_copy(archive, binary->path, image->path, &placed));
+		OP_TRY(add_copy(archive, op_object_location(binary), image->path, &placed));
 	/* Without a build-id a file is known by its time, which copying the archive may lose. */
 	if ((placed && image->identity.build_id.size) || (image->flags & OP_IMAGE_OLD))
 		return NULL;
 	if (op_image_is_kernel_code(image))
-		return add_by_build_id(archive, binary, "");
+		return add_by_build_id(archive, "", binary, "");
 	op_vec_each(folder, &archive->profiles)
-		OP_TRY(add_copy(archive, binary->path, captured_path(archive, *folder, image),
-				NULL));
+		OP_TRY(add_copy(archive, op_object_location(binary),
+				captured_path(archive, *folder, image), NULL));
 	return NULL;
 }
 
@@ -96,25 +99,60 @@ static struct op_error *add_debug_file(struct op_archive *archive, const struct 
 	bool placed = false;
 
 	if (link && image->path[0] == '/')
-		OP_TRY(add_copy(archive, files->debug->path,
+		OP_TRY(add_copy(archive, op_object_location(files->debug),
 				op_arena_printf(&archive->arena, "%.*s.debug/%s", folder,
 						image->path, link),
 				&placed));
-	return placed ? NULL : add_by_build_id(archive, files->debug, ".debug");
+	return placed ? NULL : add_by_build_id(archive, "", files->debug, ".debug");
+}
+
+/* What came from a guest's root goes into one of its own, where it serves no other machine. */
+static struct op_error *add_for_guest(struct op_archive *archive, const struct op_domain *guest,
+				      const struct op_object *object, const char *suffix,
+				      bool by_path)
+{
+	op_autobuffer struct op_buffer root = { 0 }, target = { 0 };
+
+	if (!object)
+		return NULL;
+	if (!object->root)
+		return add_by_build_id(archive, "", object, suffix);
+	op_put_archived_root(&root, guest);
+	OP_TRY(op_buffer_check(&root));
+	if (!by_path && object->identity.build_id.size)
+		return add_by_build_id(archive, root.data, object, suffix);
+	op_path_below(&target, root.data, op_location_inner_path(op_object_location(object)));
+	OP_TRY(op_buffer_check(&target));
+	return add_copy(archive, op_object_location(object), target.data, NULL);
+}
+
+static bool uses_guest_root(const struct op_files *files)
+{
+	return (files->binary && files->binary->root) || (files->debug && files->debug->root);
 }
 
 static struct op_error *add_image(struct op_archive *archive, const struct op_profile *profile,
 				  uint32_t id)
 {
-	const struct op_image *image = &profile->data->images.items[id];
+	const struct op_slice *data = profile->data;
+	const struct op_image *image = &data->images.items[id];
 	op_autofiles struct op_files files = { 0 };
 
-	OP_TRY(op_files_reopen(&files, profile->data, profile->names, id));
+	OP_TRY(op_files_reopen(&files, data, profile->names, id));
+	if (op_image_is_inside_guest(data, image) || uses_guest_root(&files)) {
+		const struct op_domain *guest = &data->domains.items[image->domain];
+
+		OP_TRY(add_for_guest(archive, guest, files.binary, "",
+				     !image->identity.build_id.size));
+		OP_TRY(add_for_guest(archive, guest, files.debug, ".debug", false));
+		return add_for_guest(archive, guest, files.shared_dwarf, ".debug", false);
+	}
 	if (files.binary)
 		OP_TRY(add_binary(archive, image, files.binary));
 	if (files.debug)
 		OP_TRY(add_debug_file(archive, image, &files));
-	return files.shared_dwarf ? add_by_build_id(archive, files.shared_dwarf, ".debug") : NULL;
+	return files.shared_dwarf ? add_by_build_id(archive, "", files.shared_dwarf, ".debug")
+				  : NULL;
 }
 
 static bool has_image(const struct op_slice *data, const struct op_legacy_place *place)
@@ -166,7 +204,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 		if (entry->fts_level == 1 && (path[0] == '.' || !strcmp(path, OP_BINARIES_FOLDER)))
 			fts_set(walk, entry, FTS_SKIP);
 		else if (entry->fts_info == FTS_F && is_selected(data, path))
-			OP_TRY(add_copy(archive, entry->fts_path,
+			OP_TRY(add_copy(archive, (struct op_location){ .path = entry->fts_path },
 					op_arena_printf(&archive->arena, "%s/%s", target, path),
 					NULL));
 		if (archive->copies.count > count && !strncmp(path, "stats/", strlen("stats/")))
@@ -191,7 +229,7 @@ static struct op_error *add_logs(struct op_archive *archive, const char *folder)
 			op_arena_printf(&archive->arena, OP_DEFAULT_SESSION_DIR "/%s", names[i]);
 
 		if (!from || (!lstat(from, &status) && S_ISREG(status.st_mode)))
-			OP_TRY(add_copy(archive, from, to, NULL));
+			OP_TRY(add_copy(archive, (struct op_location){ .path = from }, to, NULL));
 	}
 	return NULL;
 }

@@ -36,7 +36,7 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 
 	op_path_below(&target, folder, copy->to);
 	OP_TRY(op_buffer_check(&target));
-	OP_TRY(op_file_open(AT_FDCWD, copy->from, 0, &status, &from));
+	OP_TRY(op_location_open(copy->from, &status, &from));
 	if (same_file(target.data, &status))
 		return NULL;
 	/* Never a set-id file. */
@@ -45,7 +45,8 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 	const struct timespec times[] = { status.st_atim, status.st_mtim };
 
 	if (!copy_bytes(from, to, status.st_size) || futimens(to, times) || close(op_steal_fd(&to)))
-		return op_error_from_errno(errno, "cannot copy %s to %s", copy->from, target.data);
+		return op_error_from_errno(errno, "cannot copy %s to %s", copy->from.path,
+					   target.data);
 	return NULL;
 }
 

@@ -36,7 +36,7 @@ static void gmon_free(struct gmon *gmon)
 
 static bool same_binary(const struct op_profile *profile, uint32_t a, uint32_t b)
 {
-	const char *file = profile->names->origins[a].file;
+	const char *file = profile->names->origins[a].file.path;
 	const struct op_slice *data = profile->data;
 	bool in_guest = op_image_is_inside_guest(data, &data->images.items[a]) ||
 			op_image_is_inside_guest(data, &data->images.items[b]);
@@ -44,7 +44,7 @@ static bool same_binary(const struct op_profile *profile, uint32_t a, uint32_t b
 	/* One file may have named the programs of several machines. */
 	if (in_guest && profile->labels[a].own.full != profile->labels[b].own.full)
 		return false;
-	return a == b || (file && file == profile->names->origins[b].file);
+	return a == b || (file && file == profile->names->origins[b].file.path);
 }
 
 /* Finds the first binary with samples, and another if there is one. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The options that the report tools share. */
+#include <errno.h>
+#include <fcntl.h>
+
 #include "pp/profile/request.h"
 
 #define MERGE_LIB 0x100 /* beside enum op_merge */
@@ -13,6 +16,8 @@ const struct poptOption op_request_options[] = {
 	  "search these folders for missing binaries and modules", "LIST" },
 	{ "root", 'R', POPT_ARG_STRING, NULL, OP_OPTION_ROOT, "look for binaries below DIR",
 	  "DIR" },
+	{ "guest-root", 0, POPT_ARG_STRING, NULL, OP_OPTION_GUEST_ROOT,
+	  "look for the binaries of that guest in DIR, where its disk is mounted", "DOMAIN=DIR" },
 	{ "debuginfod", 0, POPT_ARG_NONE, NULL, OP_OPTION_DEBUGINFOD,
 	  "ask the servers in DEBUGINFOD_URLS for missing symbols", NULL },
 	{ "domain-labels", 0, POPT_ARG_STRING, NULL, OP_OPTION_DOMAIN_LABELS,
@@ -142,6 +147,28 @@ static struct op_error *take_symbols(struct op_request *request, struct op_words
 	return op_words_split(symbols, &request->arena, list);
 }
 
+static struct op_error *take_guest_root(struct op_request *request, const char *value)
+{
+	const char *equals = strchr(value, '=');
+
+	if (!equals || equals == value || !equals[1])
+		return op_error_new(OP_ERR_USAGE,
+				    "--guest-root takes a guest's name or id and a folder, as in "
+				    "web01=/mnt/web01, not \"%s\"",
+				    value);
+
+	struct op_given_root root = { op_arena_strndup(&request->arena, value, equals - value),
+				      equals + 1 };
+	op_autoclose int folder = open(root.folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0)
+		return op_error_advise(
+			op_error_from_errno(errno, "--guest-root: cannot open %s", root.folder),
+			"name the folder where the guest's disk is mounted");
+	OP_TRY_ALLOC(root.guest && op_vec_push(&request->guest_roots, root));
+	return NULL;
+}
+
 struct op_error *op_request_take_option(struct op_request *request, int val, const char *value)
 {
 	switch ((enum op_request_option)val) {
@@ -159,6 +186,8 @@ struct op_error *op_request_take_option(struct op_request *request, int val, con
 		break;
 	case OP_OPTION_IMAGE_PATH:
 		return op_words_split(&request->image_path, &request->arena, value);
+	case OP_OPTION_GUEST_ROOT:
+		return take_guest_root(request, value);
 	case OP_OPTION_VERBOSE:
 		return take_verbose(request, value);
 	case OP_OPTION_DOMAIN_LABELS:

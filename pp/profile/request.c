@@ -53,6 +53,8 @@ struct op_error *op_request_parse(struct op_request *request, int argc, char **a
 		return NULL;
 	OP_TRY(take_environment(request));
 	request->naming.image_path = request->image_path.items;
+	request->naming.guest_roots = request->guest_roots.items;
+	request->naming.nr_guest_roots = request->guest_roots.count;
 	return op_specs_parse(&request->specs, cli->operands, cli->nr_operands,
 			      op_clock_ns(CLOCK_REALTIME));
 }
@@ -253,10 +255,30 @@ static bool has_any(const struct op_profile *profile, const struct op_words *nam
 	return false;
 }
 
+static bool has_guest(const struct op_profile *profile, const char *word)
+{
+	op_vec_each(domain, &profile->data->domains)
+		if (op_guest_is_called(domain, word))
+			return true;
+	return false;
+}
+
+static void warn_of_unused_roots(const struct op_request *request)
+{
+	op_vec_each(root, &request->guest_roots)
+		if (!has_guest(request->profile, root->guest) &&
+		    !(request->baseline && has_guest(request->baseline, root->guest)))
+			op_notify(&request->progress.notifier, OP_WARNING,
+				  "--guest-root: the profile has no guest \"%s\"; opreport "
+				  "--domains lists them",
+				  root->guest);
+}
+
 struct op_error *op_request_name(struct op_request *request)
 {
 	const struct op_words *wanted = &request->include_symbols;
 
+	warn_of_unused_roots(request);
 	if (request->baseline)
 		OP_TRY(name_side(request, request->baseline));
 	OP_TRY(name_side(request, request->profile));
@@ -297,6 +319,7 @@ int op_request_finish(struct op_request *request, struct op_error *err)
 	op_vec_free(&request->include_symbols);
 	op_vec_free(&request->exclude_symbols);
 	op_vec_free(&request->image_path);
+	op_vec_free(&request->guest_roots);
 	op_arena_free(&request->arena);
 	if (!err || !write_classic_error(&request->cli, err))
 		return op_cli_finish(&request->cli, err);

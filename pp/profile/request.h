@@ -17,6 +17,7 @@ enum op_request_option {
 	OP_OPTION_SESSION_DIR = 0x1000,
 	OP_OPTION_IMAGE_PATH,
 	OP_OPTION_ROOT,
+	OP_OPTION_GUEST_ROOT,
 	OP_OPTION_VERBOSE,
 	OP_OPTION_DOMAIN_LABELS,
 	OP_OPTION_DEBUGINFOD,
@@ -44,6 +45,7 @@ struct op_request {
 	struct op_naming naming;
 	double threshold; /* in percent */
 	struct op_words include_symbols, exclude_symbols, image_path;
+	OP_VEC(struct op_given_root) guest_roots;
 	bool stats, labels_given;
 	bool allow_diff; /* else a diff is refused */
 	bool explains;	 /* the output is about unnamed samples, so needs no warning of them */

@@ -8,6 +8,7 @@
 
 struct entry {
 	const char *label;
+	struct op_build_id_text build_id; /* of a guest's file, for whoever fetches it; else "" */
 	const struct op_image_origin *origin;
 	uint64_t unnamed, total;
 };
@@ -18,7 +19,7 @@ static int compare_labels(const void *left, const void *right)
 
 	return strcmp(a->label, b->label)
 		       ?: strcmp(a->origin->cause ?: "", b->origin->cause ?: "")
-		       ?: OP_COMPARE(a->origin, b->origin);
+		       ?: strcmp(a->build_id.hex, b->build_id.hex) ?: OP_COMPARE(a->origin, b->origin);
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -38,7 +39,8 @@ static size_t merge_entries(struct entry *entries, size_t count)
 		struct entry *last = kept ? &entries[kept - 1] : NULL;
 
 		if (last && last->label == entry->label &&
-		    last->origin->cause == entry->origin->cause) {
+		    last->origin->cause == entry->origin->cause &&
+		    !strcmp(last->build_id.hex, entry->build_id.hex)) {
 			last->unnamed += entry->unnamed;
 			last->total += entry->total;
 		} else {
@@ -67,6 +69,7 @@ static void put_entry(struct op_buffer *text, const struct entry *entry, uint64_
 	op_buffer_printf(text,
 			 "\n  unnamed:  %" PRIu64 " of its %" PRIu64 " samples, %.1f %% of all\n",
 			 entry->unnamed, entry->total, op_share(entry->unnamed, total));
+	put_field(text, "build-id:", *entry->build_id.hex ? entry->build_id.hex : NULL);
 	put_field(text, "cause:", origin->cause);
 	for (const char *const *path = origin->searched; path && *path; path++)
 		put_field(text, path == origin->searched ? "searched:" : "", *path);
@@ -82,9 +85,14 @@ struct op_error *op_report_explain(const struct op_profile *profile, FILE *out)
 	uint64_t unnamed = 0, total = 0;
 
 	OP_TRY_ALLOC(entries);
-	for (size_t i = 0; i < data->images.count; i++)
-		entries[i] =
-			(struct entry){ profile->labels[i].own.full, &names->origins[i], 0, 0 };
+	for (size_t i = 0; i < data->images.count; i++) {
+		const struct op_image *image = &data->images.items[i];
+
+		entries[i].label = profile->labels[i].own.full;
+		entries[i].origin = &names->origins[i];
+		if (op_image_is_inside_guest(data, image))
+			entries[i].build_id = op_build_id_text(&image->identity.build_id);
+	}
 	op_vec_each(sample, &data->samples) {
 		const struct op_place *place = &names->places.items[op_sample_frame(data, sample)];
 		const struct op_function *function = &names->functions.items[place->function];

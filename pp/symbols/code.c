@@ -9,16 +9,16 @@ struct op_error *op_files_reopen(struct op_files *files, const struct op_slice *
 	const struct op_image_origin *origin = &names->origins[image];
 	const struct op_identity *recorded = &slice->images.items[image].identity;
 
-	if (origin->file)
+	if (origin->file.path)
 		OP_TRY(op_object_open(origin->file, &files->binary));
-	if (origin->debug_file)
+	if (origin->debug_file.path)
 		OP_TRY(op_object_open(origin->debug_file, &files->debug));
-	if (origin->shared_dwarf)
+	if (origin->shared_dwarf.path)
 		OP_TRY(op_object_open(origin->shared_dwarf, &files->shared_dwarf));
 	if (files->binary && recorded->build_id.size &&
 	    !op_identity_matches(recorded, &files->binary->identity))
 		return op_error_new(OP_ERR_BUSY, "%s changed while it was being read; try again",
-				    origin->file);
+				    origin->file.path);
 	return NULL;
 }
 

@@ -2,11 +2,14 @@
 /* Where the names of an image came from, or why there are none. */
 #pragma once
 
+#include "pp/symbols/guest_root.h"
+
 /* Any pointer may be NULL. */
 struct op_image_origin {
-	const char *file;	     /* the binary that was read, which is the one recorded */
-	const char *debug_file;	     /* its split debug file */
-	const char *shared_dwarf;    /* dwz's file for that, if lines were asked for */
-	const char *cause, *remedy;  /* of its unnamed samples */
-	const char *const *searched; /* the paths tried, ending with NULL */
+	struct op_location file;	 /* the binary that was read, which is the one recorded */
+	struct op_location debug_file;	 /* its split debug file */
+	struct op_location shared_dwarf; /* dwz's file for that, if lines were asked for */
+	const struct op_guest_root *source_root; /* the one that its DWARF came from */
+	const char *cause, *remedy;		 /* of its unnamed samples */
+	const char *const *searched;		 /* the paths tried, ending with NULL */
 };

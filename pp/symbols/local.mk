@@ -15,6 +15,12 @@ libpp_a_SOURCES += \
 	pp/symbols/functions.h \
 	pp/symbols/guest.c \
 	pp/symbols/guest.h \
+	pp/symbols/guest_reason.c \
+	pp/symbols/guest_reason.h \
+	pp/symbols/guest_root.c \
+	pp/symbols/guest_root.h \
+	pp/symbols/hunt.c \
+	pp/symbols/hunt.h \
 	pp/symbols/image_origin.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \

@@ -20,6 +20,7 @@ void op_names_free(struct op_names *names)
 	op_vec_free(&names->functions);
 	op_vec_free(&names->places);
 	free(names->origins);
+	free(names->roots);
 	op_strings_free(&names->strings);
 	op_index_free(&names->function_index);
 	free(names);
@@ -127,16 +128,39 @@ static struct op_error *add_place(struct builder *builder, uint32_t image,
 	return NULL;
 }
 
+static struct op_error *find_roots(struct builder *builder, const struct op_slice *slice)
+{
+	struct op_names *names = builder->names;
+
+	OP_TRY_ALLOC(names->roots = calloc(slice->domains.count + 1, sizeof(*names->roots)));
+	for (size_t i = 0; i < slice->domains.count; i++)
+		if (op_is_guest(slice, i))
+			OP_TRY(op_guest_root_find(&slice->domains.items[i], builder->naming,
+						  &names->strings, &names->roots[i]));
+	return NULL;
+}
+
+/* Xen's image has the domain that it worked for, but is no code of that domain. */
+static const struct op_guest_root *root_of(const struct op_names *names,
+					   const struct op_image *image)
+{
+	if (image->domain == OP_NONE || image->kind == OP_IMAGE_XEN ||
+	    !names->roots[image->domain].folder)
+		return NULL;
+	return &names->roots[image->domain];
+}
+
 /* The image's files are closed again before those of the next are opened. */
 static struct op_error *name_image(struct builder *builder, const struct op_slice *slice,
 				   uint32_t image, const struct op_notifier *notifier)
 {
 	size_t start = image ? builder->ends[image - 1] : 0;
+	const struct op_image *found = &slice->images.items[image];
 	op_cleanup(op_resolution_free) struct op_resolution resolution = {
 		.slice = slice,
-		.search = { builder->naming, &slice->images.items[image], notifier,
-			    builder->debuginfod,
-			    op_image_is_inside_guest(slice, &slice->images.items[image]) },
+		.search = { builder->naming, found, notifier, builder->debuginfod,
+			    op_image_is_inside_guest(slice, found),
+			    root_of(builder->names, found) },
 		.sites = builder->sites + start,
 		.nr_sites = builder->ends[image] - start,
 	};
@@ -176,6 +200,7 @@ struct op_error *op_names_build(const struct op_slice *slice, const struct op_na
 	names->places.count = slice->frames.count;
 	if (naming->debuginfod)
 		OP_TRY(op_debuginfod_open(notifier, &builder.debuginfod));
+	OP_TRY(find_roots(&builder, slice));
 	OP_TRY(group_frames(&builder, slice));
 	for (uint32_t image = 0; image < slice->images.count; image++)
 		OP_TRY(name_image(&builder, slice, image, notifier));

@@ -34,6 +34,7 @@ struct op_names {
 	/* Place i is the innermost one of frame i. Outer places follow after those. */
 	OP_VEC(struct op_place) places;
 	struct op_image_origin *origins; /* by image */
+	struct op_guest_root *roots;	 /* by domain */
 	struct op_strings strings;
 	struct op_index function_index;
 };

@@ -3,8 +3,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "pp/symbols/demangle.h"
+
+/* What one --guest-root says. */
+struct op_given_root {
+	const char *guest, *folder;
+};
 
 struct op_naming {
 	/* Where files are looked for. Lists end with NULL, and any pointer may be NULL. */
@@ -12,6 +18,8 @@ struct op_naming {
 	const char *archive;
 	const char *const *image_path;
 	const char *const *profile_folders; /* for their captured binaries */
+	const struct op_given_root *guest_roots;
+	size_t nr_guest_roots;
 	bool debuginfod;
 
 	enum op_demangle demangle;

@@ -41,12 +41,14 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 	return NULL;
 }
 
-struct op_error *op_object_open(const char *path, struct op_object **ret)
+struct op_error *op_object_open(struct op_location location, struct op_object **ret)
 {
 	int fd;
 
-	OP_TRY(op_file_open(AT_FDCWD, path, 0, NULL, &fd));
-	return op_object_adopt(fd, path, ret);
+	OP_TRY(op_location_open(location, NULL, &fd));
+	OP_TRY(op_object_adopt(fd, location.path, ret));
+	(*ret)->root = location.root;
+	return NULL;
 }
 
 void op_object_close(struct op_object *object)

@@ -6,12 +6,14 @@
 
 #include "libop/image/identity.h"
 #include "libutil/cursor.h"
+#include "pp/symbols/guest_root.h"
 
 /* No larger section is read into memory. */
 #define OP_MAX_SECTION_SIZE (UINT64_C(2) << 30)
 
 struct op_object {
 	char *path;
+	const struct op_guest_root *root; /* borrowed; NULL for a file of this machine */
 	int fd;
 	struct op_identity identity;
 	Elf *elf;
@@ -26,12 +28,17 @@ struct op_section {
 };
 
 /* Refuses anything but a regular ELF file. */
-op_must_check struct op_error *op_object_open(const char *path, struct op_object **ret);
+op_must_check struct op_error *op_object_open(struct op_location location, struct op_object **ret);
 /* Takes @fd over, even on failure. @path is for messages. */
 op_must_check struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret);
 void op_object_close(struct op_object *object);
 OP_DEFINE_CLEANUP(struct op_object, op_object_close)
 #define op_autoobject op_cleanup(op_object_closep)
+
+static inline struct op_location op_object_location(const struct op_object *object)
+{
+	return (struct op_location){ object->root, object->path };
+}
 
 /* Steps @section, zeroed at first, to the next one. False after the last. */
 bool op_section_next(const struct op_object *object, struct op_section *section);

@@ -3,6 +3,7 @@
 
 #include "libutil/buffer.h"
 #include "libutil/clock.h"
+#include "pp/symbols/guest_reason.h"
 
 struct reason {
 	const char *cause, *remedy;
@@ -26,11 +27,12 @@ static struct reason reason_of_bucket(const struct op_image *image)
 			"--perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"
 		};
 	case OP_IMAGE_GUEST_USER:
-		return (struct reason){ "a guest's programs cannot be told apart from outside",
-					"record inside the guest" };
 	case OP_IMAGE_GUEST_MODULES:
-		return (struct reason){ "a guest's modules cannot be told apart from outside",
-					"record inside the guest" };
+		return (struct reason){
+			"the recorder did not look inside the guest for these samples",
+			"record time or cycles with --guest-detail=programs, or record inside the "
+			"guest"
+		};
 	case OP_IMAGE_UNPLACED:
 		return (struct reason){
 			"these addresses lay in no mapping that was known at the time",
@@ -119,7 +121,9 @@ static void compose_warning(const struct op_resolution *resolution, struct op_bu
 	const struct op_object *binary = resolution->files.binary;
 	bool old = image->flags & OP_IMAGE_OLD;
 
-	if (!search->tried.list.count || (image->kind != OP_IMAGE_FILE && !old))
+	/* As a rule a guest's files are not here, and its memory has named what it could. */
+	if (search->inside_guest || !search->tried.list.count ||
+	    (image->kind != OP_IMAGE_FILE && !old))
 		return;
 	if (!binary && search->rejection)
 		op_buffer_printf(out, "no symbols for %s: %s; %s", image->path,
@@ -155,9 +159,29 @@ static bool keep(struct op_strings *strings, const char *text, const char **ret)
 	return !text || (*ret = op_strings_intern(strings, text));
 }
 
-static bool keep_path(struct op_strings *strings, const struct op_object *object, const char **ret)
+static bool keep_path(struct op_strings *strings, const struct op_object *object,
+		      struct op_location *ret)
 {
-	return !object || keep(strings, object->path, ret);
+	if (!object)
+		return true;
+	ret->root = object->root;
+	return keep(strings, object->path, &ret->path);
+}
+
+static bool keep_reason(const struct op_resolution *resolution, struct op_strings *strings,
+			struct op_image_origin *ret)
+{
+	op_autobuffer struct op_buffer cause = { 0 }, remedy = { 0 };
+	struct reason reason;
+
+	if (resolution->search.inside_guest) {
+		op_put_guest_reason(resolution, &cause, &remedy);
+		reason = (struct reason){ cause.data, remedy.data };
+	} else {
+		reason = reason_of(resolution);
+	}
+	return !cause.failed && !remedy.failed && keep(strings, reason.cause, &ret->cause) &&
+	       keep(strings, reason.remedy, &ret->remedy);
 }
 
 struct op_error *op_origin_describe(const struct op_resolution *resolution,
@@ -170,17 +194,16 @@ struct op_error *op_origin_describe(const struct op_resolution *resolution,
 	OP_TRY_ALLOC(keep_path(strings, files->binary, &ret->file) &&
 		     keep_path(strings, files->debug, &ret->debug_file) &&
 		     keep_path(strings, files->shared_dwarf, &ret->shared_dwarf));
+	ret->source_root = op_files_dwarf(files) ? op_files_dwarf(files)->root : NULL;
 	OP_TRY(warn_once(resolution, strings));
 	op_site_each(site, resolution) named &= site->function.name != NULL;
 	if (named)
 		return NULL;
 
-	struct reason reason = reason_of(resolution);
 	const char **searched =
 		op_arena_alloc(&strings->arena, (tried->list.count + 1) * sizeof(*searched));
 
-	OP_TRY_ALLOC(searched && keep(strings, reason.cause, &ret->cause) &&
-		     keep(strings, reason.remedy, &ret->remedy));
+	OP_TRY_ALLOC(searched && keep_reason(resolution, strings, ret));
 	for (size_t i = 0; i < tried->list.count; i++)
 		OP_TRY_ALLOC(keep(strings, tried->list.items[i], &searched[i]));
 	ret->searched = searched;

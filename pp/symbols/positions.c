@@ -10,6 +10,7 @@
 
 /* A walk through one compilation unit. */
 struct walk {
+	const struct op_guest_root *root; /* where the sources are, or NULL */
 	struct op_positions *lines;
 	Dwarf_Die unit;
 	bool starts_at_zero; /* else code at address 0 is code that the linker threw away */
@@ -64,14 +65,16 @@ static struct op_position make_position(struct walk *walk, const char *file, uin
 
 	if (!file || !line || line > UINT32_MAX)
 		return (struct op_position){ 0 };
-	if (file[0] == '/')
+	if (file[0] == '/' && !walk->root)
 		return (struct op_position){ keep(walk, file), line };
+	if (walk->root)
+		op_buffer_puts(&path, walk->root->prefix);
 
 	/* libdw has put the compiler's folder in front of some relative paths, but not of all. */
 	const char *folder = string_attribute(&walk->unit, DW_AT_comp_dir) ?: "";
 	size_t length = strlen(folder);
 
-	if (length && (strncmp(file, folder, length) != 0 || file[length] != '/'))
+	if (file[0] != '/' && length && (strncmp(file, folder, length) != 0 || file[length] != '/'))
 		op_buffer_printf(&path, "%s/", folder);
 	op_buffer_puts(&path, file);
 	walk->out_of_memory |= path.failed;
@@ -236,7 +239,9 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 				   bool with_inlines)
 {
 	op_cleanup(op_dwarf_close) struct op_dwarf common = { 0 }, own = { 0 };
-	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
+	struct walk walk = { .lines = lines,
+			     .root = debug->root,
+			     .starts_at_zero = debug->header.e_type == ET_REL };
 
 	lines->wanted = wanted;
 	OP_TRY_ALLOC(lines->found = calloc(wanted->list.count + 1, sizeof(*lines->found)));

@@ -37,6 +37,41 @@ static bool take_captured(struct op_resolution *resolution)
 	return all;
 }
 
+/* Its captured names are as much of its symbol table as was in the guest's memory. */
+static bool is_guest_binary(const struct op_search *search)
+{
+	return search->inside_guest &&
+	       (search->image->kind == OP_IMAGE_FILE || search->image->kind == OP_IMAGE_VDSO);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	const struct op_site *x = *(struct op_site *const *)a, *y = *(struct op_site *const *)b;
+
+	return OP_COMPARE(x->captured ? x->function.start : x->address,
+			  y->captured ? y->function.start : y->address)
+		       ?: OP_COMPARE(y->captured, x->captured) ?: OP_COMPARE(x->frame, y->frame);
+}
+
+/* A name that was found only for a later slice serves the frames of earlier ones too. */
+static struct op_error *lend_captured(struct op_resolution *resolution)
+{
+	op_autovec OP_VEC(struct op_site *) order = { 0 };
+	struct op_match last = { 0 };
+
+	op_site_each(site, resolution) OP_TRY_ALLOC(op_vec_push(&order, site));
+	op_vec_sort(&order, compare_starts);
+	op_vec_each(site, &order) {
+		if ((*site)->captured) {
+			last = (*site)->function;
+		} else if ((*site)->address - last.start < last.size) {
+			(*site)->function = last;
+			(*site)->captured = true;
+		}
+	}
+	return NULL;
+}
+
 static bool has_file(const struct op_image *image)
 {
 	if ((image->flags & OP_IMAGE_NO_VMLINUX) || op_image_is_old_kallsyms(image))
@@ -142,7 +177,7 @@ static void name_sites(struct op_resolution *resolution)
 		bool found = site->linked &&
 			     op_functions_at(&resolution->functions, site->address, &match);
 
-		if (!site->captured) {
+		if (!site->captured || is_guest_binary(&resolution->search)) {
 			if (found && is_trusted(image))
 				site->function = match;
 		} else if (found && match.start == site->function.start) {
@@ -178,18 +213,27 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 							       search->naming->inlines));
 }
 
+/* Whether no file could add to the captured names of all sites, or better them. */
+static bool captured_names_suffice(const struct op_search *search)
+{
+	const struct op_naming *naming = search->naming;
+
+	if (is_guest_binary(search))
+		return false;
+	/* The frames of an old JIT file come with their names, and with addresses for offsets. */
+	return search->image->kind == OP_IMAGE_FILE ||
+	       (naming->names_only && !naming->lines && !naming->inlines);
+}
+
 struct op_error *op_resolve(struct op_resolution *resolution)
 {
 	const struct op_search *search = &resolution->search;
-	const struct op_naming *naming = search->naming;
 	const struct op_files *files = &resolution->files;
 	bool named = take_captured(resolution);
 
-	/* The frames of an old JIT file come with their names, and with addresses for offsets. */
-	if (named && search->image->kind == OP_IMAGE_FILE)
-		return NULL;
-	if (search->inside_guest || !has_file(search->image) ||
-	    (named && naming->names_only && !naming->lines && !naming->inlines))
+	if (!named && is_guest_binary(search))
+		OP_TRY(lend_captured(resolution));
+	if (!has_file(search->image) || (named && captured_names_suffice(search)))
 		return NULL;
 	OP_TRY(open_files(resolution));
 	if (!op_files_symbols(files))

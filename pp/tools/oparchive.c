@@ -52,7 +52,7 @@ static struct op_error *list(const struct op_archive *archive)
 	op_vec_each(copy, &archive->copies) {
 		if (!copy->listed)
 			continue;
-		op_escape(&text, copy->from);
+		op_escape(&text, copy->from.path);
 		op_buffer_puts(&text, "\n");
 	}
 	OP_TRY(op_buffer_check(&text));

@@ -44,6 +44,7 @@ export interface Account {
 export interface Image {
 	name: string;
 	path: string;
+	guest?: number;
 	mode?: Mode;
 	unnamed_cause?: string;
 	unnamed_remedy?: string;

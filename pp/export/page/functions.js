@@ -2,7 +2,7 @@
 // The table of functions.
 
 import { button, element } from "./dom.js";
-import { addTo, colourOf } from "./model.js";
+import { addTo, colourOf, imageTitle } from "./model.js";
 import { changeText, countText, percentText, visible } from "./text.js";
 
 /** @import { Counts, Item, Model, Row } from "./model.js" */
@@ -123,7 +123,7 @@ function columnsOf(model, choose) {
 	};
 	/** @param {Entry} entry */
 	const imageCell = ({ item }) => {
-		const made = element("td", "image quiet", visible(item.image?.name ?? ""));
+		const made = element("td", "image quiet", visible(item.image ? imageTitle(item.image) : ""));
 		made.title = visible(item.image?.path ?? "");
 		return made;
 	};
@@ -135,7 +135,7 @@ function columnsOf(model, choose) {
 		{
 			title: "Image",
 			classes: "",
-			key: (entry) => entry.item.image?.name ?? "",
+			key: ({ item }) => (item.image ? imageTitle(item.image) : ""),
 			cell: imageCell,
 		},
 	];

@@ -49,6 +49,14 @@ export function addTo(sum, part) {
 	sum.old += part.old;
 }
 
+/**
+ * Its name, after that of its guest if it lies inside one: "web01:nginx".
+ * @param {Image} image
+ */
+export function imageTitle({ name, path, guest }) {
+	return guest === undefined ? name : path.replace(/:\/.*/s, () => `:${name}`);
+}
+
 /** @param {Export} source */
 export function eventNames(source) {
 	const events = [...source.profile.events, ...(source.baseline?.events ?? [])];
@@ -155,7 +163,7 @@ export class Model {
 	#functionIds(profile) {
 		const scopes = profile.images.map((image) => {
 			// Two builds that are compared often lie in different folders.
-			const place = this.isDiff ? image.name : image.path;
+			const place = this.isDiff ? imageTitle(image) : image.path;
 			return {
 				called: this.#scope(`called ${place}`),
 				inlined: this.#scope(`inlined ${place}`),

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "pp/symbols/hunt.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+#include "libop/store/binaries.h"
+#include "libutil/file.h"
+
+#define MAX_FOLDER_DEPTH 16
+/* A guest's disk may be made to have no end. A kernel has some 6,000 modules and folders. */
+#define MAX_GUEST_ENTRIES 200000
+
+static bool is_over(const struct op_hunt *hunt)
+{
+	return hunt->found || hunt->out_of_memory;
+}
+
+struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret)
+{
+	OP_TRY_ALLOC(hunt->found || !hunt->out_of_memory);
+	*ret = hunt->found;
+	return NULL;
+}
+
+static struct op_error *examine(struct op_hunt *hunt, struct op_location location)
+{
+	op_autoobject struct op_object *candidate = NULL;
+
+	OP_TRY_ALLOC(location.path && op_strings_intern(&hunt->search->tried, location.path));
+	OP_TRY(op_object_open(location, &candidate));
+	if (hunt->object_to)
+		OP_TRY(hunt->object_to(hunt, candidate));
+	hunt->found = op_steal(candidate);
+	return NULL;
+}
+
+/* The path must begin with the prefix of @root, unless that is NULL. */
+static op_printf_like(3) void try_path(struct op_hunt *hunt, const struct op_guest_root *root,
+				       const char *format, ...)
+{
+	op_autofree char *path = NULL;
+	va_list arguments;
+
+	if (is_over(hunt))
+		return;
+	va_start(arguments, format);
+	if (vasprintf(&path, format, arguments) < 0)
+		path = NULL;
+	va_end(arguments);
+
+	op_autoerror struct op_error *err = examine(hunt, (struct op_location){ root, path });
+
+	if (!err || err->code == OP_ERR_NOT_FOUND || err->errnum == ENOTDIR)
+		return;
+	if (err->code == OP_ERR_NO_MEMORY)
+		hunt->out_of_memory = true;
+	else if (!hunt->search->rejection)
+		hunt->search->rejection = op_steal(err);
+}
+
+void op_hunt_here(struct op_hunt *hunt, struct op_span folder, const char *name)
+{
+	try_path(hunt, NULL, "%.*s/%s", OP_SPAN_ARGS(folder), name);
+}
+
+void op_hunt_everywhere(struct op_hunt *hunt, struct op_span folder, const char *name)
+{
+	const struct op_naming *naming = hunt->search->naming;
+	const char *const tops[] = { naming->archive, naming->root, "" };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(tops); i++)
+		if (tops[i])
+			try_path(hunt, NULL, "%s%.*s/%s", tops[i], OP_SPAN_ARGS(folder), name);
+}
+
+void op_hunt_in_guest(struct op_hunt *hunt, struct op_span folder, const char *name)
+{
+	const struct op_guest_root *root = hunt->search->root;
+
+	if (root)
+		try_path(hunt, root, "%s%.*s/%s", root->prefix, OP_SPAN_ARGS(folder), name);
+}
+
+/* The kernel writes a module's name with underscores, whatever its file has. */
+static bool is_module_file(const char *file, const char *module)
+{
+	for (; *module; file++, module++)
+		if (*file != *module && !(*file == '-' && *module == '_'))
+			return false;
+	return !strcmp(file, ".ko") || !strcmp(file, ".ko.debug");
+}
+
+/* The look for the files called @name, through one tree of folders. */
+struct descent {
+	struct op_hunt *hunt;
+	const struct op_guest_root *root;
+	const char *name;
+	uint64_t entries_left;
+};
+
+static void descend(struct descent *descent, const char *folder, unsigned depth)
+{
+	struct op_hunt *hunt = descent->hunt;
+	bool module = hunt->search->image->kind == OP_IMAGE_MODULE;
+	op_cleanup(closedirp) DIR *listing =
+		is_over(hunt) ? NULL
+			      : op_location_list((struct op_location){ descent->root, folder });
+
+	for (struct dirent *entry;
+	     listing && !is_over(hunt) && descent->entries_left && (entry = readdir(listing));) {
+		op_autobuffer struct op_buffer path = { 0 };
+
+		descent->entries_left--;
+		if (!strcmp(entry->d_name, descent->name) ||
+		    (module && is_module_file(entry->d_name, descent->name)))
+			try_path(hunt, descent->root, "%s/%s", folder, entry->d_name);
+		if ((entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN) ||
+		    entry->d_name[0] == '.' || depth == MAX_FOLDER_DEPTH)
+			continue;
+		op_buffer_printf(&path, "%s/%s", folder, entry->d_name);
+		hunt->out_of_memory |= path.failed;
+		descend(descent, op_buffer_text(&path), depth + 1);
+	}
+}
+
+static bool is_base_name(const char *name)
+{
+	return *name && !strchr(name, '/') && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
+void op_hunt_image_path(struct op_hunt *hunt, const char *name)
+{
+	const char *const *folder = hunt->search->naming->image_path;
+
+	for (; is_base_name(name) && folder && *folder; folder++) {
+		op_hunt_here(hunt, op_span_of(*folder), name);
+		descend(&(struct descent){ hunt, NULL, name, UINT64_MAX }, *folder, 0);
+	}
+}
+
+void op_hunt_guest_modules(struct op_hunt *hunt, const char *name)
+{
+	const struct op_guest_root *root = hunt->search->root;
+	op_autobuffer struct op_buffer folder = { 0 };
+
+	if (!root || !is_base_name(name))
+		return;
+	op_buffer_printf(&folder, "%s" OP_MODULES_FOLDER, root->prefix);
+	hunt->out_of_memory |= folder.failed;
+	descend(&(struct descent){ hunt, root, name, MAX_GUEST_ENTRIES }, op_buffer_text(&folder),
+		0);
+}
+
+void op_hunt_build_id(struct op_hunt *hunt, const char *suffix)
+{
+	const char *const *folder = hunt->search->naming->image_path;
+	struct op_build_id_text id = op_build_id_text(&hunt->build_id);
+	char name[sizeof(id.hex) + 32];
+
+	if (hunt->build_id.size < 2)
+		return;
+	snprintf(name, sizeof(name), ".build-id/%.2s/%s%s", id.hex, id.hex + 2, suffix);
+	op_hunt_in_guest(hunt, op_span_of(OP_DEBUG_FOLDER), name);
+	op_hunt_everywhere(hunt, op_span_of(OP_DEBUG_FOLDER), name);
+	for (; folder && *folder; folder++)
+		op_hunt_here(hunt, op_span_of(*folder), name);
+}
+
+void op_hunt_captured(struct op_hunt *hunt)
+{
+	const char *const *folder = hunt->search->naming->profile_folders;
+
+	for (; folder && *folder && !is_over(hunt); folder++) {
+		op_autofree char *path = op_binaries_path(*folder, &hunt->search->image->identity);
+
+		hunt->out_of_memory |= !path;
+		try_path(hunt, NULL, "%s", path);
+	}
+}
+
+void op_hunt_debuginfod(struct op_hunt *hunt, enum op_download what)
+{
+	if (is_over(hunt) || !hunt->search->debuginfod || !hunt->build_id.size)
+		return;
+
+	op_autofree char *path = op_debuginfod_get(hunt->search->debuginfod, what, &hunt->build_id);
+
+	if (path)
+		try_path(hunt, NULL, "%s", path);
+}
