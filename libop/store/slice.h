@@ -184,10 +184,11 @@ enum op_sample_flag {
 	OP_SAMPLE_TRUNCATED = 1, /* outer frames are missing */
 	OP_SAMPLE_STALE =
 		2, /* domain and mode are right, but the address was not; the frame is a bucket */
-	OP_SAMPLE_ESTIMATED = 4, /* a stale sample that a report has placed by the guide event */
+	OP_SAMPLE_ESTIMATED = 4, /* a report has placed it by the guide event; never stored */
 	OP_SAMPLE_ARC = 8,	 /* an old caller-callee pair: for call graphs, never for totals */
 	/* 16 is how format 1 stores OP_MODE_UNKNOWN. */
 	OP_SAMPLE_SHIM = 32, /* in the PV shim, or under it in an unknown mode; also a bucket */
+	OP_SAMPLE_TRUE_FRAME = 64, /* of an estimate: only its task and callers are the guide's */
 };
 
 /* The one program that serves a guest as a back end. Any other program is its device model. */

@@ -246,6 +246,7 @@ static struct op_error *gather_sample(void *arg, const struct op_trace *trace)
 	put_id_if_any(row, "cpu", key->cpu);
 	put_flag_if_set(row, "truncated", key->flags & OP_SAMPLE_TRUNCATED);
 	put_flag_if_set(row, "estimated", key->flags & OP_SAMPLE_ESTIMATED);
+	put_flag_if_set(row, "function_measured", key->flags & OP_SAMPLE_TRUE_FRAME);
 	put_flag_if_set(row, "unsampled", op_sample_is_unsampled(doc->slice, trace->sample));
 
 	op_json_open(row, "stack", "[");

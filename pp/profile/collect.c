@@ -25,11 +25,13 @@ struct op_collector {
 	struct op_profile *profile;
 	struct moments timeline;
 	/*
-	 * Stale samples and their guides wait here, since they can be selected by image only when
-	 * they have been shared out. They keep whole stacks, so that every output rounds alike.
+	 * Guides and the samples that need them wait here, since those can be selected by task or
+	 * image only when they have been shared out. They keep whole stacks and tasks, so that
+	 * every output rounds alike.
 	 */
 	struct op_slice *waiting;
 	struct moments waiting_timeline;
+	uint32_t kept_keys;	     /* of any slice */
 	struct op_balances balances; /* their unsampled time joins those at the end */
 };
 
@@ -188,6 +190,12 @@ static struct op_error *note_passed_over(struct op_profile *profile, const struc
 	return NULL;
 }
 
+static bool wants_task_and_place(struct op_selector *selector, const struct op_sample *sample)
+{
+	return op_selector_wants_task(selector, sample) &&
+	       op_selector_wants_place(selector, sample);
+}
+
 static struct op_error *sort_out(struct op_collector *collector, const struct op_slice *slice,
 				 struct batch *ready, struct batch *waiting)
 {
@@ -197,21 +205,27 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	collector->profile->recorded_keys |= selector->recorded_keys;
 
 	uint32_t kept = kept_keys(selector), lacking = op_selector_lacks(selector);
+	bool guides_processes = op_guide_has_processes(slice);
 
+	collector->kept_keys |= kept;
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
-		bool stale = sample->key.flags & OP_SAMPLE_STALE;
+		bool waits = sample->key.flags & OP_SAMPLE_STALE ||
+			     (guides_processes && op_sample_lacks_process(slice, &sample->key));
 
 		if (event->guide)
-			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, OP_BY(PROCESS))));
+			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, OP_BY_TASK)));
 		else if (selector->passed_over[sample->key.event])
 			OP_TRY(note_passed_over(collector->profile, event));
 		else if (lacking && selector->events[sample->key.event])
 			collector->profile->lacking[op_first_key(lacking)] +=
 				sample->key.flags & OP_SAMPLE_ARC ? 0 : sample->count;
-		else if (sample->count && op_selector_wants_context(selector, sample) &&
-			 (stale || op_selector_wants_place(selector, sample)))
-			OP_TRY_ALLOC(op_vec_push(stale ? waiting : ready, merged(*sample, kept)));
+		else if (!sample->count || !op_selector_wants_context(selector, sample))
+			continue;
+		else if (waits)
+			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, kept | OP_BY_TASK)));
+		else if (wants_task_and_place(selector, sample))
+			OP_TRY_ALLOC(op_vec_push(ready, merged(*sample, kept)));
 	}
 	return NULL;
 }
@@ -298,8 +312,8 @@ static struct op_error *add_waiting(struct op_collector *collector)
 	OP_TRY(op_stale_share(waiting));
 	OP_TRY(op_selector_enter(&collector->selector, waiting));
 	op_vec_each(sample, &waiting->samples)
-		if (op_selector_wants_place(&collector->selector, sample))
-			OP_TRY_ALLOC(op_vec_push(&kept, *sample));
+		if (wants_task_and_place(&collector->selector, sample))
+			OP_TRY_ALLOC(op_vec_push(&kept, merged(*sample, collector->kept_keys)));
 	forget_sums(waiting, data);
 	OP_TRY(merge_batch(data, waiting, kept, collector->selector.loading->depth));
 	OP_TRY(add_moments(&totals, data, waiting, kept));

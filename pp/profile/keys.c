@@ -134,7 +134,7 @@ const char *op_key_remedy(enum op_by key)
 		[OP_BY_CPU] = "record with operf --separate-cpu or opcontrol --separate=cpu",
 		[OP_BY_CGROUP] =
 			"operf and opcontrol keep it for the processes of the machine that "
-			"they run on, if that has cgroups",
+			"they run on, if that has cgroups, and for those of a Linux guest with BTF",
 		[OP_BY_REASON] = NO_SOURCE,
 		[OP_BY_BEHIND] = NO_SOURCE,
 		[OP_BY_STATE] = NO_SOURCE,

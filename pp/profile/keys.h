@@ -27,6 +27,7 @@ enum op_by {
 /* A set of keys is a uint32_t of these bits. */
 #define OP_BY(name) op_key_bit(OP_BY_##name)
 #define OP_BY_LABELS (OP_BY(REASON) | OP_BY(BEHIND) | OP_BY(STATE))
+#define OP_BY_TASK (OP_BY(PROCESS) | OP_BY(PID) | OP_BY(THREAD) | OP_BY(TID) | OP_BY(CGROUP))
 #define OP_BY_NUMBERS (OP_BY(PID) | OP_BY(TID) | OP_BY(CPU))
 
 static inline uint32_t op_key_bit(enum op_by key)

@@ -1,4 +1,6 @@
 libpp_a_SOURCES += \
+	pp/profile/apportion.c \
+	pp/profile/apportion.h \
 	pp/profile/breakdown.c \
 	pp/profile/breakdown.h \
 	pp/profile/collect.c \
@@ -11,6 +13,8 @@ libpp_a_SOURCES += \
 	pp/profile/folders.h \
 	pp/profile/function_filter.c \
 	pp/profile/function_filter.h \
+	pp/profile/guest_notices.c \
+	pp/profile/guest_notices.h \
 	pp/profile/keys.c \
 	pp/profile/keys.h \
 	pp/profile/labels.c \

@@ -57,7 +57,7 @@ static bool stands_on_looks(const struct op_slice *data, const struct op_sample 
 	return key->mode != OP_MODE_UNKNOWN &&
 	       (op_source_class(key->source) == OP_CLASS_LOOKS ||
 		key->flags & OP_SAMPLE_ESTIMATED) &&
-	       has_counted_looks(domain);
+	       !(key->flags & OP_SAMPLE_TRUE_FRAME) && has_counted_looks(domain);
 }
 
 /* The selected samples of one domain that stand on looks. */

@@ -5,6 +5,7 @@
 
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
+#include "pp/profile/guest_notices.h"
 #include "pp/profile/looks.h"
 #include "pp/profile/percent.h"
 #include "pp/profile/unsampled.h"
@@ -127,61 +128,6 @@ static struct op_error *say_unknown_kinds(const struct op_slice *data,
 	return NULL;
 }
 
-/* What became of the stale samples of a domain's kernel. Its user space has no names anyway. */
-struct staleness {
-	uint64_t estimated, unguided, not_cycles;
-};
-
-static void say_unplaced(const struct op_domain *domain, uint64_t count, const char *why,
-			 const struct op_notifier *notifier)
-{
-	if (count)
-		op_notify(notifier, OP_WARNING,
-			  "%" PRIu64 " samples in domain %" PRIu32 " (%s) have no symbols: on AMD, "
-			  "xenoprof's addresses in HVM and PVH guests are stale, and %s",
-			  count, domain->id, domain->name, why);
-}
-
-static void say_staleness(const struct op_domain *domain, const struct staleness *counts,
-			  const struct op_notifier *notifier)
-{
-	if (counts->estimated)
-		op_notify(notifier, OP_NOTICE,
-			  "the functions of %" PRIu64 " samples in domain %" PRIu32
-			  " (%s) are estimates: xenoprof's addresses in it are stale, so its total "
-			  "was shared out as the timer's samples fell",
-			  counts->estimated, domain->id, domain->name);
-	say_unplaced(domain, counts->unguided,
-		     "there are no timer samples to place them by; record with --source=auto or "
-		     "xen-timer",
-		     notifier);
-	say_unplaced(domain, counts->not_cycles,
-		     "the timer can place only cycles; a PV guest has no such limit", notifier);
-}
-
-static struct op_error *say_stale(const struct op_slice *data, const struct op_notifier *notifier)
-{
-	op_autofree struct staleness *counts = calloc(data->domains.count + 1, sizeof(*counts));
-
-	OP_TRY_ALLOC(counts);
-	op_vec_each(sample, &data->samples) {
-		const struct op_sample_key *key = &sample->key;
-		bool cycles = data->events.items[key->event].unit == OP_UNIT_CYCLES;
-
-		if (key->mode == OP_MODE_USER)
-			continue;
-		if (key->flags & OP_SAMPLE_ESTIMATED)
-			counts[key->domain].estimated += sample->count;
-		else if (key->flags & OP_SAMPLE_STALE && cycles)
-			counts[key->domain].unguided += sample->count;
-		else if (key->flags & OP_SAMPLE_STALE)
-			counts[key->domain].not_cycles += sample->count;
-	}
-	for (size_t i = 0; i < data->domains.count; i++)
-		say_staleness(&data->domains.items[i], &counts[i], notifier);
-	return NULL;
-}
-
 static void say_unsampled(const struct op_slice *data, const struct op_notifier *notifier)
 {
 	uint64_t total[UINT8_MAX + 1] = { 0 }, unsampled[UINT8_MAX + 1] = { 0 };
@@ -255,7 +201,7 @@ struct op_error *op_notices_recording(const struct op_profile *profile,
 	say_misfit(profile, notifier);
 	say_unseen(profile, notifier);
 	OP_TRY(op_looks_say(profile, notifier));
-	return say_stale(profile->data, notifier);
+	return op_notices_estimates(profile->data, notifier);
 }
 
 void op_notices_unnamed(const struct op_profile *profile, const struct op_notifier *notifier)

@@ -6,6 +6,7 @@
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "pp/profile/columns.h"
+#include "pp/profile/guest_notices.h"
 #include "pp/profile/notices.h"
 
 #define LABELS_VARIABLE "OPROFILE_DOMAIN_LABELS"
@@ -191,6 +192,8 @@ static struct op_error *review_side(struct op_request *request, const struct op_
 	op_vec_each(name, &profile->passed_over)
 		op_notify(&request->progress.notifier, OP_NOTICE,
 			  "the profile also has %s; add event:%s to see it", *name, *name);
+	if (request->loading.keys & OP_BY_TASK)
+		OP_TRY(op_notices_unknown_programs(profile->data, &request->progress.notifier));
 	if (!profile->data->samples.count)
 		return refuse_empty(request, spec, profile);
 	warn_of_lacking_keys(request, profile);

@@ -226,37 +226,44 @@ static bool wants_text(struct op_selector *selector, enum op_by key, const char 
 	return verdict == text;
 }
 
-static bool wants_keys(struct op_selector *selector, const struct op_sample_key *sample)
+static bool wants_texts(struct op_selector *selector, const struct op_sample_key *sample,
+			uint32_t keys)
 {
-	uint32_t texts = selector->keys & ~(OP_BY(PID) | OP_BY(FUNCTION));
-
-	for (; texts; texts &= texts - 1) {
-		enum op_by key = op_first_key(texts);
+	for (keys &= selector->keys; keys; keys &= keys - 1) {
+		enum op_by key = op_first_key(keys);
 		bool is_recorded = selector->recorded_keys & op_key_bit(key);
 
 		if (!wants_text(selector, key,
 				is_recorded ? op_key_text(selector->slice, sample, key) : NULL))
 			return false;
 	}
-	if (selector->values[OP_BY_CGROUP]->count &&
-	    !wants_text(selector, OP_BY_CGROUP, op_key_text(selector->slice, sample, OP_BY_CGROUP)))
-		return false;
-	return !(selector->keys & OP_BY(PID)) ||
-	       wants_number(selector->spec, OP_TAG_PID, op_key_number(sample, OP_BY_PID));
+	return true;
 }
 
 bool op_selector_wants_context(struct op_selector *selector, const struct op_sample *sample)
 {
-	const struct op_spec *spec = selector->spec;
 	const struct op_sample_key *key = &sample->key;
 
 	if (key->flags & OP_SAMPLE_ARC && selector->loading->depth != OP_WITH_ARCS)
 		return false;
-	return selector->events[key->event] && wants_number(spec, OP_TAG_CPU, key->cpu) &&
-	       wants_number(spec, OP_TAG_TGID, key->tgid) &&
-	       wants_number(spec, OP_TAG_TID, key->tid) && wants_keys(selector, key) &&
+	return selector->events[key->event] && wants_number(selector->spec, OP_TAG_CPU, key->cpu) &&
+	       wants_texts(selector, key, OP_BY(MODE) | OP_BY_LABELS) &&
 	       (wants_domain(selector, key->domain) ||
 		(selector->loading->with_service && wants_domain(selector, key->serves)));
+}
+
+bool op_selector_wants_task(struct op_selector *selector, const struct op_sample *sample)
+{
+	const struct op_spec *spec = selector->spec;
+	const struct op_sample_key *key = &sample->key;
+
+	if (selector->values[OP_BY_CGROUP]->count &&
+	    !wants_text(selector, OP_BY_CGROUP, op_key_text(selector->slice, key, OP_BY_CGROUP)))
+		return false;
+	return wants_number(spec, OP_TAG_TGID, key->tgid) &&
+	       wants_number(spec, OP_TAG_TID, key->tid) &&
+	       wants_number(spec, OP_TAG_PID, op_key_number(key, OP_BY_PID)) &&
+	       wants_texts(selector, key, OP_BY(PROCESS) | OP_BY(THREAD));
 }
 
 static bool passes(const struct op_selector *selector, enum op_tag tag, uint32_t named_by)

@@ -47,7 +47,9 @@ op_must_check struct op_error *op_selector_enter(struct op_selector *selector,
 /* The keys of tasks and CPUs that tags select by, and without which the slice has no match. */
 uint32_t op_selector_lacks(const struct op_selector *selector);
 
-/* By all but where it was taken: the event, domain, task, CPU, mode and labels. */
+/* By its event, domain, CPU, mode and labels. */
 bool op_selector_wants_context(struct op_selector *selector, const struct op_sample *sample);
+/* By its process, thread and cgroup. */
+bool op_selector_wants_task(struct op_selector *selector, const struct op_sample *sample);
 /* By its function, its image and its application. */
 bool op_selector_wants_place(const struct op_selector *selector, const struct op_sample *sample);

@@ -1,154 +1,254 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/stale.h"
 
-struct samples {
-	struct op_sample *items;
+#include "pp/profile/apportion.h"
+#include "pp/symbols/guest.h"
+
+#define ROUND_TO_NEAREST (UINT32_C(1) << 31)
+
+/* A sample, and what it must have in common with its guides. */
+struct entry {
+	struct op_sample sample;
+	uint32_t image;	   /* of its function; OP_NONE where any function will do */
+	uint64_t function; /* where that begins */
+};
+
+struct entries {
+	struct entry *items;
 	size_t count, capacity;
 };
 
-/* One guide sample's part of a stale count. */
-struct part {
-	const struct op_sample *guide;
-	uint64_t count, remainder;
+struct sharing {
+	struct op_slice *slice;
+	struct entries unplaced, guides; /* the kernel's guides twice: with and without function */
+	OP_VEC(struct op_sample) out;
 };
 
-static int compare_context(const struct op_sample_key *a, const struct op_sample_key *b)
+static void sharing_free(struct sharing *sharing)
 {
-	return a->domain != b->domain ? OP_COMPARE(a->domain, b->domain)
-				      : OP_COMPARE(a->mode, b->mode);
+	op_vec_free(&sharing->unplaced);
+	op_vec_free(&sharing->guides);
+	op_vec_free(&sharing->out);
 }
 
-/* Samples that differ in no more than their bucket are shared out as one. */
-static int compare_pool(const struct op_sample_key *a, const struct op_sample_key *b)
+static bool has_process(const struct op_sample_key *key)
 {
-	int order = compare_context(a, b);
-
-	if (!order)
-		order = OP_COMPARE(a->event, b->event);
-	return order ? order : OP_COMPARE(a->cpu, b->cpu);
+	return key->comm != OP_NONE || key->application != OP_NONE;
 }
 
-static int compare_samples(const void *a, const void *b)
+bool op_guide_has_processes(const struct op_slice *slice)
 {
-	const struct op_sample *x = a, *y = b;
-	int order = compare_pool(&x->key, &y->key);
-
-	return order ? order : OP_COMPARE(x->key.stack, y->key.stack);
+	op_vec_each(sample, &slice->samples)
+		if (slice->events.items[sample->key.event].guide && has_process(&sample->key))
+			return true;
+	return false;
 }
 
-static int compare_remainders(const void *a, const void *b)
+bool op_sample_lacks_process(const struct op_slice *slice, const struct op_sample_key *key)
 {
-	const struct part *x = a, *y = b;
-
-	return x->remainder != y->remainder ? OP_COMPARE(y->remainder, x->remainder)
-					    : OP_COMPARE(x->guide, y->guide);
+	return key->source == OP_SOURCE_XENOPROF && op_is_guest(slice, key->domain) &&
+	       slice->events.items[key->event].unit == OP_UNIT_CYCLES && !has_process(key) &&
+	       (key->mode == OP_MODE_USER || key->mode == OP_MODE_KERNEL) &&
+	       !(key->flags & OP_SAMPLE_SHIM);
 }
 
-/* Hamilton's method: everyone's quota rounded down, and what is left to the largest remainders. */
-static void apportion(struct part *parts, size_t nr_parts, uint64_t count)
+static int compare_context(const struct entry *a, const struct entry *b)
 {
-	unsigned __int128 total = 0;
-	uint64_t left = count;
+	return OP_COMPARE(a->sample.key.domain, b->sample.key.domain)
+		       ?: OP_COMPARE(a->sample.key.mode, b->sample.key.mode)
+		       ?: OP_COMPARE(a->image, b->image) ?: OP_COMPARE(a->function, b->function);
+}
 
-	for (size_t i = 0; i < nr_parts; i++)
-		total += parts[i].guide->count;
-	for (size_t i = 0; i < nr_parts; i++) {
-		unsigned __int128 quota = (unsigned __int128)count * parts[i].guide->count;
+/* The samples of a pool are shared out as one. */
+static int compare_pool(const struct entry *a, const struct entry *b)
+{
+	return compare_context(a, b)
+		       ?: OP_COMPARE(a->sample.key.event, b->sample.key.event)
+		       ?: OP_COMPARE(a->sample.key.cpu, b->sample.key.cpu);
+}
 
-		parts[i].count = quota / total;
-		parts[i].remainder = quota % total;
-		left -= parts[i].count;
+/*
+ * A program's samples are neighbours, and within it a function's. Pids and threads come last, as
+ * only some outputs read them, and all must round alike.
+ */
+static int compare_entries(const void *left, const void *right, void *arg)
+{
+	const struct op_sample *x = &((const struct entry *)left)->sample;
+	const struct op_sample *y = &((const struct entry *)right)->sample;
+	const struct op_sample_key *a = &x->key, *b = &y->key;
+	const struct op_slice *slice = arg;
+	int order = compare_pool(left, right)
+			    ?: OP_COMPARE(a->application, b->application)
+			    ?: OP_COMPARE(a->comm, b->comm) ?: OP_COMPARE(a->cgroup, b->cgroup);
+
+	if (!order && has_process(a)) {
+		const struct op_frame *p = &slice->frames.items[op_sample_frame(slice, x)];
+		const struct op_frame *q = &slice->frames.items[op_sample_frame(slice, y)];
+
+		order = OP_COMPARE(p->image, q->image) ?: OP_COMPARE(p->offset, q->offset);
 	}
-	qsort(parts, nr_parts, sizeof(*parts), compare_remainders);
-	for (size_t i = 0; i < OP_MIN(left, nr_parts); i++)
-		parts[i].count++;
+	return order ?: OP_COMPARE(a->stack, b->stack) ?: OP_COMPARE(a->flags, b->flags)
+		     ?: OP_COMPARE(a->tgid, b->tgid) ?: OP_COMPARE(a->thread, b->thread)
+		     ?: OP_COMPARE(a->tid, b->tid);
 }
 
-static struct op_error *share(struct op_sample pool, struct samples guides, struct samples *out)
+/* Makes @key, a copy of the measured one, the estimate that @guide stands for. */
+static struct op_error *follow(struct op_slice *slice, struct op_sample_key *key, bool keeps_frame,
+			       const struct op_sample_key *guide)
 {
-	op_autofree struct part *parts = calloc(guides.count, sizeof(*parts));
+	uint8_t estimated = OP_SAMPLE_ESTIMATED | (guide->flags & OP_SAMPLE_TRUNCATED);
 
-	OP_TRY_ALLOC(parts);
-	for (size_t i = 0; i < guides.count; i++)
-		parts[i].guide = &guides.items[i];
-	apportion(parts, guides.count, pool.count);
+	if (!keeps_frame) {
+		key->stack = guide->stack;
+		key->flags = estimated;
+	} else if (!has_process(guide)) {
+		return NULL;
+	} else if (slice->stacks.items[key->stack].caller != OP_NONE) {
+		key->flags |= OP_SAMPLE_ESTIMATED | OP_SAMPLE_TRUE_FRAME;
+	} else {
+		key->stack = op_slice_stack(slice, slice->stacks.items[guide->stack].caller,
+					    slice->stacks.items[key->stack].frame);
+		OP_TRY_ALLOC(key->stack != OP_NONE);
+		key->flags = estimated | OP_SAMPLE_TRUE_FRAME;
+	}
+	key->application = guide->application;
+	key->comm = guide->comm;
+	key->cgroup = guide->cgroup;
+	key->tgid = guide->tgid;
+	key->thread = guide->thread;
+	key->tid = guide->tid;
+	return NULL;
+}
 
-	for (size_t i = 0; i < guides.count; i++) {
-		struct op_sample estimate = { pool.key, parts[i].count, 0 };
+/* Takes the @portions, which add up to the samples of @pool, from those samples in turn. */
+static struct op_error *deal(struct sharing *sharing, struct entries pool, struct entries guides,
+			     struct op_portion *portions)
+{
+	size_t at = 0;
 
-		if (!estimate.count)
-			continue;
-		estimate.key.stack = parts[i].guide->key.stack;
-		estimate.key.flags =
-			OP_SAMPLE_ESTIMATED | (parts[i].guide->key.flags & OP_SAMPLE_TRUNCATED);
-		/* Taken from what is left, so that the weights keep their total too. */
-		estimate.weight = (unsigned __int128)pool.weight * estimate.count / pool.count;
-		pool.weight -= estimate.weight;
-		pool.count -= estimate.count;
-		OP_TRY_ALLOC(op_vec_push(out, estimate));
+	op_vec_each(entry, &pool) {
+		for (struct op_sample *rest = &entry->sample; rest->count && at < guides.count;) {
+			struct op_sample part = { rest->key,
+						  OP_MIN(rest->count, portions[at].count), 0 };
+
+			if (!part.count) {
+				at++;
+				continue;
+			}
+			OP_TRY(follow(sharing->slice, &part.key, entry->image != OP_NONE,
+				      &guides.items[at].sample.key));
+			/* Taken from what is left, so that the weights keep their total too. */
+			part.weight = (unsigned __int128)rest->weight * part.count / rest->count;
+			rest->weight -= part.weight;
+			rest->count -= part.count;
+			portions[at].count -= part.count;
+			OP_TRY_ALLOC(op_vec_push(&sharing->out, part));
+		}
 	}
 	return NULL;
 }
 
-/* The run of the sorted @guides that has the domain and mode of @key, from position *@at on. */
-static struct samples guides_of(const struct samples *guides, size_t *at,
-				const struct op_sample_key *key)
+static struct op_error *share(struct sharing *sharing, struct entries pool, struct entries guides)
+{
+	const struct entry *first = pool.items;
+	op_autofree struct op_portion *portions = calloc(guides.count + 1, sizeof(*portions));
+	bool tells_processes = false;
+	uint64_t count = 0;
+
+	OP_TRY_ALLOC(portions);
+	for (size_t i = 0; i < guides.count; i++) {
+		portions[i].claim = guides.items[i].sample.count;
+		tells_processes |= has_process(&guides.items[i].sample.key);
+	}
+	op_vec_each(entry, &pool)
+		count += entry->sample.count;
+
+	if (tells_processes) {
+		/* Many functions have a sample or two, which must not all go to one process. */
+		uint32_t phase = first->image == OP_NONE
+					 ? ROUND_TO_NEAREST
+					 : op_hash(first->sample.key.cpu, first->function);
+
+		op_apportion_in_order(portions, guides.count, count, phase);
+	} else if (guides.count && first->sample.key.flags & OP_SAMPLE_STALE) {
+		OP_TRY(op_apportion_by_remainder(portions, guides.count, count));
+	} else {
+		op_vec_each(entry, &pool)
+			OP_TRY_ALLOC(op_vec_push(&sharing->out, entry->sample));
+		return NULL;
+	}
+	return deal(sharing, pool, guides, portions);
+}
+
+/* The run of the sorted @entries, from position *@at on, that @compare finds equal to @wanted. */
+static struct entries run_of(const struct entries *entries, size_t *at, const struct entry *wanted,
+			     int (*compare)(const struct entry *, const struct entry *))
 {
 	size_t count = 0;
 
-	while (*at < guides->count && compare_context(&guides->items[*at].key, key) < 0)
+	while (*at < entries->count && compare(&entries->items[*at], wanted) < 0)
 		++*at;
-	while (*at + count < guides->count &&
-	       !compare_context(&guides->items[*at + count].key, key))
+	while (*at + count < entries->count && !compare(&entries->items[*at + count], wanted))
 		count++;
-	return (struct samples){ count ? &guides->items[*at] : NULL, count, 0 };
+	return (struct entries){ count ? &entries->items[*at] : NULL, count, 0 };
 }
 
-static struct op_error *share_all(const struct samples *stale, const struct samples *guides,
-				  struct samples *out)
+static struct entry in_any_function(const struct op_sample *sample)
 {
-	size_t next_guide = 0;
+	return (struct entry){ *sample, OP_NONE, 0 };
+}
 
-	for (size_t i = 0; i < stale->count;) {
-		struct op_sample pool = stale->items[i++];
-		struct samples own = guides_of(guides, &next_guide, &pool.key);
+static struct entry in_its_function(const struct op_slice *slice, const struct op_sample *sample)
+{
+	const struct op_frame *frame = &slice->frames.items[op_sample_frame(slice, sample)];
 
-		if (!own.count) {
-			OP_TRY_ALLOC(op_vec_push(out, pool));
-			continue;
-		}
-		for (; i < stale->count && !compare_pool(&stale->items[i].key, &pool.key); i++) {
-			pool.count += stale->items[i].count;
-			pool.weight += stale->items[i].weight;
-		}
-		OP_TRY(share(pool, own, out));
-	}
-	return NULL;
+	return (struct entry){ *sample, frame->image,
+			       frame->symbol == OP_NONE
+				       ? frame->offset
+				       : slice->symbols.items[frame->symbol].start };
+}
+
+static bool sort_in(struct sharing *sharing, const struct op_sample *sample)
+{
+	const struct op_slice *slice = sharing->slice;
+	const struct op_sample_key *key = &sample->key;
+	const struct op_event *event = &slice->events.items[key->event];
+	bool in_kernel = key->mode == OP_MODE_KERNEL;
+
+	if (event->guide)
+		return op_vec_push(&sharing->guides, in_any_function(sample)) &&
+		       (!in_kernel ||
+			op_vec_push(&sharing->guides, in_its_function(slice, sample)));
+	if (key->flags & OP_SAMPLE_STALE && event->unit == OP_UNIT_CYCLES)
+		return op_vec_push(&sharing->unplaced, in_any_function(sample));
+	if (op_sample_lacks_process(slice, key))
+		return op_vec_push(&sharing->unplaced, in_kernel ? in_its_function(slice, sample)
+								 : in_any_function(sample));
+	return op_vec_push(&sharing->out, *sample);
 }
 
 struct op_error *op_stale_share(struct op_slice *slice)
 {
-	op_autovec struct samples stale = { 0 }, guides = { 0 }, out = { 0 };
+	op_cleanup(sharing_free) struct sharing sharing = { .slice = slice };
+	size_t next_guide = 0;
 
-	op_vec_each(sample, &slice->samples) {
-		const struct op_event *event = &slice->events.items[sample->key.event];
-		struct samples *to = &out;
+	op_vec_each(sample, &slice->samples)
+		OP_TRY_ALLOC(!sample->count || sort_in(&sharing, sample));
+	op_vec_sort_with(&sharing.unplaced, compare_entries, slice);
+	op_vec_sort_with(&sharing.guides, compare_entries, slice);
+	for (size_t at = 0; at < sharing.unplaced.count;) {
+		const struct entry *first = &sharing.unplaced.items[at];
+		struct entries pool = run_of(&sharing.unplaced, &at, first, compare_pool);
 
-		if (event->guide)
-			to = &guides;
-		else if (sample->key.flags & OP_SAMPLE_STALE && event->unit == OP_UNIT_CYCLES)
-			to = &stale;
-		if (sample->count)
-			OP_TRY_ALLOC(op_vec_push(to, *sample));
+		OP_TRY(share(&sharing, pool,
+			     run_of(&sharing.guides, &next_guide, first, compare_context)));
+		at += pool.count;
 	}
-	op_vec_sort(&stale, compare_samples);
-	op_vec_sort(&guides, compare_samples);
-	OP_TRY(share_all(&stale, &guides, &out));
 
 	free(slice->samples.items);
-	slice->samples.items = op_steal(out.items);
-	slice->samples.count = out.count;
-	slice->samples.capacity = out.capacity;
+	slice->samples.items = op_steal(sharing.out.items);
+	slice->samples.count = sharing.out.count;
+	slice->samples.capacity = sharing.out.capacity;
 	op_index_free(&slice->sample_index);
 	return NULL;
 }

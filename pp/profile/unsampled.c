@@ -50,9 +50,10 @@ static enum op_unsampled_use use_of(struct op_selector *selector, const struct o
 				    struct op_sample_key key)
 {
 	uint32_t separate = slice->setup.separate, merge = selector->loading->merge;
+	const struct op_sample sample = { .key = key };
 
-	if (selector->loading->as_sampled ||
-	    !op_selector_wants_context(selector, &(struct op_sample){ .key = key }))
+	if (selector->loading->as_sampled || !op_selector_wants_context(selector, &sample) ||
+	    !op_selector_wants_task(selector, &sample))
 		return OP_UNSAMPLED_NOT_SELECTED;
 	/* It would get a column of its own, and shift those that scripts read. */
 	if ((separate & OP_SEPARATE_CPU && !(merge & OP_MERGE_CPU)) ||

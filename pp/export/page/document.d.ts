@@ -57,6 +57,7 @@ export interface Sample {
 	mode: Mode | "unknown";
 	truncated?: true;
 	estimated?: true;
+	function_measured?: true;
 	unsampled?: true;
 	stack: number[];
 	count: number;

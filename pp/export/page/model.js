@@ -32,6 +32,8 @@ const MARKS = /** @type {const} */ ([
 	["estimated", "counted by hardware, and shared among functions as the timer saw them"],
 	["truncated", "the outer frames of these stacks are missing"],
 ]);
+const ESTIMATED_PROCESS =
+	"counted by hardware in these functions, and shared among processes and callers as the timer saw them";
 
 /** @param {Counts[]} parts */
 export function sumOf(parts) {
@@ -204,8 +206,11 @@ export class Model {
 				domains[sample.domain],
 				this.#groupId("application", sample.application),
 			];
-			for (const [mark, note] of MARKS)
-				if (sample[mark]) groups.push(this.#groupId("mark", `[${mark}]`, note));
+			for (const [mark, note] of MARKS) {
+				if (mark === "estimated" && sample.function_measured)
+					groups.push(this.#groupId("mark", "[estimated process]", ESTIMATED_PROCESS));
+				else if (sample[mark]) groups.push(this.#groupId("mark", `[${mark}]`, note));
+			}
 			this.rows.push({
 				path: groups.concat(sample.stack.map((fn) => functions[fn])),
 				count: isOld ? 0 : sample.count,
