@@ -81,6 +81,31 @@ static void name_cache_reads_a_file_only_for_new_code(void **state)
 	}
 }
 
+static void name_cache_shares_nothing_between_machines(void **state)
+{
+	static const struct op_domain domains[] = {
+		{ .id = 0, .local = true },
+		{ .id = 1, .boot = 1 },
+		{ .id = 2, .boot = 1 },
+		{ .id = 2, .boot = 2 },
+	};
+	op_cleanup(op_name_cache_free) struct op_name_cache cache = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(domains); i++) {
+		op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+		struct op_image image = { .path = "/bin/app", .identity.build_id.size = 20 };
+		const char *name;
+
+		require(slice);
+		image.domain = op_slice_domain(slice, &domains[i]);
+		op_slice_frame(slice, op_slice_image(slice, &image), 0);
+		expect_function_call(__wrap_op_names_build);
+		assert_ok(op_name_cache_refresh(&cache, slice, &(struct op_naming){ 0 },
+						&slice->strings, &name));
+	}
+}
+
 static void count(struct op_slice *slice, struct op_sample_key key, enum op_image_kind kind,
 		  uint64_t samples)
 {
@@ -186,11 +211,34 @@ static void filter_may_be_long_and_match_nothing(void **state)
 	assert_contains(cursor_row(&view), " 400 ");
 }
 
+static void a_guests_function_says_whose_it_is_among_those_of_all_domains(void **state)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+
+	(void)state;
+	require(slice);
+	key.event = op_slice_event(slice, &(struct op_event){ .name = "FAULTS" });
+	key.domain = op_slice_domain(slice, &(struct op_domain){ .id = 1, .name = "web01" });
+	count(slice, key, OP_IMAGE_VDSO, 3);
+	collect(slice, &view.snapshot.profile);
+	view.snapshot.functions = calloc(1, sizeof(char *));
+	assert_ok(op_view_update(&view));
+
+	press(&view, "\n\n");
+	assert_string_equal(view.board.rows.items[1].origin, "web01:[vdso]");
+	press(&view, "hhj\n\n");
+	assert_string_equal(view.board.rows.items[1].origin, "[vdso]");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(name_cache_reads_a_file_only_for_new_code),
 		cmocka_unit_test(cursor_follows_its_domain_and_opens_only_that),
+		cmocka_unit_test(name_cache_shares_nothing_between_machines),
+		cmocka_unit_test(a_guests_function_says_whose_it_is_among_those_of_all_domains),
 		cmocka_unit_test(events_have_their_own_percentages),
 		cmocka_unit_test(filter_may_be_long_and_match_nothing),
 	};
