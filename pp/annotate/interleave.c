@@ -47,7 +47,7 @@ static struct op_error *file_of(struct op_interleaver *interleaver, const char *
 	*ret = op_steal(file);
 	return op_tolerate(listing->notifier,
 			   op_source_file_read(&(*ret)->source, listing->options,
-					       (struct op_location){ interleaver->root, path }));
+					       (struct op_rooted_path){ interleaver->root, path }));
 }
 
 /* A line that is new comes with the few before it that have not been shown, as in objdump -S. */

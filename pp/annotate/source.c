@@ -183,9 +183,10 @@ static struct op_error *write_page(const struct book *book, const struct page *p
 	op_cleanup(op_source_file_free) struct op_source_file file = { 0 };
 	op_autobuffer struct op_buffer text = { 0 };
 
-	OP_TRY(op_tolerate(listing->notifier,
-			   op_source_file_read(&file, listing->options,
-					       (struct op_location){ page->first->root, path })));
+	OP_TRY(op_tolerate(
+		listing->notifier,
+		op_source_file_read(&file, listing->options,
+				    (struct op_rooted_path){ page->first->root, path })));
 	if (file.lines.count && page->end[-1].line > file.lines.count)
 		op_notify(listing->notifier, OP_WARNING,
 			  "%s has changed since it was compiled: it has no line %" PRIu32, path,

@@ -56,19 +56,19 @@ static void try_within(struct op_source_file *file, const char *folder, const ch
 	const struct op_guest_root root = { "", folder };
 
 	if (*fd < 0)
-		op_error_free(
-			op_location_open((struct op_location){ &root, path }, &file->status, fd));
+		op_error_free(op_rooted_path_open((struct op_rooted_path){ &root, path },
+						  &file->status, fd));
 }
 
 static int find_for_guest(struct op_source_file *file, const struct op_annotate_options *options,
-			  struct op_location location)
+			  struct op_rooted_path where)
 {
-	const char *path = op_location_inner_path(location);
+	const char *path = op_rooted_path_inner(where);
 	int fd = -1;
 
 	op_vec_each(folder, &options->search_dirs)
 		try_within(file, *folder, without_base(&options->base_dirs, path), &fd);
-	try_within(file, location.root->folder, path, &fd);
+	try_within(file, where.root->folder, path, &fd);
 	op_vec_each(folder, &options->search_dirs)
 		try_within(file, *folder, op_path_base(path), &fd);
 	return fd;
@@ -76,11 +76,11 @@ static int find_for_guest(struct op_source_file *file, const struct op_annotate_
 
 struct op_error *op_source_file_read(struct op_source_file *file,
 				     const struct op_annotate_options *options,
-				     struct op_location location)
+				     struct op_rooted_path where)
 {
-	const char *path = location.path;
+	const char *path = where.path;
 	op_autoclose int fd =
-		location.root ? find_for_guest(file, options, location) : find(file, options, path);
+		where.root ? find_for_guest(file, options, where) : find(file, options, path);
 
 	if (fd < 0)
 		return op_error_new(OP_ERR_NOT_FOUND,

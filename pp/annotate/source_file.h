@@ -15,7 +15,7 @@ struct op_source_file {
 /* OP_ERR_NOT_FOUND, with the remedy, if it is in none of the places that @options allow. */
 op_must_check struct op_error *op_source_file_read(struct op_source_file *file,
 						   const struct op_annotate_options *options,
-						   struct op_location location);
+						   struct op_rooted_path where);
 void op_source_file_free(struct op_source_file *file);
 
 /* Appends line @number, counted from 1, escaped but for its tabs. Nothing if there is none. */

@@ -5,7 +5,7 @@
 #include "pp/profile/profile.h"
 
 struct op_copy {
-	struct op_location from;
+	struct op_rooted_path from;
 	const char *to; /* below the archive */
 	bool listed;	/* not a second copy of a file, nor one of OProfile's loss counters */
 };

@@ -27,7 +27,7 @@ void op_archive_free(struct op_archive *archive)
  * Plans a copy, unless another file is to go there: then it clears *@placed, which may be NULL. A
  * NULL path stands for a lack of memory.
  */
-static struct op_error *add_copy(struct op_archive *archive, struct op_location from,
+static struct op_error *add_copy(struct op_archive *archive, struct op_rooted_path from,
 				 const char *to, bool *placed)
 {
 	size_t sources = archive->sources.list.count;
@@ -58,7 +58,7 @@ static struct op_error *add_by_build_id(struct op_archive *archive, const char *
 
 	if (!object->identity.build_id.size)
 		return NULL;
-	return add_copy(archive, op_object_location(object),
+	return add_copy(archive, op_object_path(object),
 			op_arena_printf(&archive->arena,
 					"%s" OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s", top, id.hex,
 					id.hex + 2, suffix),
@@ -78,14 +78,14 @@ static struct op_error *add_binary(struct op_archive *archive, const struct op_i
 	bool placed = false;
 
 	if (image->path[0] == '/' && !(image->flags & (OP_IMAGE_FOREIGN | OP_IMAGE_DELETED)))
-		OP_TRY(add_copy(archive, op_object_location(binary), image->path, &placed));
+		OP_TRY(add_copy(archive, op_object_path(binary), image->path, &placed));
 	/* Without a build-id a file is known by its time, which copying the archive may lose. */
 	if ((placed && image->identity.build_id.size) || (image->flags & OP_IMAGE_OLD))
 		return NULL;
 	if (op_image_is_kernel_code(image))
 		return add_by_build_id(archive, "", binary, "");
 	op_vec_each(folder, &archive->profiles)
-		OP_TRY(add_copy(archive, op_object_location(binary),
+		OP_TRY(add_copy(archive, op_object_path(binary),
 				captured_path(archive, *folder, image), NULL));
 	return NULL;
 }
@@ -99,7 +99,7 @@ static struct op_error *add_debug_file(struct op_archive *archive, const struct 
 	bool placed = false;
 
 	if (link && image->path[0] == '/')
-		OP_TRY(add_copy(archive, op_object_location(files->debug),
+		OP_TRY(add_copy(archive, op_object_path(files->debug),
 				op_arena_printf(&archive->arena, "%.*s.debug/%s", folder,
 						image->path, link),
 				&placed));
@@ -121,9 +121,9 @@ static struct op_error *add_for_guest(struct op_archive *archive, const struct o
 	OP_TRY(op_buffer_check(&root));
 	if (!by_path && object->identity.build_id.size)
 		return add_by_build_id(archive, root.data, object, suffix);
-	op_path_below(&target, root.data, op_location_inner_path(op_object_location(object)));
+	op_path_below(&target, root.data, op_rooted_path_inner(op_object_path(object)));
 	OP_TRY(op_buffer_check(&target));
-	return add_copy(archive, op_object_location(object), target.data, NULL);
+	return add_copy(archive, op_object_path(object), target.data, NULL);
 }
 
 static bool uses_guest_root(const struct op_files *files)
@@ -204,7 +204,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 		if (entry->fts_level == 1 && (path[0] == '.' || !strcmp(path, OP_BINARIES_FOLDER)))
 			fts_set(walk, entry, FTS_SKIP);
 		else if (entry->fts_info == FTS_F && is_selected(data, path))
-			OP_TRY(add_copy(archive, (struct op_location){ .path = entry->fts_path },
+			OP_TRY(add_copy(archive, (struct op_rooted_path){ .path = entry->fts_path },
 					op_arena_printf(&archive->arena, "%s/%s", target, path),
 					NULL));
 		if (archive->copies.count > count && !strncmp(path, "stats/", strlen("stats/")))
@@ -229,7 +229,8 @@ static struct op_error *add_logs(struct op_archive *archive, const char *folder)
 			op_arena_printf(&archive->arena, OP_DEFAULT_SESSION_DIR "/%s", names[i]);
 
 		if (!from || (!lstat(from, &status) && S_ISREG(status.st_mode)))
-			OP_TRY(add_copy(archive, (struct op_location){ .path = from }, to, NULL));
+			OP_TRY(add_copy(archive, (struct op_rooted_path){ .path = from }, to,
+					NULL));
 	}
 	return NULL;
 }

@@ -36,7 +36,7 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 
 	op_path_below(&target, folder, copy->to);
 	OP_TRY(op_buffer_check(&target));
-	OP_TRY(op_location_open(copy->from, &status, &from));
+	OP_TRY(op_rooted_path_open(copy->from, &status, &from));
 	if (same_file(target.data, &status))
 		return NULL;
 	/* Never a set-id file. */

@@ -76,17 +76,16 @@ static bool is_kernel_interface(int handle)
 }
 
 /* An O_PATH descriptor, which has no effect on the file. -1 with errno set on failure. */
-static int find_in_root(struct op_location location)
+static int find_in_root(struct op_rooted_path where)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	int root = open(location.root->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), handle = -1;
+	int root = open(where.root->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), handle = -1;
 
 	if (root < 0)
 		return -1;
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		handle = syscall(SYS_openat2, root, op_location_inner_path(location), &how,
-				 sizeof(how));
+		handle = syscall(SYS_openat2, root, op_rooted_path_inner(where), &how, sizeof(how));
 		if (handle >= 0 || errno != EAGAIN)
 			break;
 	}
@@ -98,36 +97,36 @@ static int find_in_root(struct op_location location)
 	return handle;
 }
 
-struct op_error *op_location_open(struct op_location location, struct stat *ret_stat, int *ret)
+struct op_error *op_rooted_path_open(struct op_rooted_path where, struct stat *ret_stat, int *ret)
 {
-	if (!location.root)
-		return op_file_open(AT_FDCWD, location.path, 0, ret_stat, ret);
+	if (!where.root)
+		return op_file_open(AT_FDCWD, where.path, 0, ret_stat, ret);
 
-	op_autoclose int handle = find_in_root(location);
+	op_autoclose int handle = find_in_root(where);
 	struct stat status;
 	char by_handle[32];
 
 	if (handle < 0 && errno == ENOSYS)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "cannot open %s: a guest's root needs openat2, of Linux 5.6",
-				    location.path);
+				    where.path);
 	if (handle < 0 || fstat(handle, &status))
-		return op_error_from_errno(errno, "cannot open %s", location.path);
+		return op_error_from_errno(errno, "cannot open %s", where.path);
 	if (!S_ISREG(status.st_mode) || is_kernel_interface(handle))
-		return op_error_new(OP_ERR_UNSUPPORTED, "%s is not a regular file", location.path);
+		return op_error_new(OP_ERR_UNSUPPORTED, "%s is not a regular file", where.path);
 	snprintf(by_handle, sizeof(by_handle), "/proc/self/fd/%d", handle);
 
 	struct op_error *err = op_file_open(AT_FDCWD, by_handle, 0, ret_stat, ret);
 
-	return err ? op_error_wrap(err, "%s", location.path) : NULL;
+	return err ? op_error_wrap(err, "%s", where.path) : NULL;
 }
 
-DIR *op_location_list(struct op_location location)
+DIR *op_rooted_path_list(struct op_rooted_path where)
 {
-	if (!location.root)
-		return opendir(location.path);
+	if (!where.root)
+		return opendir(where.path);
 
-	op_autoclose int handle = find_in_root(location);
+	op_autoclose int handle = find_in_root(where);
 
 	return handle < 0 || is_kernel_interface(handle) ? NULL : op_folder_list(handle, ".");
 }

@@ -16,7 +16,7 @@ struct op_guest_root {
 };
 
 /* A file of this machine if @root is NULL. Else @path begins with the prefix of @root. */
-struct op_location {
+struct op_rooted_path {
 	const struct op_guest_root *root;
 	const char *path;
 };
@@ -34,14 +34,14 @@ op_must_check struct op_error *op_guest_root_find(const struct op_domain *guest,
 void op_put_archived_root(struct op_buffer *out, const struct op_domain *guest);
 
 /* The path as the file's own machine knows it. */
-static inline const char *op_location_inner_path(struct op_location location)
+static inline const char *op_rooted_path_inner(struct op_rooted_path where)
 {
-	return location.path + (location.root ? strlen(location.root->prefix) : 0);
+	return where.path + (where.root ? strlen(where.root->prefix) : 0);
 }
 
 /* As op_file_open(). */
-op_must_check struct op_error *op_location_open(struct op_location location, struct stat *ret_stat,
-						int *ret);
+op_must_check struct op_error *op_rooted_path_open(struct op_rooted_path where,
+						   struct stat *ret_stat, int *ret);
 
 /* Lists a folder. NULL on failure. */
-DIR *op_location_list(struct op_location location);
+DIR *op_rooted_path_list(struct op_rooted_path where);

@@ -23,12 +23,12 @@ struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret)
 	return NULL;
 }
 
-static struct op_error *examine(struct op_hunt *hunt, struct op_location location)
+static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path where)
 {
 	op_autoobject struct op_object *candidate = NULL;
 
-	OP_TRY_ALLOC(location.path && op_strings_intern(&hunt->search->tried, location.path));
-	OP_TRY(op_object_open(location, &candidate));
+	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
+	OP_TRY(op_object_open(where, &candidate));
 	if (hunt->object_to)
 		OP_TRY(hunt->object_to(hunt, candidate));
 	hunt->found = op_steal(candidate);
@@ -49,7 +49,7 @@ static op_printf_like(3) void try_path(struct op_hunt *hunt, const struct op_gue
 		path = NULL;
 	va_end(arguments);
 
-	op_autoerror struct op_error *err = examine(hunt, (struct op_location){ root, path });
+	op_autoerror struct op_error *err = examine(hunt, (struct op_rooted_path){ root, path });
 
 	if (!err || err->code == OP_ERR_NOT_FOUND || err->errnum == ENOTDIR)
 		return;
@@ -104,8 +104,9 @@ static void descend(struct descent *descent, const char *folder, unsigned depth)
 	struct op_hunt *hunt = descent->hunt;
 	bool module = hunt->search->image->kind == OP_IMAGE_MODULE;
 	op_cleanup(closedirp) DIR *listing =
-		is_over(hunt) ? NULL
-			      : op_location_list((struct op_location){ descent->root, folder });
+		is_over(hunt)
+			? NULL
+			: op_rooted_path_list((struct op_rooted_path){ descent->root, folder });
 
 	for (struct dirent *entry;
 	     listing && !is_over(hunt) && descent->entries_left && (entry = readdir(listing));) {

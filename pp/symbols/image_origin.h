@@ -6,9 +6,9 @@
 
 /* Any pointer may be NULL. */
 struct op_image_origin {
-	struct op_location file;	 /* the binary that was read, which is the one recorded */
-	struct op_location debug_file;	 /* its split debug file */
-	struct op_location shared_dwarf; /* dwz's file for that, if lines were asked for */
+	struct op_rooted_path file;	  /* the binary that was read, which is the one recorded */
+	struct op_rooted_path debug_file; /* its split debug file */
+	struct op_rooted_path shared_dwarf;	 /* dwz's file for that, if lines were asked for */
 	const struct op_guest_root *source_root; /* the one that its DWARF came from */
 	const char *cause, *remedy;		 /* of its unnamed samples */
 	const char *const *searched;		 /* the paths tried, ending with NULL */

@@ -41,13 +41,13 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 	return NULL;
 }
 
-struct op_error *op_object_open(struct op_location location, struct op_object **ret)
+struct op_error *op_object_open(struct op_rooted_path where, struct op_object **ret)
 {
 	int fd;
 
-	OP_TRY(op_location_open(location, NULL, &fd));
-	OP_TRY(op_object_adopt(fd, location.path, ret));
-	(*ret)->root = location.root;
+	OP_TRY(op_rooted_path_open(where, NULL, &fd));
+	OP_TRY(op_object_adopt(fd, where.path, ret));
+	(*ret)->root = where.root;
 	return NULL;
 }
 

@@ -28,16 +28,16 @@ struct op_section {
 };
 
 /* Refuses anything but a regular ELF file. */
-op_must_check struct op_error *op_object_open(struct op_location location, struct op_object **ret);
+op_must_check struct op_error *op_object_open(struct op_rooted_path where, struct op_object **ret);
 /* Takes @fd over, even on failure. @path is for messages. */
 op_must_check struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret);
 void op_object_close(struct op_object *object);
 OP_DEFINE_CLEANUP(struct op_object, op_object_close)
 #define op_autoobject op_cleanup(op_object_closep)
 
-static inline struct op_location op_object_location(const struct op_object *object)
+static inline struct op_rooted_path op_object_path(const struct op_object *object)
 {
-	return (struct op_location){ object->root, object->path };
+	return (struct op_rooted_path){ object->root, object->path };
 }
 
 /* Steps @section, zeroed at first, to the next one. False after the last. */

@@ -160,7 +160,7 @@ static bool keep(struct op_strings *strings, const char *text, const char **ret)
 }
 
 static bool keep_path(struct op_strings *strings, const struct op_object *object,
-		      struct op_location *ret)
+		      struct op_rooted_path *ret)
 {
 	if (!object)
 		return true;

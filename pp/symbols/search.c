@@ -243,7 +243,7 @@ static void try_altlink(struct op_hunt *hunt, const struct op_object *debug, con
 	if (debug->root && link[0] == '/') {
 		op_hunt_in_guest(hunt, folder_of(link), op_path_base(link));
 	} else if (debug->root) {
-		op_hunt_in_guest(hunt, folder_of(op_location_inner_path(op_object_location(debug))),
+		op_hunt_in_guest(hunt, folder_of(op_rooted_path_inner(op_object_path(debug))),
 				 link);
 	} else if (link[0] == '/') {
 		op_hunt_everywhere(hunt, folder_of(link), op_path_base(link));
