@@ -24,7 +24,7 @@ int __wrap_pthread_clockjoin_np(pthread_t thread, void **ret, clockid_t clock,
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *ret)
 {
-	if (clock != CLOCK_MONOTONIC)
+	if (clock != CLOCK_MONOTONIC && clock != CLOCK_THREAD_CPUTIME_ID)
 		return __real_clock_gettime(clock, ret);
 	*ret = op_timespec_of(script.now_ns);
 	return 0;

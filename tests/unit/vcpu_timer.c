@@ -13,7 +13,7 @@
 
 #define autosource op_cleanup(op_source_closep) struct op_source
 
-/* The scripted kernel has no BTF, so a test that needs an inspector puts one here. */
+/* The scripted kernel has no BTF, so a test that needs an inspector for WEB puts one here. */
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 static struct op_guest_inspector *given_inspector;
 
@@ -24,8 +24,7 @@ struct op_guest_inspector *__wrap_op_linux_guest_inspector(const struct op_linux
 							   const struct op_guest *guest)
 {
 	(void)guests;
-	(void)guest;
-	return given_inspector;
+	return guest->domain.id == WEB ? given_inspector : NULL;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -305,6 +304,19 @@ static void reports_are_warned_when_it_cannot_keep_up(void **state)
 	assert_contains(op_buffer_text(&script.notes), "less than half as often");
 }
 
+static void give_inspector(struct fake_linux *fake)
+{
+	fake->kernel.symbols = op_symtab_new();
+	assert_ok(op_guest_inspector_open(&fake->guest, &fake->kernel, &fake->layout,
+					  fake->kernel_root, &given_inspector));
+}
+
+static void take_inspector(struct fake_linux *fake)
+{
+	op_guest_inspector_close(op_steal(given_inspector));
+	op_symtab_free(op_steal(fake->kernel.symbols));
+}
+
 static void a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails(void **state)
 {
 	op_cleanup(fake_linux_freep) struct fake_linux *fake = fake_linux_new(OP_DOMAIN_HVM);
@@ -325,11 +337,7 @@ static void a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails(void 
 	look(timer);
 	assert_int_equal(script.holds, 0);
 
-	op_cleanup(op_symtab_freep) struct op_symtab *symbols = op_symtab_new();
-
-	fake->kernel.symbols = symbols;
-	assert_ok(op_guest_inspector_open(&fake->guest, &fake->kernel, &fake->layout,
-					  fake->kernel_root, &given_inspector));
+	give_inspector(fake);
 	for (unsigned round = 0; round < 3; round++) {
 		script.breaks_holds = round == 1;
 		script.refuses_holds = round == 2;
@@ -344,7 +352,51 @@ static void a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails(void 
 	}
 	timer->ops->describe(timer, &status);
 	assert_contains(op_buffer_text(&status), "2 pauses of a whole guest");
-	op_guest_inspector_close(op_steal(given_inspector));
+	take_inspector(fake);
+}
+
+/* Each page takes a millisecond. The table of operations is followed by the real one. */
+static const void *map_slowly(const struct op_guest_ref *guest, const uint64_t *frames,
+			      size_t count, bool *ret_readable)
+{
+	script.now_ns += count * OP_NS_PER_MS;
+	return guest->vmm->ops[1].map_pages(guest, frames, count, ret_readable);
+}
+
+static void a_costly_guest_gets_fewer_looks_but_all_its_samples(void **state)
+{
+	op_cleanup(fake_linux_freep) struct fake_linux *fake = fake_linux_new(OP_DOMAIN_HVM);
+	struct scripted_domain *web = create_domain(WEB, "web", OP_DOMAIN_HVM, 1);
+	struct scripted_domain *db = create_domain(DB, "db", OP_DOMAIN_HVM, 1);
+	struct op_vmm_ops ops[] = { *fake->vmm.ops, *fake->vmm.ops };
+	const unsigned rounds = 2000;
+	unsigned reads = 0;
+
+	(void)state;
+	ops[0].map_pages = map_slowly;
+	fake->vmm.ops = ops;
+
+	autosource *timer = start_timer(usual_request());
+	uint64_t start_ns = script.now_ns;
+
+	give_inspector(fake);
+	for (unsigned round = 0; round < rounds; round++) {
+		op_guest_inspector_unmap(given_inspector);
+		run_vcpu(web, 0, PERIOD, OP_MODE_USER, USER_IP);
+		run_vcpu(db, 0, PERIOD, OP_MODE_USER, USER_IP);
+		look(timer);
+		reads += script.reads;
+	}
+	assert_int_equal(script.heard[DB].samples, rounds);
+	assert_in_range(reads - rounds, rounds / 50, rounds / 5);
+	assert_in_range(script.heard[WEB].samples, rounds - 50, rounds);
+	assert_int_equal(script.heard[WEB].outcomes[OP_LOST_UNREADABLE], 0);
+
+	/* A fifth, and the debt that is still open. */
+	uint64_t all_ns = script.now_ns - start_ns;
+
+	assert_in_range(all_ns - rounds * (3 * PERIOD / 2), all_ns / 6, all_ns / 4);
+	take_inspector(fake);
 }
 
 int main(void)
@@ -361,6 +413,7 @@ int main(void)
 		scripted_test(only_a_guest_under_a_shim_has_samples_in_it),
 		scripted_test(kernel_stacks_are_followed_or_marked_as_cut),
 		scripted_test(a_guest_is_held_only_for_stacks_and_sampled_even_if_that_fails),
+		scripted_test(a_costly_guest_gets_fewer_looks_but_all_its_samples),
 		scripted_test(reports_are_warned_when_it_cannot_keep_up),
 	};
 

@@ -21,9 +21,8 @@ struct op_guest_kernel {
 	bool under_shim;
 	bool announced; /* the sink has @kernel */
 
-	/* At the last renewal of its mappings. */
-	uint64_t pages, spent_ns;
-	bool has_work; /* its inspector has names to look for */
+	uint64_t pages; /* that it had at the last upkeep */
+	bool has_work;	/* its inspector has names to look for */
 
 	bool searching;
 	unsigned failures; /* in a row */

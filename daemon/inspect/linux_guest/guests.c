@@ -221,14 +221,6 @@ struct op_guest_inspector *op_linux_guest_inspector(const struct op_linux_guests
 	return known ? known->inspector : NULL;
 }
 
-uint64_t op_linux_guest_time_spent(const struct op_linux_guests *guests,
-				   const struct op_guest *guest)
-{
-	struct op_guest_inspector *inspector = op_linux_guest_inspector(guests, guest);
-
-	return inspector ? op_guest_inspector_time_spent(inspector) : 0;
-}
-
 uint64_t op_linux_guest_address_space(struct op_linux_guests *guests, const struct op_guest *guest,
 				      const struct op_vcpu_registers *registers)
 {

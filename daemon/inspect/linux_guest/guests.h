@@ -34,10 +34,6 @@ struct op_kernel_traits op_linux_guest_traits(const struct op_linux_guests *gues
 struct op_guest_inspector *op_linux_guest_inspector(const struct op_linux_guests *guests,
 						    const struct op_guest *guest);
 
-/* As op_guest_inspector_time_spent(). It is 0 for an opaque guest. */
-uint64_t op_linux_guest_time_spent(const struct op_linux_guests *guests,
-				   const struct op_guest *guest);
-
 /* The address of the page tables that @registers use, the same in both modes; or 0. */
 uint64_t op_linux_guest_address_space(struct op_linux_guests *guests, const struct op_guest *guest,
 				      const struct op_vcpu_registers *registers);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/inspector.h"
 
-#include "daemon/inspect/linux_guest/allowance.h"
+#include "daemon/inspect/linux_guest/pace.h"
 #include "daemon/inspect/linux_guest/processes.h"
 #include "daemon/inspect/linux_guest/stacks.h"
 #include "libutil/clock.h"
@@ -11,8 +11,16 @@
 #define FIXED_PAGE_ARRAY UINT64_C(0xffffea0000000000)
 
 #define MAX_TEXT_PER_SLICE (1 << 20)
-#define MAX_HELD_MAPPING_NS (2 * (int64_t)OP_NS_PER_MS) /* while the guest is paused */
-#define SETTLING_NS (20 * OP_NS_PER_MS)
+
+/* The most pages that are mapped anew, and the most time for that on a host that is slow at it. */
+#define PAGES_PER_LOOK 256
+#define LOOK_LIMIT_NS (200 * OP_NS_PER_MS)
+#define PAGES_PER_HOLD 32
+#define HOLD_LIMIT_NS (OP_MAX_HOLD_NS / 4)
+#define PAGES_PER_SETTLING 1024
+#define SETTLING_LIMIT_NS (200 * OP_NS_PER_MS)
+
+#define COSTLY_DEBT_NS OP_NS_PER_MS
 
 struct op_guest_inspector {
 	struct op_inspector base;
@@ -21,7 +29,8 @@ struct op_guest_inspector {
 
 	struct op_linux_layout layout;
 	struct op_linux_view view;
-	struct op_allowance allowance;
+	int64_t granted_ns; /* the allowance at the beginning of this look */
+	struct op_pace pace;
 	struct op_runner_finder finder;
 	struct op_guest_processes processes;
 	struct op_guest_files *files;
@@ -34,10 +43,14 @@ static struct op_guest_inspector *guest_of(struct op_inspector *inspector)
 	return (struct op_guest_inspector *)inspector;
 }
 
-static void update_allowance(struct op_guest_inspector *inspector)
+/* Returns what was spent of the one before. */
+static uint64_t grant_allowance(struct op_guest_inspector *inspector)
 {
-	op_allowance_update(&inspector->allowance, inspector->view.memory,
-			    op_clock_ns(CLOCK_MONOTONIC));
+	struct op_guest_memory *memory = inspector->view.memory;
+	int64_t before_ns = inspector->granted_ns;
+
+	inspector->granted_ns = op_guest_memory_time_for(memory, PAGES_PER_LOOK, LOOK_LIMIT_NS);
+	return before_ns - op_guest_memory_allow(memory, inspector->granted_ns);
 }
 
 static bool find_runner(struct op_inspector *base, struct op_tasks *tasks,
@@ -80,9 +93,11 @@ static struct op_cfi *find_unwind_tables(struct op_inspector *base, struct op_bi
 static struct op_error *settle(struct op_inspector *base, struct op_slice *slice, uint32_t domain)
 {
 	struct op_guest_inspector *inspector = guest_of(base);
+	int64_t ns = op_guest_memory_time_for(inspector->view.memory, PAGES_PER_SETTLING,
+					      SETTLING_LIMIT_NS);
 	bool has_more;
 
-	OP_TRY_ALLOC(op_guest_inspector_work(inspector, SETTLING_NS, &has_more));
+	OP_TRY_ALLOC(op_guest_inspector_work(inspector, ns, &has_more));
 	/* No renewal would come. */
 	if (!inspector->is_sampled)
 		op_guest_memory_unmap(inspector->view.memory);
@@ -166,7 +181,7 @@ struct op_error *op_guest_inspector_open(const struct op_guest_ref *guest,
 	/* Sampling may not begin for hours. */
 	op_guest_memory_unmap(view->memory);
 	op_guest_memory_allow(view->memory, 0);
-	update_allowance(inspector);
+	grant_allowance(inspector);
 	*ret = op_steal(inspector);
 	return NULL;
 }
@@ -192,7 +207,6 @@ struct op_inspector *op_guest_inspector_share(struct op_guest_inspector *inspect
 bool op_guest_inspector_prepare(struct op_guest_inspector *inspector,
 				const struct op_vcpu_reading *readings, size_t count)
 {
-	update_allowance(inspector);
 	return op_runner_finder_prepare(&inspector->finder, &inspector->view, readings, count);
 }
 
@@ -201,7 +215,8 @@ bool op_guest_inspector_copy_stacks(struct op_guest_inspector *inspector,
 {
 	struct op_guest_memory *memory = inspector->view.memory;
 	int64_t whole_ns = op_guest_memory_allow(memory, 0);
-	int64_t part_ns = OP_MIN(whole_ns, MAX_HELD_MAPPING_NS);
+	int64_t part_ns =
+		OP_MIN(whole_ns, op_guest_memory_time_for(memory, PAGES_PER_HOLD, HOLD_LIMIT_NS));
 
 	op_guest_memory_allow(memory, part_ns);
 
@@ -218,11 +233,23 @@ void op_guest_inspector_unwind(struct op_guest_inspector *inspector,
 	op_guest_stacks_unwind(inspector->stacks, reading, max_callers, sample);
 }
 
-uint64_t op_guest_inspector_time_spent(struct op_guest_inspector *inspector)
+uint64_t op_guest_inspector_finish(struct op_guest_inspector *inspector)
 {
-	op_allowance_update(&inspector->allowance, inspector->view.memory,
-			    inspector->allowance.earned_until_ns);
-	return inspector->allowance.spent_ns;
+	uint64_t spent_ns = grant_allowance(inspector);
+
+	if (spent_ns || inspector->pace.debt_ns)
+		op_pace_charge(&inspector->pace, spent_ns, op_clock_ns(CLOCK_MONOTONIC));
+	return spent_ns;
+}
+
+bool op_guest_inspector_is_due(const struct op_guest_inspector *inspector, uint64_t now_ns)
+{
+	return now_ns >= inspector->pace.next_look_ns;
+}
+
+bool op_guest_inspector_is_costly(const struct op_guest_inspector *inspector)
+{
+	return inspector->pace.debt_ns > COSTLY_DEBT_NS;
 }
 
 bool op_guest_inspector_work(struct op_guest_inspector *inspector, uint64_t ns, bool *ret_has_more)
@@ -238,10 +265,11 @@ bool op_guest_inspector_work(struct op_guest_inspector *inspector, uint64_t ns, 
 	return ok;
 }
 
-void op_guest_inspector_renew(struct op_guest_inspector *inspector, size_t nr_busy)
+void op_guest_inspector_renew(struct op_guest_inspector *inspector, size_t nr_costly)
 {
-	update_allowance(inspector);
-	inspector->allowance.nr_sharing = nr_busy;
+	inspector->pace.nr_sharing = nr_costly;
+	/* For the samples of a source that makes no looks. */
+	op_guest_inspector_finish(inspector);
 	op_guest_memory_renew(inspector->view.memory);
 }
 

@@ -1,6 +1,4 @@
 libdaemon_a_SOURCES += \
-	daemon/inspect/linux_guest/allowance.c \
-	daemon/inspect/linux_guest/allowance.h \
 	daemon/inspect/linux_guest/callers.c \
 	daemon/inspect/linux_guest/callers.h \
 	daemon/inspect/linux_guest/elf/function_search.c \
@@ -58,6 +56,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/modules.h \
 	daemon/inspect/linux_guest/orc_tables.c \
 	daemon/inspect/linux_guest/orc_tables.h \
+	daemon/inspect/linux_guest/pace.c \
+	daemon/inspect/linux_guest/pace.h \
 	daemon/inspect/linux_guest/page_cache.c \
 	daemon/inspect/linux_guest/page_cache.h \
 	daemon/inspect/linux_guest/paths.c \

@@ -8,6 +8,7 @@
 #define PAGE OP_GUEST_PAGE_SIZE
 #define MAX_MAPPED 1024
 #define MAX_RENEWED (MAX_MAPPED / 2)
+#define MIN_MAPPING_NS 20000
 #define PAGES_PER_COPY 256
 
 struct mapped_page {
@@ -26,6 +27,7 @@ struct op_guest_memory {
 	struct op_guest_ref guest;
 	struct op_page_root kernel_root;
 	int64_t allowance_ns;
+	uint64_t fastest_mapping_ns; /* 0 before the first */
 	uint64_t failures;
 
 	struct op_map by_frame;
@@ -71,10 +73,26 @@ uint64_t op_guest_memory_failures(const struct op_guest_memory *memory)
 	return memory->failures;
 }
 
-static void charge_since(struct op_guest_memory *memory, uint64_t start_ns)
+int64_t op_guest_memory_time_for(const struct op_guest_memory *memory, unsigned count,
+				 uint64_t limit_ns)
+{
+	return (int64_t)OP_MIN(count * OP_MAX(memory->fastest_mapping_ns, MIN_MAPPING_NS),
+			       limit_ns);
+}
+
+/* Time for which another thread had our CPU is not the guest's doing. */
+static uint64_t cpu_time_ns(void)
+{
+	return op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static uint64_t charge_since(struct op_guest_memory *memory, uint64_t start_ns)
 {
 	/* A coarse clock must not make a call free. */
-	memory->allowance_ns -= (int64_t)(op_clock_ns(CLOCK_MONOTONIC) - start_ns) + 1;
+	uint64_t spent_ns = cpu_time_ns() - start_ns + 1;
+
+	memory->allowance_ns -= (int64_t)spent_ns;
+	return spent_ns;
 }
 
 void op_guest_memory_unmap(struct op_guest_memory *memory)
@@ -132,14 +150,19 @@ static const uint8_t *page_of(struct op_guest_memory *memory, uint64_t frame)
 	if (op_guest_memory_is_exhausted(memory))
 		return NULL;
 
-	uint64_t start_ns = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t start_ns = cpu_time_ns();
 
 	if (memory->nr_pages == MAX_MAPPED)
 		op_guest_memory_renew(memory);
 	map_run(memory, &frame, 1);
-	charge_since(memory, start_ns);
+
+	uint64_t spent_ns = charge_since(memory, start_ns);
+
 	page = op_map_get(&memory->by_frame, frame);
-	return page ? page->bytes : NULL;
+	if (!page)
+		return NULL;
+	memory->fastest_mapping_ns = OP_MIN(memory->fastest_mapping_ns ?: spent_ns, spent_ns);
+	return page->bytes;
 }
 
 static uint64_t read_entry(void *memory, unsigned level, uint64_t table, size_t index)
@@ -241,7 +264,7 @@ static size_t copy_pages(struct op_guest_memory *memory, const uint64_t *address
 	if (!count || op_guest_memory_is_exhausted(memory))
 		return 0;
 
-	uint64_t start_ns = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t start_ns = cpu_time_ns();
 	const uint8_t *pages = guest->vmm->ops->map_pages(guest, frames, count, readable);
 
 	while (pages && usable < count && readable[usable])

@@ -4,8 +4,8 @@
  * is repeated asks nothing of the VMM. The memory is hostile, and changes while it is read: every
  * read is a copy, and no pointer into the guest leaves this file.
  *
- * What is not mapped yet costs time, which is taken from an allowance. Once that is used up, such
- * reads fail. So one guest cannot keep the daemon from the others.
+ * What is not mapped yet costs CPU time, which is taken from an allowance. Once that is used up,
+ * such reads fail. So one guest cannot keep the daemon from the others.
  */
 #pragma once
 
@@ -51,6 +51,9 @@ uint64_t op_guest_memory_failures(const struct op_guest_memory *memory);
 
 /* Sets the allowance, and returns what was left of it. That is negative if it was overdrawn. */
 int64_t op_guest_memory_allow(struct op_guest_memory *memory, int64_t ns);
+/* The least that mapping @count pages one by one takes on this host, but at most @limit_ns. */
+int64_t op_guest_memory_time_for(const struct op_guest_memory *memory, unsigned count,
+				 uint64_t limit_ns);
 /* Then a read that has failed says nothing about the guest, and may be tried again later. */
 bool op_guest_memory_is_exhausted(const struct op_guest_memory *memory);
 

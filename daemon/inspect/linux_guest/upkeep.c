@@ -32,18 +32,14 @@ static struct op_error *work(const struct op_map *kernels, uint64_t ns, bool *re
 	return NULL;
 }
 
-/* How many guests have spent time on mapping pages since the last call. */
-static size_t count_busy(const struct op_map *kernels)
+static size_t count_costly(const struct op_map *kernels)
 {
 	size_t count = 0;
 
 	op_map_each(entry, kernels) {
-		struct op_guest_kernel *known = entry->value;
-		uint64_t spent_ns =
-			known->inspector ? op_guest_inspector_time_spent(known->inspector) : 0;
+		const struct op_guest_kernel *known = entry->value;
 
-		count += spent_ns > known->spent_ns;
-		known->spent_ns = spent_ns;
+		count += known->inspector && op_guest_inspector_is_costly(known->inspector);
 	}
 	return count;
 }
@@ -53,7 +49,7 @@ struct op_error *op_guests_upkeep(const struct op_map *kernels, bool is_sampling
 {
 	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
 	bool renews = now_ns >= *renewal_due_ns, has_more;
-	size_t nr_busy = renews ? count_busy(kernels) : 0;
+	size_t nr_costly = count_costly(kernels);
 
 	OP_TRY(work(kernels, is_sampling ? WORK_NS : LAST_WORK_NS, &has_more));
 	op_map_each(entry, kernels) {
@@ -67,7 +63,7 @@ struct op_error *op_guests_upkeep(const struct op_map *kernels, bool is_sampling
 		if (guest->pages != known->pages)
 			op_guest_inspector_unmap(known->inspector);
 		if (renews)
-			op_guest_inspector_renew(known->inspector, nr_busy);
+			op_guest_inspector_renew(known->inspector, nr_costly);
 		known->pages = guest->pages;
 	}
 	if (renews)

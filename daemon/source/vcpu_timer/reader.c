@@ -3,6 +3,15 @@
 
 #include "libutil/clock.h"
 
+bool op_vcpu_reader_is_due(const struct op_vcpu_reader *reader, const struct op_guest *guest,
+			   uint64_t now_ns)
+{
+	const struct op_guest_inspector *inspector =
+		op_linux_guest_inspector(reader->linux_guests, guest);
+
+	return !inspector || op_guest_inspector_is_due(inspector, now_ns);
+}
+
 struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct op_guest *guest,
 				     uint64_t *ret_paused_ns)
 {
@@ -100,4 +109,12 @@ struct op_error *op_vcpu_reader_put(const struct op_vcpu_reader *reader,
 	if (reader->max_callers && !in_shim)
 		add_callers(reader, guest, reading, chain, &record.sample);
 	return op_sink_put(sink, &record);
+}
+
+uint64_t op_vcpu_reader_finish(const struct op_vcpu_reader *reader, const struct op_guest *guest)
+{
+	struct op_guest_inspector *inspector =
+		op_linux_guest_inspector(reader->linux_guests, guest);
+
+	return inspector ? op_guest_inspector_finish(inspector) : 0;
 }

@@ -18,6 +18,10 @@ struct op_vcpu_reader {
 	uint64_t holds, held_ns, longest_hold_ns;
 };
 
+/* False while a guest that has been costly to read must wait. */
+bool op_vcpu_reader_is_due(const struct op_vcpu_reader *reader, const struct op_guest *guest,
+			   uint64_t now_ns);
+
 /*
  * Fills in reader->readings, whose vCPUs the caller has chosen. @ret_paused_ns bounds the time for
  * which they were paused.
@@ -36,3 +40,6 @@ op_must_check struct op_error *op_vcpu_reader_put(const struct op_vcpu_reader *r
 						  const struct op_vcpu_reading *reading,
 						  uint32_t count, uint64_t time_ns,
 						  const struct op_sink *sink);
+
+/* After the last of those. Returns the time spent that @guest itself pays for, by waiting. */
+uint64_t op_vcpu_reader_finish(const struct op_vcpu_reader *reader, const struct op_guest *guest);

@@ -28,6 +28,8 @@ struct watch {
 	const struct op_guest *guest;
 	uint64_t cpu_ns;	   /* the whole domain's, at the last look */
 	bool has_run;		   /* since then, for all we know */
+	uint64_t waited_ns;	   /* in the looks that have passed it by since then */
+	uint64_t gap_ns;	   /* between its last two looks */
 	uint64_t paused_ns;	   /* that the sink has yet to be told of */
 	struct op_credit *credits; /* one for each vCPU */
 };
@@ -58,7 +60,7 @@ struct look {
 	const struct op_sink *sink;
 	uint64_t time_ns, since_last_ns;
 	unsigned reads;
-	uint64_t mapping_ns; /* which each guest pays from its own allowance */
+	uint64_t mapping_ns; /* which each guest pays for itself */
 };
 
 static void free_watch(struct timer *timer, size_t at)
@@ -92,7 +94,8 @@ static struct op_error *end_watch(struct timer *timer, size_t at, const struct o
 	uint64_t missed = 0;
 
 	for (uint32_t vcpu = 0; vcpu < domain->vcpus; vcpu++)
-		missed += op_credit_forfeit(&watch->credits[vcpu], timer->event.count, look_ns);
+		missed += op_credit_forfeit(&watch->credits[vcpu], timer->event.count,
+					    OP_MAX(look_ns, watch->gap_ns));
 	OP_TRY(tell_paused_time(watch, sink));
 	OP_TRY(op_sink_tally(sink, OP_SOURCE_XEN_TIMER, domain->id, OP_LOST_UNREADABLE, missed));
 	free_watch(timer, at);
@@ -169,7 +172,7 @@ static struct op_error *choose_vcpus(struct timer *timer, const struct look *loo
 
 		if (queries[vcpu].found &&
 		    op_credit_look(&watch->credits[vcpu], &queries[vcpu].state, timer->event.count,
-				   look->since_last_ns, &missed))
+				   watch->gap_ns, &missed))
 			OP_TRY_ALLOC(op_vec_push(&timer->reader.readings,
 						 (struct op_vcpu_reading){ .vcpu = vcpu }));
 		OP_TRY(op_sink_tally(look->sink, OP_SOURCE_XEN_TIMER, domain->id,
@@ -181,8 +184,7 @@ static struct op_error *choose_vcpus(struct timer *timer, const struct look *loo
 /* Each guest has a call of its own, whose length bounds the time for which it was paused. */
 static struct op_error *read_vcpus(struct timer *timer, struct look *look, struct watch *watch)
 {
-	struct op_linux_guests *linux_guests = timer->reader.linux_guests;
-	uint64_t spent_ns = op_linux_guest_time_spent(linux_guests, watch->guest), paused_ns;
+	uint64_t paused_ns;
 
 	OP_TRY(op_vcpu_reader_read(&timer->reader, watch->guest, &paused_ns));
 	watch->paused_ns += paused_ns;
@@ -190,11 +192,11 @@ static struct op_error *read_vcpus(struct timer *timer, struct look *look, struc
 	look->reads += timer->reader.readings.count;
 	op_vec_each(reading, &timer->reader.readings)
 		OP_TRY(take_reading(timer, look, watch, reading));
-	look->mapping_ns += op_linux_guest_time_spent(linux_guests, watch->guest) - spent_ns;
+	look->mapping_ns += op_vcpu_reader_finish(&timer->reader, watch->guest);
 	return NULL;
 }
 
-static struct op_error *find_guests_that_ran(struct timer *timer)
+static struct op_error *find_guests_that_ran(struct timer *timer, const struct look *look)
 {
 	struct op_vmm *vmm = timer->tracker->vmm;
 	bool asks_all = timer->nr_vcpus <= MAX_VCPUS_ASKED_BLINDLY;
@@ -206,6 +208,12 @@ static struct op_error *find_guests_that_ran(struct timer *timer)
 		const struct op_domain_state *state =
 			op_domain_states_find(&timer->states, watch->guest->domain.id);
 
+		watch->has_run = false;
+		watch->waited_ns += look->since_last_ns;
+		if (!op_vcpu_reader_is_due(&timer->reader, watch->guest, look->time_ns))
+			continue;
+		watch->gap_ns = watch->waited_ns;
+		watch->waited_ns = 0;
 		watch->has_run = asks_all || (state && state->cpu_ns != watch->cpu_ns);
 		if (state)
 			watch->cpu_ns = state->cpu_ns;
@@ -217,7 +225,7 @@ static struct op_error *look_at_guests(struct timer *timer, struct look *look)
 {
 	struct op_vmm *vmm = timer->tracker->vmm;
 
-	OP_TRY(find_guests_that_ran(timer));
+	OP_TRY(find_guests_that_ran(timer, look));
 	timer->queries.count = 0;
 	op_vec_each(watch, &timer->watches) {
 		struct op_vcpu_query query = { .domain = watch->guest->domain.id };
