@@ -5,8 +5,9 @@
 #define PAGES_PER_CALL 1024
 #define MAX_RETRY_DELAY 16
 #define MAX_CFI_SIZE (OP_GUEST_CFI_ROOM / 2)
-/* For its cache of rules and what libelf and libdw keep, whatever its size. */
-#define CFI_OVERHEAD (2 * OP_GUEST_CFI_CACHE)
+#define MAX_RULES_SIZE (128 << 10) /* of one binary's cache */
+/* For that cache and what libelf and libdw keep, whatever the size of the tables. */
+#define CFI_OVERHEAD (2 * (size_t)MAX_RULES_SIZE)
 
 void op_file_jobs_cancel(struct op_file_jobs *jobs)
 {
@@ -29,6 +30,14 @@ void op_file_jobs_forget_cfi(struct op_file_jobs *jobs, struct op_guest_binary *
 	binary->wants_cfi = binary->is_cfi_final = false;
 }
 
+struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs, struct op_guest_binary *binary)
+{
+	binary->wants_cfi |= !binary->is_cfi_final && binary->cfi_retry.round <= jobs->round;
+	if (binary->cfi)
+		op_cfi_trim(binary->cfi, MAX_RULES_SIZE);
+	return binary->cfi;
+}
+
 static void back_off(const struct op_file_jobs *jobs, struct op_retry *retry)
 {
 	retry->delay = retry->delay ? OP_MIN(2 * retry->delay, MAX_RETRY_DELAY) : 1;
@@ -44,8 +53,7 @@ static bool are_names_due(const struct op_file_jobs *jobs, const struct op_guest
 
 static bool is_cfi_due(const struct op_file_jobs *jobs, const struct op_guest_binary *binary)
 {
-	return binary->wants_cfi && !binary->is_cfi_final && jobs->cfi_room > CFI_OVERHEAD &&
-	       binary->cfi_retry.round <= jobs->round;
+	return binary->wants_cfi && jobs->cfi_room > CFI_OVERHEAD;
 }
 
 /* They take turns, so that one with a large table cannot keep the others waiting for ever. */
@@ -123,7 +131,7 @@ static bool copy_cfi(struct op_file_jobs *jobs, struct op_sparse_file *file)
 static void postpone(const struct op_file_jobs *jobs, struct op_guest_binary *binary)
 {
 	binary->verdict = OP_SEARCH_INCOMPLETE;
-	binary->names.has_new = false;
+	binary->names.has_new = binary->wants_cfi = false;
 	back_off(jobs, &binary->names_retry);
 	back_off(jobs, &binary->cfi_retry);
 }

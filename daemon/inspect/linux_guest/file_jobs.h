@@ -11,7 +11,6 @@
 
 #define OP_GUEST_NAMES_ROOM (2 << 20)
 #define OP_GUEST_CFI_ROOM (16 << 20)
-#define OP_GUEST_CFI_CACHE (128 << 10) /* for the rules of one binary */
 
 struct op_file_jobs {
 	size_t names_room, cfi_room; /* the bytes that the results may still take */
@@ -28,6 +27,9 @@ op_must_check bool op_file_jobs_run(struct op_file_jobs *jobs, const struct op_m
 				    const struct op_linux_view *view, bool *ret_has_more);
 /* Ends the job that is under way, if any. */
 void op_file_jobs_cancel(struct op_file_jobs *jobs);
+
+/* The unwind tables that @binary has so far. If they may be bettered, a job will try. */
+struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs, struct op_guest_binary *binary);
 
 /* These free what has been found for @binary. It is looked for again when it is wanted again. */
 void op_file_jobs_forget_names(struct op_file_jobs *jobs, struct op_guest_binary *binary);

@@ -171,12 +171,8 @@ struct op_cfi *op_guest_files_unwind_tables(struct op_guest_files *files, struct
 {
 	struct op_guest_binary *binary = op_guest_binary_of(facts);
 
-	(void)files;
 	binary->idle_slices = 0;
-	binary->wants_cfi = true;
-	if (binary->cfi)
-		op_cfi_trim(binary->cfi, OP_GUEST_CFI_CACHE);
-	return binary->cfi;
+	return op_file_jobs_want_cfi(&files->jobs, binary);
 }
 
 void op_guest_files_sweep(struct op_guest_files *files)
