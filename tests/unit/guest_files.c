@@ -350,8 +350,7 @@ static void unwind_tables_are_read_once_asked_for(void **state)
 
 	assert_false(work(scene));
 	assert_null(op_guest_files_unwind_tables(scene->files, binary));
-	while (work(scene))
-		continue;
+	assert_false(work(scene));
 	assert_non_null(op_guest_files_unwind_tables(scene->files, binary));
 }
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/file_jobs.h"
 
-/* The allowance pays only for mapping. This bounds the rest of a call's time. */
-#define PAGES_PER_CALL 1024
+#include "libutil/clock.h"
+
+/* The clock is read after so many. The largest step that cannot be resumed needs fewer. */
+#define PAGES_PER_BATCH 512
 #define MAX_RETRY_DELAY 16
 #define MAX_CFI_SIZE (OP_GUEST_CFI_ROOM / 2)
 #define MAX_RULES_SIZE (128 << 10) /* of one binary's cache */
@@ -30,7 +32,8 @@ void op_file_jobs_forget_cfi(struct op_file_jobs *jobs, struct op_guest_binary *
 	binary->wants_cfi = binary->is_cfi_final = false;
 }
 
-struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs, struct op_guest_binary *binary)
+struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs,
+				     struct op_guest_binary *binary)
 {
 	binary->wants_cfi |= !binary->is_cfi_final && binary->cfi_retry.round <= jobs->round;
 	if (binary->cfi)
@@ -154,10 +157,10 @@ static bool advance(struct op_file_jobs *jobs, struct op_sparse_file *file)
 	       copy_cfi(jobs, file);
 }
 
-bool op_file_jobs_run(struct op_file_jobs *jobs, const struct op_map *binaries,
+static bool run_batch(struct op_file_jobs *jobs, const struct op_map *binaries,
 		      const struct op_linux_view *view, bool *ret_has_more)
 {
-	size_t pages_left = PAGES_PER_CALL;
+	size_t pages_left = PAGES_PER_BATCH;
 
 	*ret_has_more = false;
 	while (jobs->binary || choose_binary(jobs, binaries)) {
@@ -174,5 +177,25 @@ bool op_file_jobs_run(struct op_file_jobs *jobs, const struct op_map *binaries,
 		pages_left = reader.file.pages_left;
 	}
 	jobs->round++;
+	return true;
+}
+
+/* The guest's memory charges only for mapping. Parsing is paid for from the same allowance here. */
+bool op_file_jobs_run(struct op_file_jobs *jobs, const struct op_map *binaries,
+		      const struct op_linux_view *view, bool *ret_has_more)
+{
+	const uint64_t start_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const int64_t allowed_ns = op_guest_memory_allow(view->memory, 0);
+
+	op_guest_memory_allow(view->memory, allowed_ns);
+	do {
+		if (!run_batch(jobs, binaries, view, ret_has_more))
+			return false;
+
+		int64_t spent_ns = (int64_t)(op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+		int64_t left_ns = op_guest_memory_allow(view->memory, 0);
+
+		op_guest_memory_allow(view->memory, OP_MIN(left_ns, allowed_ns - spent_ns));
+	} while (*ret_has_more && !op_guest_memory_is_exhausted(view->memory));
 	return true;
 }

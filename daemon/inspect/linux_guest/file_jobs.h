@@ -29,7 +29,8 @@ op_must_check bool op_file_jobs_run(struct op_file_jobs *jobs, const struct op_m
 void op_file_jobs_cancel(struct op_file_jobs *jobs);
 
 /* The unwind tables that @binary has so far. If they may be bettered, a job will try. */
-struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs, struct op_guest_binary *binary);
+struct op_cfi *op_file_jobs_want_cfi(const struct op_file_jobs *jobs,
+				     struct op_guest_binary *binary);
 
 /* These free what has been found for @binary. It is looked for again when it is wanted again. */
 void op_file_jobs_forget_names(struct op_file_jobs *jobs, struct op_guest_binary *binary);

@@ -145,14 +145,14 @@ struct op_binary *op_guest_files_find_vdso(struct op_guest_files *files, uint64_
 	return find(files, "[vdso]", &(struct op_cached_file){ .stamp.size = size }, data);
 }
 
-bool op_guest_files_want_name(struct op_guest_files *files, struct op_binary *facts,
+bool op_guest_files_want_name(struct op_guest_files *files, struct op_binary *binary,
 			      uint64_t offset)
 {
-	struct op_guest_binary *binary = op_guest_binary_of(facts);
+	struct op_guest_binary *own = op_guest_binary_of(binary);
 
-	binary->idle_slices = 0;
-	return !binary->is_listed || !facts->is_code ||
-	       op_known_names_want(&binary->names, offset, &files->jobs.names_room);
+	own->idle_slices = 0;
+	return !own->is_listed || !binary->is_code ||
+	       op_known_names_want(&own->names, offset, &files->jobs.names_room);
 }
 
 bool op_guest_files_work(struct op_guest_files *files, bool *ret_has_more)
@@ -167,12 +167,12 @@ struct op_error *op_guest_files_settle(struct op_guest_files *files, struct op_s
 	return NULL;
 }
 
-struct op_cfi *op_guest_files_unwind_tables(struct op_guest_files *files, struct op_binary *facts)
+struct op_cfi *op_guest_files_unwind_tables(struct op_guest_files *files, struct op_binary *binary)
 {
-	struct op_guest_binary *binary = op_guest_binary_of(facts);
+	struct op_guest_binary *own = op_guest_binary_of(binary);
 
-	binary->idle_slices = 0;
-	return op_file_jobs_want_cfi(&files->jobs, binary);
+	own->idle_slices = 0;
+	return op_file_jobs_want_cfi(&files->jobs, own);
 }
 
 void op_guest_files_sweep(struct op_guest_files *files)
