@@ -43,9 +43,10 @@ async function drive(t, browser, url, cases) {
 async function compareWithReport(page, session) {
 	const expected = {};
 	const shown = {};
+	const report = opreport(session, "-l", "-n", "--merge=all", "--domain-labels=name");
 	let total = 0;
 
-	for (const line of opreport(session, "-l", "-n", "--merge=all").trimEnd().split("\n")) {
+	for (const line of report.trimEnd().split("\n")) {
 		const [, count, image, name] = line.match(/^(\d+) +\S+ +(\S+) +(.*)$/);
 
 		expected[`${image} ${name}`] = (expected[`${image} ${name}`] ?? 0) + Number(count);

@@ -123,7 +123,11 @@ function columnsOf(model, choose) {
 	};
 	/** @param {Entry} entry */
 	const imageCell = ({ item }) => {
-		const made = element("td", "image quiet", visible(item.image ? imageTitle(item.image) : ""));
+		const made = element(
+			"td",
+			"image quiet",
+			visible(item.image ? imageTitle(item.image) : ""),
+		);
 		made.title = visible(item.image?.path ?? "");
 		return made;
 	};
