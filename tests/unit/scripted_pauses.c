@@ -18,15 +18,15 @@ xencall_handle *xencall_open(struct xentoollog_logger *logger, unsigned flags)
 	return (xencall_handle *)xen;
 }
 
-int xencall_close(xencall_handle *handle)
+int xencall_close(xencall_handle *xcall)
 {
-	(void)handle;
+	(void)xcall;
 	return 0;
 }
 
-int xencall_fd(xencall_handle *handle)
+int xencall_fd(xencall_handle *xcall)
 {
-	(void)handle;
+	(void)xcall;
 	return -1;
 }
 
@@ -103,19 +103,19 @@ static void raise_at_unpause(int *pending, const multicall_entry_t *call)
 	raise(number);
 }
 
-int xencall2(xencall_handle *handle, unsigned op, uint64_t first, uint64_t count)
+int xencall2(xencall_handle *xcall, unsigned op, uint64_t arg1, uint64_t arg2)
 {
-	multicall_entry_t *calls = (multicall_entry_t *)first;
+	multicall_entry_t *calls = (multicall_entry_t *)arg1;
 	bool made = true;
 
-	(void)handle;
+	(void)xcall;
 	if (op != __HYPERVISOR_multicall || xen->refuses_multicalls) {
 		errno = EPERM;
 		return -1;
 	}
 	raise_at_unpause(&xen->signal_before, calls);
 	xen->in_multicall = true;
-	for (size_t i = 0; made && i < count; i++) {
+	for (size_t i = 0; made && i < arg2; i++) {
 		xen->in_entry = true;
 		made = make_entry(&calls[i]);
 		xen->in_entry = false;

@@ -50,7 +50,7 @@ struct op_error *op_pause_file_create(const char *prefix, struct op_pause_file *
 
 	struct op_error *err = op_error_from_errno(errno, "cannot create %sXXXXXX", prefix);
 
-	if (file->fd >= 0)
+	if (file->path && file->fd >= 0)
 		unlink(file->path);
 	return op_error_advise(err, "run as root, with room in that folder");
 }

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# The cases for the pauses of --guest-detail=stacks. Each takes the name of a busy guest, and runs
+# wholly in dom0, since it signals processes at chosen moments: `hold_case FUNCTION GUEST`.
+
+hold_case() {
+	cp "$BATS_TEST_DIRNAME/holds.bash" "$SHARE"
+	rig run "bash -ec 'source /share/holds.bash; trap clean_up EXIT; $1 $2'"
+}
+
+# poll COMMAND...: until it succeeds.
+poll() {
+	local deadline=$((SECONDS + 300))
+
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "gave up waiting for: $*"; return 1; }
+		sleep 0.05
+	done
+}
+
+# has_state PID LETTERS: a process that is gone counts as a zombie.
+has_state() {
+	local state=Z
+
+	read -r _ _ state _ 2>/dev/null <"/proc/$1/stat" || true
+	[[ $2 == *$state* ]]
+}
+
+# signal STOP|KILL PID...: returns when it has taken effect.
+signal() {
+	local pid state=Z
+
+	[[ $1 == KILL ]] || state=T
+	kill -s "$@"
+	for pid in "${@:2}"; do
+		poll has_state "$pid" "$state"
+	done
+}
+
+# shows GUEST PATTERN: for the state that `xl list` gives it.
+shows() { xl list "$1" | grep -qE " $2 +[0-9.]+$"; }
+is_paused() { shows "$1" '..p---'; }
+is_unpaused() { shows "$1" '..----'; }
+
+# The watchdog's alarm is set only by a hold.
+is_holding() {
+	WATCHDOG=${WATCHDOG:-$(pgrep -P "$RECORDER" -x domprof-unpause)} &&
+		grep -qs '^it_value: (0, [1-9]' "/proc/$WATCHDOG"/fdinfo/*
+}
+
+# start_recorder GUEST: returns once it has begun to hold, with the pids in RECORDER and WATCHDOG.
+start_recorder() {
+	operf --system-wide --source=xen-timer --guest-detail=stacks --no-vmlinux \
+		--passive-domains="$1" --session-dir="$HOME/holds" >"$HOME/holds.log" 2>&1 &
+	RECORDER=$! WATCHDOG=
+	disown
+	poll is_holding
+}
+
+# The pids may be others' from here on.
+forget_recorder() {
+	poll has_state "$WATCHDOG" Z
+	RECORDER='' WATCHDOG=''
+}
+
+clean_up() {
+	[[ -n $RECORDER ]] || return 0
+	cat "$HOME/holds.log"
+	kill -s KILL "$RECORDER" || true
+	[[ -z $WATCHDOG ]] || kill -s CONT "$WATCHDOG"
+}
+
+stops_inside_a_hold() {
+	signal STOP "$RECORDER" && is_paused "$1" && return
+	kill -s CONT "$RECORDER"
+	return 1
+}
+
+# catch_holding GUEST: leaves a recorder stopped in a hold, and its watchdog stopped too.
+catch_holding() {
+	start_recorder "$1"
+	signal STOP "$WATCHDOG"
+	poll stops_inside_a_hold "$1"
+}
+
+has_exactly_one_pause() {
+	is_paused "$1"
+	xl unpause "$1"
+	is_unpaused "$1"
+}
+
+# To show that kills do land inside holds, the watchdog is kept waiting until three have been seen.
+survives_kills_at_random() {
+	local kills=0 inside=0
+
+	while ((kills < 50 || (inside < 3 && kills < 200))); do
+		start_recorder "$1"
+		((inside >= 3)) || signal STOP "$WATCHDOG"
+		sleep "0.0$((RANDOM % 90 + 10))"
+		signal KILL "$RECORDER"
+		if ((inside < 3)); then
+			if is_paused "$1"; then ((++inside)); fi
+			kill -s CONT "$WATCHDOG"
+			((inside < 3)) || echo "3 of the first $((kills + 1)) kills were inside a hold"
+		fi
+		forget_recorder
+		is_unpaused "$1"
+		((++kills))
+	done
+	((inside == 3))
+}
+
+# is_undone_by GUEST COMMAND...: once, and with the pause of someone else left standing.
+is_undone_by() {
+	catch_holding "$1"
+	signal KILL "$WATCHDOG" "$RECORDER"
+	forget_recorder
+	xl pause "$1"
+	"${@:2}" 2>&1 | grep "Unpaused domain $(xl domid "$1"), "
+	"${@:2}" 2>&1 | { ! grep Unpaused; }
+	has_exactly_one_pause "$1"
+}
+
+is_undone_by_the_next_start() {
+	is_undone_by "$1" operf --system-wide --source=xen-timer --guest-detail=kernel --no-vmlinux \
+		--passive-domains="$1" --session-dir="$HOME/holds" true
+}
+
+is_undone_by_opcontrol() {
+	is_undone_by "$1" opcontrol --status
+}
+
+keeps_the_pause_of_another() {
+	catch_holding "$1"
+	xl pause "$1"
+	signal KILL "$RECORDER"
+	kill -s CONT "$WATCHDOG"
+	forget_recorder
+	has_exactly_one_pause "$1"
+}
+
+# When the recorder goes on, it must not unpause the guest a second time.
+is_ended_while_the_recorder_is_stopped() {
+	catch_holding "$1"
+	kill -s CONT "$WATCHDOG"
+	poll is_unpaused "$1"
+	xl pause "$1"
+	kill -s CONT "$RECORDER"
+	kill -s TERM "$RECORDER"
+	poll has_state "$RECORDER" Z
+	forget_recorder
+	has_exactly_one_pause "$1"
+}
