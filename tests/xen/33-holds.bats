@@ -21,7 +21,8 @@ teardown() {
 }
 
 @test "fifty kills at random moments leave no guest paused" {
-	hold_case survives_kills_at_random pv
+	run -0 hold_case survives_kills_at_random pv
+	grep '^# ' <<<"$output" >&3
 }
 
 @test "the watchdog ends a killed recorder's hold, and not the pause of another" {

@@ -27,12 +27,12 @@ has_state() {
 
 # signal STOP|KILL PID...: returns when it has taken effect.
 signal() {
-	local pid state=Z
+	local pid states=Z
 
-	[[ $1 == KILL ]] || state=T
+	[[ $1 == KILL ]] || states=TZ
 	kill -s "$@"
 	for pid in "${@:2}"; do
-		poll has_state "$pid" "$state"
+		until has_state "$pid" "$states"; do :; done
 	done
 }
 
@@ -41,8 +41,18 @@ shows() { xl list "$1" | grep -qE " $2 +[0-9.]+$"; }
 is_paused() { shows "$1" '..p---'; }
 is_unpaused() { shows "$1" '..----'; }
 
+# Much quicker than xl: the watchdog's record begins with the time of the hold, or else with zeros.
+is_in_a_hold() {
+	local file began=
+
+	for file in "/proc/$WATCHDOG"/fd/*; do
+		[[ ! -f $file ]] || read -r -d '' began <"$file" || true
+	done
+	[[ -n $began ]]
+}
+
 # The watchdog's alarm is set only by a hold.
-is_holding() {
+has_held() {
 	WATCHDOG=${WATCHDOG:-$(pgrep -P "$RECORDER" -x domprof-unpause)} &&
 		grep -qs '^it_value: (0, [1-9]' "/proc/$WATCHDOG"/fdinfo/*
 }
@@ -53,7 +63,7 @@ start_recorder() {
 		--passive-domains="$1" --session-dir="$HOME/holds" >"$HOME/holds.log" 2>&1 &
 	RECORDER=$! WATCHDOG=
 	disown
-	poll is_holding
+	poll has_held
 }
 
 # The pids may be others' from here on.
@@ -62,15 +72,22 @@ forget_recorder() {
 	RECORDER='' WATCHDOG=''
 }
 
+# Returns when the watchdog has done its work.
+kill_recorder() {
+	signal KILL "$RECORDER"
+	kill -s CONT "$WATCHDOG" 2>/dev/null || true
+	forget_recorder
+}
+
 clean_up() {
 	[[ -n $RECORDER ]] || return 0
-	cat "$HOME/holds.log"
 	kill -s KILL "$RECORDER" || true
-	[[ -z $WATCHDOG ]] || kill -s CONT "$WATCHDOG"
+	[[ -z $WATCHDOG ]] || kill -s CONT "$WATCHDOG" || true
+	cat "$HOME/holds.log"
 }
 
 stops_inside_a_hold() {
-	signal STOP "$RECORDER" && is_paused "$1" && return
+	signal STOP "$RECORDER" && is_in_a_hold && is_paused "$1" && return
 	kill -s CONT "$RECORDER"
 	return 1
 }
@@ -88,25 +105,25 @@ has_exactly_one_pause() {
 	is_unpaused "$1"
 }
 
-# To show that kills do land inside holds, the watchdog is kept waiting until three have been seen.
+# A process that is stopped and then killed dies at the instruction where it stood, which shows
+# whether that was inside a hold. If chance brings fewer than three such kills, aimed ones follow.
 survives_kills_at_random() {
-	local kills=0 inside=0
+	local kills inside=0
 
-	while ((kills < 50 || (inside < 3 && kills < 200))); do
+	for ((kills = 0; kills < 50; kills++)); do
 		start_recorder "$1"
-		((inside >= 3)) || signal STOP "$WATCHDOG"
 		sleep "0.0$((RANDOM % 90 + 10))"
-		signal KILL "$RECORDER"
-		if ((inside < 3)); then
-			if is_paused "$1"; then ((++inside)); fi
-			kill -s CONT "$WATCHDOG"
-			((inside < 3)) || echo "3 of the first $((kills + 1)) kills were inside a hold"
-		fi
-		forget_recorder
+		signal STOP "$RECORDER"
+		if is_in_a_hold; then ((++inside)); fi
+		kill_recorder
 		is_unpaused "$1"
-		((++kills))
 	done
-	((inside == 3))
+	echo "# $inside of $kills kills at random were inside a hold"
+	for (( ; inside < 3; inside++)); do
+		catch_holding "$1"
+		kill_recorder
+		is_unpaused "$1"
+	done
 }
 
 # is_undone_by GUEST COMMAND...: once, and with the pause of someone else left standing.
@@ -132,9 +149,7 @@ is_undone_by_opcontrol() {
 keeps_the_pause_of_another() {
 	catch_holding "$1"
 	xl pause "$1"
-	signal KILL "$RECORDER"
-	kill -s CONT "$WATCHDOG"
-	forget_recorder
+	kill_recorder
 	has_exactly_one_pause "$1"
 }
 
