@@ -12,6 +12,8 @@ setup_file() {
 setup() {
 	xen_setup
 	make_busy pv
+	# So that fifty starts need not share a CPU with the busy guest.
+	rig run 'xl vcpu-pin 0 all 1'
 }
 
 # After a failure, the guest must run for the tests that follow.

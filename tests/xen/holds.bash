@@ -46,7 +46,7 @@ is_in_a_hold() {
 	local file began=
 
 	for file in "/proc/$WATCHDOG"/fd/*; do
-		[[ ! -f $file ]] || read -r -d '' began <"$file" || true
+		[[ ! -s $file ]] || read -r -d '' began <"$file" || true
 	done
 	[[ -n $began ]]
 }
