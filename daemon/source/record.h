@@ -29,6 +29,12 @@ struct op_user_state {
 	const uint64_t *regs; /* one for each bit of @mask */
 	const void *stack;    /* from the stack pointer up */
 	size_t stack_size;
+	/* More of it, from the frame pointer up, where one large frame has filled the above. */
+	struct op_far_stack {
+		uint64_t address;
+		const void *bytes; /* may be NULL */
+		size_t size;
+	} far;
 };
 
 struct op_raw_sample {

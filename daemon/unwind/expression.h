@@ -11,8 +11,8 @@
 struct op_frame_state {
 	uint64_t registers[OP_X86_NR_REGISTERS];
 	unsigned word_size;
-	uint64_t stack_address;
-	struct op_cursor stack;
+	uint64_t stack_address, far_address;
+	struct op_cursor stack, far; /* two pieces of it */
 };
 
 /* The word at @address. False if that lies outside the copy. */
@@ -21,6 +21,8 @@ static inline bool op_frame_state_read(const struct op_frame_state *frame, uint6
 {
 	struct op_cursor at = op_cursor_at(frame->stack, address - frame->stack_address);
 
+	if (at.left < frame->word_size)
+		at = op_cursor_at(frame->far, address - frame->far_address);
 	*ret = frame->word_size == sizeof(uint64_t) ? op_cursor_u64(&at) : op_cursor_u32(&at);
 	return !at.failed;
 }

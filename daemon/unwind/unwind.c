@@ -94,6 +94,8 @@ void op_unwind(const struct op_user_state *state, const struct op_rule_lookup *l
 	struct op_frame_state frame = {
 		.word_size = abi->word_size,
 		.stack = op_cursor_of(state->stack, state->stack_size),
+		.far_address = state->far.address,
+		.far = op_cursor_of(state->far.bytes, state->far.size),
 	};
 	bool was_interrupted = true;
 

@@ -32,7 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (uint64_t ip = 0; code.cfi && ip < OP_MIN(size, 512); ip++) {
 		const uint64_t bp_sp_ip[] = { 64, 0, ip };
-		const struct op_user_state state = { ip % 4 != 0, 7 << 6, bp_sp_ip, data, size };
+		const struct op_user_state state = { ip % 4 != 0, 7 << 6, bp_sp_ip,
+						     data,	  size,	  { 0 } };
 		struct op_unwound unwound;
 
 		op_unwind(&state, &(struct op_rule_lookup){ find_rule, &code }, DEPTH, &unwound);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The stacks of a made-up Linux guest, with each kind of unwinder that a kernel can have. */
 #include "daemon/inspect/linux_guest/stacks.h"
+#include "daemon/unwind/unwind.h"
 #include "tests/unit/fake_task.h"
 #include "tests/unit/unit.h"
 
@@ -130,6 +131,31 @@ static void a_user_sample_gets_its_registers_and_its_stack(void **state)
 	copy(*state);
 	unwind(*state);
 	assert_user_state(*state, 1);
+}
+
+static bool find_code_without_rules(void *arg, uint64_t address, const struct op_rule **ret)
+{
+	(void)arg;
+	*ret = NULL;
+	return address - FAKE_USER_IP < OP_GUEST_PAGE_SIZE;
+}
+
+static void a_users_frame_that_is_larger_than_the_copy_is_stepped_over(void **state)
+{
+	struct guest *guest = *state;
+	const uint64_t bp = FAKE_USER_SP + (128 << 10);
+	const uint64_t frames[] = { bp + 16, FAKE_USER_IP + 10, 0, FAKE_USER_IP + 20 };
+	struct op_unwound unwound;
+
+	fake_write_in(guest->fake, guest->task.root, bp, frames, sizeof(frames));
+	guest->task.registers[OP_X86_BP] = bp;
+	fake_task_enter_kernel(&guest->task);
+	copy(guest);
+	unwind(guest);
+	op_unwind(guest->sample.user_state,
+		  &(struct op_rule_lookup){ find_code_without_rules, NULL }, MAX_FRAMES, &unwound);
+	assert_int_equal(unwound.depth, 3);
+	assert_int_equal(unwound.addresses[2], FAKE_USER_IP + 20);
 }
 
 static void a_system_call_is_followed_through_each_kind_of_frame(void **state)
@@ -357,6 +383,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		orc_test(a_user_sample_gets_its_registers_and_its_stack),
+		orc_test(a_users_frame_that_is_larger_than_the_copy_is_stepped_over),
 		each_orc_test(a_system_call_is_followed_through_each_kind_of_frame),
 		each_orc_test(interrupts_are_followed_from_their_stack_to_the_tasks),
 		each_orc_test(a_kernel_thread_is_complete_at_its_start),

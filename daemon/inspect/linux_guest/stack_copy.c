@@ -4,6 +4,8 @@
 #define MAX_KERNEL_STACK_SIZE (32 << 10)
 #define SIDE_STACK_SIZE (16 << 10)
 #define USER_STACK_SIZE (16 << 10)
+#define FAR_STACK_SIZE (4 << 10)
+#define MAX_USER_FRAME_SIZE (8 << 20)
 #define CR3_FRAME_MASK ((UINT64_C(1) << 40) - 1)
 
 struct copier {
@@ -31,18 +33,22 @@ static void take(struct copier *copier, enum op_stack_kind kind, uint64_t addres
 
 	if (!to)
 		return;
-	size = kind == OP_STACK_USER ? op_guest_memory_read_in(memory, copier->registers->page_root,
+	size = kind >= OP_STACK_USER ? op_guest_memory_read_in(memory, copier->registers->page_root,
 							       address, to, size)
 				     : op_guest_memory_read(memory, address, to, size);
 	op_buffer_resize(copier->bytes, offset + size);
 	copier->copy.pieces[kind] = (struct op_stack_piece){ address, offset, size };
 }
 
-static void take_user_stack(struct copier *copier, uint64_t sp)
+static void take_user_stack(struct copier *copier, uint64_t sp, uint64_t bp)
 {
 	copier->copy.has_users_memory = true;
-	if (!op_x86_is_kernel_address(sp))
-		take(copier, OP_STACK_USER, sp, USER_STACK_SIZE);
+	if (op_x86_is_kernel_address(sp))
+		return;
+	take(copier, OP_STACK_USER, sp, USER_STACK_SIZE);
+	if (bp - sp < MAX_USER_FRAME_SIZE &&
+	    bp - sp + 2 * sizeof(uint64_t) > copier->copy.pieces[OP_STACK_USER].size)
+		take(copier, OP_STACK_USER_FAR, bp, FAR_STACK_SIZE);
 }
 
 /* While saved registers are being popped, the rules still point to all of them. */
@@ -115,7 +121,7 @@ static void take_kernel_stacks(struct copier *copier, uint32_t cpu)
 	else if (holds_user_registers(copier, saved - OP_X86_FRED_PADDING, &user))
 		copier->copy.task_registers = saved - OP_X86_FRED_PADDING;
 	if (copier->copy.task_registers && has_page_tables_of(copier, task))
-		take_user_stack(copier, user.registers[OP_X86_SP]);
+		take_user_stack(copier, user.registers[OP_X86_SP], user.registers[OP_X86_BP]);
 	if (!copier->copy.task_registers)
 		copier->copy.task_registers = saved;
 }
@@ -133,7 +139,7 @@ struct op_stack_copy op_stack_copy_take(const struct op_linux_view *view,
 	};
 
 	if (registers->mode == OP_MODE_USER)
-		take_user_stack(&copier, registers->sp);
+		take_user_stack(&copier, registers->sp, registers->bp);
 	else
 		take_kernel_stacks(&copier, reading->vcpu);
 	return copier.copy;

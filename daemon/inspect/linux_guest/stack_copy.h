@@ -10,6 +10,7 @@ enum op_stack_kind {
 	OP_STACK_SIDE, /* that of an interrupt, an exception or the entry code */
 	OP_STACK_TASK,
 	OP_STACK_USER,
+	OP_STACK_USER_FAR, /* as in struct op_user_state */
 	OP_NR_STACK_KINDS
 };
 

@@ -104,14 +104,23 @@ static void add_user_chain(struct op_guest_stacks *stacks, const struct op_stack
 {
 	const struct op_cursor stack =
 		op_stack_copy_at(copy, &stacks->bytes, OP_STACK_USER, user->registers[OP_X86_SP]);
+	const uint64_t far_address = copy->pieces[OP_STACK_USER_FAR].address;
+	const struct op_cursor far =
+		op_stack_copy_at(copy, &stacks->bytes, OP_STACK_USER_FAR, far_address);
 	uint64_t registers[OP_X86_NR_REGISTERS];
 
 	for (unsigned reg = 0; reg < OP_X86_NR_REGISTERS; reg++)
 		registers[reg] = user->known >> reg & 1 ? user->registers[reg] : 0;
 	op_x86_registers_to_perf(registers, stacks->user_registers);
 	stacks->user_address = registers[OP_X86_IP];
-	stacks->user_state = (struct op_user_state){ user->is_64_bit, OP_X86_PERF_REGISTERS,
-						     stacks->user_registers, stack.at, stack.left };
+	stacks->user_state = (struct op_user_state){
+		.is_64_bit = user->is_64_bit,
+		.mask = OP_X86_PERF_REGISTERS,
+		.regs = stacks->user_registers,
+		.stack = stack.at,
+		.stack_size = stack.left,
+		.far = { far_address, far.at, far.left },
+	};
 	sample->user_state = &stacks->user_state;
 	sample->chains[sample->nr_chains++] =
 		(struct op_chain){ OP_MODE_USER, 1, &stacks->user_address };
