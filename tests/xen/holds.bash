@@ -132,7 +132,8 @@ is_undone_by() {
 	signal KILL "$WATCHDOG" "$RECORDER"
 	forget_recorder
 	xl pause "$1"
-	"${@:2}" 2>&1 | grep "Unpaused domain $(xl domid "$1"), "
+	"${@:2}" 2>&1 | tee "$HOME/holds.log"
+	grep -q "Unpaused domain $(xl domid "$1"), " "$HOME/holds.log"
 	"${@:2}" 2>&1 | { ! grep Unpaused; }
 	has_exactly_one_pause "$1"
 }
