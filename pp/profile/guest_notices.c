@@ -97,12 +97,14 @@ static struct op_error *say_reason(const struct op_slice *data, struct programs 
 {
 	op_autobuffer struct op_buffer guests = { 0 };
 	const char *why = programs[first].why;
+	bool some_are_known = false;
 	size_t count = 0;
 
 	for (size_t i = first; i < data->domains.count; i++) {
 		if (programs[i].why != why)
 			continue;
 		programs[i].why = NULL;
+		some_are_known |= programs[i].unknown < programs[i].total;
 		if (count++ < MOST_GUESTS_LISTED) {
 			op_buffer_puts(&guests, guests.size ? ", " : "");
 			op_put_domain_title(&guests, data, i);
@@ -110,8 +112,8 @@ static struct op_error *say_reason(const struct op_slice *data, struct programs 
 	}
 	if (count > MOST_GUESTS_LISTED)
 		op_buffer_printf(&guests, " and %zu more", count - MOST_GUESTS_LISTED);
-	op_notify(notifier, OP_NOTICE, "programs in %s are not known: %s", op_buffer_text(&guests),
-		  why);
+	op_notify(notifier, OP_NOTICE, "%sprograms in %s are not known: %s",
+		  some_are_known ? "some " : "", op_buffer_text(&guests), why);
 	return op_buffer_check(&guests);
 }
 

@@ -137,6 +137,15 @@ static void put_place(struct writer *writer, struct list list, const struct op_p
 	}
 }
 
+static void put_file(struct op_buffer *out, const char *label)
+{
+	bool has_brackets = *label == '[';
+
+	op_buffer_puts(out, has_brackets ? " " : " [");
+	op_escape(out, label);
+	op_buffer_puts(out, has_brackets ? "" : "]");
+}
+
 static void write_symbol(struct writer *writer, struct list list, const struct op_row *row,
 			 const struct op_amounts *amounts, const char *remark)
 {
@@ -153,11 +162,8 @@ static void write_symbol(struct writer *writer, struct list list, const struct o
 	if (writer->with_owners)
 		op_cells_text(line, NAME_WIDTH, op_report_label(writer->report, key->owner));
 	op_cells_text(line, NAME_WIDTH, op_function_label(function));
-	if (row->has_namesake) {
-		op_buffer_puts(&line->text, " [");
-		op_escape(&line->text, op_report_label(writer->report, key->file));
-		op_buffer_puts(&line->text, "]");
-	}
+	if (row->has_namesake)
+		put_file(&line->text, op_report_label(writer->report, key->file));
 	if (function->inlined)
 		op_buffer_puts(&line->text, " [inlined]");
 	op_buffer_puts(&line->text, remark);

@@ -143,6 +143,9 @@ guests_script() {
 		1 0.5000 0.001 web01 (unknown) web01-modules (no symbols)
 	EOF
 	run -1 grep 'not known' errors
+	report --by=process papps2-syms image-exclude:nginx,miner 2>&1 |
+		grep -x 'programs in web01 are not known: the process had ended'
+	report --by=process papps2-syms 'function:(no symbols)' 2>&1 | grep '^some programs in web01 are not'
 }
 
 @test "--by keeps equal names, paths and pids of different machines apart" {
