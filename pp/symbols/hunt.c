@@ -147,7 +147,7 @@ void op_hunt_guest_modules(struct op_hunt *hunt, const char *name)
 
 	if (!root || !is_base_name(name))
 		return;
-	op_buffer_printf(&folder, "%s" OP_MODULES_FOLDER, root->prefix);
+	op_buffer_printf(&folder, "%s/lib/modules", root->prefix);
 	hunt->out_of_memory |= folder.failed;
 	descend(&(struct descent){ hunt, root, name, MAX_GUEST_ENTRIES }, op_buffer_text(&folder),
 		0);

@@ -2,7 +2,9 @@
 /* A look for one file, through many places. Once it is over, further tries do nothing. */
 #pragma once
 
-#include "pp/symbols/search.h"
+#include "libutil/text.h"
+#include "pp/symbols/object.h"
+#include "pp/symbols/search_state.h"
 
 struct op_hunt {
 	struct op_search *search;

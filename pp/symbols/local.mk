@@ -42,5 +42,6 @@ libpp_a_SOURCES += \
 	pp/symbols/resolve.h \
 	pp/symbols/search.c \
 	pp/symbols/search.h \
+	pp/symbols/search_state.h \
 	pp/symbols/vdso.c \
 	pp/symbols/vdso.h

@@ -2,14 +2,8 @@
 /* Finds the files of an image. A file is never taken on the strength of its path alone. */
 #pragma once
 
-#include "libop/store/slice.h"
-#include "libutil/notifier.h"
-#include "pp/symbols/debuginfod.h"
 #include "pp/symbols/functions.h"
-#include "pp/symbols/naming.h"
-
-#define OP_DEBUG_FOLDER "/usr/lib/debug"
-#define OP_MODULES_FOLDER "/lib/modules"
+#include "pp/symbols/search_state.h"
 
 /* Code that is placed by its distance from a start, and not by an offset in a file. */
 static inline bool op_image_is_kernel_code(const struct op_image *image)
@@ -23,20 +17,6 @@ static inline bool op_image_is_old_kallsyms(const struct op_image *image)
 {
 	return (image->flags & OP_IMAGE_OLD) && !strcmp(image->path, "/proc/kallsyms");
 }
-
-/* The search for one image. Set the first six members and zero the rest. */
-struct op_search {
-	const struct op_naming *naming;
-	const struct op_image *image;
-	const struct op_notifier *notifier;
-	struct op_debuginfod *debuginfod; /* NULL unless it was asked for */
-	bool inside_guest;		  /* a guest has chosen the image's path and identity */
-	const struct op_guest_root *root; /* of the image's guest; NULL if none is at hand */
-
-	struct op_strings tried; /* paths, in order */
-	/* The first file that was there and could not be used, and why. */
-	struct op_error *rejection;
-};
 
 void op_search_free(struct op_search *search);
 

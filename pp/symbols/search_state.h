@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* What the search for an image's files goes by, and what it has tried. */
+#pragma once
+
+#include "libop/store/slice.h"
+#include "libutil/notifier.h"
+#include "pp/symbols/debuginfod.h"
+#include "pp/symbols/guest_root.h"
+#include "pp/symbols/naming.h"
+
+#define OP_DEBUG_FOLDER "/usr/lib/debug"
+
+/* The search for one image. Set the first six members and zero the rest. */
+struct op_search {
+	const struct op_naming *naming;
+	const struct op_image *image;
+	const struct op_notifier *notifier;
+	struct op_debuginfod *debuginfod; /* NULL unless it was asked for */
+	bool inside_guest;		  /* a guest has chosen the image's path and identity */
+	const struct op_guest_root *root; /* of the image's guest; NULL if none is at hand */
+
+	struct op_strings tried; /* paths, in order */
+	/* The first file that was there and could not be used, and why. */
+	struct op_error *rejection;
+};
