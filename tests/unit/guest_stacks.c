@@ -272,6 +272,18 @@ static void the_walk_stops_at_an_address_that_follows_no_call(void **state)
 	assert_ends_after(guest, 1, OP_SAMPLE_TRUNCATED);
 }
 
+static void a_function_without_a_rule_is_left_only_by_a_call_to_itself(void **state)
+{
+	struct guest *guest = *state;
+
+	fake_task_enter_kernel(&guest->task);
+	enter(guest, FAKE_WITHOUT_A_RULE);
+	assert_reaches_user(guest);
+	fake_push(&guest->task,
+		  fake_call(guest->fake, fake_function(FAKE_WORKER), fake_function(FAKE_SCHEDULE)));
+	assert_ends_after(guest, 0, OP_SAMPLE_TRUNCATED);
+}
+
 static void the_walk_stops_at_its_limit(void **state)
 {
 	struct guest *guest = *state;
@@ -391,6 +403,7 @@ int main(void)
 		orc_test(a_hypercall_is_followed_from_each_of_its_instructions),
 		orc_test(a_module_is_unwound_by_its_own_rules_and_its_successor_by_its),
 		orc_test(the_walk_stops_at_an_address_that_follows_no_call),
+		orc_test(a_function_without_a_rule_is_left_only_by_a_call_to_itself),
 		orc_test(the_walk_stops_at_its_limit),
 		orc_test(what_changes_after_the_copy_is_not_seen),
 		orc_test(a_task_under_the_page_tables_of_the_next_gets_no_user_frames),

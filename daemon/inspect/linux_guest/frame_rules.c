@@ -189,5 +189,9 @@ struct op_orc_rule op_frame_rules_find(struct op_frame_rules *rules,
 				: op_orc_tables_find(&rules->orc, rules->view, module, address);
 		site->has_rule = !op_guest_memory_is_exhausted(rules->view->memory);
 	}
+	/* Some functions in assembly have no rules. Many of them have no frame either. */
+	if (site->rule.kind == OP_ORC_NO_RULE && frame->was_interrupted && !is_stub &&
+	    callee_of(rules, stacks, frame->context.registers[OP_X86_SP], address) == THIS_FUNCTION)
+		return frameless_rule(0);
 	return site->rule;
 }
