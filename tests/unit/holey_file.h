@@ -8,8 +8,7 @@
 struct holey_file {
 	struct op_sparse_file file;
 	const uint8_t *bytes;
-	/* Holes are in units of pages. Page n is one if bit n % 64 is set and it is in the range.
-	 */
+	/* Page n is a hole if it is in this range, and bit n % 64 of @holes is set. */
 	uint64_t holes, first_page, end_page;
 	size_t pages_per_turn;
 	unsigned turns;

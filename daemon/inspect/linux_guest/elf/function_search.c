@@ -19,8 +19,7 @@ enum stage {
 	ENDED
 };
 
-/* Gap i has the starts and ends of functions that lie above offset i - 1, and not above offset i.
- */
+/* Gap i has the starts and ends of functions that lie after offset i - 1, up to offset i. */
 struct gap {
 	uint64_t lowest, highest;
 };

@@ -85,8 +85,7 @@ bool op_known_names_want(struct op_known_names *names, uint64_t offset, size_t *
 	return true;
 }
 
-/* An earlier search may have seen other symbols, so the first @nr_old stretches may be in the way.
- */
+/* An earlier search may have seen other symbols, so the first @nr_old may be in the way. */
 static bool fit_in(const struct op_known_names *names, size_t nr_old, uint64_t offset,
 		   struct op_stretch *stretch)
 {

@@ -11,8 +11,7 @@
 #define OP_SPARSE_PAGE_SIZE 4096
 
 struct op_sparse_file {
-	/* Returns how many of the first @size bytes at @offset it has copied. All are in the file.
-	 */
+	/* Returns how many of the @size bytes at @offset it copied. All lie in the file. */
 	size_t (*fetch)(struct op_sparse_file *file, uint64_t offset, void *to, size_t size);
 	uint64_t size;
 	size_t pages_left; /* that may be asked for before reading is put off */

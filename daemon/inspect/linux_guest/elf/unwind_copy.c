@@ -195,8 +195,7 @@ static bool is_complete(const struct piece *frames, uint64_t at)
 	return distance && entry_at(frames, at + sizeof(uint32_t) - distance).left;
 }
 
-/* Leaves only the rows of complete entries in the index. Returns its new size, or 0 if it has none.
- */
+/* Leaves only the rows of complete entries in the index. Returns its size, or 0 if none are. */
 static size_t prune_index(struct op_unwind_copy *copy)
 {
 	uint8_t *kept = copy->index.bytes + INDEX_HEADER_SIZE;
