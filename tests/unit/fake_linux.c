@@ -163,7 +163,6 @@ static uint32_t size_of(enum op_linux_field field)
 {
 	static const uint32_t sizes[OP_NR_LINUX_FIELDS] = {
 		[OP_TASK_COMM] = 16,	       [OP_VMA_STRUCT] = 128,
-		[OP_IRQ_STACK_STRUCT] = 16384, [OP_REGS_STRUCT] = 168,
 		[OP_MAPLE_RANGE_PIVOTS] = 120, [OP_MAPLE_RANGE_SLOTS] = 128,
 		[OP_MAPLE_ALLOC_PIVOTS] = 72,  [OP_MAPLE_ALLOC_SLOTS] = 80,
 		[OP_XA_NODE_SLOTS] = 512,      [OP_PAGE_STRUCT] = 64,
@@ -206,7 +205,6 @@ static void make_up_variables(struct fake_linux *fake)
 	uint64_t *symbols = fake->layout.symbols;
 
 	symbols[OP_SYMBOL_CURRENT_TASK] = 0x10;
-	symbols[OP_SYMBOL_IRQ_STACK] = 0x20;
 	symbols[OP_SYMBOL_PER_CPU_OFFSETS] = fake_object(fake);
 	for (size_t cpu = 0; cpu < FAKE_NR_CPUS; cpu++)
 		fake_write_word(fake, symbols[OP_SYMBOL_PER_CPU_OFFSETS] + 8 * cpu,

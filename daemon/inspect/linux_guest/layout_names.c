@@ -18,9 +18,6 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 	[OP_TASK_FS_BASE] = { "task_struct.thread.fsbase" },
 	[OP_TASK_CGROUPS] = { "task_struct.cgroups" },
 	[OP_HOT_CURRENT_TASK] = { "pcpu_hot.current_task" },
-	[OP_HOT_IRQ_STACK] = { "pcpu_hot.hardirq_stack_ptr" },
-	[OP_IRQ_STACK_STRUCT] = { "irq_stack" },
-	[OP_REGS_STRUCT] = { "pt_regs" },
 
 	[OP_MM_PGD] = { "mm_struct.pgd", REQUIRED },
 	[OP_MM_OWNER] = { "mm_struct.owner" },
@@ -140,7 +137,6 @@ const struct op_linux_name op_linux_symbol_names[OP_NR_LINUX_SYMBOLS] = {
 	[OP_SYMBOL_PER_CPU_OFFSETS] = { "__per_cpu_offset" },
 	[OP_SYMBOL_CURRENT_TASK] = { "current_task" },
 	[OP_SYMBOL_HOT] = { "pcpu_hot" },
-	[OP_SYMBOL_IRQ_STACK] = { "hardirq_stack_ptr" },
 	[OP_SYMBOL_INIT_STACK_START] = { "__start_init_stack __start_init_task" },
 	[OP_SYMBOL_INIT_STACK_END] = { "__end_init_stack __end_init_task" },
 	[OP_SYMBOL_MODULES] = { "modules" },
