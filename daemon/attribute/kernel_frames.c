@@ -108,15 +108,13 @@ static const char *why_in_bucket(const struct op_placing *sample, enum op_image_
 		return "it had more names than one guest may add to a slice; record with a longer "
 		       "period";
 	if (kind == OP_IMAGE_GUEST_MODULES)
-		return "this code is in none of its modules: it is a BPF program or a trampoline, "
-		       "or "
-		       "its module was gone before it could be read";
+		return "this code is a BPF program or a trampoline, which only a profiler in the "
+		       "guest can name, or its module could not be read in time";
 	if (op_source_class(sample->raw->source) != OP_CLASS_LOOKS)
 		return "xenoprof does not tell which program ran; record cycles with "
-		       "--source=auto, "
-		       "or use --source=xen-timer";
-	return "the process or its mapping was gone before it could be read, or the guest had used "
-	       "up its time for being read";
+		       "--source=auto, or use --source=xen-timer";
+	return "the process or its mapping was gone before it could be read; a CPU of dom0's own "
+	       "lessens that";
 }
 
 struct op_draft_frame op_bucket_frame(const struct op_output *output,
