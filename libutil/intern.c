@@ -29,6 +29,15 @@ const char *op_strings_intern(struct op_strings *strings, const char *text)
 	return id == OP_NONE ? NULL : strings->list.items[id];
 }
 
+size_t op_strings_length_from(const struct op_strings *strings, size_t first)
+{
+	size_t length = 0;
+
+	for (size_t i = first; i < strings->list.count; i++)
+		length += strlen(strings->list.items[i]);
+	return length;
+}
+
 void op_strings_free(struct op_strings *strings)
 {
 	op_vec_free(&strings->list);

@@ -18,4 +18,7 @@ uint32_t op_strings_add(struct op_strings *strings, const char *text, size_t len
 /* The pool's copy of @text, so that equal strings are equal pointers. NULL when out of memory. */
 const char *op_strings_intern(struct op_strings *strings, const char *text);
 
+/* The length of all the strings from number @first on. */
+size_t op_strings_length_from(const struct op_strings *strings, size_t first);
+
 void op_strings_free(struct op_strings *strings);

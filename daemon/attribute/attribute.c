@@ -2,6 +2,7 @@
 #include "daemon/attribute/attribute.h"
 
 #include "daemon/attribute/domains.h"
+#include "daemon/attribute/quota.h"
 #include "daemon/attribute/sample.h"
 #include "libop/store/tally.h"
 
@@ -177,6 +178,7 @@ void op_attributor_begin(struct op_attributor *attributor, struct op_slice *slic
 	op_vec_each(machine, &attributor->machines->all) {
 		op_backlog_free(&(*machine)->kernel_backlog);
 		op_backlog_free(&(*machine)->exec_backlog);
+		op_quota_earn(*machine, attributor->latest_ns);
 		op_machine_sweep(*machine, attributor->latest_ns);
 	}
 }

@@ -105,11 +105,12 @@ static const char *why_in_bucket(const struct op_placing *sample, enum op_image_
 		return sample->machine->why_opaque
 			       ?: "its kernel had not been found yet when these samples were taken";
 	if (sample->is_opaque)
-		return "it had more names than one guest may add to a slice; record with a longer "
-		       "period";
+		return "it had more names than one guest may add to a profile; record with a "
+		       "longer period";
 	if (kind == OP_IMAGE_GUEST_MODULES)
-		return "this code is a BPF program or a trampoline, which only a profiler in the "
-		       "guest can name, or its module could not be read in time";
+		return "this is a BPF program, a trampoline or a module's start-up code, which "
+		       "only "
+		       "a profiler in the guest can name; or its module could not be read in time";
 	if (op_source_class(sample->raw->source) != OP_CLASS_LOOKS)
 		return "xenoprof does not tell which program ran; record cycles with "
 		       "--source=auto, or use --source=xen-timer";

@@ -65,8 +65,11 @@ static bool store(struct op_attributor *attributor, const struct op_placing *sam
 {
 	struct op_extent before;
 
-	if (!sample->machine->is_guest || op_quota_is_spent(sample->machine))
+	if (!sample->machine->is_guest)
 		return op_store_sample(attributor, sample, application);
+	if (op_quota_is_spent(sample->machine))
+		return op_quota_warn(attributor->output.slice, sample->machine) &&
+		       op_store_sample(attributor, sample, application);
 	return op_quota_begin(attributor, &before) &&
 	       op_store_sample(attributor, sample, application) &&
 	       op_quota_end(attributor, sample->machine, before);

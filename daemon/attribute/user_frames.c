@@ -133,6 +133,8 @@ static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
 	struct op_process *process = sample->runners->process;
 	const struct op_mapping *mapping = NULL;
 
+	if (op_machine_is_asked(sample->machine) && !inspector->ops->has_time(inspector))
+		return false;
 	unwinding->out_of_memory =
 		!op_machine_mapping(sample->machine, process, address, sample->time_ns, &mapping);
 	if (unwinding->out_of_memory || !mapping)

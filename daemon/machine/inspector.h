@@ -26,6 +26,8 @@ struct op_inspector_ops {
 	/* What @process has at @address, with its binary; or NULL. Valid until the next call. */
 	bool (*read_mapping)(struct op_inspector *inspector, struct op_process *process,
 			     uint64_t address, uint64_t time_ns, const struct op_mapping **ret);
+	/* False once the samples in hand have taken too long. Their stacks then end early. */
+	bool (*has_time)(struct op_inspector *inspector);
 
 	/* For a machine whose tasks and mappings are told by records. */
 

@@ -79,10 +79,14 @@ struct op_error *op_machine_settle(struct op_machine *machine, struct op_slice *
 {
 	struct op_inspector *inspector = machine->inspector;
 	struct op_memo position = machine->memos.domain;
+	size_t nr_strings = slice->strings.list.count;
 
 	if (!inspector)
 		return NULL;
-	return inspector->ops->settle(inspector, slice, position.epoch ? position.id : OP_NONE);
+	OP_TRY(inspector->ops->settle(inspector, slice, position.epoch ? position.id : OP_NONE));
+	if (machine->is_guest)
+		machine->quota_used += op_strings_length_from(&slice->strings, nr_strings);
+	return NULL;
 }
 
 static bool apply_switch(struct op_machine *machine, const struct op_raw_task *task,
@@ -147,7 +151,6 @@ void op_machine_sweep(struct op_machine *machine, uint64_t time_ns)
 	if (op_machine_is_asked(machine))
 		op_tasks_free(&machine->tasks);
 	machine->memos.domain = (struct op_memo){ 0 };
-	machine->quota_used = 0;
 	op_tasks_reap(&machine->tasks, time_ns);
 	op_cgroups_trim(&machine->cgroups);
 	op_modules_sweep(&machine->modules);

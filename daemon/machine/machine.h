@@ -24,7 +24,7 @@ struct op_machine {
 	const char *why_opaque;		/* borrowed, as the kernel is; may be NULL */
 	/*
 	 * It is another's, and may be hostile. What cannot be placed in it goes into two buckets,
-	 * for its programs and its modules, and it has a quota of each slice.
+	 * for its programs and its modules, and it has a quota of the profile.
 	 */
 	bool is_guest;
 
@@ -44,7 +44,8 @@ struct op_machine {
 	/* The attributor's: samples that wait for the kernel's names, and for a new program. */
 	struct op_backlog kernel_backlog, exec_backlog;
 	struct op_machine_memos memos;
-	size_t quota_used;
+	/* The bytes that a guest has added to slices, less those that it had earned by then. */
+	uint64_t quota_used, quota_earned_until_ns;
 };
 
 /* With no inspector and no kernel. It copies the name in @domain. */

@@ -3,6 +3,7 @@
 #include "daemon/attribute/quota.h"
 #include "daemon/inspect/linux_guest/inspector.h"
 #include "libop/store/tally.h"
+#include "libutil/clock.h"
 #include "tests/unit/fake_process.h"
 #include "tests/unit/replay.h"
 
@@ -216,6 +217,19 @@ static void kernel_threads_do_not_run_in_the_process_whose_tables_they_borrow(vo
 		       "1 [swapper]: web-kernel:tcp_ack+5\n1 -: web-kernel:tcp_ack+5\n");
 }
 
+static void a_stack_that_fits_another_task_beats_an_unchanged_count_of_switches(void **state)
+{
+	struct scene *scene = *state;
+	struct fake_process worker = fake_kernel_thread(scene->fake, 9, "kworker/0:1");
+
+	worker.root = scene->miner.root;
+	sample(scene, &worker, IN_KERNEL);
+	fake_switch_to(scene->fake, 0, &scene->miner);
+	prepare(scene);
+	put_registers(scene, fake_registers(&worker, IN_KERNEL));
+	assert_samples(scene->replay, "2 [kworker/0:1]: web-kernel:tcp_ack+4\n");
+}
+
 static void late_in_an_exit_a_process_keeps_its_program_unless_it_had_another(void **state)
 {
 	struct scene *scene = *state;
@@ -357,9 +371,14 @@ static void a_guest_cannot_fill_a_slice_with_names(void **state)
 	assert_int_equal(op_slice_tally(slice).of[OP_STORED], count);
 	assert_contains(slice->notes.items[0].text, "more names and stacks than one guest may");
 
+	scene->replay->now_ns += OP_NS_PER_S;
+	sample(scene, &scene->nginx, IN_PROGRAM);
 	replay_next_slice(scene->replay);
 	sample(scene, &scene->nginx, IN_PROGRAM);
 	assert_samples(scene->replay, "1 web-nginx: web-nginx+5\n");
+	/* It has got back no more than a second's worth. */
+	assert_in_range(op_machines_find(&scene->replay->machines, WEB)->quota_used,
+			OP_GUEST_QUOTA - 2 * OP_QUOTA_PER_VCPU_SECOND, OP_GUEST_QUOTA);
 }
 
 static void without_an_inspector_there_is_a_row_for_each_address_space(void **state)
@@ -406,6 +425,7 @@ int main(void)
 		pv_test(a_pid_that_runs_another_program_is_read_again),
 		pv_test(a_thread_is_given_only_if_a_register_fits_it),
 		pv_test(kernel_threads_do_not_run_in_the_process_whose_tables_they_borrow),
+		pv_test(a_stack_that_fits_another_task_beats_an_unchanged_count_of_switches),
 		pv_test(late_in_an_exit_a_process_keeps_its_program_unless_it_had_another),
 		hvm_test(the_second_table_of_a_pair_counts_only_if_it_is_a_twin),
 		pv_test(kinds_of_code_are_told_apart),

@@ -29,7 +29,7 @@ struct op_guest_inspector {
 
 	struct op_linux_layout layout;
 	struct op_linux_view view;
-	int64_t granted_ns; /* the allowance at the beginning of this look */
+	uint64_t deadline_ns; /* for the stacks of this look */
 	struct op_pace pace;
 	struct op_runner_finder finder;
 	struct op_guest_processes processes;
@@ -43,14 +43,9 @@ static struct op_guest_inspector *guest_of(struct op_inspector *inspector)
 	return (struct op_guest_inspector *)inspector;
 }
 
-/* Returns what was spent of the one before. */
-static uint64_t grant_allowance(struct op_guest_inspector *inspector)
+static int64_t time_for_look(const struct op_guest_inspector *inspector)
 {
-	struct op_guest_memory *memory = inspector->view.memory;
-	int64_t before_ns = inspector->granted_ns;
-
-	inspector->granted_ns = op_guest_memory_time_for(memory, PAGES_PER_LOOK, LOOK_LIMIT_NS);
-	return before_ns - op_guest_memory_allow(memory, inspector->granted_ns);
+	return op_guest_memory_time_for(inspector->view.memory, PAGES_PER_LOOK, LOOK_LIMIT_NS);
 }
 
 static bool find_runner(struct op_inspector *base, struct op_tasks *tasks,
@@ -78,6 +73,14 @@ static bool read_mapping(struct op_inspector *base, struct op_process *process, 
 {
 	return op_guest_processes_mapping(&guest_of(base)->processes, process, address, time_ns,
 					  ret);
+}
+
+/* A guest's unwind tables are programs, and can be slow even where no page is mapped for them. */
+static bool has_time(struct op_inspector *base)
+{
+	const struct op_guest_inspector *inspector = guest_of(base);
+
+	return op_clock_ns(CLOCK_MONOTONIC) < inspector->deadline_ns;
 }
 
 static bool read_modules(struct op_inspector *base, uint64_t address, struct op_modules *modules)
@@ -130,6 +133,7 @@ static void release(struct op_inspector *base)
 static const struct op_inspector_ops guest_ops = {
 	.find_runner = find_runner,
 	.read_mapping = read_mapping,
+	.has_time = has_time,
 	.read_modules = read_modules,
 	.find_unwind_tables = find_unwind_tables,
 	.settle = settle,
@@ -180,8 +184,7 @@ struct op_error *op_guest_inspector_open(const struct op_guest_ref *guest,
 	inspector->processes = (struct op_guest_processes){ view, inspector->files, 0 };
 	/* Sampling may not begin for hours. */
 	op_guest_memory_unmap(view->memory);
-	op_guest_memory_allow(view->memory, 0);
-	grant_allowance(inspector);
+	op_guest_memory_allow(view->memory, time_for_look(inspector));
 	*ret = op_steal(inspector);
 	return NULL;
 }
@@ -207,6 +210,7 @@ struct op_inspector *op_guest_inspector_share(struct op_guest_inspector *inspect
 bool op_guest_inspector_prepare(struct op_guest_inspector *inspector,
 				const struct op_vcpu_reading *readings, size_t count)
 {
+	op_guest_memory_allow(inspector->view.memory, time_for_look(inspector));
 	return op_runner_finder_prepare(&inspector->finder, &inspector->view, readings, count);
 }
 
@@ -223,6 +227,7 @@ bool op_guest_inspector_copy_stacks(struct op_guest_inspector *inspector,
 	bool ok = op_guest_stacks_copy(inspector->stacks, readings, count);
 
 	op_guest_memory_allow(memory, whole_ns - part_ns + op_guest_memory_allow(memory, 0));
+	inspector->deadline_ns = op_clock_ns(CLOCK_MONOTONIC) + time_for_look(inspector);
 	return ok;
 }
 
@@ -233,13 +238,10 @@ void op_guest_inspector_unwind(struct op_guest_inspector *inspector,
 	op_guest_stacks_unwind(inspector->stacks, reading, max_callers, sample);
 }
 
-uint64_t op_guest_inspector_finish(struct op_guest_inspector *inspector)
+void op_guest_inspector_charge(struct op_guest_inspector *inspector, uint64_t spent_ns,
+			       uint64_t now_ns)
 {
-	uint64_t spent_ns = grant_allowance(inspector);
-
-	if (spent_ns || inspector->pace.debt_ns)
-		op_pace_charge(&inspector->pace, spent_ns, op_clock_ns(CLOCK_MONOTONIC));
-	return spent_ns;
+	op_pace_charge(&inspector->pace, spent_ns, now_ns);
 }
 
 bool op_guest_inspector_is_due(const struct op_guest_inspector *inspector, uint64_t now_ns)
@@ -268,8 +270,9 @@ bool op_guest_inspector_work(struct op_guest_inspector *inspector, uint64_t ns, 
 void op_guest_inspector_renew(struct op_guest_inspector *inspector, size_t nr_costly)
 {
 	inspector->pace.nr_sharing = nr_costly;
+	op_pace_charge(&inspector->pace, 0, op_clock_ns(CLOCK_MONOTONIC));
 	/* For the samples of a source that makes no looks. */
-	op_guest_inspector_finish(inspector);
+	op_guest_memory_allow(inspector->view.memory, time_for_look(inspector));
 	op_guest_memory_renew(inspector->view.memory);
 }
 

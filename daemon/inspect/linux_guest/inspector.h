@@ -33,9 +33,9 @@ void op_guest_inspector_unwind(struct op_guest_inspector *inspector,
 			       const struct op_vcpu_reading *reading, size_t max_callers,
 			       struct op_raw_sample *sample);
 
-/* Call when the samples of those vCPUs have been placed. Returns the time spent on mapping pages.
- */
-uint64_t op_guest_inspector_finish(struct op_guest_inspector *inspector);
+/* The look that ended at @now_ns has spent that long on this guest's samples. */
+void op_guest_inspector_charge(struct op_guest_inspector *inspector, uint64_t spent_ns,
+			       uint64_t now_ns);
 /* A guest that has been costly to read must wait for its next look. */
 bool op_guest_inspector_is_due(const struct op_guest_inspector *inspector, uint64_t now_ns);
 /* Whether it has had to wait of late. */
@@ -45,7 +45,7 @@ bool op_guest_inspector_is_costly(const struct op_guest_inspector *inspector);
 op_must_check bool op_guest_inspector_work(struct op_guest_inspector *inspector, uint64_t ns,
 					   bool *ret_has_more);
 
-/* Call about once a second. @nr_costly guests share the time for mapping pages from now on. */
+/* Call about once a second. @nr_costly guests share the time for inspection from now on. */
 void op_guest_inspector_renew(struct op_guest_inspector *inspector, size_t nr_costly);
 /* Lets go of the guest's pages. They are mapped again as they are needed. */
 void op_guest_inspector_unmap(struct op_guest_inspector *inspector);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * How often a guest may be looked at. The time that its samples spend on mapping its pages is a
+ * How often a guest may be looked at. The time that is spent on inspecting its samples is a
  * debt, which it pays off by waiting. So a guest that makes every sample costly gets fewer looks,
  * which are as right as ever, and other guests lose nothing.
  */

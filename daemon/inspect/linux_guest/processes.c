@@ -4,6 +4,7 @@
 #include "daemon/inspect/linux_guest/paths.h"
 
 #define MAX_SIZE (1 << 20) /* beyond this, all that is known is forgotten, to be read anew */
+#define BINARY_SIZE 1024   /* roughly, of one that a region alone holds */
 
 /* What a process was when it was read. */
 struct origin {
@@ -64,7 +65,7 @@ static bool read_region(struct op_guest_processes *processes, struct op_mm mm,
 	if (!region || !find_binary(processes, mm, vma->file, region))
 		return false;
 	op_region_settle_kind(region);
-	processes->size += sizeof(*region) + strlen(map.path) + sizeof(struct op_mapping);
+	processes->size += BINARY_SIZE + sizeof(*region) + 2 * strlen(map.path);
 	if (op_mm_is_in_use(view, mm) &&
 	    (!vma->file || op_guest_file_version(view, vma->file) == map.inode))
 		*ret = op_steal(region);

@@ -94,7 +94,11 @@ static bool has_sampled_space(const struct evidence *evidence, const struct op_g
 	return task->mm && task->mm == evidence->mm.address;
 }
 
-/* This serves on an interrupt's stack too, and for threads that share an FS base. */
+/*
+ * This serves on an interrupt's stack too, and without an FS base. Linux counts a switch just
+ * before it makes it, so one can slip through, and a register that fits another task is believed
+ * first.
+ */
 static bool ran_throughout(const struct evidence *evidence, const struct op_guest_task *task)
 {
 	if (!task->address || !is_as_before(evidence, task) ||
@@ -142,8 +146,11 @@ static bool find_thread(const struct op_runner_finder *finder, const struct evid
 	const struct op_linux_view *view = evidence->view;
 	const struct op_vcpu_registers *registers = evidence->registers;
 
-	*ret = current_task(view, vcpu);
-	if (ran_throughout(evidence, ret))
+	const struct op_guest_task current = current_task(view, vcpu);
+	const bool is_steady = ran_throughout(evidence, &current);
+
+	*ret = current;
+	if (is_steady && fits_registers(evidence, &current))
 		return true;
 
 	/* The current one is last: a child of vfork() fits the registers of its parent. */
@@ -154,7 +161,7 @@ static bool find_thread(const struct op_runner_finder *finder, const struct evid
 			? finder->by_fs_base[slot_of_fs_base(evidence->mm.address,
 							     registers->fs_base)]
 			: finder->by_stack[slot_of_stack(view, registers->sp)],
-		ret->address,
+		current.address,
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(candidates); i++) {
@@ -162,7 +169,8 @@ static bool find_thread(const struct op_runner_finder *finder, const struct evid
 		if (fits_registers(evidence, ret))
 			return true;
 	}
-	return false;
+	*ret = current;
+	return is_steady;
 }
 
 bool op_runner_find(const struct op_runner_finder *finder, const struct op_linux_view *view,

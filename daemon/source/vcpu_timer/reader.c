@@ -12,8 +12,7 @@ bool op_vcpu_reader_is_due(const struct op_vcpu_reader *reader, const struct op_
 	return !inspector || op_guest_inspector_is_due(inspector, now_ns);
 }
 
-struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct op_guest *guest,
-				     uint64_t *ret_paused_ns)
+struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct op_guest *guest)
 {
 	struct op_guest_inspector *inspector =
 		op_linux_guest_inspector(reader->linux_guests, guest);
@@ -21,9 +20,10 @@ struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct
 	struct op_vcpu_reading *readings = reader->readings.items;
 	size_t count = reader->readings.count;
 
+	reader->start_ns = op_clock_ns(CLOCK_MONOTONIC);
 	OP_TRY_ALLOC(!inspector || op_guest_inspector_prepare(inspector, readings, count));
 
-	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t before_ns = inspector ? op_clock_ns(CLOCK_MONOTONIC) : reader->start_ns;
 	bool is_held = inspector && reader->detail == OP_DETAIL_STACKS &&
 		       vmm->hold(&guest->ref, readings, count);
 	bool has_memory = !is_held || op_guest_inspector_copy_stacks(inspector, readings, count);
@@ -40,7 +40,7 @@ struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct
 		reader->longest_hold_ns = OP_MAX(reader->longest_hold_ns, paused_ns);
 	}
 	OP_TRY_ALLOC(has_memory);
-	*ret_paused_ns = paused_ns;
+	reader->paused_ns = paused_ns;
 	return NULL;
 }
 
@@ -116,5 +116,12 @@ uint64_t op_vcpu_reader_finish(const struct op_vcpu_reader *reader, const struct
 	struct op_guest_inspector *inspector =
 		op_linux_guest_inspector(reader->linux_guests, guest);
 
-	return inspector ? op_guest_inspector_finish(inspector) : 0;
+	if (!inspector)
+		return 0;
+
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+	uint64_t spent_ns = now_ns - reader->start_ns - reader->paused_ns;
+
+	op_guest_inspector_charge(inspector, spent_ns, now_ns);
+	return spent_ns;
 }

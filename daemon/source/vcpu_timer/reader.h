@@ -13,6 +13,7 @@ struct op_vcpu_reader {
 	/* Of the latest read. */
 	OP_VEC(struct op_vcpu_reading) readings;
 	bool has_stacks;
+	uint64_t start_ns, paused_ns; /* @paused_ns bounds the time for which they were paused */
 
 	/* How often a whole guest was held for its stacks, and for how long. */
 	uint64_t holds, held_ns, longest_hold_ns;
@@ -22,13 +23,9 @@ struct op_vcpu_reader {
 bool op_vcpu_reader_is_due(const struct op_vcpu_reader *reader, const struct op_guest *guest,
 			   uint64_t now_ns);
 
-/*
- * Fills in reader->readings, whose vCPUs the caller has chosen. @ret_paused_ns bounds the time for
- * which they were paused.
- */
+/* Fills in reader->readings, whose vCPUs the caller has chosen. */
 op_must_check struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader,
-						   const struct op_guest *guest,
-						   uint64_t *ret_paused_ns);
+						   const struct op_guest *guest);
 
 /* A vCPU that was woken but has not run again still stands where it went to sleep. */
 bool op_vcpu_reader_is_idle(const struct op_vcpu_reader *reader, const struct op_guest *guest,

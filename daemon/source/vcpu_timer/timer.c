@@ -60,7 +60,7 @@ struct look {
 	const struct op_sink *sink;
 	uint64_t time_ns, since_last_ns;
 	unsigned reads;
-	uint64_t mapping_ns; /* which each guest pays for itself */
+	uint64_t inspecting_ns; /* which each guest pays for itself */
 };
 
 static void free_watch(struct timer *timer, size_t at)
@@ -184,15 +184,13 @@ static struct op_error *choose_vcpus(struct timer *timer, const struct look *loo
 /* Each guest has a call of its own, whose length bounds the time for which it was paused. */
 static struct op_error *read_vcpus(struct timer *timer, struct look *look, struct watch *watch)
 {
-	uint64_t paused_ns;
-
-	OP_TRY(op_vcpu_reader_read(&timer->reader, watch->guest, &paused_ns));
-	watch->paused_ns += paused_ns;
-	timer->paused_ns += paused_ns;
+	OP_TRY(op_vcpu_reader_read(&timer->reader, watch->guest));
+	watch->paused_ns += timer->reader.paused_ns;
+	timer->paused_ns += timer->reader.paused_ns;
 	look->reads += timer->reader.readings.count;
 	op_vec_each(reading, &timer->reader.readings)
 		OP_TRY(take_reading(timer, look, watch, reading));
-	look->mapping_ns += op_vcpu_reader_finish(&timer->reader, watch->guest);
+	look->inspecting_ns += op_vcpu_reader_finish(&timer->reader, watch->guest);
 	return NULL;
 }
 
@@ -302,7 +300,7 @@ static struct op_error *timer_drain(struct op_source *source, const struct op_si
 
 	uint64_t end_ns = op_clock_ns(CLOCK_MONOTONIC);
 	unsigned reads = look.reads + timer->queries.count / QUERIES_PER_READ;
-	uint64_t busy_ns = end_ns - now_ns - OP_MIN(look.mapping_ns, end_ns - now_ns);
+	uint64_t busy_ns = end_ns - now_ns - OP_MIN(look.inspecting_ns, end_ns - now_ns);
 
 	return arm(timer, end_ns, op_look_delay(timer->event.count, reads, busy_ns));
 }
