@@ -61,7 +61,7 @@ struct op_vcpu_state {
 struct op_vcpu_registers {
 	enum op_mode mode; /* user or kernel */
 	uint64_t ip, sp, bp;
-	/* As DWARF numbers them for op_x86_abi(@is_64_bit); the three above too. */
+	/* As DWARF numbers them for x86-64, whatever code runs; the three above too. */
 	uint64_t general[OP_X86_NR_REGISTERS];
 	uint64_t fs_base; /* which tells the threads of a program apart */
 	bool is_64_bit;	  /* the code at @ip is */

@@ -326,6 +326,16 @@ static void a_task_under_the_page_tables_of_the_next_gets_no_user_frames(void **
 	assert_ends_after(guest, 1, OP_SAMPLE_TRUNCATED);
 }
 
+static void a_task_in_an_exec_gets_no_user_frames(void **state)
+{
+	struct guest *guest = *state;
+
+	fake_task_enter_kernel(&guest->task);
+	enter(guest, FAKE_WORKER);
+	fake_set(guest->fake, guest->task.address, OP_TASK_IN_EXEC, 1);
+	assert_ends_after(guest, 1, OP_SAMPLE_TRUNCATED);
+}
+
 static void a_rule_that_could_not_be_read_in_time_is_read_later(void **state)
 {
 	struct guest *guest = *state;
@@ -407,6 +417,7 @@ int main(void)
 		orc_test(the_walk_stops_at_its_limit),
 		orc_test(what_changes_after_the_copy_is_not_seen),
 		orc_test(a_task_under_the_page_tables_of_the_next_gets_no_user_frames),
+		orc_test(a_task_in_an_exec_gets_no_user_frames),
 		orc_test(a_rule_that_could_not_be_read_in_time_is_read_later),
 		test_with(ORC_UNKNOWN, tables_of_an_unknown_kind_are_not_used),
 		test_with(FRAME_POINTERS, frame_pointers_are_followed_through_an_interrupt),

@@ -33,19 +33,16 @@ static struct op_vcpu_registers registers_at(enum op_domain_type type, uint16_t 
 	return op_xen_registers_of(&(struct op_guest_ref){ .type = type }, &any);
 }
 
-static void general_registers_are_numbered_for_the_code_that_runs(void **state)
+static void general_registers_are_numbered_alike_whatever_code_runs(void **state)
 {
 	struct op_vcpu_registers wide = registers_at(OP_DOMAIN_PVH, 0x33, 16);
 	struct op_vcpu_registers narrow = registers_at(OP_DOMAIN_PVH, 0x23, 16);
-	const struct op_x86_abi *abi = op_x86_abi(false);
 
 	(void)state;
 	for (size_t i = 0; i < OP_X86_NR_REGISTERS; i++)
 		assert_int_equal(wide.general[i], i);
 	assert_int_equal(wide.fs_base, 0x7000);
-	assert_int_equal(narrow.general[abi->ip], 16);
-	assert_int_equal(narrow.general[abi->sp], 7);
-	assert_int_equal(narrow.general[abi->bp], 6);
+	assert_memory_equal(narrow.general, wide.general, sizeof(wide.general));
 }
 
 static void the_width_of_code_follows_from_its_address_or_selector(void **state)
@@ -62,7 +59,7 @@ static void the_width_of_code_follows_from_its_address_or_selector(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(general_registers_are_numbered_for_the_code_that_runs),
+		cmocka_unit_test(general_registers_are_numbered_alike_whatever_code_runs),
 		cmocka_unit_test(the_width_of_code_follows_from_its_address_or_selector),
 	};
 

@@ -16,6 +16,7 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 	[OP_TASK_YIELDS] = { "task_struct.nvcsw", REQUIRED },
 	[OP_TASK_PREEMPTIONS] = { "task_struct.nivcsw", REQUIRED },
 	[OP_TASK_FS_BASE] = { "task_struct.thread.fsbase" },
+	[OP_TASK_IN_EXEC] = { "task_struct.in_execve" },
 	[OP_TASK_CGROUPS] = { "task_struct.cgroups" },
 	[OP_HOT_CURRENT_TASK] = { "pcpu_hot.current_task" },
 

@@ -120,7 +120,9 @@ static void take_kernel_stacks(struct copier *copier, uint32_t cpu)
 		copier->copy.task_registers = saved;
 	else if (holds_user_registers(copier, saved - OP_X86_FRED_PADDING, &user))
 		copier->copy.task_registers = saved - OP_X86_FRED_PADDING;
-	if (copier->copy.task_registers && has_page_tables_of(copier, task))
+	/* In an exec, the saved registers may be those of the program before. */
+	if (copier->copy.task_registers && has_page_tables_of(copier, task) &&
+	    !op_linux_get(view, task, OP_TASK_IN_EXEC))
 		take_user_stack(copier, user.registers[OP_X86_SP], user.registers[OP_X86_BP]);
 	if (!copier->copy.task_registers)
 		copier->copy.task_registers = saved;

@@ -40,8 +40,7 @@ static void take_general(const cpu_user_regs_x86_64_t *regs, struct op_vcpu_regi
 		regs->r11, regs->r12, regs->r13, regs->r14, regs->r15,
 	};
 
-	op_x86_registers_from_perf(registers->is_64_bit, OP_X86_PERF_REGISTERS, in_perfs_order,
-				   registers->general);
+	op_x86_registers_from_perf(true, OP_X86_PERF_REGISTERS, in_perfs_order, registers->general);
 }
 
 static struct op_vcpu_registers registers_of_32_bit_pv(const vcpu_guest_context_x86_32_t *context)
