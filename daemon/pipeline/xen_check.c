@@ -2,7 +2,7 @@
 /* What `opcontrol --check` says of Xen. */
 #include "daemon/pipeline/xen.h"
 
-#include "daemon/inspect/linux_guest/search.h"
+#include "daemon/inspect/linux_guest/kernel/search.h"
 #include "daemon/source/xenoprof/active.h"
 #include "daemon/source/xenoprof/counters.h"
 #include "daemon/source/xenoprof/hazards.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The BTF of a guest's kernel. */
-#include "daemon/inspect/linux_guest/view.h"
+#include "daemon/inspect/linux_guest/memory/view.h"
 #include "tests/fuzz/harness/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

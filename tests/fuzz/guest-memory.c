@@ -3,8 +3,8 @@
  * A guest: a word of flags, CR3, the system-call entry, and the stack and frame pointers; then
  * eight frames, each as eight entries that repeat; then the frames from 512 on, in full.
  */
-#include "daemon/inspect/linux_guest/frames.h"
-#include "daemon/inspect/linux_guest/kernel.h"
+#include "daemon/inspect/linux_guest/kernel/kernel.h"
+#include "daemon/inspect/linux_guest/stacks/frames.h"
 #include "libutil/cursor.h"
 #include "tests/fuzz/harness/fuzz.h"
 

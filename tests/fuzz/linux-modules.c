@@ -3,7 +3,7 @@
  * A guest with three modules, and steps of 12 bytes: what to do, a place in the guest's memory, and
  * a word. A step writes the word there, or a pointer near another place, or takes a sample.
  */
-#include "daemon/inspect/linux_guest/modules.h"
+#include "daemon/inspect/linux_guest/modules/modules.h"
 #include "tests/fuzz/harness/fuzz.h"
 #include "tests/unit/fake_code.h"
 

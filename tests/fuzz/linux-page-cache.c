@@ -3,7 +3,7 @@
  * Damage to the page cache of a guest's file. Each 12 bytes are one change: which structure, which
  * word in it, and a number to add to the address of which other structure, or to 0.
  */
-#include "daemon/inspect/linux_guest/page_cache.h"
+#include "daemon/inspect/linux_guest/files/page_cache.h"
 #include "tests/fuzz/harness/fuzz.h"
 #include "tests/unit/fake_page_cache.h"
 

@@ -4,8 +4,8 @@
  * byte chooses the kind of tree. Each change is three 16-bit numbers: one of the guest's words that
  * are not 0, another whose value it gets, and what is added to that.
  */
-#include "daemon/inspect/linux_guest/paths.h"
-#include "daemon/inspect/linux_guest/processes.h"
+#include "daemon/inspect/linux_guest/tasks/paths.h"
+#include "daemon/inspect/linux_guest/tasks/processes.h"
 #include "tests/fuzz/harness/fuzz.h"
 #include "tests/unit/fake_process.h"
 

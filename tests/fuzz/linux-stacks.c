@@ -4,7 +4,7 @@
  * steps build a task's stacks, spoil them, the registers, the code and its tables, and take
  * samples.
  */
-#include "daemon/inspect/linux_guest/stacks.h"
+#include "daemon/inspect/linux_guest/stacks/stacks.h"
 #include "tests/fuzz/harness/fuzz.h"
 #include "tests/unit/fake_task.h"
 

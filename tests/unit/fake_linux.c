@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/inspect/linux_guest/layout_names.h"
+#include "daemon/inspect/linux_guest/memory/layout_names.h"
 
 #define PAGE OP_GUEST_PAGE_SIZE
 #define NR_FRAMES (FAKE_MEMORY_SIZE / PAGE)

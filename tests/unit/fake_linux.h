@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "daemon/inspect/linux_guest/view.h"
+#include "daemon/inspect/linux_guest/memory/view.h"
 
 #define FAKE_MEMORY_SIZE (32 << 20)
 #define FAKE_DIRECT_MAP UINT64_C(0xffff9a0000000000)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/inspect/linux_guest/frames.h"
-#include "daemon/inspect/linux_guest/kernel.h"
+#include "daemon/inspect/linux_guest/kernel/kernel.h"
+#include "daemon/inspect/linux_guest/stacks/frames.h"
 #include "libutil/arena.h"
 #include "libutil/map.h"
 #include "tests/unit/fake_kernel.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* From a guest's struct file to the names in a slice. */
-#include "daemon/inspect/linux_guest/files.h"
+#include "daemon/inspect/linux_guest/files/files.h"
 #include "libop/store/slice.h"
 #include "tests/unit/fake_page_cache.h"
 #include "tests/unit/made_up_elf.h"

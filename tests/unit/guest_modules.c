@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The modules of a made-up Linux guest, as they load and unload. */
-#include "daemon/inspect/linux_guest/modules.h"
+#include "daemon/inspect/linux_guest/modules/modules.h"
 #include "tests/unit/fake_code.h"
 #include "tests/unit/unit.h"
 

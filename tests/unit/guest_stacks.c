@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The stacks of a made-up Linux guest, with each kind of unwinder that a kernel can have. */
-#include "daemon/inspect/linux_guest/stacks.h"
+#include "daemon/inspect/linux_guest/stacks/stacks.h"
 #include "daemon/unwind/unwind.h"
 #include "tests/unit/fake_task.h"
 #include "tests/unit/unit.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/inspect/linux_guest/page_cache.h"
+#include "daemon/inspect/linux_guest/files/page_cache.h"
 
 #include "tests/unit/fake_page_cache.h"
 #include "tests/unit/unit.h"

@@ -2,8 +2,8 @@
 /* The parts of guest profiling that need no Xen: selection, the timer's arithmetic, and callers. */
 #include "tests/unit/unit.h"
 
-#include "daemon/inspect/linux_guest/callers.h"
-#include "daemon/inspect/linux_guest/kernel_pool.h"
+#include "daemon/inspect/linux_guest/kernel/kernel_pool.h"
+#include "daemon/inspect/linux_guest/stacks/callers.h"
 #include "daemon/source/vcpu_timer/credit.h"
 #include "daemon/vmm/selection.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/guest_kernel.h"
 
-#include "daemon/inspect/linux_guest/kernel.h"
+#include "daemon/inspect/linux_guest/kernel/kernel.h"
 #include "libutil/clock.h"
 
 /* A kernel can be replaced within one domain, by kexec. Looking costs one register read. */

@@ -2,10 +2,10 @@
 /* What is known of one guest's kernel, and when to search for it again. */
 #pragma once
 
-#include "daemon/inspect/linux_guest/callers.h"
 #include "daemon/inspect/linux_guest/inspector.h"
-#include "daemon/inspect/linux_guest/kernel_pool.h"
-#include "daemon/inspect/linux_guest/search.h"
+#include "daemon/inspect/linux_guest/kernel/kernel_pool.h"
+#include "daemon/inspect/linux_guest/kernel/search.h"
+#include "daemon/inspect/linux_guest/stacks/callers.h"
 #include "daemon/vmm/guest_tracker.h"
 
 struct op_guest_kernel {

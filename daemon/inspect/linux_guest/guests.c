@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/guests.h"
 
-#include "daemon/inspect/linux_guest/frames.h"
 #include "daemon/inspect/linux_guest/guest_kernel.h"
-#include "daemon/inspect/linux_guest/symbol_worker.h"
+#include "daemon/inspect/linux_guest/kernel/symbol_worker.h"
+#include "daemon/inspect/linux_guest/stacks/frames.h"
 #include "daemon/inspect/linux_guest/upkeep.h"
 #include "libutil/clock.h"
 #include "libutil/escape.h"

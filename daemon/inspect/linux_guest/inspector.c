@@ -2,8 +2,8 @@
 #include "daemon/inspect/linux_guest/inspector.h"
 
 #include "daemon/inspect/linux_guest/pace.h"
-#include "daemon/inspect/linux_guest/processes.h"
-#include "daemon/inspect/linux_guest/stacks.h"
+#include "daemon/inspect/linux_guest/stacks/stacks.h"
+#include "daemon/inspect/linux_guest/tasks/processes.h"
 #include "libutil/clock.h"
 
 /* Where a kernel that cannot move these has them. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/inspect/linux_guest/view.h"
+#include "daemon/inspect/linux_guest/memory/view.h"
 #include "daemon/machine/inspector.h"
 
 struct op_guest_inspector;

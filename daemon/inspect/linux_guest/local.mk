@@ -1,6 +1,4 @@
 libdaemon_a_SOURCES += \
-	daemon/inspect/linux_guest/callers.c \
-	daemon/inspect/linux_guest/callers.h \
 	daemon/inspect/linux_guest/elf/function_search.c \
 	daemon/inspect/linux_guest/elf/function_search.h \
 	daemon/inspect/linux_guest/elf/head.c \
@@ -16,65 +14,67 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/elf/unwind_copy.h \
 	daemon/inspect/linux_guest/elf/unwind_file.c \
 	daemon/inspect/linux_guest/elf/unwind_file.h \
-	daemon/inspect/linux_guest/file_jobs.c \
-	daemon/inspect/linux_guest/file_jobs.h \
-	daemon/inspect/linux_guest/file_names.c \
-	daemon/inspect/linux_guest/file_names.h \
-	daemon/inspect/linux_guest/files.c \
-	daemon/inspect/linux_guest/files.h \
-	daemon/inspect/linux_guest/find_layout.c \
-	daemon/inspect/linux_guest/find_layout.h \
-	daemon/inspect/linux_guest/frame_rules.c \
-	daemon/inspect/linux_guest/frame_rules.h \
-	daemon/inspect/linux_guest/frames.c \
-	daemon/inspect/linux_guest/frames.h \
-	daemon/inspect/linux_guest/guest_binary.c \
-	daemon/inspect/linux_guest/guest_binary.h \
+	daemon/inspect/linux_guest/files/file_jobs.c \
+	daemon/inspect/linux_guest/files/file_jobs.h \
+	daemon/inspect/linux_guest/files/file_names.c \
+	daemon/inspect/linux_guest/files/file_names.h \
+	daemon/inspect/linux_guest/files/files.c \
+	daemon/inspect/linux_guest/files/files.h \
+	daemon/inspect/linux_guest/files/guest_binary.c \
+	daemon/inspect/linux_guest/files/guest_binary.h \
+	daemon/inspect/linux_guest/files/page_cache.c \
+	daemon/inspect/linux_guest/files/page_cache.h \
 	daemon/inspect/linux_guest/guest_kernel.c \
 	daemon/inspect/linux_guest/guest_kernel.h \
 	daemon/inspect/linux_guest/guests.c \
 	daemon/inspect/linux_guest/guests.h \
 	daemon/inspect/linux_guest/inspector.c \
 	daemon/inspect/linux_guest/inspector.h \
-	daemon/inspect/linux_guest/kernel.c \
-	daemon/inspect/linux_guest/kernel.h \
-	daemon/inspect/linux_guest/kernel_pool.c \
-	daemon/inspect/linux_guest/kernel_pool.h \
-	daemon/inspect/linux_guest/layout.c \
-	daemon/inspect/linux_guest/layout.h \
-	daemon/inspect/linux_guest/layout_names.c \
-	daemon/inspect/linux_guest/layout_names.h \
-	daemon/inspect/linux_guest/memory.c \
-	daemon/inspect/linux_guest/memory.h \
-	daemon/inspect/linux_guest/mm.c \
-	daemon/inspect/linux_guest/mm.h \
-	daemon/inspect/linux_guest/module_list.c \
-	daemon/inspect/linux_guest/module_list.h \
-	daemon/inspect/linux_guest/module_symbols.c \
-	daemon/inspect/linux_guest/module_symbols.h \
-	daemon/inspect/linux_guest/modules.c \
-	daemon/inspect/linux_guest/modules.h \
-	daemon/inspect/linux_guest/orc_tables.c \
-	daemon/inspect/linux_guest/orc_tables.h \
+	daemon/inspect/linux_guest/kernel/find_layout.c \
+	daemon/inspect/linux_guest/kernel/find_layout.h \
+	daemon/inspect/linux_guest/kernel/kernel.c \
+	daemon/inspect/linux_guest/kernel/kernel.h \
+	daemon/inspect/linux_guest/kernel/kernel_pool.c \
+	daemon/inspect/linux_guest/kernel/kernel_pool.h \
+	daemon/inspect/linux_guest/kernel/search.c \
+	daemon/inspect/linux_guest/kernel/search.h \
+	daemon/inspect/linux_guest/kernel/symbol_worker.c \
+	daemon/inspect/linux_guest/kernel/symbol_worker.h \
+	daemon/inspect/linux_guest/memory/layout.c \
+	daemon/inspect/linux_guest/memory/layout.h \
+	daemon/inspect/linux_guest/memory/layout_names.c \
+	daemon/inspect/linux_guest/memory/layout_names.h \
+	daemon/inspect/linux_guest/memory/memory.c \
+	daemon/inspect/linux_guest/memory/memory.h \
+	daemon/inspect/linux_guest/memory/view.c \
+	daemon/inspect/linux_guest/memory/view.h \
+	daemon/inspect/linux_guest/modules/module_list.c \
+	daemon/inspect/linux_guest/modules/module_list.h \
+	daemon/inspect/linux_guest/modules/module_symbols.c \
+	daemon/inspect/linux_guest/modules/module_symbols.h \
+	daemon/inspect/linux_guest/modules/modules.c \
+	daemon/inspect/linux_guest/modules/modules.h \
 	daemon/inspect/linux_guest/pace.c \
 	daemon/inspect/linux_guest/pace.h \
-	daemon/inspect/linux_guest/page_cache.c \
-	daemon/inspect/linux_guest/page_cache.h \
-	daemon/inspect/linux_guest/paths.c \
-	daemon/inspect/linux_guest/paths.h \
-	daemon/inspect/linux_guest/processes.c \
-	daemon/inspect/linux_guest/processes.h \
-	daemon/inspect/linux_guest/runner.c \
-	daemon/inspect/linux_guest/runner.h \
-	daemon/inspect/linux_guest/search.c \
-	daemon/inspect/linux_guest/search.h \
-	daemon/inspect/linux_guest/stack_copy.c \
-	daemon/inspect/linux_guest/stack_copy.h \
-	daemon/inspect/linux_guest/stacks.c \
-	daemon/inspect/linux_guest/stacks.h \
-	daemon/inspect/linux_guest/symbol_worker.c \
-	daemon/inspect/linux_guest/symbol_worker.h \
+	daemon/inspect/linux_guest/stacks/callers.c \
+	daemon/inspect/linux_guest/stacks/callers.h \
+	daemon/inspect/linux_guest/stacks/frame_rules.c \
+	daemon/inspect/linux_guest/stacks/frame_rules.h \
+	daemon/inspect/linux_guest/stacks/frames.c \
+	daemon/inspect/linux_guest/stacks/frames.h \
+	daemon/inspect/linux_guest/stacks/orc_tables.c \
+	daemon/inspect/linux_guest/stacks/orc_tables.h \
+	daemon/inspect/linux_guest/stacks/stack_copy.c \
+	daemon/inspect/linux_guest/stacks/stack_copy.h \
+	daemon/inspect/linux_guest/stacks/stacks.c \
+	daemon/inspect/linux_guest/stacks/stacks.h \
+	daemon/inspect/linux_guest/tasks/mm.c \
+	daemon/inspect/linux_guest/tasks/mm.h \
+	daemon/inspect/linux_guest/tasks/paths.c \
+	daemon/inspect/linux_guest/tasks/paths.h \
+	daemon/inspect/linux_guest/tasks/processes.c \
+	daemon/inspect/linux_guest/tasks/processes.h \
+	daemon/inspect/linux_guest/tasks/runner.c \
+	daemon/inspect/linux_guest/tasks/runner.h \
 	daemon/inspect/linux_guest/upkeep.c \
-	daemon/inspect/linux_guest/upkeep.h \
-	daemon/inspect/linux_guest/view.c \
-	daemon/inspect/linux_guest/view.h
+	daemon/inspect/linux_guest/upkeep.h

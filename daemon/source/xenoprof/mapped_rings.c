@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/source/xenoprof/mapped_rings.h"
 
-#include "daemon/inspect/linux_guest/kernel.h"
+#include "daemon/inspect/linux_guest/kernel/kernel.h"
 #include "libutil/clock.h"
 
 struct op_error *op_mapped_rings_add(struct op_mapped_rings *mapped,
