@@ -8,8 +8,11 @@
 #define PAGE OP_GUEST_PAGE_SIZE
 #define MAX_MAPPED 1024
 #define MAX_RENEWED (MAX_MAPPED / 2)
-#define MIN_MAPPING_NS 20000
 #define PAGES_PER_COPY 256
+
+/* A mapping's cost is judged by the fastest, since a guest can slow some down. */
+#define SLOW_TO_FAST 4
+#define MIN_MAPPING_NS 20000
 
 struct mapped_page {
 	uint64_t frame;
@@ -76,8 +79,9 @@ uint64_t op_guest_memory_failures(const struct op_guest_memory *memory)
 int64_t op_guest_memory_time_for(const struct op_guest_memory *memory, unsigned count,
 				 uint64_t limit_ns)
 {
-	return (int64_t)OP_MIN(count * OP_MAX(memory->fastest_mapping_ns, MIN_MAPPING_NS),
-			       limit_ns);
+	uint64_t each_ns = OP_MAX(SLOW_TO_FAST * memory->fastest_mapping_ns, MIN_MAPPING_NS);
+
+	return (int64_t)OP_MIN(count * each_ns, limit_ns);
 }
 
 /* Time for which another thread had our CPU is not the guest's doing. */

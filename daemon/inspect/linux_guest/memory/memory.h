@@ -51,7 +51,7 @@ uint64_t op_guest_memory_failures(const struct op_guest_memory *memory);
 
 /* Sets the allowance, and returns what was left of it. That is negative if it was overdrawn. */
 int64_t op_guest_memory_allow(struct op_guest_memory *memory, int64_t ns);
-/* The least that mapping @count pages one by one takes on this host, but at most @limit_ns. */
+/* Enough to map @count pages one by one on this host, but at most @limit_ns. */
 int64_t op_guest_memory_time_for(const struct op_guest_memory *memory, unsigned count,
 				 uint64_t limit_ns);
 /* Then a read that has failed says nothing about the guest, and may be tried again later. */
