@@ -22,7 +22,7 @@ static void a_repeated_read_is_live_and_asks_nothing_of_the_vmm(void **state)
 	assert_int_equal(fake->map_calls, calls);
 }
 
-static void a_renewal_keeps_only_what_is_in_use_with_one_call(void **state)
+static void a_trim_keeps_only_what_is_in_use_with_one_call(void **state)
 {
 	(void)state;
 	FAKE(fake);
@@ -33,14 +33,17 @@ static void a_renewal_keeps_only_what_is_in_use_with_one_call(void **state)
 	for (int i = 0; i < 3; i++)
 		op_guest_memory_word(memory, SOMEWHERE + (i ? 0 : PAGE));
 
+	op_guest_memory_renew(memory, false);
+	assert_int_equal(fake->nr_mapped, 4 + 2);
+
 	unsigned calls = fake->map_calls;
 
-	op_guest_memory_renew(memory);
+	op_guest_memory_renew(memory, true);
 	assert_int_equal(fake->nr_mapped, 4 + 1);
 	assert_int_equal(op_guest_memory_word(memory, SOMEWHERE), 1);
 	assert_int_equal(fake->map_calls, calls + 1);
-	op_guest_memory_renew(memory);
-	op_guest_memory_renew(memory);
+	op_guest_memory_renew(memory, true);
+	op_guest_memory_renew(memory, true);
 	assert_int_equal(fake->nr_mapped, 0);
 }
 
@@ -120,7 +123,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_repeated_read_is_live_and_asks_nothing_of_the_vmm),
-		cmocka_unit_test(a_renewal_keeps_only_what_is_in_use_with_one_call),
+		cmocka_unit_test(a_trim_keeps_only_what_is_in_use_with_one_call),
 		cmocka_unit_test(mappings_are_bounded),
 		cmocka_unit_test(without_allowance_only_what_is_mapped_can_be_read),
 		cmocka_unit_test(long_copies_stop_at_a_hole_and_keep_no_page),

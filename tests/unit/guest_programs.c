@@ -399,7 +399,8 @@ static void a_warm_sample_maps_nothing_and_a_stop_unmaps_all(void **state)
 
 	sample(scene, &scene->miner, IN_PROGRAM);
 	sample(scene, &scene->miner, IN_PROGRAM);
-	op_guest_inspector_renew(scene->inspector, 1);
+	for (int seconds = 0; seconds < 5; seconds++)
+		op_guest_inspector_renew(scene->inspector, 1);
 
 	unsigned calls = fake->map_calls;
 

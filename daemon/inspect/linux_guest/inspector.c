@@ -20,6 +20,13 @@
 #define PAGES_PER_SETTLING 1024
 #define SETTLING_LIMIT_NS (200 * OP_NS_PER_MS)
 
+/*
+ * Pages are judged by so many looks, or else seconds. By time alone, a guest that is seldom looked
+ * at would be cold and costly at each look, and so go on being seldom looked at.
+ */
+#define LOOKS_PER_TRIM 32
+#define RENEWALS_PER_TRIM 30
+
 #define COSTLY_DEBT_NS OP_NS_PER_MS
 
 struct op_guest_inspector {
@@ -31,6 +38,7 @@ struct op_guest_inspector {
 	struct op_linux_view view;
 	uint64_t deadline_ns; /* for the stacks of this look */
 	struct op_pace pace;
+	unsigned looks, renewals; /* since its mappings were last trimmed */
 	struct op_runner_finder finder;
 	struct op_guest_processes processes;
 	struct op_guest_files *files;
@@ -210,6 +218,7 @@ struct op_inspector *op_guest_inspector_share(struct op_guest_inspector *inspect
 bool op_guest_inspector_prepare(struct op_guest_inspector *inspector,
 				const struct op_vcpu_reading *readings, size_t count)
 {
+	inspector->looks++;
 	op_guest_memory_allow(inspector->view.memory, time_for_look(inspector));
 	return op_runner_finder_prepare(&inspector->finder, &inspector->view, readings, count);
 }
@@ -269,11 +278,16 @@ bool op_guest_inspector_work(struct op_guest_inspector *inspector, uint64_t ns, 
 
 void op_guest_inspector_renew(struct op_guest_inspector *inspector, size_t nr_costly)
 {
+	bool trims =
+		++inspector->renewals == RENEWALS_PER_TRIM || inspector->looks >= LOOKS_PER_TRIM;
+
+	if (trims)
+		inspector->looks = inspector->renewals = 0;
 	inspector->pace.nr_sharing = nr_costly;
 	op_pace_charge(&inspector->pace, 0, op_clock_ns(CLOCK_MONOTONIC));
 	/* For the samples of a source that makes no looks. */
 	op_guest_memory_allow(inspector->view.memory, time_for_look(inspector));
-	op_guest_memory_renew(inspector->view.memory);
+	op_guest_memory_renew(inspector->view.memory, trims);
 }
 
 void op_guest_inspector_unmap(struct op_guest_inspector *inspector)

@@ -20,10 +20,10 @@ struct op_error *op_vcpu_reader_read(struct op_vcpu_reader *reader, const struct
 	struct op_vcpu_reading *readings = reader->readings.items;
 	size_t count = reader->readings.count;
 
-	reader->start_ns = op_clock_ns(CLOCK_MONOTONIC);
+	reader->start_cpu_ns = inspector ? op_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
 	OP_TRY_ALLOC(!inspector || op_guest_inspector_prepare(inspector, readings, count));
 
-	uint64_t before_ns = inspector ? op_clock_ns(CLOCK_MONOTONIC) : reader->start_ns;
+	uint64_t before_ns = op_clock_ns(CLOCK_MONOTONIC);
 	bool is_held = inspector && reader->detail == OP_DETAIL_STACKS &&
 		       vmm->hold(&guest->ref, readings, count);
 	bool has_memory = !is_held || op_guest_inspector_copy_stacks(inspector, readings, count);
@@ -119,9 +119,9 @@ uint64_t op_vcpu_reader_finish(const struct op_vcpu_reader *reader, const struct
 	if (!inspector)
 		return 0;
 
-	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
-	uint64_t spent_ns = now_ns - reader->start_ns - reader->paused_ns;
+	uint64_t spent_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - reader->start_cpu_ns;
 
-	op_guest_inspector_charge(inspector, spent_ns, now_ns);
+	spent_ns -= OP_MIN(spent_ns, reader->paused_ns);
+	op_guest_inspector_charge(inspector, spent_ns, op_clock_ns(CLOCK_MONOTONIC));
 	return spent_ns;
 }

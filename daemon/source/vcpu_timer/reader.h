@@ -13,7 +13,9 @@ struct op_vcpu_reader {
 	/* Of the latest read. */
 	OP_VEC(struct op_vcpu_reading) readings;
 	bool has_stacks;
-	uint64_t start_ns, paused_ns; /* @paused_ns bounds the time for which they were paused */
+	uint64_t paused_ns; /* bounds the time for which they were paused */
+	uint64_t
+		start_cpu_ns; /* of our thread: time for which another had our CPU is not charged */
 
 	/* How often a whole guest was held for its stacks, and for how long. */
 	uint64_t holds, held_ns, longest_hold_ns;

@@ -17,7 +17,7 @@
 struct mapped_page {
 	uint64_t frame;
 	const uint8_t *bytes;
-	bool is_reused; /* it was read since it was mapped */
+	bool is_reused; /* it was read again, since it was first read or the last trim */
 };
 
 /* What one call to the VMM has mapped. */
@@ -129,17 +129,26 @@ static void map_run(struct op_guest_memory *memory, const uint64_t *frames, size
 		guest->vmm->ops->unmap_pages(guest, start, count);
 }
 
-void op_guest_memory_renew(struct op_guest_memory *memory)
+void op_guest_memory_renew(struct op_guest_memory *memory, bool trims)
 {
 	uint64_t frames[MAX_RENEWED];
+	bool were_reused[MAX_RENEWED];
 	size_t count = 0;
 
-	for (size_t i = 0; i < memory->nr_pages && count < MAX_RENEWED; i++)
-		if (memory->pages[i].is_reused)
-			frames[count++] = memory->pages[i].frame;
+	for (size_t i = 0; i < memory->nr_pages && count < MAX_RENEWED; i++) {
+		frames[count] = memory->pages[i].frame;
+		were_reused[count] = memory->pages[i].is_reused;
+		count += !trims || were_reused[count];
+	}
 	op_guest_memory_unmap(memory);
 	if (count)
 		map_run(memory, frames, count);
+	for (size_t i = 0; !trims && i < count; i++) {
+		struct mapped_page *page = op_map_get(&memory->by_frame, frames[i]);
+
+		if (page)
+			page->is_reused = were_reused[i];
+	}
 }
 
 /* NULL if it cannot be read. Valid until the next call. */
@@ -157,7 +166,7 @@ static const uint8_t *page_of(struct op_guest_memory *memory, uint64_t frame)
 	uint64_t start_ns = cpu_time_ns();
 
 	if (memory->nr_pages == MAX_MAPPED)
-		op_guest_memory_renew(memory);
+		op_guest_memory_renew(memory, true);
 	map_run(memory, &frame, 1);
 
 	uint64_t spent_ns = charge_since(memory, start_ns);

@@ -57,7 +57,10 @@ int64_t op_guest_memory_time_for(const struct op_guest_memory *memory, unsigned 
 /* Then a read that has failed says nothing about the guest, and may be tried again later. */
 bool op_guest_memory_is_exhausted(const struct op_guest_memory *memory);
 
-/* Unmaps everything, and then maps anew, in one call, the pages that were read again and again. */
-void op_guest_memory_renew(struct op_guest_memory *memory);
+/*
+ * Unmaps everything, and then maps it anew in one call. With @trims, that is only the pages that
+ * were read again and again since the last trim.
+ */
+void op_guest_memory_renew(struct op_guest_memory *memory, bool trims);
 /* Unmaps everything. */
 void op_guest_memory_unmap(struct op_guest_memory *memory);
