@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 # The case for Debian 13's Xen, of which each kind of dom0 has a file: `load debian-13`.
 
-# shellcheck source=tests/xen/xen.bash
-source "$BATS_TEST_DIRNAME/xen.bash"
+# shellcheck source=tests/xen/programs.bash
+source "$BATS_TEST_DIRNAME/programs.bash"
 
 # The emulator can take a PVH dom0 down too, so the case boots its machine itself.
 setup() { :; }
@@ -38,10 +38,11 @@ names_guests_from() {
 	await has_looked_enough
 	first=$(domain_column pv 5)
 	[[ $(domain_column pv 6) == - ]]
-	# Over a fifth of the looks find a guest in this function, so 60 all miss it once in 600,000 times.
+	# Over a fifth of the looks find a guest in each of these, so 60 all miss one once in 600,000 times.
 	report -l --domain-labels=name
 	for guest in pv pvh; do
 		grep -E " $guest-kernel +chacha_permute$" report
+		grep -E " $guest-apps +burn_user$" report
 	done
 
 	rig run 'operf --system-wide --passive-domains=all sleep 1'

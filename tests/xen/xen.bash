@@ -147,12 +147,13 @@ host_is_healthy() {
 	done
 }
 
-# The guests that the last `report -l` is of burned chacha_permute() most, of their kernels' functions.
+# The guests that the last `report -l` is of burned chacha_permute() most of their kernels' functions,
+# and burn_user() of their programs'.
 guests_are_named() {
 	local id
 
 	for id in "$PV" "$PVH" "$HVM"; do
 		[[ $(top_function "pvmlinux$id-syms") == chacha_permute ]] || return 1
-		grep -q "papps$id-syms .*(no symbols)" report || return 1
+		[[ $(top_function "papps$id-syms") == burn_user ]] || return 1
 	done
 }

@@ -20,7 +20,8 @@ _LIBRARIES = Path("/lib/x86_64-linux-gnu")
 _LOADER = "ld-linux-x86-64.so.2"
 _DYNAMIC = f"-Wl,--dynamic-linker=/disk/lib/{_LOADER},-rpath=/disk/lib"
 # Each is a build of one-of-six.c, whose one busy function is NAME_works.
-_ONE_OF_SIX = ["miner", "server", "brief1", "brief2", "brief3", "brief4"]
+_PAIR = ["miner", "server"]
+_STORM = ["brief1", "brief2", "brief3", "brief4"]
 _OTHERS = {
     "fork-storm": ["-static"],
     "kernel-hash": [_DYNAMIC],
@@ -45,11 +46,13 @@ def prepare() -> None:
 
 
 def _fill(tree: Path) -> None:
-    (tree / "bin").mkdir()
-    (tree / "lib").mkdir()
-    for slot, name in enumerate(_ONE_OF_SIX):
-        flags = [f"-Dnever_runs_{slot}={name}_works", f"-DBUSY={name}_works", "-static"]
-        _compile("one-of-six", flags, tree / "bin" / name)
+    for folder in "bin", "lib", "static":
+        (tree / folder).mkdir()
+    for slot, name in enumerate(_PAIR + _STORM):
+        flags = [f"-Dnever_runs_{slot}={name}_works", f"-DBUSY={name}_works"]
+        _compile("one-of-six", [*flags, "-static"], tree / "static" / name)
+        if name in _PAIR:
+            _compile("one-of-six", [*flags, "-no-pie", _DYNAMIC], tree / "bin" / name)
     for name, flags in _OTHERS.items():
         _compile(name, flags, tree / "bin" / name)
     for name in "libc.so.6", _LOADER:
