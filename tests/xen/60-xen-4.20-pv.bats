@@ -14,6 +14,9 @@ load debian-13
 	all_is_seen stacks "${GUESTS[@]}"
 
 	rig run 'opcontrol --reset'
+	for guest in "${GUESTS[@]}"; do
+		put_to_work "$guest" places system-calls
+	done
 	start_timer pv,pvh,hvm --guest-detail=stacks
 	await has_looks 20 process=places "${GUESTS[@]}"
 	for guest in "${GUESTS[@]}"; do

@@ -246,12 +246,18 @@ all_is_seen() {
 	local detail=$1 guest
 
 	shift
+	start_timer "$(IFS=, && echo "$*")" --guest-detail="$detail"
 	for guest; do
 		put_to_work "$guest" places threads wp512 system-calls
+		# The rarest of what must be seen has a 25th of the time: 300 looks miss it once in 200,000 times.
+		await has_looks 300 'mode=user|kernel' "$guest"
+		rig run --in "$guest" idle
+		[[ $detail == stacks ]] || continue
+		# Enough of the system call that no single look is near 5 % of it.
+		rig run --in "$guest" 'work system-calls'
+		await has_looks 300 process=system-calls "$guest"
+		rig run --in "$guest" idle
 	done
-	start_timer "$(IFS=, && echo "$*")" --guest-detail="$detail"
-	# The rarest of what must be seen has a sixteenth of the time, which 250 looks miss once in 10 million times.
-	await has_looks 250 'mode=user|kernel' "$@"
 	stop_and_read
 	for guest; do
 		places_are_told_apart "$guest"
