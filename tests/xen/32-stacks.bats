@@ -4,23 +4,12 @@
 
 load programs
 
-OTHERS=(oldest isolated newest)
-
 setup_file() {
 	start_host
 }
 
 teardown_file() {
-	[[ -z $RIG_SKIP ]] || return 0
-	rig run "for guest in ${OTHERS[*]}; do xl destroy \$guest 2>/dev/null; done; true"
-}
-
-start_others() {
-	start_guests 'pv oldest --disk --kernel 5.10 --vcpus 2' \
-		'pvh isolated --disk --kernel 6.12 --pti --vcpus 2' 'hvm newest --disk --kernel newest --pti'
-	rig run "for guest in ${OTHERS[*]}; do xl vcpu-pin \$guest all 0; done"
-	rig run --in isolated 'grep -qw pti /proc/cpuinfo'
-	rig run --in newest 'grep -qw pti /proc/cpuinfo'
+	destroy_others
 }
 
 @test "a system call's stack reaches its entry and its callers, in PV, PVH and HVM guests" {
@@ -40,11 +29,6 @@ start_others() {
 	pair_is_measured oldest 10 1:pair 0:storm
 	pair_is_measured isolated 10 1:disk-pair 0:storm
 	pair_is_measured newest 10 pair storm
-}
-
-@test "libc, threads, modules and stacks on those kernels" {
-	start_others
-	all_is_seen stacks "${OTHERS[@]}"
 }
 
 @test "a destroyed guest is gone within 3 s, and the recording goes on" {

@@ -12,7 +12,7 @@ setup_file() {
 setup() {
 	xen_setup
 	make_busy pv
-	# So that fifty starts need not share a CPU with the busy guest.
+	# So that the recorders need not share a CPU with the busy guest.
 	rig run 'xl vcpu-pin 0 all 1'
 }
 
@@ -20,11 +20,6 @@ setup() {
 teardown() {
 	[[ -n $RIG_SKIP || -n $BATS_TEST_COMPLETED ]] || rig run 'opcontrol --status; xl unpause pv; true'
 	xen_teardown
-}
-
-@test "fifty kills at random moments leave no guest paused" {
-	run -0 hold_case survives_kills_at_random pv
-	grep '^# ' <<<"$output" >&3
 }
 
 @test "the watchdog ends a killed recorder's hold, and not the pause of another" {

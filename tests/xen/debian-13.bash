@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 # The case for Debian 13's Xen, of which each kind of dom0 has a file: `load debian-13`.
 
-# shellcheck source=tests/xen/programs.bash
-source "$BATS_TEST_DIRNAME/programs.bash"
+# shellcheck source=tests/xen/xen.bash
+source "$BATS_TEST_DIRNAME/xen.bash"
 
 # The emulator can take a PVH dom0 down too, so the case boots its machine itself.
 setup() { :; }

@@ -7,6 +7,12 @@ hold_case() {
 	rig run "bash -ec 'source /share/holds.bash; trap clean_up EXIT; $1 $2'"
 }
 
+# survives_fifty_kills GUEST: for a case. dom0 gets the CPU that the guest does not have.
+survives_fifty_kills() {
+	rig run 'xl vcpu-pin 0 all 1'
+	hold_case survives_kills_at_random "$1" >&3
+}
+
 # poll COMMAND...: until it succeeds.
 poll() {
 	local deadline=$((SECONDS + 300))

@@ -10,6 +10,22 @@ source "$BATS_TEST_DIRNAME/xen.bash"
 # A case whose guests' cgroups cannot be known takes that key out.
 ROW_KEYS=domain,process,thread,mode,image,function,cgroup
 
+# Guests with other kernels than dom0's.
+OTHERS=(oldest isolated newest)
+
+destroy_others() {
+	[[ -z $RIG_SKIP ]] || return 0
+	rig run "for guest in ${OTHERS[*]}; do xl destroy \$guest 2>/dev/null; done; true"
+}
+
+start_others() {
+	start_guests 'pv oldest --disk --kernel 5.10 --vcpus 2' \
+		'pvh isolated --disk --kernel 6.12 --pti --vcpus 2' 'hvm newest --disk --kernel newest --pti'
+	rig run "for guest in ${OTHERS[*]}; do xl vcpu-pin \$guest all 0; done"
+	rig run --in isolated 'grep -qw pti /proc/cpuinfo'
+	rig run --in newest 'grep -qw pti /proc/cpuinfo'
+}
+
 # Gives the three standing guests their disks, and leaves them idle.
 plug_disks() {
 	start_guests 'pv pv --disk' 'pvh pvh --disk' 'hvm hvm --disk'

@@ -24,9 +24,9 @@ static struct op_error *work(const struct op_map *kernels, uint64_t ns, bool *re
 		size_t parts = known->has_work ? nr_working : kernels->entries.count;
 
 		known->has_work = false;
-		OP_TRY_ALLOC(
-			!known->inspector ||
-			op_guest_inspector_work(known->inspector, ns / parts, &known->has_work));
+		OP_TRY_ALLOC(!known->inspector ||
+			     op_guest_inspector_work(known->inspector, ns / OP_MAX(parts, 1),
+						     &known->has_work));
 		*ret_has_more |= known->has_work;
 	}
 	return NULL;
