@@ -51,8 +51,8 @@ scripts() {
 @test "attribution calls nothing that does I/O" {
 	local own objects in_memory
 
-	in_memory='([cm]|aligned_)alloc|free|qsort|fnmatch|(mem|str)[a-z]*|XXH3_.*|__stack_chk_fail'
-	in_memory+='|op_(arena|map|vec|span|strings|slice|symtab|domain|looks|outcome)_.*'
+	in_memory='([cm]|aligned_)alloc|free|qsort|fnmatch|snprintf|(mem|str)[a-z]*|XXH3_.*|__stack_chk_fail'
+	in_memory+='|op_error_free|op_(arena|map|vec|span|strings|slice|symtab|domain|looks|outcome)_.*'
 	in_memory+='|op_(error_no_memory|path_base|identity_matches|kallsyms_is_code|cfi_find|unwind)'
 	in_memory+='|op_source_class'
 	mapfile -t objects < <(git ls-files 'daemon/attribute/*.c' 'daemon/machine/*.c' |

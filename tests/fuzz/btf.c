@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The BTF of a guest's kernel. */
+#include "daemon/inspect/linux_guest/memory/btf.h"
 #include "daemon/inspect/linux_guest/memory/view.h"
 #include "tests/fuzz/harness/fuzz.h"
 

@@ -2,6 +2,7 @@
 /* Layouts from made-up BTF. The Xen suite reads that of real kernels. */
 #include <bpf/btf.h>
 
+#include "daemon/inspect/linux_guest/memory/btf.h"
 #include "daemon/inspect/linux_guest/memory/layout_names.h"
 #include "tests/unit/unit.h"
 

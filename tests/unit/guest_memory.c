@@ -5,13 +5,13 @@
 #define PAGE OP_GUEST_PAGE_SIZE
 #define SOMEWHERE UINT64_C(0xffffc90000010000)
 
-#define FAKE(name) \
-	op_cleanup(fake_linux_freep) struct fake_linux *name = fake_linux_new(OP_DOMAIN_PV)
+#define autofake op_cleanup(fake_linux_freep) struct fake_linux
 
 static void a_repeated_read_is_live_and_asks_nothing_of_the_vmm(void **state)
 {
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
+
 	fake_write_word(fake, SOMEWHERE, 1);
 	assert_int_equal(op_guest_memory_word(fake->view.memory, SOMEWHERE), 1);
 
@@ -25,7 +25,7 @@ static void a_repeated_read_is_live_and_asks_nothing_of_the_vmm(void **state)
 static void a_trim_keeps_only_what_is_in_use_with_one_call(void **state)
 {
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
 	struct op_guest_memory *memory = fake->view.memory;
 
 	fake_write_word(fake, SOMEWHERE, 1);
@@ -50,7 +50,7 @@ static void a_trim_keeps_only_what_is_in_use_with_one_call(void **state)
 static void mappings_are_bounded(void **state)
 {
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
 	uint64_t start = fake_alloc(fake, (size_t)4096 * PAGE);
 
 	for (uint64_t i = 1; i < 4096; i++) {
@@ -65,7 +65,7 @@ static void mappings_are_bounded(void **state)
 static void without_allowance_only_what_is_mapped_can_be_read(void **state)
 {
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
 	struct op_guest_memory *memory = fake->view.memory;
 	uint64_t word;
 
@@ -86,7 +86,8 @@ static void long_copies_stop_at_a_hole_and_keep_no_page(void **state)
 	op_autofree uint32_t *written = calloc(count, 4), *read = calloc(count + PAGE, 4);
 
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
+
 	for (size_t i = 0; i < count; i++)
 		written[i] = i;
 	fake_write(fake, SOMEWHERE + 12, written, 4 * count);
@@ -108,7 +109,8 @@ static void a_string_must_end(void **state)
 	char text[8];
 
 	(void)state;
-	FAKE(fake);
+	autofake *fake = fake_linux_new(OP_DOMAIN_PV);
+
 	fake_write(fake, SOMEWHERE - 3, "abcdefgh", 9);
 	fake_write(fake, SOMEWHERE + PAGE - 2, "xy", 2);
 	assert_true(op_guest_memory_string(fake->view.memory, SOMEWHERE - 2, text, sizeof(text)));

@@ -7,12 +7,14 @@
  */
 #include <stdlib.h>
 
+#include "apart.h"
+
 #ifndef BUSY
 #define BUSY never_runs_0
 #endif
 
 #define SPINNER(name)                                                    \
-	__attribute__((noipa, used)) static void name(void)              \
+	KEPT_APART __attribute__((used)) static void name(void)          \
 	{                                                                \
 		for (volatile unsigned left = 1000000; left > 0; left--) \
 			continue;                                        \

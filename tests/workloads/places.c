@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "apart.h"
+
 #include "tests/workloads/spend.h"
 
 #define TURN_SECONDS 0.05
@@ -15,19 +17,19 @@
 /* Puts the symbol table so far behind the code that reading ahead does not bring it to memory. */
 __asm__(".pushsection .padding; .fill 4 << 20, 1, 1; .popsection");
 
-__attribute__((noipa)) static void in_static_function(void)
+KEPT_APART static void in_static_function(void)
 {
 	for (volatile unsigned left = 1000000; left > 0; left--) /* The busy line. */
 		continue;
 }
 
-__attribute__((noipa)) static void call_libc(void)
+KEPT_APART static void call_libc(void)
 {
 	for (int left = 20000; left > 0; left--)
 		random();
 }
 
-__attribute__((noipa)) static void call_vdso(void)
+KEPT_APART static void call_vdso(void)
 {
 	struct timespec now;
 

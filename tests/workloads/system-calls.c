@@ -6,7 +6,9 @@
 #include <sys/random.h>
 #include <sys/syscall.h>
 
-__attribute__((noipa)) static long inner(void)
+#include "apart.h"
+
+KEPT_APART static long inner(void)
 {
 	char noise[131072];
 	long result = SYS_getrandom;
@@ -18,7 +20,7 @@ __attribute__((noipa)) static long inner(void)
 	return result;
 }
 
-__attribute__((noipa)) static int outer(void)
+KEPT_APART static int outer(void)
 {
 	return inner() > 0;
 }

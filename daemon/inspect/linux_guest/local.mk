@@ -40,7 +40,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/kernel/search.h \
 	daemon/inspect/linux_guest/kernel/symbol_worker.c \
 	daemon/inspect/linux_guest/kernel/symbol_worker.h \
-	daemon/inspect/linux_guest/memory/layout.c \
+	daemon/inspect/linux_guest/memory/btf.c \
+	daemon/inspect/linux_guest/memory/btf.h \
 	daemon/inspect/linux_guest/memory/layout.h \
 	daemon/inspect/linux_guest/memory/layout_names.c \
 	daemon/inspect/linux_guest/memory/layout_names.h \

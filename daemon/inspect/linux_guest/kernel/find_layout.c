@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/linux_guest/kernel/find_layout.h"
 
+#include "daemon/inspect/linux_guest/memory/btf.h"
 #include "daemon/inspect/linux_guest/memory/layout_names.h"
 
 #define MAX_BTF_SIZE (32 << 20) /* Debian's kernels have 4 to 6 MB */

@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include "libutil/error.h"
-
-#include <stddef.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A name that ends in _STRUCT stands for the whole structure, to give its size. */
@@ -169,10 +167,3 @@ struct op_linux_layout {
 	int64_t constants[OP_NR_LINUX_CONSTANTS]; /* -1 for one that the kernel lacks */
 	uint64_t symbols[OP_NR_LINUX_SYMBOLS];	  /* 0 for one that it lacks */
 };
-
-/*
- * Fills in the fields and constants of @layout from @btf, whose bytes may be hostile. Fails, in
- * words for the user, if one is missing without which no process can be found. Thread-safe.
- */
-op_must_check struct op_error *op_linux_layout_from_btf(const void *btf, size_t size,
-							struct op_linux_layout *layout);

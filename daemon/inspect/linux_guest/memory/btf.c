@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "daemon/inspect/linux_guest/memory/layout.h"
+#include "daemon/inspect/linux_guest/memory/btf.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
