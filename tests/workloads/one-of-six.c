@@ -7,7 +7,7 @@
  */
 #include <stdlib.h>
 
-#include "apart.h"
+#include "tests/workloads/apart.h"
 
 #ifndef BUSY
 #define BUSY never_runs_0

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "apart.h"
+#include "tests/workloads/apart.h"
 
 #include "tests/workloads/spend.h"
 

@@ -6,7 +6,7 @@
 #include <sys/random.h>
 #include <sys/syscall.h>
 
-#include "apart.h"
+#include "tests/workloads/apart.h"
 
 KEPT_APART static long inner(void)
 {

@@ -73,7 +73,7 @@ setup_file() {
 # Xen logged that the daemon did not take.
 samples_add_up() {
 	before=$(rig run "/share/ring-counters $PV")
-	rig run "opcontrol --start --passive-domains=$PV"
+	rig run "opcontrol --start --source=xenoprof --passive-domains=$PV"
 	make_busy pv
 	rig nmi on --hertz 1000
 	await has_samples xenoprof 300 "$PV"
@@ -172,7 +172,7 @@ samples_add_up() {
 	rig run 'xl vcpu-pin 0 all 1'
 	injects() { rig nmi on && sleep 2 && (($(rig nmi off) >= 20)); }
 	await injects
-	rig run 'opcontrol --reset && opcontrol --start --passive-domains=pv && opcontrol --dump'
+	rig run 'opcontrol --reset && opcontrol --start --source=xenoprof --passive-domains=pv && opcontrol --dump'
 	rig run 'opcontrol --status' | grep '^Samples: 0 taken'
 }
 
