@@ -12,10 +12,17 @@
 #define LIBRARY UINT64_C(0x7f1200000000)
 #define MAX_CHANGES 64
 
+struct word {
+	uint64_t *at, original;
+};
+
 struct guest {
 	struct fake_linux *fake;
 	struct fake_process tasks[3];
-	OP_VEC(uint64_t *) words;
+	OP_VEC(struct word) words;
+	struct op_field_place maple_root;
+
+	/* Of one input. */
 	struct op_runner_finder finder;
 	struct op_guest_processes processes;
 	struct op_tasks known;
@@ -23,7 +30,7 @@ struct guest {
 
 static void populate(struct guest *guest)
 {
-	struct fake_linux *fake = guest->fake;
+	struct fake_linux *fake = guest->fake = fake_linux_new(OP_DOMAIN_HVM);
 	struct fake_process *tasks = guest->tasks;
 	size_t first = fake->used / 8;
 
@@ -34,9 +41,27 @@ static void populate(struct guest *guest)
 	fake_mmap(fake, tasks, LIBRARY + 2 * (uint64_t)FAKE_VMA_SIZE, 0, 0);
 	fake_set(fake, tasks->task, OP_TASK_CGROUPS, fake_cgroups(fake, "/", "/docker/0a"));
 	fake_switch_to(fake, 0, &tasks[1]);
-	for (uint64_t *word = (uint64_t *)fake->ram + first;
-	     (uint8_t *)word < fake->ram + fake->used; word++)
-		FUZZ_CHECK(!*word || op_vec_push(&guest->words, word));
+	for (uint64_t *at = (uint64_t *)fake->ram + first; (uint8_t *)at < fake->ram + fake->used;
+	     at++)
+		FUZZ_CHECK(!*at || op_vec_push(&guest->words, (struct word){ at, *at }));
+	guest->maple_root = fake->layout.fields[OP_MM_MAPLE_ROOT];
+}
+
+/* Making a guest takes far longer than an input does, so one serves for all. */
+static struct guest *fresh_guest(void)
+{
+	static struct guest guest;
+
+	if (!guest.fake)
+		populate(&guest);
+	op_vec_each(word, &guest.words)
+		*word->at = word->original;
+	guest.fake->layout.fields[OP_MM_MAPLE_ROOT] = guest.maple_root;
+	guest.finder = (struct op_runner_finder){ 0 };
+	guest.processes = (struct op_guest_processes){ &guest.fake->view,
+						       op_guest_files_new(&guest.fake->view), 0 };
+	FUZZ_CHECK(guest.processes.files);
+	return &guest;
 }
 
 static void sample(struct guest *guest, const struct fake_process *task, uint64_t ip,
@@ -66,26 +91,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint64_t places[] = { FAKE_CODE_START, LIBRARY, LIBRARY + 2 * (uint64_t)FAKE_VMA_SIZE,
 				    UINT64_C(0xffffffff81000000) };
 	struct op_cursor input = op_cursor_of(data, size);
-	op_cleanup(fake_linux_freep) struct fake_linux *fake = fake_linux_new(OP_DOMAIN_HVM);
-	struct guest guest = { fake,
-			       .processes = { &fake->view, op_guest_files_new(&fake->view), 0 } };
+	struct guest *guest = fresh_guest();
+	const struct word *words = guest->words.items;
+	const size_t count = guest->words.count;
 
-	FUZZ_CHECK(guest.processes.files);
-	populate(&guest);
 	if (op_cursor_u8(&input) % 2)
-		fake->layout.fields[OP_MM_MAPLE_ROOT].size = 0;
-	for (uint64_t step = 1; step <= MAX_CHANGES && input.left && guest.words.count; step++) {
-		uint64_t *to = guest.words.items[op_cursor_u16(&input) % guest.words.count];
-		const uint64_t *from = guest.words.items[op_cursor_u16(&input) % guest.words.count];
+		guest->fake->layout.fields[OP_MM_MAPLE_ROOT].size = 0;
+	for (uint64_t step = 1; step <= MAX_CHANGES && input.left && count; step++) {
+		uint64_t *to = words[op_cursor_u16(&input) % count].at;
+		const uint64_t *from = words[op_cursor_u16(&input) % count].at;
 
 		*to = *from + (int16_t)op_cursor_u16(&input);
 		for (size_t i = 0; i < OP_ARRAY_SIZE(places); i++)
-			sample(&guest, &guest.tasks[step % OP_ARRAY_SIZE(guest.tasks)], places[i],
+			sample(guest, &guest->tasks[step % OP_ARRAY_SIZE(guest->tasks)], places[i],
 			       step);
 	}
-	op_tasks_free(&guest.known);
-	op_guest_files_free(guest.processes.files);
-	op_runner_finder_free(&guest.finder);
-	op_vec_free(&guest.words);
+	op_tasks_free(&guest->known);
+	op_guest_files_free(guest->processes.files);
+	op_runner_finder_free(&guest->finder);
 	return 0;
 }
