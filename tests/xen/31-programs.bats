@@ -85,7 +85,8 @@ balloon() {
 
 	# New processes, in pages that have been away.
 	for guest in pv pvh; do
-		rig run --in "$guest" 'idle; work disk-pair'
+		rig run --in "$guest" idle
+		put_to_work "$guest" disk-pair
 	done
 	rig run 'opcontrol --reset'
 	await has_looks 200 'process=miner|server' pv pvh

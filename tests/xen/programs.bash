@@ -31,10 +31,23 @@ plug_disks() {
 	start_guests 'pv pv --disk' 'pvh pvh --disk' 'hvm hvm --disk'
 }
 
-# put_to_work GUEST WORKLOAD...: until the test ends.
+# put_to_work GUEST WORKLOAD...: until the test ends. The programs of which each function is checked
+# have finished starting when it returns: that takes a few hundredths of a second of their CPU time.
 put_to_work() {
 	BUSY+=("$1")
 	rig run --in "$1" "work ${*:2}"
+	rig run --in "$1" 'for pid in $(cat /run/busy); do
+		while grep -qsE "[(](sh|taskset|work)[)]|[(](miner|server|places)[)]( [^ ]+){11} [0-2]?[0-9] " /proc/$pid/stat; do
+			sleep 0.1
+		done
+	done'
+}
+
+# The same while the daemon runs, which does not sample the start-up code.
+put_to_work_unseen() {
+	rig run 'opcontrol --stop'
+	put_to_work "$@"
+	rig run 'opcontrol --start'
 }
 
 # start_timer GUEST,... [OPTION...]: dom0 gets the CPU that the guests do not have.
@@ -118,7 +131,7 @@ mostly() {
 # none GUEST TERM...
 none() {
 	echo "$(count "$@") samples of $* must be none"
-	(($(count "$@") == 0))
+	(($(count "$@") == 0)) || { grep ",$1," rows; return 1; }
 }
 
 # some GUEST TERM...
@@ -239,7 +252,7 @@ is_gone_soon() {
 # pair_is_measured GUEST POINTS WORKLOAD...: by the running daemon, until the margin is that small.
 # Guests take turns at this, since the looks at guests that wait for one CPU weigh far less equally.
 pair_is_measured() {
-	put_to_work "$1" "${@:3}"
+	put_to_work_unseen "$1" "${@:3}"
 	await has_looks $((23000 / $2 ** 2 + 1)) 'process=miner|server' "$1" # The inverse of margin_of.
 	grep ",$1," rows | head -n 40
 	pair_is_split "$1" "$2"
@@ -264,7 +277,7 @@ all_is_seen() {
 	shift
 	start_timer "$(IFS=, && echo "$*")" --guest-detail="$detail"
 	for guest; do
-		put_to_work "$guest" places threads wp512 system-calls
+		put_to_work_unseen "$guest" places threads wp512 system-calls
 		# The rarest of what must be seen has a 25th of the time: 300 looks miss it once in 200,000 times.
 		await has_looks 300 'mode=user|kernel' "$guest"
 		rig run --in "$guest" idle
