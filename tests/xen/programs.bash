@@ -154,7 +154,8 @@ pair_is_split() {
 	looks=$(looks_at "$1" 'process=miner|server')
 	share=$((100 * $(count "$1" process=miner)))/$(count "$1" 'process=miner|server')
 	awk "BEGIN { printf \"# $1: miner has %.1f %% of the pair by $looks looks, and %.1f %% by the guest\n\", $share, $truth }" >&3
-	is_true "($truth - 75) ^ 2 < 2 ^ 2 && $(margin_of "$looks") <= $2"
+	# The first is only about the workload. A shorter run has more of its start, when the two are equals.
+	is_true "($truth - 75) ^ 2 < (0.4 * $2) ^ 2 && $(margin_of "$looks") <= $2"
 	is_true "($share - $truth) ^ 2 < $2 ^ 2"
 }
 
