@@ -120,7 +120,8 @@ is_listed_anew() {
 @test "a guest that comes back with its id and its UUID is told apart by its CPU time" {
 	start_guests 'pv nested --busy'
 	id=$(rig run 'xl domid nested')
-	rig run 'opcontrol --start --source=xen-timer --passive-domains=nested'
+	# With more detail, the pages that the stopped daemon has mapped would keep the id in use.
+	rig run 'opcontrol --start --source=xen-timer --passive-domains=nested --guest-detail=kernel'
 	has_run_long() { is_true "$(rig run 'xl list nested' | awk 'END { print $6 }') > 5"; }
 	await has_run_long
 	# The daemon sleeps meanwhile, and so never finds the id missing.
