@@ -8,6 +8,14 @@
 
 #define BEGAN_NS 1000
 
+/* Stalling everywhere takes the square of the instructions, of which most are then the sanitizers'.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#define STALL_STRIDE 101
+#else
+#define STALL_STRIDE 1
+#endif
+
 static void begin(struct op_pause *pause)
 {
 	multicall_entry_t none;
@@ -139,7 +147,7 @@ static void the_owner_stalls_at_each_instruction_and_goes_on(void **state)
 	unsigned broken = 0, steps = 0;
 
 	(void)state;
-	for (pid_t owner; (owner = stalled_owner(file.pause, steps)); steps++) {
+	for (pid_t owner; (owner = stalled_owner(file.pause, steps)); steps += STALL_STRIDE) {
 		bool was_broken = rescues(file.pause);
 
 		broken += was_broken;
@@ -150,7 +158,7 @@ static void the_owner_stalls_at_each_instruction_and_goes_on(void **state)
 		assert_false(was_broken && stood_still);
 		assert_int_equal(xen->pauses, 1);
 	}
-	assert_in_range(broken, 1, steps - 1);
+	assert_in_range(broken, 1, steps / STALL_STRIDE - 1);
 }
 
 static void a_pause_is_seized_only_once_it_is_old(void **state)
