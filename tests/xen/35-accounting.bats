@@ -124,9 +124,10 @@ is_listed_anew() {
 	rig run 'opcontrol --start --source=xen-timer --passive-domains=nested --guest-detail=kernel'
 	has_run_long() { is_true "$(rig run 'xl list nested' | awk 'END { print $6 }') > 5"; }
 	await has_run_long
-	# The daemon sleeps meanwhile, and so never finds the id missing.
+	# The daemon sleeps meanwhile, and so never finds the id missing. Even with no timeout, libxl
+	# refuses an id in the second in which it was freed.
 	rig run 'pid=$(cat /var/lib/oprofile/lock); kill -STOP $pid
-		xl save -D nested /tmp/state && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p /tmp/state
+		xl save -D nested /tmp/state && sleep 1 && LIBXL_DOMID_REUSE_TIMEOUT=0 xl restore -p /tmp/state
 		status=$?; rm /tmp/state; kill -CONT $pid; opcontrol --dump; xl unpause nested; exit $status'
 	(($(rig run 'xl domid nested') == id))
 	await rig run "grep 'following the new domain $id' /var/lib/oprofile/samples/oprofiled.log"
