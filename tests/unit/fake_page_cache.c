@@ -16,7 +16,6 @@ struct fake_file fake_file_new(struct fake_linux *fake, uint64_t number, const v
 	file.mapping = fake_object(fake);
 	file.inode = fake_object(fake);
 	fake_set(fake, file.file, OP_FILE_MAPPING, file.mapping);
-	fake_set(fake, file.file, OP_FILE_INODE, file.inode);
 	fake_set(fake, file.mapping, OP_MAPPING_HOST, file.inode);
 	fake_set(fake, file.inode, OP_INODE_NUMBER, number);
 	fake_set(fake, file.inode, OP_INODE_LINKS, 1);

@@ -58,7 +58,6 @@ uint64_t fake_open_file(struct fake_linux *fake, const char *path)
 	}
 	fake_set(fake, file, OP_FILE_MOUNT, at(fake, mount, OP_MOUNT_VFSMOUNT));
 	fake_set(fake, file, OP_FILE_DENTRY, dentry);
-	fake_set(fake, file, OP_FILE_INODE, inode);
 	fake_set(fake, file, OP_FILE_MAPPING, mapping);
 	fake_set(fake, mapping, OP_MAPPING_HOST, inode);
 	fake_set(fake, inode, OP_INODE_NUMBER, op_hash_string(0, path));

@@ -85,7 +85,6 @@ static struct btf *new_kernel(enum op_linux_field missing)
 
 	require(!btf__add_field(btf, "dentry", WORD, 64, 0));
 	add_struct(btf, "file", "f_path", btf__add_const(btf, path), 16);
-	require(!btf__add_field(btf, "f_inode", WORD, 8 * 32, 0));
 	add_required(btf, missing);
 	return btf;
 }

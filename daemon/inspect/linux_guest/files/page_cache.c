@@ -20,14 +20,10 @@ static_assert(OP_SPARSE_PAGE_SIZE == OP_GUEST_PAGE_SIZE, "a hole is one page of 
 static bool read_field(const struct op_linux_view *view, uint64_t object, enum op_linux_field field,
 		       uint64_t *ret)
 {
-	size_t size = OP_MIN(op_linux_size(view, field), sizeof(*ret));
-	uint64_t value = 0;
+	uint64_t failures = op_guest_memory_failures(view->memory);
 
-	if (size && (!object || op_guest_memory_read(view->memory, op_linux_at(view, object, field),
-						     &value, size) != size))
-		return false;
-	*ret = le64toh(value);
-	return true;
+	*ret = op_linux_get(view, object, field);
+	return object && failures == op_guest_memory_failures(view->memory);
 }
 
 static bool read_mapping(const struct op_linux_view *view, uint64_t mapping,

@@ -53,7 +53,6 @@ const struct op_linux_name op_linux_field_names[OP_NR_LINUX_FIELDS] = {
 
 	[OP_FILE_MOUNT] = { "file.f_path.mnt", REQUIRED },
 	[OP_FILE_DENTRY] = { "file.f_path.dentry", REQUIRED },
-	[OP_FILE_INODE] = { "file.f_inode", REQUIRED },
 	[OP_FILE_MAPPING] = { "file.f_mapping" },
 	[OP_DENTRY_PARENT] = { "dentry.d_parent", REQUIRED },
 	[OP_DENTRY_NAME] = { "dentry.d_name.name", REQUIRED },

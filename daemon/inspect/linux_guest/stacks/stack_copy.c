@@ -6,7 +6,6 @@
 #define USER_STACK_SIZE (16 << 10)
 #define FAR_STACK_SIZE (4 << 10)
 #define MAX_USER_FRAME_SIZE (8 << 20)
-#define CR3_FRAME_MASK ((UINT64_C(1) << 40) - 1)
 
 struct copier {
 	const struct op_linux_view *view;
@@ -85,8 +84,7 @@ static bool has_page_tables_of(const struct copier *copier, uint64_t task)
 {
 	const struct op_linux_view *view = copier->view;
 	const uint64_t table = op_linux_get(view, op_linux_get(view, task, OP_TASK_MM), OP_MM_PGD);
-	const uint64_t loaded =
-		copier->registers->page_root.cr3 / OP_GUEST_PAGE_SIZE & CR3_FRAME_MASK;
+	const uint64_t loaded = op_page_root_frame(copier->registers->page_root);
 	uint64_t frame;
 
 	return table && op_guest_memory_frame_of(view->memory, table, &frame) &&
