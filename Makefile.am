@@ -59,6 +59,7 @@ include daemon/source/local.mk
 include daemon/source/perf/local.mk
 include daemon/source/vcpu_timer/local.mk
 include daemon/source/xenoprof/local.mk
+include daemon/source/xentrace/local.mk
 include daemon/unwind/local.mk
 include daemon/vmm/local.mk
 include daemon/vmm/xen/local.mk

@@ -62,7 +62,8 @@ AS_IF([test "$domprof_cv_styled" = yes],
 
 AC_ARG_WITH([xen], AS_HELP_STRING([--without-xen], [leave out the Xen sources]), [], [with_xen=auto])
 AS_IF([test "$with_xen" != no],
-      [PKG_CHECK_MODULES([XEN], [xencall xenforeignmemory xencontrol xenstore], [with_xen=yes],
+      [PKG_CHECK_MODULES([XEN], [xencall xenevtchn xenforeignmemory xencontrol xenstore],
+			 [with_xen=yes],
 			 [AS_IF([test "$with_xen" = yes],
 				[AC_MSG_ERROR([Xen's libraries are missing: install libxen-dev])])
 			  with_xen=no])])

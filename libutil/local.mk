@@ -13,6 +13,7 @@ libutil_a_SOURCES += \
 	libutil/file.c \
 	libutil/file.h \
 	libutil/hash.h \
+	libutil/heap.h \
 	libutil/index.c \
 	libutil/index.h \
 	libutil/intern.c \

@@ -30,7 +30,7 @@ bool op_filter_keeps(struct op_attributor *attributor, const struct op_placing *
 	uint64_t address = sample->raw->chains[0].addresses[0];
 	struct op_user_place place;
 
-	if (!filter->count ||
+	if (!filter->count || sample->raw->lacks_address ||
 	    (application && is_listed(filter, region_name(application->process->program)))) {
 		*ret = true;
 	} else if (sample->mode != OP_MODE_USER || sample->is_opaque) {

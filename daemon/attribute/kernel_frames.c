@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/attribute/kernel_frames.h"
 
-#include "libop/store/terms.h"
-
 static bool is_in_text(const struct op_kernel *kernel, uint64_t address)
 {
 	return kernel && address - kernel->base < kernel->text_size;
@@ -125,6 +123,15 @@ struct op_draft_frame op_bucket_frame(const struct op_output *output,
 	bool is_user = mode == OP_MODE_USER;
 	struct op_image bucket = { .kind = is_user ? OP_IMAGE_GUEST_USER : OP_IMAGE_GUEST_MODULES };
 
+	/* Its range keeps it apart from the timer's bucket, which has another reason. */
+	if (is_user && !sample->is_opaque && op_is_traced(sample)) {
+		bucket.end = 1;
+		bucket.why_unnamed =
+			"Xen's trace tells an address and no process, and this one fits "
+			"no process beyond doubt; the addresses of a program that is "
+			"built with -pie do";
+		return bucket_frame(output, machine, &machine->memos.unowned, bucket);
+	}
 	bucket.why_unnamed = why_in_bucket(sample, bucket.kind);
 	return bucket_frame(output, machine,
 			    is_user ? &machine->memos.programs : &machine->memos.modules, bucket);
@@ -260,6 +267,19 @@ struct op_draft_frame op_stale_frame(const struct op_output *output,
 	return sample->mode == OP_MODE_USER
 		       ? op_bucket_frame(output, sample, OP_MODE_USER)
 		       : bucket_frame(output, machine, &machine->memos.stale, kernel);
+}
+
+struct op_draft_frame op_addressless_frame(const struct op_output *output,
+					   struct op_machine *machine)
+{
+	const struct op_image bucket = { .kind = OP_IMAGE_UNPLACED, .path = OP_NO_ADDRESS };
+	struct op_draft_frame draft =
+		bucket_frame(output, machine, &machine->memos.no_address, bucket);
+
+	draft.frame.symbol = op_slice_symbol(output->slice, 0, 1, OP_NO_ADDRESS);
+	if (draft.frame.symbol == OP_NONE)
+		draft.frame.image = OP_NONE;
+	return draft;
 }
 
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,

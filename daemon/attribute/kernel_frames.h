@@ -19,6 +19,9 @@ const char *op_system_image_name(const struct op_attributor *attributor,
 /* For a sample whose address is not to be believed. */
 struct op_draft_frame op_stale_frame(const struct op_output *output,
 				     const struct op_placing *sample);
+/* For a sample that lacks one. */
+struct op_draft_frame op_addressless_frame(const struct op_output *output,
+					   struct op_machine *machine);
 /* For a sample with OP_SAMPLE_SHIM, which is in the shim unless its @mode is unknown. */
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,
 				    enum op_mode mode);

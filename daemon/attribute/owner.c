@@ -29,7 +29,7 @@ static bool find_named_runner(const struct op_placing *sample, op_runners *runne
 		if (sample->mode == OP_MODE_USER)
 			process->is_loading = false;
 	}
-	return op_vec_push(runners, (struct op_runner){ process, raw->tid });
+	return op_vec_push(runners, (struct op_runner){ process, .tid = raw->tid });
 }
 
 /* A user address rules out the tasks that have no code there. */
@@ -46,14 +46,19 @@ static void narrow_runners(op_runners *runners, uint64_t address)
 bool op_find_runners(struct op_attributor *attributor, struct op_placing *sample)
 {
 	const struct op_raw_sample *raw = sample->raw;
+	struct op_inspector *inspector = sample->machine->inspector;
 	op_runners *runners = &attributor->runners;
 
 	runners->count = 0;
-	if (sample->is_opaque)
+	if (sample->is_opaque || raw->lacks_address)
 		return true;
-	if (op_machine_is_asked(sample->machine)) {
-		struct op_inspector *inspector = sample->machine->inspector;
-
+	if (raw->pid == OP_NONE && op_is_traced(sample)) {
+		sample->earliest_ns = raw->since_ns;
+		if (op_machine_is_asked(sample->machine) &&
+		    !inspector->ops->find_suspects(inspector, &sample->machine->tasks, raw,
+						   sample->time_ns, runners))
+			return false;
+	} else if (op_machine_is_asked(sample->machine)) {
 		if (raw->registers &&
 		    !inspector->ops->find_runner(inspector, &sample->machine->tasks, raw, runners))
 			return false;

@@ -116,6 +116,9 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 		sample->nr_runners == 1 ? sample->runners->process : NULL;
 	struct op_chain user = { 0 };
 
+	if (raw->lacks_address)
+		return op_stack_builder_push(
+			builder, op_addressless_frame(&attributor->output, sample->machine));
 	if (raw->flags & OP_SAMPLE_SHIM)
 		return op_stack_builder_push(
 			builder, op_shim_frame(&attributor->output, sample->machine, sample->mode));
@@ -148,6 +151,8 @@ bool op_stack_build(struct op_attributor *attributor, const struct op_placing *s
 	builder->is_cut = false;
 	if (!push_chains(attributor, sample, builder))
 		return false;
+	/* A trace has no callers. */
+	builder->is_cut |= callers && op_is_traced(sample) && !sample->raw->lacks_address;
 	if (callers && builder->is_cut)
 		key->flags |= OP_SAMPLE_TRUNCATED;
 	return true;

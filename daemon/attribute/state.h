@@ -5,6 +5,7 @@
 #include "daemon/attribute/inflight.h"
 #include "daemon/machine/machines.h"
 #include "libop/settings/settings.h"
+#include "libop/store/terms.h"
 
 struct op_known_event {
 	const struct op_event *event;
@@ -35,3 +36,8 @@ struct op_placing {
 	const struct op_runner *runners; /* whose it may be; none if that is not known */
 	size_t nr_runners;
 };
+
+static inline bool op_is_traced(const struct op_placing *sample)
+{
+	return op_source_class(sample->raw->source) == OP_CLASS_TRACED;
+}

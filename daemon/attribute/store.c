@@ -83,6 +83,18 @@ static bool describe_task(struct op_attributor *attributor, const struct op_plac
 	return key->comm != OP_NONE;
 }
 
+static bool set_labels(struct op_slice *slice, const struct op_raw_sample *raw,
+		       struct op_sample_key *key)
+{
+	for (size_t i = 0; i < raw->nr_labels; i++) {
+		key->labels = op_slice_label(slice, key->labels, raw->labels[i].key,
+					     raw->labels[i].value);
+		if (key->labels == OP_NONE)
+			return false;
+	}
+	return true;
+}
+
 static bool name_address_space(struct op_slice *slice, uint64_t space, struct op_sample_key *key)
 {
 	char name[40];
@@ -101,7 +113,8 @@ static bool describe(struct op_attributor *attributor, const struct op_placing *
 	uint32_t served = sample->machine->domain.serves;
 
 	key->domain = op_output_domain(&attributor->output, sample->machine);
-	if (event == OP_NONE || key->domain == OP_NONE)
+	if (event == OP_NONE || key->domain == OP_NONE ||
+	    !set_labels(attributor->output.slice, raw, key))
 		return false;
 	key->event = event;
 	key->source = raw->source;
@@ -119,7 +132,8 @@ static bool describe(struct op_attributor *attributor, const struct op_placing *
 	}
 	if (raw->address_space && sample->is_opaque && !op_quota_is_spent(sample->machine))
 		return name_address_space(attributor->output.slice, raw->address_space, key);
-	return sample->nr_runners != 1 || describe_task(attributor, sample, key);
+	return sample->nr_runners != 1 || sample->runners->may_be_another ||
+	       describe_task(attributor, sample, key);
 }
 
 static void count_look(struct op_domain *domain, uint64_t samples)

@@ -12,8 +12,8 @@ struct op_waiting_sample {
 /* A zeroed one is empty. */
 struct op_backlog {
 	OP_VEC(struct op_waiting_sample) samples;
-	struct op_arena addresses;
-	size_t size; /* in bytes */
+	struct op_arena borrowed; /* copies of what they pointed to */
+	size_t size;		  /* in bytes */
 };
 
 /* Copies @sample, without its user state or registers. False if it cannot: the backlog is bounded.

@@ -23,6 +23,10 @@ struct op_inspector_ops {
 	/* Adds to @ret whose @sample is, if its registers tell. The process is up to date. */
 	bool (*find_runner)(struct op_inspector *inspector, struct op_tasks *tasks,
 			    const struct op_raw_sample *sample, op_runners *ret);
+	/* The same for a traced sample, which has only an address. Several may come. */
+	bool (*find_suspects)(struct op_inspector *inspector, struct op_tasks *tasks,
+			      const struct op_raw_sample *sample, uint64_t time_ns,
+			      op_runners *ret);
 	/* What @process has at @address, with its binary; or NULL. Valid until the next call. */
 	bool (*read_mapping)(struct op_inspector *inspector, struct op_process *process,
 			     uint64_t address, uint64_t time_ns, const struct op_mapping **ret);

@@ -92,7 +92,7 @@ struct op_error *op_machine_settle(struct op_machine *machine, struct op_slice *
 static bool apply_switch(struct op_machine *machine, const struct op_raw_task *task,
 			 uint64_t time_ns)
 {
-	struct op_runner runner = { NULL, task->tid };
+	struct op_runner runner = { .tid = task->tid };
 
 	/* A task that has released its pid is about to vanish, and can pass for the one before. */
 	if (task->pid == OP_NONE)

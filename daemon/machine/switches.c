@@ -85,7 +85,8 @@ static bool add_programs(op_runners *runners, struct op_runner runner, uint64_t 
 	       runner.process->ended_ns <= until_ns) {
 		if (runner.process->ended_ns >= since_ns && !add_runner(runners, runner))
 			return false;
-		runner = (struct op_runner){ runner.process->successor, runner.process->pid };
+		runner =
+			(struct op_runner){ runner.process->successor, .tid = runner.process->pid };
 	}
 	return add_runner(runners, runner);
 }

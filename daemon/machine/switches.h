@@ -8,6 +8,7 @@
 struct op_runner {
 	struct op_process *process; /* NULL for the idle task */
 	uint32_t tid;		    /* OP_NONE if more than one of its threads ran */
+	bool may_be_another; /* process that runs the same program, such as one forked from it */
 };
 
 typedef OP_VEC(struct op_runner) op_runners;

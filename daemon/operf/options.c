@@ -26,6 +26,7 @@ enum {
 	PASSIVE_DOMAINS,
 	PASSIVE_IMAGES,
 	GUEST_DETAIL,
+	XEN_TRACE,
 	ACTIVE_DOMAINS,
 	UNSAFE_COUNTS,
 };
@@ -64,6 +65,8 @@ static const struct poptOption rows[] = {
 	      "their kernels' images or symbols"),
 	VALUE("guest-detail", 0, GUEST_DETAIL, "kernel|programs|stacks",
 	      "what to see of them; stacks pauses them briefly"),
+	{ "xen-trace", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, XEN_TRACE,
+	  "also count their exits into Xen, and time their waits", "exits,waits" },
 	VALUE("active-domains", 0, ACTIVE_DOMAINS, "DOMAIN,...",
 	      "guests that keep their own samples"),
 	VALUE("domains", 0, PASSIVE_DOMAINS, "DOMAIN,...", "the same as --passive-domains"),
@@ -146,6 +149,22 @@ const struct op_command operf_command = {
 	.take_option = take_option,
 };
 
+/* popt would take the word after a bare --xen-trace for its value, and that is often the command.
+ */
+static struct op_error *parse_words(struct op_cli *cli, int argc, char **argv,
+				    struct operf_options *options)
+{
+	op_autofree char **words = calloc(argc + 1, sizeof(*words));
+
+	OP_TRY_ALLOC(words);
+	for (int i = 0; i < argc; i++)
+		words[i] = strcmp(argv[i], "--xen-trace") ? argv[i] : "--xen-trace=exits,waits";
+	OP_TRY(op_cli_parse(cli, argc, words, options));
+	if (cli->nr_operands)
+		options->command = (const char **)argv + argc - cli->nr_operands;
+	return NULL;
+}
+
 struct op_error *operf_parse(struct op_cli *cli, int argc, char **argv, struct operf_options *ret)
 {
 	*ret = (struct operf_options){ 0 };
@@ -154,11 +173,10 @@ struct op_error *operf_parse(struct op_cli *cli, int argc, char **argv, struct o
 	/* The user ends this recording, and expects all of it. */
 	ret->settings.max_size = 0;
 	OP_TRY(op_settings_set(&ret->settings, "session-dir", DEFAULT_SESSION_DIR));
-	OP_TRY(op_cli_parse(cli, argc, argv, ret));
+	OP_TRY(parse_words(cli, argc, argv, ret));
 	if (cli->answered)
 		return NULL;
 	cli->verbose = ret->verbose;
-	ret->command = cli->nr_operands ? cli->operands : NULL;
 
 	if (ret->pid && (ret->system_wide || ret->command))
 		return op_error_new(OP_ERR_USAGE, "--pid does not go with %s; choose one",

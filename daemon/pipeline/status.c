@@ -59,7 +59,7 @@ static void describe_domain(const struct op_domain *domain, uint64_t sampled_ns,
 
 void op_status_describe(const struct op_slice *totals, struct op_buffer *out)
 {
-	struct op_tally all = op_slice_tally(totals);
+	struct op_tally all = op_slice_sampled_tally(totals);
 	double seconds = (double)totals->sampled_ns / 1e9;
 
 	op_buffer_printf(out, "Rate reached: %.0f samples a second, over %.1f s\n",

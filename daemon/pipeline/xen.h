@@ -29,5 +29,7 @@ static inline const char *op_xen_needed_by(const struct op_settings *settings)
 		return "--source=xen-timer";
 	if (settings->passive_domains.count)
 		return "--passive-domains";
-	return settings->active_domains.count ? "--active-domains" : NULL;
+	if (settings->active_domains.count)
+		return "--active-domains";
+	return settings->xen_trace ? "--xen-trace" : NULL;
 }

@@ -33,6 +33,8 @@ void op_xen_check(struct op_buffer *out)
 	op_autoerror struct op_error *other_cpu = op_x86_require("it", REMEDY_OFF_X86);
 	const char *cause = other_cpu ? other_cpu->message : CAUSE;
 
-	op_buffer_printf(out, "xenoprof: not usable: %s\nxen-timer: not usable: %s\n", cause,
-			 cause);
+	op_buffer_printf(out,
+			 "xenoprof: not usable: %s\nxen-timer: not usable: %s\n"
+			 "xentrace: not usable: %s\n",
+			 cause, cause, cause);
 }

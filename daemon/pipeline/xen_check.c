@@ -7,6 +7,7 @@
 #include "daemon/source/xenoprof/counters.h"
 #include "daemon/source/xenoprof/hazards.h"
 #include "daemon/source/xenoprof/lock.h"
+#include "daemon/vmm/xen/trace.h"
 #include "daemon/vmm/xen/xen.h"
 #include "daemon/vmm/xen/xenstore.h"
 #include "libutil/escape.h"
@@ -121,6 +122,7 @@ static void check_dom0(struct op_buffer *out, struct op_platform platform)
 	op_buffer_printf(&detail, "%zu guests; name them with --passive-domains",
 			 states.count ? states.count - 1 : 0);
 	verdict(out, "xen-timer", err, &detail);
+	verdict(out, "xentrace", op_xen_trace_probe(&detail), &detail);
 
 	op_buffer_puts(&detail, "perf samples the hypervisor too");
 	verdict(out, "vPMU",
@@ -148,7 +150,8 @@ void op_xen_check(struct op_buffer *out)
 	} else if (platform.type == OP_DOMAIN_NATIVE) {
 		op_buffer_puts(
 			out, "xenoprof: not usable: this machine does not run on Xen; use perf\n"
-			     "xen-timer: not usable: this machine does not run on Xen; use perf\n");
+			     "xen-timer: not usable: this machine does not run on Xen; use perf\n"
+			     "xentrace: not usable: this machine does not run on Xen; use perf\n");
 	} else {
 		struct op_error *err = op_active_open(platform, NULL, &source);
 
@@ -158,6 +161,7 @@ void op_xen_check(struct op_buffer *out)
 				      err, "profile this guest from dom0, with --passive-domains")
 			    : NULL,
 			&detail);
-		op_buffer_puts(out, "xen-timer: not usable: this is a guest; run it in dom0\n");
+		op_buffer_puts(out, "xen-timer: not usable: this is a guest; run it in dom0\n"
+				    "xentrace: not usable: this is a guest; run it in dom0\n");
 	}
 }

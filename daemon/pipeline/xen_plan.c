@@ -9,7 +9,9 @@
 #include "daemon/source/xenoprof/hazards.h"
 #include "daemon/source/xenoprof/recover.h"
 #include "daemon/source/xenoprof/xenoprof.h"
+#include "daemon/source/xentrace/xentrace.h"
 #include "daemon/vmm/xen/symbols.h"
+#include "daemon/vmm/xen/trace.h"
 #include "daemon/vmm/xen/xen.h"
 
 struct planner {
@@ -211,6 +213,16 @@ static struct op_error *choose_in_dom0(struct planner *planner)
 	return settings->passive_domains.count ? use_timer(planner) : NULL;
 }
 
+static struct op_error *add_xentrace(struct planner *planner)
+{
+	struct op_source *source = NULL;
+	struct op_error *err = op_xentrace_open(planner->tracker, planner->linux_guests,
+						planner->settings->xen_trace, &source);
+
+	return err ? op_error_wrap(err, "cannot use --xen-trace")
+		   : op_plan_add_source(planner->plan, source);
+}
+
 static struct op_error *track_guests(struct planner *planner)
 {
 	struct op_vmm *vmm = NULL;
@@ -258,7 +270,11 @@ static struct op_error *plan_dom0(struct planner *planner)
 				    &planner->linux_guests));
 	OP_TRY(op_plan_add_describer(planner->plan,
 				     op_linux_guests_describer(planner->linux_guests)));
-	OP_TRY(choose_in_dom0(planner));
+	/* perf alone was chosen to sample, which leaves the trace of dom0. */
+	if (settings->source != OP_CHOOSE_PERF)
+		OP_TRY(choose_in_dom0(planner));
+	if (settings->xen_trace)
+		OP_TRY(add_xentrace(planner));
 	if (planner->tracker->nr_left_out && !settings->passive_domains.count)
 		op_notify(planner->notifier, OP_NOTICE,
 			  "%zu %s left out; add --passive-domains=all to profile guests.",
@@ -274,7 +290,7 @@ static struct op_error *plan_guest(struct planner *planner)
 	struct op_source *source = NULL;
 
 	if (settings->source == OP_CHOOSE_XEN_TIMER || settings->passive_domains.count ||
-	    settings->active_domains.count)
+	    settings->active_domains.count || settings->xen_trace)
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "%s works only in dom0, and this is a guest; run it there",
 				    option);
@@ -311,7 +327,8 @@ static struct op_error *make_plan(struct planner *planner, bool system_wide)
 	if (option && !system_wide)
 		return op_error_new(OP_ERR_USAGE, "%s profiles the whole host; add --system-wide",
 				    option);
-	if (option && settings->source == OP_CHOOSE_PERF)
+	if (settings->source == OP_CHOOSE_PERF &&
+	    (settings->passive_domains.count || settings->active_domains.count))
 		return op_error_new(OP_ERR_USAGE,
 				    "%s needs a source that sees guests, which perf does not; use "
 				    "--source=auto",
@@ -320,7 +337,11 @@ static struct op_error *make_plan(struct planner *planner, bool system_wide)
 	/* A bad file is refused before Xen is touched, whether or not it will be needed. */
 	if (platform.is_dom0 && (settings->xen || platform.vpmu_sees_xen))
 		OP_TRY(add_xen_symbols(planner));
-	if (!system_wide || settings->source == OP_CHOOSE_PERF)
+	if (settings->source == OP_CHOOSE_PERF && !settings->xen_trace)
+		return NULL;
+	if (platform.is_dom0)
+		op_warn(planner->notifier, op_xen_trace_recover(planner->notifier));
+	if (!system_wide)
 		return NULL;
 	return platform.is_dom0 ? plan_dom0(planner) : plan_guest(planner);
 }
@@ -345,5 +366,6 @@ struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_ch
 struct op_error *op_xen_recover(const struct op_notifier *notifier)
 {
 	OP_TRY(op_xen_undo_holds(notifier));
+	OP_TRY(op_xen_trace_recover(notifier));
 	return op_xenoprof_recover(notifier);
 }

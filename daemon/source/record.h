@@ -37,6 +37,10 @@ struct op_user_state {
 	} far;
 };
 
+struct op_raw_label {
+	const char *key, *value;
+};
+
 struct op_raw_sample {
 	enum op_source_kind source;
 	const struct op_event *event; /* one of the source's, so the pointer is stable */
@@ -44,7 +48,8 @@ struct op_raw_sample {
 	uint32_t cpu;		      /* as that domain numbers them */
 	/*
 	 * OP_NONE in a passive domain. OP_NONE too for xenoprof's local samples, which belong to
-	 * one of the tasks that ran on @cpu between @since_ns and the record's time.
+	 * one of the tasks that ran on @cpu between @since_ns and the record's time. A traced
+	 * sample has none either, and is of that time too.
 	 */
 	uint32_t pid, tid;
 	uint64_t since_ns;
@@ -60,6 +65,12 @@ struct op_raw_sample {
 	 */
 	const struct op_vcpu_registers *registers;
 	uint64_t address_space; /* what stands for its process in an opaque machine; or 0 */
+
+	/* Only a source that traces sets the rest. */
+	const struct op_raw_label *labels;
+	uint8_t nr_labels;
+	bool lacks_address; /* then its one chain gives only the mode */
+	uint16_t opcode;    /* the two bytes that must be at its address, low byte first; or 0 */
 };
 
 struct op_raw_map {

@@ -4,11 +4,14 @@
 
 #include "daemon/vmm/vmm.h"
 
+#define OP_LISTED_NAME_SIZE 128
+
 struct op_listed_domain {
-	struct op_domain_state state; /* with the highest CPU time that it has shown */
-	uint64_t serial;	      /* no other domain gets it, even one with the same id */
-	uint64_t ran_ns;	      /* CPU time while counting was on; the caller takes it */
-	bool considered;	      /* for the caller: it has decided whether to follow it */
+	struct op_domain_state state;	/* with the highest CPU time that it has shown */
+	uint64_t serial;		/* no other domain gets it, even one with the same id */
+	uint64_t ran_ns;		/* CPU time while counting was on; the caller takes it */
+	bool considered;		/* for the caller: it has decided whether to follow it */
+	char name[OP_LISTED_NAME_SIZE]; /* for the caller too; "" until it is known */
 };
 
 /* A zeroed one is empty. */

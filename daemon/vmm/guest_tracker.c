@@ -51,6 +51,14 @@ void op_guest_release(const struct op_guest *guest)
 	tracked(guest)->holds--;
 }
 
+const char *op_guest_tracker_name(const struct op_guest_tracker *shared, uint32_t id)
+{
+	const struct op_listed_domain *entry =
+		op_domain_table_find(&((const struct tracker *)shared)->table, id);
+
+	return entry && *entry->name ? entry->name : NULL;
+}
+
 static struct op_domain describe_domain(const struct tracker *tracker,
 					const struct op_domain_state *state,
 					const struct op_domain_facts *facts, const char *name)
@@ -157,6 +165,7 @@ static struct op_error *admit_newcomers(struct tracker *tracker, uint64_t wait_n
 		if (!entry || !facts->name)
 			continue;
 		entry->considered = true;
+		snprintf(entry->name, sizeof(entry->name), "%s", facts->name);
 		if (!is_selected(tracker, facts))
 			continue;
 		OP_TRY(add_guest(tracker, entry, facts));
@@ -212,7 +221,8 @@ static struct op_error *refresh(struct tracker *tracker)
 	op_vec_each(guest, &tracker->shared.guests)
 		if (!(*guest)->ended)
 			follow_guest(tracker, tracked(*guest));
-	if (tracker->settings->passive_domains.count && !tracker->lookup)
+	if ((tracker->settings->passive_domains.count || tracker->settings->xen_trace) &&
+	    !tracker->lookup)
 		OP_TRY(ask_about_newcomers(tracker));
 	return NULL;
 }
@@ -307,6 +317,7 @@ static struct op_error *classify(struct tracker *tracker, const struct op_domain
 	const struct op_domain_state *state = &entry->state;
 
 	entry->considered = state->cpu_ns || domain.id == OP_HOST_DOMAIN;
+	snprintf(entry->name, sizeof(entry->name), "%s", entry->considered ? domain.name : "");
 	if (domain.id == OP_HOST_DOMAIN)
 		tracker->host = describe_domain(tracker, state, facts, domain.name);
 	else if (is_selected(tracker, facts))

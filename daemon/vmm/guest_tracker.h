@@ -52,3 +52,6 @@ op_must_check struct op_error *op_guest_tracker_open(struct op_vmm *vmm, uint64_
  */
 void op_guest_hold(const struct op_guest *guest);
 void op_guest_release(const struct op_guest *guest);
+
+/* The name of any domain, followed or not; NULL if it is not known. Valid until the next update. */
+const char *op_guest_tracker_name(const struct op_guest_tracker *tracker, uint32_t id);

@@ -9,6 +9,8 @@
 #define OP_MAX_EVENTS 24
 #define OP_EVENT_NAME_SIZE 96
 #define OP_TIMER_EVENT "TIMER"
+#define OP_XEN_EXITS_EVENT "XEN_EXITS"
+#define OP_XEN_WAIT_EVENT "XEN_WAIT"
 
 /* The numbers are stored. */
 enum op_unit {
@@ -21,7 +23,8 @@ enum op_unit {
 enum op_measure {
 	OP_MEASURE_CPU_TIME = 0,
 	OP_MEASURE_WAITING_TIME = 1,
-	OP_MEASURE_OCCURRENCES = 2, /* if the unit is nanoseconds, the weight is their duration */
+	/* If the unit is nanoseconds, the weight is their duration, or 0 if that is not known. */
+	OP_MEASURE_OCCURRENCES = 2,
 };
 
 struct op_event {

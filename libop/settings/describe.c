@@ -61,6 +61,8 @@ static void put_additions(const struct op_settings *settings, struct op_buffer *
 	put_list(out, "Passive images", &settings->passive_images, NULL);
 	if (settings->guest_detail != OP_DETAIL_PROGRAMS)
 		put_text(out, "Guest detail", op_guest_detail_name(settings->guest_detail));
+	put_text(out, "Xen trace",
+		 settings->xen_trace ? op_xen_trace_name(settings->xen_trace) : NULL);
 	put_list(out, "Active domains", &settings->active_domains, NULL);
 	put_text(out, "Session group", settings->session_group);
 	if (settings->max_size != OP_DEFAULT_MAX_SIZE)

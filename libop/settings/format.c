@@ -101,6 +101,8 @@ void op_daemonrc_format(const struct op_settings *settings, struct op_buffer *ou
 		put_list(out, "PASSIVE_IMAGES", &settings->passive_images);
 	if (settings->guest_detail != OP_DETAIL_PROGRAMS)
 		put_text(out, "GUEST_DETAIL", op_guest_detail_name(settings->guest_detail));
+	if (settings->xen_trace)
+		put_text(out, "XEN_TRACE", op_xen_trace_name(settings->xen_trace));
 	if (settings->session_group)
 		put_text(out, "SESSION_GROUP", settings->session_group);
 	if (settings->max_size != OP_DEFAULT_MAX_SIZE)

@@ -34,6 +34,8 @@ const struct poptOption op_setting_options[] = {
 	ROW(OP_KEPT_BY_SETUP, "domains-images", 0, "LIST", "the same as --passive-images"),
 	ROW(OP_KEPT_BY_SETUP, "domain-images", 0, "LIST", "the same as --passive-images"),
 	ROW(OP_KEPT, "guest-detail", 0, "LEVEL", "what to see of them: kernel, programs or stacks"),
+	{ "xen-trace", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, VAL(OP_KEPT_BY_SETUP),
+	  "also count their exits into Xen, and time their waits", "exits,waits" },
 	ROW(OP_NEVER_KEPT, "active-domains", 0, "LIST", "guests that keep their own samples"),
 	ROW(OP_NEVER_KEPT, "active-domain", 0, "LIST", "the same as --active-domains"),
 	{ "unsafe-counts", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, VAL(OP_KEPT),

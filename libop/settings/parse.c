@@ -48,6 +48,7 @@ static const struct key {
 	{ "PASSIVE_DOMAINS", "passive-domains", OPTION, 0 },
 	{ "PASSIVE_IMAGES", "passive-images", OPTION, 0 },
 	{ "GUEST_DETAIL", "guest-detail", OPTION, 0 },
+	{ "XEN_TRACE", "xen-trace", OPTION, 0 },
 	{ "ACTIVE_DOMAINS", NULL, OBSOLETE, 0 },
 	{ "NOTE_SIZE", NULL, OBSOLETE, 0 },
 	{ "S390_HW_SAMPLER_BUFSIZE", NULL, OBSOLETE, 0 },

@@ -29,6 +29,13 @@ const char *op_guest_detail_name(enum op_guest_detail detail)
 	return detail_names[detail - OP_DETAIL_KERNEL];
 }
 
+const char *op_xen_trace_name(unsigned xen_trace)
+{
+	static const char *const names[] = { "none", "exits", "waits", "exits,waits" };
+
+	return names[xen_trace];
+}
+
 void op_settings_init(struct op_settings *settings)
 {
 	*settings = (struct op_settings){
@@ -149,6 +156,27 @@ static struct op_error *set_guest_detail(struct op_settings *settings, const cha
 	OP_TRY(op_value_choice(value ?: op_guest_detail_name(OP_DETAIL_PROGRAMS), detail_names,
 			       &choice));
 	settings->guest_detail = OP_DETAIL_KERNEL + (int)choice;
+	return NULL;
+}
+
+/* Without a value it is a switch for both. */
+static struct op_error *set_xen_trace(struct op_settings *settings, const char *value)
+{
+	static const char *const words[] = { "exits", "waits", NULL };
+	op_autovec op_words list = { 0 };
+	unsigned wanted = 0, choice;
+	bool is_on = false;
+
+	if (!value || !op_failed(op_value_switch(value, &is_on))) {
+		settings->xen_trace = is_on ? OP_WANT_EXITS | OP_WANT_WAITS : 0;
+		return NULL;
+	}
+	OP_TRY(op_value_list(&settings->arena, value, &list));
+	op_vec_each(word, &list) {
+		OP_TRY(op_value_choice(*word, words, &choice));
+		wanted |= 1u << choice;
+	}
+	settings->xen_trace = wanted;
 	return NULL;
 }
 
@@ -374,6 +402,7 @@ static const struct {
 	{ "passive-domains", set_passive_domains },
 	{ "domains", set_passive_domains },
 	{ "guest-detail", set_guest_detail },
+	{ "xen-trace", set_xen_trace },
 	{ "passive-images", set_passive_images },
 	{ "domains-images", set_passive_images },
 	{ "domain-images", set_passive_images },

@@ -30,6 +30,12 @@ enum op_guest_detail {
 	OP_DETAIL_STACKS = 1,
 };
 
+/* What to take from Xen's trace buffers. */
+enum op_xen_trace_choice {
+	OP_WANT_EXITS = 1,
+	OP_WANT_WAITS = 2,
+};
+
 /* Strings live in @arena. Paths are absolute. NULL, 0 or an empty list means "not set". */
 struct op_settings {
 	const char *session_dir; /* always set */
@@ -55,6 +61,7 @@ struct op_settings {
 	op_words passive_images;  /* FILE, paired by position, or DOMAIN=FILE */
 	op_words active_domains;  /* ids or names */
 	enum op_guest_detail guest_detail;
+	unsigned xen_trace; /* enum op_xen_trace_choice */
 
 	struct op_arena arena;
 };
@@ -82,7 +89,8 @@ unsigned op_settings_depth(const struct op_settings *settings);
 /* The FILE of a passive image, in place: what follows "DOMAIN=", or all of @entry. */
 const char *op_passive_image_file(const char *entry);
 
-/* The words that --source, --unwind and --guest-detail take. */
+/* The words that --source, --unwind, --guest-detail and --xen-trace take. */
 const char *op_source_choice_name(enum op_source_choice source);
 const char *op_unwind_name(enum op_unwind unwind);
 const char *op_guest_detail_name(enum op_guest_detail detail);
+const char *op_xen_trace_name(unsigned xen_trace);

@@ -28,8 +28,9 @@ enum op_source_kind {
 	OP_SOURCE_XENOPROF = 1,
 	OP_SOURCE_XEN_TIMER = 2,
 	OP_SOURCE_OPROFILE = 3, /* an old sample tree */
+	OP_SOURCE_XENTRACE = 4,
 	OP_FIRST_SPARE_SOURCE,
-	OP_NR_SOURCES = OP_FIRST_SPARE_SOURCE + 2 * OP_SPARES_PER_CLASS
+	OP_NR_SOURCES = OP_FIRST_SPARE_SOURCE + 3 * OP_SPARES_PER_CLASS
 };
 
 enum op_mode {
@@ -62,6 +63,7 @@ enum op_outcome {
 	/* These count incidents, not samples, and stand outside the sum. */
 	OP_THROTTLED = 10,	/* the kernel held an event back */
 	OP_MISSED_RECORDS = 11, /* records of maps, tasks or switches were lost */
+	OP_LOST_TRACE = 12, /* a loss again: records for which Xen's trace buffers had no room */
 	OP_FIRST_SPARE_OUTCOME,
 	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
 };
@@ -170,6 +172,14 @@ struct op_stack {
 	uint32_t caller;
 	uint32_t frame;
 };
+
+/* The keys of the labels that xentrace gives. */
+#define OP_LABEL_REASON "reason"
+#define OP_LABEL_BEHIND "behind"
+#define OP_LABEL_PCPU "pcpu"
+
+/* The path of the bucket, and the name of its one function, for what has no place in code. */
+#define OP_NO_ADDRESS "[no address]"
 
 /*
  * A set of labels, by the one whose key sorts last. It comes after the set of the @others in the

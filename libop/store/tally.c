@@ -67,12 +67,23 @@ void op_domain_clear_sums(struct op_domain *domain)
 	memset(domain->tally, 0, sizeof(domain->tally));
 }
 
-struct op_tally op_slice_tally(const struct op_slice *slice)
+static struct op_tally sum_of_sources(const struct op_slice *slice, bool with_traced)
 {
 	struct op_tally sum = { 0 };
 
 	op_vec_each(domain, &slice->domains)
 		for (int source = 0; source < OP_NR_SOURCES; source++)
-			op_tally_add(&sum, &domain->tally[source]);
+			if (with_traced || op_source_class(source) != OP_CLASS_TRACED)
+				op_tally_add(&sum, &domain->tally[source]);
 	return sum;
+}
+
+struct op_tally op_slice_tally(const struct op_slice *slice)
+{
+	return sum_of_sources(slice, true);
+}
+
+struct op_tally op_slice_sampled_tally(const struct op_slice *slice)
+{
+	return sum_of_sources(slice, false);
 }

@@ -20,3 +20,5 @@ void op_domain_clear_sums(struct op_domain *domain);
 
 /* Over every domain and source. */
 struct op_tally op_slice_tally(const struct op_slice *slice);
+/* The same without the sources that trace, whose counts are of another order. */
+struct op_tally op_slice_sampled_tally(const struct op_slice *slice);

@@ -16,6 +16,7 @@ static const struct op_term sources[OP_FIRST_SPARE_SOURCE] = {
 	[OP_SOURCE_XENOPROF] = { "xenoprof", .class_id = OP_CLASS_SINGLE_SAMPLES },
 	[OP_SOURCE_XEN_TIMER] = { "xen-timer", .class_id = OP_CLASS_LOOKS },
 	[OP_SOURCE_OPROFILE] = { "oprofile", .class_id = OP_CLASS_SINGLE_SAMPLES },
+	[OP_SOURCE_XENTRACE] = { "xentrace", .class_id = OP_CLASS_TRACED },
 };
 
 static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
@@ -38,6 +39,8 @@ static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
 			   "kernel.perf_event_max_sample_rate" },
 	[OP_MISSED_RECORDS] = { "records", OP_CLASS_INCIDENT, "missed task records",
 				"raise --cpu-buffer-size" },
+	[OP_LOST_TRACE] = { "trace", OP_CLASS_LOST, "trace records with no room",
+			    "use --xen-trace=waits, or boot Xen with a tbuf_size above 512" },
 };
 
 static const struct op_term image_kinds[OP_NR_IMAGE_KINDS] = {

@@ -12,6 +12,7 @@
 enum op_source_class {
 	OP_CLASS_SINGLE_SAMPLES = 0, /* each sample is an observation of its own */
 	OP_CLASS_LOOKS = 1,	     /* samples come in groups: see struct op_looks */
+	OP_CLASS_TRACED = 2,	     /* nothing is sampled: each occurrence is counted */
 	OP_NR_SOURCE_CLASSES
 };
 
@@ -31,7 +32,7 @@ enum op_outcome_class {
 /* A name is a word of lower-case letters, digits and hyphens, and so is safe in any output. */
 bool op_term_name_is_valid(const char *name);
 
-/* "perf", "xenoprof", "xen-timer", "oprofile"; "other" for a spare number. */
+/* "perf", "xenoprof", "xen-timer", "xentrace", "oprofile"; "other" for a spare number. */
 const char *op_source_name(enum op_source_kind source);
 enum op_source_class op_source_class(enum op_source_kind source);
 

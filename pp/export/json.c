@@ -227,6 +227,14 @@ static struct op_error *put_functions(struct document *doc)
 	return NULL;
 }
 
+static void put_labels(struct op_buffer *row, const struct op_slice *slice,
+		       const struct op_sample_key *key)
+{
+	for (uint32_t rest = key->labels == OP_NONE ? 0 : OP_BY_LABELS; rest; rest &= rest - 1)
+		put_text_if_any(row, op_key_word(op_first_key(rest)),
+				op_key_text(slice, key, op_first_key(rest)));
+}
+
 static struct op_error *gather_sample(void *arg, const struct op_trace *trace)
 {
 	struct document *doc = arg;
@@ -248,6 +256,10 @@ static struct op_error *gather_sample(void *arg, const struct op_trace *trace)
 	put_flag_if_set(row, "estimated", key->flags & OP_SAMPLE_ESTIMATED);
 	put_flag_if_set(row, "function_measured", key->flags & OP_SAMPLE_TRUE_FRAME);
 	put_flag_if_set(row, "unsampled", op_sample_is_unsampled(doc->slice, trace->sample));
+	put_flag_if_set(row, "untimed",
+			!trace->sample->weight &&
+				doc->slice->events.items[key->event].unit == OP_UNIT_NANOSECONDS);
+	put_labels(row, doc->slice, key);
 
 	op_json_open(row, "stack", "[");
 	for (size_t i = trace->steps.count; i--;) {

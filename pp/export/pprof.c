@@ -92,7 +92,8 @@ static void put_types(struct encoder *enc, unsigned column)
 
 	op_put_event_title(&enc->word, enc->slice, &enc->events, column);
 
-	uint32_t weight = string(enc, alone && is_time ? "cpu" : op_buffer_text(&enc->word));
+	bool is_cpu = alone && is_time && event->measure == OP_MEASURE_CPU_TIME;
+	uint32_t weight = string(enc, is_cpu ? "cpu" : op_buffer_text(&enc->word));
 
 	if (alone)
 		op_buffer_resize(&enc->word, 0);
@@ -103,7 +104,8 @@ static void put_types(struct encoder *enc, unsigned column)
 	put_type(enc, PROFILE_SAMPLE_TYPE, samples, "count");
 	put_type(enc, PROFILE_SAMPLE_TYPE, weight, unit);
 	if (column == 0) {
-		op_proto_number(&enc->out, PROFILE_DEFAULT_SAMPLE_TYPE, samples);
+		op_proto_number(&enc->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+				event->measure == OP_MEASURE_WAITING_TIME ? weight : samples);
 		put_type(enc, PROFILE_PERIOD_TYPE, weight, unit);
 		op_proto_number(&enc->out, PROFILE_PERIOD, event->count);
 	}
@@ -147,6 +149,9 @@ static void put_labels(struct encoder *enc, const struct op_sample *sample)
 	put_id_label(enc, "tgid", key->tgid);
 	put_id_label(enc, "tid", key->tid);
 	put_id_label(enc, "cpu", key->cpu);
+	for (uint32_t rest = key->labels == OP_NONE ? 0 : OP_BY_LABELS; rest; rest &= rest - 1)
+		put_label(enc, op_key_word(op_first_key(rest)),
+			  string(enc, op_key_text(enc->slice, key, op_first_key(rest))));
 }
 
 static struct op_error *put_sample(void *arg, const struct op_trace *trace)

@@ -154,6 +154,8 @@ static uint32_t kept_keys(const struct op_selector *selector)
 		       !(loading->merge & OP_MERGE_TGID);
 	uint32_t kept = loading->keys | OP_BY(PROCESS);
 
+	if (loading->with_causes)
+		kept |= OP_BY_LABELS;
 	if (!(loading->merge & OP_MERGE_CPU))
 		kept |= OP_BY(CPU);
 	if (by_task)
@@ -230,6 +232,18 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	return NULL;
 }
 
+/* Whether the selection can leave out some of a domain's work, and keep the rest. */
+static bool narrows_domains(const struct op_selector *selector)
+{
+	const struct op_words *values = selector->spec->values;
+
+	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_NR_TAGS; tag++)
+		if (values[tag].count && tag != OP_TAG_EVENT && tag != OP_TAG_COUNT &&
+		    tag != OP_TAG_UNIT_MASK && tag != OP_TAG_DOMAIN && tag != OP_TAG_TIME)
+			return true;
+	return selector->loading->exclude_dependent;
+}
+
 static struct op_error *add_slice(struct op_collector *collector, const struct op_slice *slice)
 {
 	op_autovec struct batch ready = { 0 }, waiting = { 0 };
@@ -239,13 +253,15 @@ static struct op_error *add_slice(struct op_collector *collector, const struct o
 	OP_TRY(sort_out(collector, slice, &ready, &waiting));
 	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth));
 	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
+	OP_TRY(op_traced_add(&collector->profile->traced, slice,
+			     narrows_domains(&collector->selector), data));
 	if (!waiting.count)
 		return NULL;
 	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS));
 	return add_moments(&collector->waiting_timeline, data, slice, waiting);
 }
 
-struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
+static struct op_error *add_balanced(struct op_collector *collector, const struct op_slice *slice)
 {
 	const struct op_function_filter *functions = collector->selector.loading->functions;
 	uint32_t event = op_timed_event(slice);
@@ -266,6 +282,17 @@ struct op_error *op_collector_add(struct op_collector *collector, const struct o
 	OP_TRY(add_slice(collector, &view));
 	return op_balances_add(&collector->balances, &collector->selector, &view, event,
 			       collector->profile->data);
+}
+
+struct op_error *op_collector_add(struct op_collector *collector, const struct op_slice *slice)
+{
+	op_autofree struct op_event *events = NULL;
+	op_autofree struct op_sample *samples = NULL;
+	struct op_slice view = *slice;
+
+	if (collector->selector.loading->samples_waits)
+		OP_TRY(op_traced_sample_waits(&view, &events, &samples));
+	return add_balanced(collector, &view);
 }
 
 /* The profile has had these sums already, from the slices themselves. */
@@ -356,6 +383,8 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 	struct op_profile *profile = collector->profile;
 
 	OP_TRY(add_waiting(collector));
+	if (loading->with_causes)
+		OP_TRY(op_traced_add_causes(profile->data));
 	op_slice_seal(profile->data);
 
 	profile->timeline.items = op_steal(collector->timeline.items);

@@ -8,7 +8,7 @@
 #include "pp/profile/words.h"
 
 #define RECORD_AGAIN "record again with this release's operf or opcontrol"
-#define NO_SOURCE "no source of this release records that label"
+#define TRACE_WAITS "record in dom0 with --xen-trace or --xen-trace=waits"
 
 static const struct op_keyword words[OP_NR_KEYS + 1] = {
 	[OP_BY_DOMAIN] = { "domain", OP_BY_DOMAIN },
@@ -21,9 +21,10 @@ static const struct op_keyword words[OP_NR_KEYS + 1] = {
 	[OP_BY_MODE] = { "mode", OP_BY_MODE },
 	[OP_BY_IMAGE] = { "image", OP_BY_IMAGE },
 	[OP_BY_FUNCTION] = { "function", OP_BY_FUNCTION },
-	[OP_BY_REASON] = { "reason", OP_BY_REASON },
-	[OP_BY_BEHIND] = { "behind", OP_BY_BEHIND },
+	[OP_BY_REASON] = { OP_LABEL_REASON, OP_BY_REASON },
+	[OP_BY_BEHIND] = { OP_LABEL_BEHIND, OP_BY_BEHIND },
 	[OP_BY_STATE] = { "state", OP_BY_STATE },
+	[OP_BY_PCPU] = { OP_LABEL_PCPU, OP_BY_PCPU },
 };
 
 const char *op_key_word(enum op_by key)
@@ -135,9 +136,10 @@ const char *op_key_remedy(enum op_by key)
 		[OP_BY_CGROUP] =
 			"operf and opcontrol keep it for the processes of the machine that "
 			"they run on, if that has cgroups, and for those of a Linux guest with BTF",
-		[OP_BY_REASON] = NO_SOURCE,
-		[OP_BY_BEHIND] = NO_SOURCE,
-		[OP_BY_STATE] = NO_SOURCE,
+		[OP_BY_REASON] = "record in dom0 with --xen-trace or --xen-trace=exits",
+		[OP_BY_BEHIND] = TRACE_WAITS,
+		[OP_BY_STATE] = "no source of this release records that label",
+		[OP_BY_PCPU] = TRACE_WAITS,
 	};
 
 	return remedies[key];

@@ -30,6 +30,11 @@ struct op_loading {
 	struct op_function_filter *functions; /* NULL lets all through */
 	bool also_classic_labels; /* a specification may say pvmlinux2-syms whatever @labels is */
 	bool exclude_dependent;
-	bool as_sampled;   /* samples are not made to add up to Xen's CPU time */
+	bool as_sampled;      /* samples are not made to add up to Xen's CPU time */
+	bool with_all_events; /* also those that are shown only on request */
+	/* For flames: an exit's reason, or whom a wait was behind, is the innermost frame. */
+	bool with_causes;
+	/* For outputs that know only counts: a wait has a sample for each microsecond. */
+	bool samples_waits;
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };

@@ -24,6 +24,8 @@ libpp_a_SOURCES += \
 	pp/profile/loading.h \
 	pp/profile/looks.c \
 	pp/profile/looks.h \
+	pp/profile/modes.c \
+	pp/profile/modes.h \
 	pp/profile/notices.c \
 	pp/profile/notices.h \
 	pp/profile/options.c \
@@ -45,6 +47,8 @@ libpp_a_SOURCES += \
 	pp/profile/surplus.h \
 	pp/profile/times.c \
 	pp/profile/times.h \
+	pp/profile/traced.c \
+	pp/profile/traced.h \
 	pp/profile/unsampled.c \
 	pp/profile/unsampled.h \
 	pp/profile/words.c \

@@ -75,7 +75,7 @@ static const char *advice_of(struct op_term outcome)
 
 static void say_losses(const struct op_profile *profile, const struct op_notifier *notifier)
 {
-	const struct op_tally tally = op_slice_tally(profile->data);
+	const struct op_tally tally = op_slice_sampled_tally(profile->data);
 	uint64_t lost = op_tally_lost(&tally), wanted = tally.of[OP_STORED] + lost;
 	op_autobuffer struct op_buffer log = { 0 };
 
@@ -110,6 +110,45 @@ static void say_losses(const struct op_profile *profile, const struct op_notifie
 			op_notify(notifier, OP_WARNING, "%s, %" PRIu64 " times; %s", term.text,
 				  tally.of[outcome], advice_of(term));
 	}
+}
+
+/* A lost record may have been anything, so there is no share below which that is not notable. */
+static void say_traced_losses(const struct op_slice *data, const struct op_notifier *notifier)
+{
+	const struct op_tally all = op_slice_tally(data), sampled = op_slice_sampled_tally(data);
+
+	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
+		struct op_term term = op_slice_outcome_term(data, outcome);
+		uint64_t lost = all.of[outcome] - sampled.of[outcome];
+
+		if (lost && op_outcome_is_loss(outcome))
+			op_notify(notifier, OP_WARNING,
+				  "the trace has at least %" PRIu64 " losses (%s), so exits and "
+				  "waits are under-counted; %s",
+				  lost, term.text, advice_of(term));
+	}
+}
+
+/* Only dom0 is told of its CPU time, and only it can trace. */
+static void say_xen_is_unseen(const struct op_profile *profile, const struct op_notifier *notifier)
+{
+	bool is_of_dom0 = false;
+
+	for (size_t i = 0; i < profile->data->domains.count; i++) {
+		const struct op_domain *domain = &profile->data->domains.items[i];
+
+		if (domain->tally[OP_SOURCE_XENOPROF].of[OP_TAKEN] ||
+		    op_profile_traced(profile, i).has_exits)
+			return;
+		is_of_dom0 |= domain->local && domain->cpu_ns;
+	}
+	op_vec_each(sample, &profile->data->samples)
+		if (sample->key.mode == OP_MODE_XEN)
+			return;
+	if (is_of_dom0)
+		op_notify(notifier, OP_NOTICE,
+			  "this profile does not see Xen; record with --xen-trace for what each "
+			  "domain costs there");
 }
 
 static struct op_error *say_unknown_kinds(const struct op_slice *data,
@@ -181,7 +220,8 @@ static void say_unseen(const struct op_profile *profile, const struct op_notifie
 		uint64_t taken = 0;
 
 		for (int source = 0; source < OP_NR_SOURCES; source++)
-			taken += domain->tally[source].of[OP_TAKEN];
+			if (op_source_class(source) != OP_CLASS_TRACED)
+				taken += domain->tally[source].of[OP_TAKEN];
 		if (!profile->coverage && !taken && domain->cpu_ns >= OP_NS_PER_S &&
 		    op_share(domain->cpu_ns, cpu_ns) > NOTABLE_UNSAMPLED_PERCENT)
 			op_notify(notifier, OP_WARNING,
@@ -195,7 +235,9 @@ struct op_error *op_notices_recording(const struct op_profile *profile,
 				      const struct op_notifier *notifier)
 {
 	OP_TRY(say_notes(profile->data, notifier));
+	say_xen_is_unseen(profile, notifier);
 	say_losses(profile, notifier);
+	say_traced_losses(profile->data, notifier);
 	OP_TRY(say_unknown_kinds(profile->data, notifier));
 	say_unsampled(profile->data, notifier);
 	say_misfit(profile, notifier);
@@ -211,9 +253,9 @@ void op_notices_unnamed(const struct op_profile *profile, const struct op_notifi
 	double worst = 0;
 
 	op_vec_each(sample, &profile->data->samples) {
-		uint32_t frame = op_sample_frame(profile->data, sample);
+		uint32_t frame = op_traced_own_frame(profile->data, sample);
 
-		if (sample->key.flags & OP_SAMPLE_ARC)
+		if (sample->key.flags & OP_SAMPLE_ARC || frame == OP_NONE)
 			continue;
 		total[sample->key.event] += sample->count;
 		if (!names->functions.items[names->places.items[frame].function].name)
@@ -236,7 +278,9 @@ static void put_account(struct op_buffer *out, const struct op_slice *data, cons
 			 source, tally->of[OP_TAKEN], tally->of[OP_STORED], op_tally_lost(tally),
 			 op_tally_discarded(tally));
 	for (int outcome = OP_STORED + 1; outcome < OP_NR_OUTCOMES; outcome++) {
-		if (!op_slice_outcome_term(data, outcome).name)
+		/* Lines of a recording that has not traced keep their layout. */
+		if (!op_slice_outcome_term(data, outcome).name ||
+		    (outcome == OP_LOST_TRACE && !tally->of[outcome]))
 			continue;
 		op_buffer_puts(out, " ");
 		op_outcome_put_key(out, data, outcome);

@@ -8,6 +8,7 @@ void op_profile_free(struct op_profile *profile)
 	op_names_free(profile->names);
 	op_slice_free(profile->data);
 	op_vec_free(&profile->timeline);
+	op_vec_free(&profile->traced);
 	op_vec_free(&profile->folders);
 	op_vec_free(&profile->passed_over);
 	op_strings_free(&profile->strings);
@@ -88,7 +89,11 @@ struct op_label op_profile_application(const struct op_profile *profile,
 		return profile->labels[sample->key.application].own;
 	if (*thread)
 		return (struct op_label){ thread, thread };
-	return profile->labels[op_sample_image(profile->data, sample)].row;
+
+	uint32_t frame = op_traced_own_frame(profile->data, sample);
+
+	return frame == OP_NONE ? (struct op_label){ OP_NO_ADDRESS, OP_NO_ADDRESS }
+				: profile->labels[profile->data->frames.items[frame].image].row;
 }
 
 bool op_profile_has_stacks(const struct op_profile *profile)

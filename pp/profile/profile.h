@@ -4,6 +4,7 @@
 
 #include "pp/profile/keys.h"
 #include "pp/profile/labels.h"
+#include "pp/profile/traced.h"
 #include "pp/profile/words.h"
 #include "pp/symbols/names.h"
 
@@ -31,8 +32,9 @@ struct op_profile {
 	OP_VEC(struct op_moment) timeline; /* oldest first */
 	struct op_image_labels *labels;	   /* by image */
 	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
-	uint64_t surplus;		   /* dom0's samples beyond its CPU time, left out */
-	struct op_names *names;		   /* NULL until op_profile_name() */
+	op_traced_table traced;
+	uint64_t surplus;	/* dom0's samples beyond its CPU time, left out */
+	struct op_names *names; /* NULL until op_profile_name() */
 	/*
 	 * By function: the first one with the same full labels and name and address, which stands
 	 * for all of them. One binary is several images when it was recorded in several boots.
@@ -69,6 +71,14 @@ struct op_label op_profile_application(const struct op_profile *profile,
 static inline bool op_sample_sees_xen(const struct op_sample *sample)
 {
 	return sample->key.source == OP_SOURCE_XENOPROF;
+}
+
+/* Zeroed if nothing was traced of @domain. */
+static inline struct op_traced_sums op_profile_traced(const struct op_profile *profile,
+						      size_t domain)
+{
+	return domain < profile->traced.count ? profile->traced.items[domain]
+					      : (struct op_traced_sums){ 0 };
 }
 
 /* Whether any sample has a caller. */

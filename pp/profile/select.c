@@ -112,7 +112,8 @@ static void choose_events(struct op_selector *selector)
 {
 	const struct op_slice *slice = selector->slice;
 	bool has_cpu_event = false;
-	bool asks_for_others = selector->spec->values[OP_TAG_EVENT].count ||
+	bool asks_for_others = selector->loading->with_all_events ||
+			       selector->spec->values[OP_TAG_EVENT].count ||
 			       (selector->keys | selector->loading->keys) & OP_BY_LABELS;
 
 	op_vec_each(event, &slice->events)

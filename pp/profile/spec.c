@@ -28,6 +28,7 @@ static const struct op_keyword tags[] = {
 	{ "reason", OP_TAG_REASON },
 	{ "behind", OP_TAG_BEHIND },
 	{ "state", OP_TAG_STATE },
+	{ "pcpu", OP_TAG_PCPU },
 	{ NULL, 0 },
 };
 

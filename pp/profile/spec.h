@@ -31,6 +31,7 @@ enum op_tag {
 	OP_TAG_REASON,
 	OP_TAG_BEHIND,
 	OP_TAG_STATE,
+	OP_TAG_PCPU,
 	OP_NR_TAGS
 };
 

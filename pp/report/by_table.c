@@ -112,7 +112,9 @@ static void put_sum(struct writer *writer, struct op_sum sum, struct op_sum tota
 	else
 		op_buffer_puts(begin_cell(writer),
 			       part ? op_percent_of(part, whole).text : " 0.0000");
-	if (has_seconds(writer))
+	if (has_seconds(writer) && sum.count && !sum.weight)
+		op_buffer_puts(begin_cell(writer), writer->report->csv ? "" : "-");
+	else if (has_seconds(writer))
 		op_buffer_printf(begin_cell(writer), "%.*f", decimals_of_seconds(writer),
 				 (double)sum.weight / OP_NS_PER_S);
 }

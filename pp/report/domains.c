@@ -2,6 +2,7 @@
 /* A row for each domain: its samples by mode, Xen's accounting, and what dom0 did for it. */
 #include "libutil/clock.h"
 #include "pp/profile/looks.h"
+#include "pp/profile/modes.h"
 #include "pp/report/amounts.h"
 #include "pp/report/cells.h"
 #include "pp/report/report.h"
@@ -16,6 +17,7 @@ enum width {
 	BACK_ENDS_WIDTH = 11,
 	PAUSED_WIDTH = 16,
 	UNSAMPLED_WIDTH = 12,
+	WAITED_WIDTH = 16,
 };
 
 struct row {
@@ -25,6 +27,7 @@ struct row {
 	uint64_t cpu_ns, paused_ns, looks;
 	bool lacks_looks; /* it has samples whose looks were not counted */
 	struct op_coverage coverage;
+	struct op_traced_sums traced;
 };
 
 struct table {
@@ -32,8 +35,10 @@ struct table {
 	struct op_ledger ledger;
 	OP_VEC(struct row) rows;
 	struct op_index index;
-	struct op_amounts seeing_xen; /* the samples of a source that can */
-	bool has_coverage;	      /* some domain's looks or unsampled time are known */
+	struct op_amounts seeing_xen;  /* the samples of a source that can */
+	struct op_amounts of_cpu_time; /* the samples that measure that */
+	bool has_coverage;	       /* some domain's looks or unsampled time are known */
+	bool has_waits;
 };
 
 static void free_table(struct table *table)
@@ -65,7 +70,11 @@ static uint32_t row_of(struct table *table, const struct op_domain *domain)
 static void add_accounts(struct table *table, struct row *row, const struct op_domain *domain)
 {
 	const struct op_profile *profile = table->report->request->profile;
+	const size_t position = domain - profile->data->domains.items;
+	const struct op_traced_sums traced = op_profile_traced(profile, position);
 
+	op_traced_merge(&row->traced, &traced);
+	table->has_waits |= traced.has_waits;
 	row->cpu_ns += domain->cpu_ns;
 	row->paused_ns += domain->paused_ns;
 	row->looks += op_domain_looks(domain);
@@ -74,7 +83,7 @@ static void add_accounts(struct table *table, struct row *row, const struct op_d
 	if (!profile->coverage)
 		return;
 
-	const struct op_coverage *own = &profile->coverage[domain - profile->data->domains.items];
+	const struct op_coverage *own = &profile->coverage[position];
 
 	row->coverage.cpu_ns += own->cpu_ns;
 	row->coverage.unsampled_ns += own->unsampled_ns;
@@ -117,11 +126,13 @@ static struct op_error *add_sample(struct table *table, enum op_side side, const
 {
 	const struct op_slice *data = op_side_profile(table->report->request, side)->data;
 	const struct op_sample_key *key = &sample->key;
-	struct op_amounts *sums[5];
+	struct op_amounts *sums[6];
 	size_t nr_sums = 0;
 
 	if (op_sample_sees_xen(sample))
 		sums[nr_sums++] = &table->seeing_xen;
+	if (data->events.items[key->event].measure == OP_MEASURE_CPU_TIME)
+		sums[nr_sums++] = &table->of_cpu_time;
 	if (rows[key->domain] != OP_NONE) {
 		struct row *row = &table->rows.items[rows[key->domain]];
 
@@ -191,6 +202,8 @@ static void write_titles(struct op_cells *line, const struct table *table)
 		op_cells_text(line, UNSAMPLED_WIDTH, "unsampled%");
 		op_cells_text(line, NUMBER_WIDTH, "looks");
 	}
+	if (table->has_waits)
+		op_cells_text(line, WAITED_WIDTH, "waited-seconds");
 	op_cells_end_line(line);
 }
 
@@ -204,24 +217,25 @@ static void put_seconds(struct op_cells *line, int width, const struct row *row,
 		op_buffer_printf(&line->text, "%.3f", (double)ns / OP_NS_PER_S);
 }
 
-/* Of the samples whose mode is known. */
 static void put_split(struct op_cells *line, const struct table *table, const struct row *row,
 		      size_t column)
 {
 	enum op_side side = row->amounts.of[OP_NEW] ? OP_NEW : OP_OLD;
-	uint64_t all = op_amount(&row->amounts, side, column);
-	uint64_t known = all - op_amount(&row->modes[OP_MODE_UNKNOWN], side, column);
-	bool is_idle = !all && row->cpu_ns < OP_NS_PER_S;
+	bool is_idle = !op_amount(&row->amounts, side, column) && row->cpu_ns < OP_NS_PER_S;
+	uint64_t counts[OP_NR_MODES];
 
-	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--) {
-		uint64_t count = op_amount(&row->modes[mode], side, column);
-		bool is_unseen = mode == OP_MODE_XEN && !count &&
-				 !op_amount(&table->seeing_xen, side, column);
+	for (int mode = 0; mode < OP_NR_MODES; mode++)
+		counts[mode] = op_amount(&row->modes[mode], side, column);
 
+	const struct op_mode_split split = op_mode_split(
+		counts, op_amount(&table->seeing_xen, side, column),
+		op_amount(&table->of_cpu_time, OP_NEW, column) ? &row->traced : NULL, row->cpu_ns);
+
+	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--)
 		op_cells_text(line, NUMBER_WIDTH,
-			      is_unseen || (!is_idle && !known) ? "-"
-								: op_percent_of(count, known).text);
-	}
+			      split.is_seen[mode] && (split.whole || is_idle)
+				      ? op_percent_of(split.parts[mode], split.whole).text
+				      : "-");
 	op_cells_number(line, DEVICE_MODEL_WIDTH, op_amount(&row->device_model, side, column));
 	op_cells_number(line, BACK_ENDS_WIDTH, op_amount(&row->back_ends, side, column));
 }
@@ -261,6 +275,10 @@ static void write_row(struct op_cells *line, const struct table *table, const st
 	put_seconds(line, PAUSED_WIDTH, row, row->paused_ns);
 	if (table->has_coverage)
 		put_coverage(line, row);
+	if (op_traced_knows_waits(&row->traced))
+		put_seconds(line, WAITED_WIDTH, row, row->traced.wait_ns);
+	else if (table->has_waits)
+		op_cells_text(line, WAITED_WIDTH, "-");
 	op_cells_end_line(line);
 }
 

@@ -43,7 +43,7 @@ enum option {
 static const struct poptOption table[] = {
 	{ "by", 0, POPT_ARG_STRING, NULL, BY,
 	  "a row for each combination of domain, process, pid, thread, tid, cpu, cgroup, mode, "
-	  "image, function, reason, behind or state",
+	  "image, function, reason, behind, pcpu or state",
 	  "KEYS" },
 	{ "symbols", 'l', POPT_ARG_NONE, NULL, SYMBOLS, "a row for each symbol", NULL },
 	{ "details", 'd', POPT_ARG_NONE, NULL, DETAILS, "and for each sampled address", NULL },
@@ -326,6 +326,10 @@ static void apply(struct op_report_options *options)
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
 	}
+	request->loading.with_all_events = options->output == OP_OUTPUT_HTML;
+	request->loading.with_causes = outputs[options->output].is_export;
+	request->loading.samples_waits = !report->by.count && options->output != OP_OUTPUT_JSON &&
+					 options->output != OP_OUTPUT_PPROF;
 	if (outputs[options->output].is_export)
 		request->loading.depth = OP_WITH_STACKS;
 	else if (report->callgraph && !request->explains)

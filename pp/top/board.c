@@ -7,6 +7,7 @@
 #include "libutil/clock.h"
 #include "libutil/escape.h"
 #include "pp/export/walk.h"
+#include "pp/profile/modes.h"
 
 #define ORIGIN_WIDTH 24
 
@@ -16,7 +17,7 @@ struct filler {
 	const char *const *functions;
 	const struct op_board_query *query;
 	uint64_t total;
-	bool sees_xen;
+	bool sees_xen, has_waits;
 	struct op_buffer domain, key, line;
 };
 
@@ -112,6 +113,34 @@ static struct op_error *take_sample(struct filler *filler, const struct op_sampl
 	return count_function(filler, sample, function, image.brief);
 }
 
+static void add_accounts(struct op_board_row *row, const struct op_profile *profile, size_t domain)
+{
+	const struct op_traced_sums traced = op_profile_traced(profile, domain);
+
+	op_traced_merge(&row->traced, &traced);
+	row->cpu_ns += profile->data->domains.items[domain].cpu_ns;
+}
+
+/* Each row of the list of domains has the domain's title as its key. */
+static struct op_error *take_accounts(struct filler *filler)
+{
+	const struct op_profile *profile = filler->profile;
+	struct op_board *board = filler->board;
+
+	for (size_t i = 0; i < profile->data->domains.count; i++) {
+		op_buffer_resize(&filler->domain, 0);
+		op_put_domain_title(&filler->domain, profile->data, i);
+		op_vec_each(row, &board->rows) {
+			if (!row->key || strcmp(row->key, op_buffer_text(&filler->domain)) != 0)
+				continue;
+			add_accounts(row, profile, i);
+			add_accounts(&board->rows.items[0], profile, i);
+		}
+		filler->has_waits |= op_profile_traced(profile, i).has_waits;
+	}
+	return op_buffer_check(&filler->domain);
+}
+
 static int largest_first(const void *a, const void *b)
 {
 	const struct op_board_row *x = a, *y = b;
@@ -149,7 +178,8 @@ static const char *format_heading(struct filler *filler)
 
 	op_buffer_printf(line, "%9s %7s%s", "samples", "%", is_time(filler) ? "   CPUs" : "");
 	if (filler->query->level == OP_BOARD_DOMAINS)
-		op_buffer_printf(line, " %7s %7s %7s  domain", "Xen%", "kernel%", "user%");
+		op_buffer_printf(line, " %7s %7s %7s%s  domain", "Xen%", "kernel%", "user%",
+				 filler->has_waits ? " waiting" : "");
 	else if (filler->query->level == OP_BOARD_IMAGES)
 		op_buffer_puts(line, "  image");
 	else
@@ -174,20 +204,29 @@ static void put_origin(struct op_buffer *line, const char *origin)
 	op_buffer_printf(line, "%*s ", (int)(end - line->size), "");
 }
 
-/* Of the samples whose mode is known. */
 static void put_split(struct filler *filler, const struct op_board_row *row)
 {
-	uint64_t known = row->count - row->by_mode[OP_MODE_UNKNOWN];
+	const struct op_slice *slice = filler->profile->data;
+	const uint32_t event = filler->query->event;
+	const struct op_mode_split split =
+		op_mode_split(row->by_mode, filler->sees_xen,
+			      event < slice->events.count && slice->events.items[event].measure ==
+								     OP_MEASURE_CPU_TIME
+				      ? &row->traced
+				      : NULL,
+			      row->cpu_ns);
 
-	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--) {
-		bool is_unseen = mode == OP_MODE_XEN && !filler->sees_xen && !row->by_mode[mode];
-
-		if (is_unseen || (row->count && !known))
-			op_buffer_printf(&filler->line, " %7s", "-");
-		else
+	for (int mode = OP_MODE_XEN; mode >= OP_MODE_USER; mode--)
+		if (split.is_seen[mode] && (split.whole || !row->count))
 			op_buffer_printf(&filler->line, " %7.1f",
-					 100 * ratio(row->by_mode[mode], known));
-	}
+					 100 * ratio(split.parts[mode], split.whole));
+		else
+			op_buffer_printf(&filler->line, " %7s", "-");
+	if (op_traced_knows_waits(&row->traced))
+		op_buffer_printf(&filler->line, " %7.2f",
+				 ratio(row->traced.wait_ns, slice->sampled_ns));
+	else if (filler->has_waits)
+		op_buffer_printf(&filler->line, " %7s", "-");
 }
 
 static const char *format_row(struct filler *filler, const struct op_board_row *row)
@@ -222,6 +261,8 @@ struct op_error *op_board_fill(struct op_board *board, const struct op_snapshot 
 	OP_TRY_ALLOC(op_vec_push(&board->rows, sum));
 	op_vec_each(sample, &snapshot->profile->data->samples)
 		OP_TRY(take_sample(&filler, sample));
+	if (query->level == OP_BOARD_DOMAINS)
+		OP_TRY(take_accounts(&filler));
 	op_vec_sort(&board->rows, largest_first);
 	board->heading = format_heading(&filler);
 	OP_TRY_ALLOC(board->heading);

@@ -26,6 +26,9 @@ struct op_board_row {
 	const char *name, *origin;
 	uint64_t count, weight;
 	uint64_t by_mode[OP_NR_MODES];
+	/* Only in the list of domains. */
+	struct op_traced_sums traced;
+	uint64_t cpu_ns;
 };
 
 /* A zeroed one is empty. It borrows nothing. */

@@ -281,13 +281,14 @@ static bool xen_is_marked(void)
 	op_cleanup(globfree) glob_t pauses = { 0 };
 
 	return !access(OP_MARK_COUNTERS, F_OK) || !access(OP_MARK_INVITATIONS, F_OK) ||
-	       !glob(OP_MARK_PAUSE_PREFIX "*", 0, NULL, &pauses);
+	       !access(OP_MARK_TRACE, F_OK) || !glob(OP_MARK_PAUSE_PREFIX "*", 0, NULL, &pauses);
 }
 
 /* Releases what a killed recorder left in Xen, which may be another than the daemon in hand. */
 static struct op_error *recover(struct op_job *job)
 {
-	if (job->settings.source == OP_CHOOSE_PERF || !xen_is_marked())
+	if ((job->settings.source == OP_CHOOSE_PERF && !job->settings.xen_trace) ||
+	    !xen_is_marked())
 		return NULL;
 	return op_job_run_daemon(job, "--recover");
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/inspect/linux_guest/pace.h"
 #include "daemon/inspect/linux_guest/stacks/stacks.h"
-#include "daemon/inspect/linux_guest/tasks/processes.h"
+#include "daemon/inspect/linux_guest/tasks/suspects.h"
 #include "libutil/clock.h"
 
 /* Where a kernel that cannot move these has them. */
@@ -40,6 +40,7 @@ struct op_guest_inspector {
 	struct op_pace pace;
 	unsigned looks, renewals; /* since its mappings were last trimmed */
 	struct op_runner_finder finder;
+	struct op_suspect_finder suspects;
 	struct op_guest_processes processes;
 	struct op_guest_files *files;
 	struct op_guest_modules *modules;
@@ -72,8 +73,18 @@ static bool find_runner(struct op_inspector *base, struct op_tasks *tasks,
 	/* The idle task has no process, and runs no program. */
 	if (!process && (runner.task.pid || sample->registers->mode == OP_MODE_USER))
 		return true;
-	return op_vec_push(ret, (struct op_runner){ process, runner.is_that_thread ? runner.task.tid
-										   : OP_NONE });
+	return op_vec_push(ret, (struct op_runner){ process, .tid = runner.is_that_thread
+									    ? runner.task.tid
+									    : OP_NONE });
+}
+
+static bool find_suspects(struct op_inspector *base, struct op_tasks *tasks,
+			  const struct op_raw_sample *sample, uint64_t time_ns, op_runners *ret)
+{
+	struct op_guest_inspector *inspector = guest_of(base);
+
+	return op_suspects_find(&inspector->suspects, &inspector->processes, tasks, sample, time_ns,
+				ret);
 }
 
 static bool read_mapping(struct op_inspector *base, struct op_process *process, uint64_t address,
@@ -134,12 +145,14 @@ static void release(struct op_inspector *base)
 	op_guest_modules_free(inspector->modules);
 	op_guest_files_free(inspector->files);
 	op_runner_finder_free(&inspector->finder);
+	op_suspect_finder_free(&inspector->suspects);
 	op_guest_memory_free(inspector->view.memory);
 	free(inspector);
 }
 
 static const struct op_inspector_ops guest_ops = {
 	.find_runner = find_runner,
+	.find_suspects = find_suspects,
 	.read_mapping = read_mapping,
 	.has_time = has_time,
 	.read_modules = read_modules,

@@ -77,5 +77,7 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/tasks/processes.h \
 	daemon/inspect/linux_guest/tasks/runner.c \
 	daemon/inspect/linux_guest/tasks/runner.h \
+	daemon/inspect/linux_guest/tasks/suspects.c \
+	daemon/inspect/linux_guest/tasks/suspects.h \
 	daemon/inspect/linux_guest/upkeep.c \
 	daemon/inspect/linux_guest/upkeep.h

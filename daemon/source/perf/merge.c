@@ -8,26 +8,6 @@
 
 #include "daemon/source/perf/kernel.h"
 
-static void sift_down(op_perf_heap *heap, size_t at)
-{
-	struct op_perf_waiting *items = heap->items, moving = items[at];
-
-	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		if (child + 1 < heap->count && items[child + 1].time_ns < items[child].time_ns)
-			child++;
-		if (moving.time_ns <= items[child].time_ns)
-			break;
-		items[at] = items[child];
-	}
-	items[at] = moving;
-}
-
-static void heapify(op_perf_heap *heap)
-{
-	for (size_t at = heap->count / 2; at--;)
-		sift_down(heap, at);
-}
-
 /* Of the record at the tail. One without a time, or a broken one, is due at once. */
 static uint64_t next_time(const struct op_perf_stream *stream)
 {
@@ -145,8 +125,8 @@ static struct op_error *pass_record(struct op_perf_merger *merger, struct op_per
 }
 
 /* Passes the first record of the first stream in @heap, and those behind it before @until_ns. */
-static struct op_error *pass_run(struct op_perf_merger *merger, op_perf_heap *heap,
-				 uint64_t until_ns, const struct op_sink *sink)
+static struct op_error *pass_run(struct op_perf_merger *merger, op_heap *heap, uint64_t until_ns,
+				 const struct op_sink *sink)
 {
 	struct op_perf_stream *stream = heap->items[0].stream;
 	struct op_perf_ring *ring = &stream->ring;
@@ -162,11 +142,9 @@ static struct op_error *pass_run(struct op_perf_merger *merger, op_perf_heap *he
 		stream->was_full |= op_perf_ring_release(ring) < stream->max_record;
 	op_perf_ring_prefetch(ring);
 	if (ring->tail == ring->head)
-		op_vec_swap_remove(heap, 0);
+		op_heap_pop(heap);
 	else
-		heap->items[0].time_ns = next_time(stream);
-	if (heap->count)
-		sift_down(heap, 0);
+		op_heap_postpone(heap, next_time(stream));
 	return stream->was_full && !is_behind(stream) ? look_for_loss(merger, stream, sink) : NULL;
 }
 
@@ -175,18 +153,16 @@ static struct op_error *line_up(struct op_perf_merger *merger)
 	merger->side_band.count = merger->samples.count = merger->nr_behind = 0;
 	op_vec_each(each, &merger->streams) {
 		struct op_perf_stream *stream = *each;
-		op_perf_heap *heap =
-			stream->origin.side_band ? &merger->side_band : &merger->samples;
+		op_heap *heap = stream->origin.side_band ? &merger->side_band : &merger->samples;
 
 		stream->ring.head = op_perf_ring_written(&stream->ring);
 		if (stream->ring.head == stream->ring.tail)
 			continue;
 		merger->nr_behind += is_behind(stream);
-		OP_TRY_ALLOC(
-			op_vec_push(heap, (struct op_perf_waiting){ next_time(stream), stream }));
+		OP_TRY_ALLOC(op_vec_push(heap, (struct op_heap_item){ next_time(stream), stream }));
 	}
-	heapify(&merger->side_band);
-	heapify(&merger->samples);
+	op_heap_build(&merger->side_band);
+	op_heap_build(&merger->samples);
 	return NULL;
 }
 
@@ -198,15 +174,15 @@ void op_perf_merger_mark(struct op_perf_merger *merger)
 
 struct op_error *op_perf_merger_drain(struct op_perf_merger *merger, const struct op_sink *sink)
 {
-	op_perf_heap *side_band = &merger->side_band, *samples = &merger->samples;
+	op_heap *side_band = &merger->side_band, *samples = &merger->samples;
 
 	OP_TRY(line_up(merger));
 	merger->had_side_band = side_band->count;
 	merger->missed_side_band = merger->owes_rescan = merger->had_user_sample = false;
 	while (merger->nr_behind) {
-		uint64_t horizon = side_band->count ? side_band->items[0].time_ns : UINT64_MAX;
+		uint64_t horizon = side_band->count ? side_band->items[0].time : UINT64_MAX;
 
-		if (!side_band->count || (samples->count && samples->items[0].time_ns < horizon))
+		if (!side_band->count || (samples->count && samples->items[0].time < horizon))
 			OP_TRY(pass_run(merger, samples, horizon, sink));
 		else
 			OP_TRY(pass_run(merger, side_band, 0, sink));

@@ -8,6 +8,7 @@
 
 #include "daemon/source/perf/decode.h"
 #include "daemon/source/perf/ring.h"
+#include "libutil/heap.h"
 
 /* A ring, and all that writes to it. */
 struct op_perf_stream {
@@ -23,13 +24,6 @@ struct op_perf_stream {
 	uint64_t lost_by_records, lost_and_told;
 };
 
-struct op_perf_waiting {
-	uint64_t time_ns; /* of the record at the stream's tail */
-	struct op_perf_stream *stream;
-};
-
-typedef OP_VEC(struct op_perf_waiting) op_perf_heap;
-
 /* A zeroed one is empty. */
 struct op_perf_merger {
 	OP_VEC(struct op_perf_stream *) streams; /* borrowed; change them only before a mark */
@@ -37,7 +31,7 @@ struct op_perf_merger {
 	/* What the last drain saw. */
 	bool had_side_band, missed_side_band, had_user_sample;
 
-	op_perf_heap side_band, samples;
+	op_heap side_band, samples;
 	size_t nr_behind; /* streams that have yet to reach their mark */
 	bool owes_rescan;
 	uint64_t time_ns;

@@ -6,6 +6,8 @@ libdaemon_a_SOURCES += \
 	daemon/vmm/xen/symbols.c \
 	daemon/vmm/xen/symbols.h \
 	daemon/vmm/xen/toolstack.h \
+	daemon/vmm/xen/trace.h \
+	daemon/vmm/xen/trace_buffer.h \
 	daemon/vmm/xen/xen.h \
 	daemon/vmm/xen/xenstore.h
 
@@ -25,6 +27,7 @@ libdaemon_a_SOURCES += \
 	daemon/vmm/xen/registers.c \
 	daemon/vmm/xen/registers.h \
 	daemon/vmm/xen/toolstack.c \
+	daemon/vmm/xen/trace.c \
 	daemon/vmm/xen/watchdog.c \
 	daemon/vmm/xen/watchdog.h \
 	daemon/vmm/xen/xen.c \

@@ -239,6 +239,18 @@ size_t op_guest_memory_read(struct op_guest_memory *memory, uint64_t address, vo
 	return op_guest_memory_read_in(memory, memory->kernel_root, address, to, size);
 }
 
+size_t op_guest_memory_read_under(struct op_guest_memory *memory, uint64_t table, uint64_t address,
+				  void *to, size_t size)
+{
+	struct op_page_root root = memory->kernel_root;
+	uint64_t frame;
+
+	if (!op_guest_memory_frame_of(memory, table, &frame))
+		return 0;
+	root.cr3 = frame * PAGE;
+	return op_guest_memory_read_in(memory, root, address, to, size);
+}
+
 uint64_t op_guest_memory_word(struct op_guest_memory *memory, uint64_t address)
 {
 	uint8_t bytes[sizeof(uint64_t)];

@@ -25,6 +25,9 @@ size_t op_guest_memory_read(struct op_guest_memory *memory, uint64_t address, vo
 /* Through the page tables of a process. */
 size_t op_guest_memory_read_in(struct op_guest_memory *memory, struct op_page_root root,
 			       uint64_t address, void *to, size_t size);
+/* The same, where the kernel has the top-level table at the address @table. */
+size_t op_guest_memory_read_under(struct op_guest_memory *memory, uint64_t table, uint64_t address,
+				  void *to, size_t size);
 /* For much that is read once: it maps many pages at a time, and keeps none. */
 size_t op_guest_memory_copy(struct op_guest_memory *memory, uint64_t address, void *to,
 			    size_t size);

@@ -6,13 +6,6 @@
 #define MAX_SIZE (1 << 20) /* beyond this, all that is known is forgotten, to be read anew */
 #define BINARY_SIZE 1024   /* roughly, of one that a region alone holds */
 
-/* What a process was when it was read. */
-struct origin {
-	uint64_t start_time;
-	struct op_mm mm;
-	uint64_t css_set;
-};
-
 static const char *anonymous_name(const struct op_linux_view *view, struct op_mm mm,
 				  const struct op_vma *vma)
 {
@@ -101,7 +94,7 @@ static bool read_program(struct op_guest_processes *processes, struct op_process
 static bool read_cgroup(struct op_guest_processes *processes, struct op_process *process,
 			uint64_t task)
 {
-	struct origin *origin = process->origin;
+	struct op_guest_origin *origin = process->origin;
 	uint64_t css_set = op_linux_get(processes->view, task, OP_TASK_CGROUPS);
 	struct op_guest_path room;
 
@@ -132,7 +125,7 @@ static bool name_thread(struct op_guest_processes *processes, struct op_process 
 static bool is_same_process(const struct op_process *process, const struct op_guest_task *leader,
 			    struct op_mm mm)
 {
-	const struct origin *origin = process ? process->origin : NULL;
+	const struct op_guest_origin *origin = process ? process->origin : NULL;
 
 	if (!origin || origin->start_time != leader->start_time)
 		return false;
@@ -145,11 +138,11 @@ static struct op_process *add_process(struct op_guest_processes *processes, stru
 				      const struct op_guest_task *leader, struct op_mm mm)
 {
 	struct op_process *process = op_tasks_add(tasks, leader->pid);
-	struct origin *origin = process ? malloc(sizeof(*origin)) : NULL;
+	struct op_guest_origin *origin = process ? malloc(sizeof(*origin)) : NULL;
 
 	if (!origin)
 		return NULL;
-	*origin = (struct origin){ .start_time = leader->start_time, .mm = mm };
+	*origin = (struct op_guest_origin){ .start_time = leader->start_time, .mm = mm };
 	process->origin = origin;
 	process->is_kernel_thread = leader->is_kernel_thread;
 	processes->size += sizeof(*process) + sizeof(*origin);
@@ -180,6 +173,7 @@ bool op_guest_processes_find(struct op_guest_processes *processes, struct op_tas
 		process = add_process(processes, tasks, &leader, runner->mm);
 	if (!process)
 		return false;
+	((struct op_guest_origin *)process->origin)->is_randomized = task->is_randomized;
 	if (strcmp(process->name.text, leader.comm) != 0)
 		op_process_rename(process, leader.comm);
 	if (runner->mm.address && !is_complete(process->program) &&
@@ -210,7 +204,7 @@ static bool check_mapping(struct op_guest_processes *processes, struct op_proces
 			  uint64_t address, uint64_t time_ns, const struct op_mapping **ret)
 {
 	const struct op_linux_view *view = processes->view;
-	const struct op_mm mm = ((const struct origin *)process->origin)->mm;
+	const struct op_mm mm = ((const struct op_guest_origin *)process->origin)->mm;
 	const struct op_mapping *known = op_steal(*ret);
 	op_cleanup(op_region_releasep) struct op_region *region = NULL;
 	struct op_vma vma;

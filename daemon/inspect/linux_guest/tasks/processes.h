@@ -10,6 +10,19 @@
 #include "daemon/inspect/linux_guest/tasks/runner.h"
 #include "daemon/machine/tasks.h"
 
+#define OP_NR_PROVEN_EXITS 4
+
+/* What a process was when it was read: the origin of each of the machine's. */
+struct op_guest_origin {
+	uint64_t start_time;
+	struct op_mm mm;
+	uint64_t css_set;
+	bool is_randomized;
+	/* A ring of the addresses at which it was found to have an instruction that exits. */
+	uint64_t proven_exits[OP_NR_PROVEN_EXITS];
+	unsigned nr_proven_exits;
+};
+
 /* It borrows what it points to. */
 struct op_guest_processes {
 	const struct op_linux_view *view;

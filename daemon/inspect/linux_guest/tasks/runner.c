@@ -4,6 +4,7 @@
 #include "libutil/hash.h"
 
 #define PF_KTHREAD 0x200000
+#define PF_RANDOMIZE 0x400000
 
 /* All that is known of one sample. */
 struct evidence {
@@ -28,11 +29,13 @@ struct op_guest_task op_guest_task_at(const struct op_linux_view *view, uint64_t
 		return (struct op_guest_task){ 0 };
 
 	uint64_t failures = op_guest_memory_failures(view->memory);
+	uint64_t flags = op_linux_get(view, address, OP_TASK_FLAGS);
 
 	task.start_time = op_linux_get(view, address, OP_TASK_START_TIME);
 	task.switches = op_linux_get(view, address, OP_TASK_YIELDS) +
 			op_linux_get(view, address, OP_TASK_PREEMPTIONS);
-	task.is_kernel_thread = op_linux_get(view, address, OP_TASK_FLAGS) & PF_KTHREAD;
+	task.is_kernel_thread = flags & PF_KTHREAD;
+	task.is_randomized = flags & PF_RANDOMIZE;
 	task.mm = task.is_kernel_thread ? 0 : op_linux_get(view, address, OP_TASK_MM);
 	task.stack = op_linux_get(view, address, OP_TASK_STACK);
 	task.fs_base = op_linux_get(view, address, OP_TASK_FS_BASE);
@@ -46,7 +49,7 @@ struct op_guest_task op_guest_task_at(const struct op_linux_view *view, uint64_t
 	return task;
 }
 
-static struct op_guest_task current_task(const struct op_linux_view *view, uint32_t vcpu)
+struct op_guest_task op_guest_task_on(const struct op_linux_view *view, uint32_t vcpu)
 {
 	return op_guest_task_at(
 		view, op_linux_per_cpu(view, vcpu, OP_SYMBOL_CURRENT_TASK, OP_HOT_CURRENT_TASK));
@@ -67,7 +70,7 @@ bool op_runner_finder_prepare(struct op_runner_finder *finder, const struct op_l
 {
 	finder->current.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct op_guest_task task = current_task(view, readings[i].vcpu);
+		struct op_guest_task task = op_guest_task_on(view, readings[i].vcpu);
 
 		if (!op_vec_push(&finder->current,
 				 (struct op_task_before){ readings[i].vcpu, task }))
@@ -146,7 +149,7 @@ static bool find_thread(const struct op_runner_finder *finder, const struct evid
 	const struct op_linux_view *view = evidence->view;
 	const struct op_vcpu_registers *registers = evidence->registers;
 
-	const struct op_guest_task current = current_task(view, vcpu);
+	const struct op_guest_task current = op_guest_task_on(view, vcpu);
 	const bool is_steady = ran_throughout(evidence, &current);
 
 	*ret = current;

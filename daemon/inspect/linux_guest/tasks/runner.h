@@ -21,6 +21,7 @@ struct op_guest_task {
 	uint64_t stack, fs_base;
 	uint32_t pid, tid;
 	bool is_kernel_thread;
+	bool is_randomized; /* its program and libraries were put at random addresses */
 	char comm[OP_COMM_SIZE];
 };
 
@@ -48,6 +49,9 @@ void op_runner_finder_free(struct op_runner_finder *finder);
 
 /* Zeroed if it cannot be read. */
 struct op_guest_task op_guest_task_at(const struct op_linux_view *view, uint64_t address);
+
+/* The one that is on @vcpu now. */
+struct op_guest_task op_guest_task_on(const struct op_linux_view *view, uint32_t vcpu);
 
 /* Call just before these vCPUs are read. False when out of memory. */
 op_must_check bool op_runner_finder_prepare(struct op_runner_finder *finder,
