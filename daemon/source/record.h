@@ -66,7 +66,7 @@ struct op_raw_sample {
 	const struct op_vcpu_registers *registers;
 	uint64_t address_space; /* what stands for its process in an opaque machine; or 0 */
 
-	/* Only a source that traces sets the rest. */
+	/* Only a source that traces has the rest. */
 	const struct op_raw_label *labels;
 	uint8_t nr_labels;
 	bool lacks_address; /* then its one chain gives only the mode */

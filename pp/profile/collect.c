@@ -154,8 +154,6 @@ static uint32_t kept_keys(const struct op_selector *selector)
 		       !(loading->merge & OP_MERGE_TGID);
 	uint32_t kept = loading->keys | OP_BY(PROCESS);
 
-	if (loading->with_causes)
-		kept |= OP_BY_LABELS;
 	if (!(loading->merge & OP_MERGE_CPU))
 		kept |= OP_BY(CPU);
 	if (by_task)
@@ -212,6 +210,10 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	collector->kept_keys |= kept;
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
+		uint32_t causes =
+			selector->loading->with_causes && event->measure != OP_MEASURE_CPU_TIME
+				? OP_BY_LABELS
+				: 0;
 		bool waits = sample->key.flags & OP_SAMPLE_STALE ||
 			     (guides_processes && op_sample_lacks_process(slice, &sample->key));
 
@@ -227,7 +229,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 		else if (waits)
 			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, kept | OP_BY_TASK)));
 		else if (wants_task_and_place(selector, sample))
-			OP_TRY_ALLOC(op_vec_push(ready, merged(*sample, kept)));
+			OP_TRY_ALLOC(op_vec_push(ready, merged(*sample, kept | causes)));
 	}
 	return NULL;
 }

@@ -34,9 +34,9 @@ offers() {
 	# Bash ends a word at the equals sign, but not at a comma.
 	keys() { COMP_LINE="opreport $1" COMP_POINT=$((9 + ${#1})) offers opreport "$2" | xargs; }
 
-	[[ $(keys --by=p p) == 'process pid' ]]
+	[[ $(keys --by=p p) == 'process pid pcpu' ]]
 	[[ $(keys '--by process,th' process,th) == process,thread ]]
-	[[ $(keys --by= '') == 'domain process '*' behind state' ]]
+	[[ $(keys --by= '') == 'domain process '*' behind state pcpu' ]]
 	[[ $(keys '--by=pid --sym' --sym) == --symbols ]]
 }
 

@@ -8,7 +8,7 @@
  *		[measure=cpu|waiting|occurrences]
  *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [kernel-cpu-ms=N] [paused-ms=N]
  *		[serves=ID]
- *	source perf|xenoprof|xen-timer|NAME [looks=1]
+ *	source perf|xenoprof|xen-timer|xentrace|NAME [looks=1]
  *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N] [later-kind=NAME]
  *		[like=FILE] [why=S]
  *	tally OUTCOME N [class=lost|discarded|incident [text=S] [advice=S]]
@@ -141,10 +141,12 @@ static void declare_domain(struct script *script)
 static void declare_source(struct script *script)
 {
 	bool takes_looks = setting(script, "looks") || !strcmp(word(script, 1), "xen-timer");
-	const struct op_term term = { word(script, 1),
-				      .class_id = takes_looks ? OP_CLASS_LOOKS
-							      : OP_CLASS_SINGLE_SAMPLES };
+	struct op_term term = { word(script, 1), .class_id = takes_looks
+								     ? OP_CLASS_LOOKS
+								     : OP_CLASS_SINGLE_SAMPLES };
 
+	if (!strcmp(term.name, "xentrace"))
+		term.class_id = OP_CLASS_TRACED;
 	script->key.source = op_slice_source(script->slice, &term);
 }
 
@@ -266,8 +268,9 @@ static struct op_error *add_sample(struct script *script)
 static uint32_t outcome_of(struct script *script)
 {
 	if (!setting(script, "class"))
-		return choice(word(script, 1), "taken stored overflow malformed unreadable write "
-					       "idle filter counter foreign throttled missed");
+		return choice(word(script, 1),
+			      "taken stored overflow malformed unreadable write "
+			      "idle filter counter foreign throttled missed trace");
 
 	const struct op_term term = { word(script, 1),
 				      choice(setting(script, "class"), "lost discarded incident"),

@@ -410,10 +410,11 @@ totals_agree() {
 	server_script | make_profile
 	expect_refusal '"cpu" is not recorded in this profile; record with operf --separate-cpu' --by=cpu
 	expect_refusal 'opcontrol --separate=thread' --by=process,tid
-	for word in --by=reason --by=behind state:blocked; do
-		expect_refusal 'no source of this release records that label' "$word"
-		run -1 grep -e -- errors
+	for word in --by=reason --by=behind pcpu:0; do
+		expect_refusal 'record in dom0 with --xen-trace' "$word"
 	done
+	expect_refusal 'no source of this release records that label' state:blocked
+	run -1 grep -e -- errors
 }
 
 @test "what does not go with --by is refused by name" {

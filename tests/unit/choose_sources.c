@@ -2,6 +2,8 @@
 /* Which sources a recording gets, and why, on scripted hosts. The Xen suite has real ones. */
 #include "tests/unit/scripted_xenoprof.h"
 
+#include "tests/unit/scripted_trace.h"
+
 #include <inttypes.h>
 
 #include "daemon/pipeline/choose.h"
@@ -147,7 +149,8 @@ static void check(const struct example *example)
 
 	assert_contains(refusal ? refusal->message : plan.summary, example->words);
 	assert_int_equal(!refusal, example->sources != NULL);
-	if (example->platform == NATIVE || script.settings.source == OP_CHOOSE_PERF)
+	if (example->platform == NATIVE ||
+	    (script.settings.source == OP_CHOOSE_PERF && !script.settings.xen_trace))
 		assert_int_equal(script.lists + xenoprof.nr_calls, 0);
 	assert_xen_is_as_it_was();
 	assert_int_equal(script.holds_are_prepared,
@@ -247,6 +250,35 @@ static void what_cannot_be_done_is_refused(void **state)
 	check_all(examples, OP_ARRAY_SIZE(examples));
 }
 
+static void the_trace_goes_beside_any_source(void **state)
+{
+	static const struct example examples[] = {
+		{ DOM0, NO_XENOPROF, "passive-domains=all xen-trace=waits", ONE_CLOCK " xentrace:1",
+		  "perf and xen-timer and xentrace" },
+		{ DOM0, USUAL, "xen-trace=exits", "perf xenoprof:2000000 xentrace:1 +xen",
+		  "xenoprof and xentrace" },
+		{ DOM0, USUAL, "source=perf xen-trace=exits", "perf:2000000 xentrace:1",
+		  "perf and xentrace" },
+		{ NATIVE, USUAL, "xen-trace=exits", NULL, "--xen-trace needs Xen" },
+		{ DOM0, ONE_PROCESS, "xen-trace=exits", NULL, "add --system-wide" },
+		{ GUEST, USUAL, "xen-trace=exits", NULL, "--xen-trace works only in dom0" },
+	};
+
+	(void)state;
+	traced = (struct scripted_trace){ .nr_cpus = 1, .buffer_size = 4096 };
+	check_all(examples, OP_ARRAY_SIZE(examples));
+	traced.is_taken = true;
+	check_all(&(struct example){ DOM0, USUAL, "xen-trace=exits", NULL,
+				     "cannot use --xen-trace: xentrace is running" },
+		  1);
+	assert_null(traced.open);
+
+	/* Whatever is recorded next undoes what a killed recorder has left. */
+	traced.recoveries = 0;
+	check_all(&(struct example){ DOM0, ONE_PROCESS, "", "perf:200000", "perf" }, 1);
+	assert_int_equal(traced.recoveries, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -254,6 +286,7 @@ int main(void)
 		cmocka_unit_test(xenoprof_samples_in_the_place_of_perf),
 		cmocka_unit_test(otherwise_guests_and_dom0_share_one_clock),
 		cmocka_unit_test(what_cannot_be_done_is_refused),
+		cmocka_unit_test(the_trace_goes_beside_any_source),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

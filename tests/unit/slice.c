@@ -199,7 +199,7 @@ static void bad_terms_and_labels_are_refused(void **state)
 	/* A good table of sources, after which the domains lack their outcomes. */
 	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a-b\0\1\0\0"), OP_ERR_CORRUPT, "section 3");
 	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a b\0\1\0\0"), OP_ERR_CORRUPT, "section 0");
-	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a-b\0\2\0\0"), OP_ERR_CORRUPT, "section 0");
+	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\1a-b\0\3\0\0"), OP_ERR_CORRUPT, "section 0");
 	assert_fails(DECODE_WITH(OP_SECTION_TERMS, "\2\x81\2"), OP_ERR_LIMIT, "256 rows");
 	/* A set that holds itself, and one with the same key twice. */
 	assert_fails(DECODE_WITH(OP_SECTION_LABELS, "\1\1\0\0"), OP_ERR_CORRUPT, "section 12");

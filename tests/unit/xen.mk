@@ -6,10 +6,11 @@ tests_unit_xen_guests_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 # These link none of Xen's libraries: the scripts define what would have come from the files that
 # use them.
 UNIT_TESTS += tests/unit/guest_tracking tests/unit/vcpu_timer tests/unit/xenoprof_calls \
-	tests/unit/choose_sources
+	tests/unit/choose_sources tests/unit/xentrace
 
 SCRIPTED_VMM = tests/unit/scripted_vmm.c tests/unit/scripted_vmm.h $(FAKE_KERNEL)
 SCRIPTED_XEN = tests/unit/scripted_xenoprof.c tests/unit/scripted_xenoprof.h $(SCRIPTED_VMM)
+SCRIPTED_TRACE = tests/unit/scripted_trace.c tests/unit/scripted_trace.h
 SCRIPTED_CLOCK = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime,--wrap=pthread_clockjoin_np
 LINK_SCRIPTED = libdaemon.a $(LINK_OP) $(DW_LIBS) $(BPF_LIBS) $(CMOCKA_LIBS)
 
@@ -25,9 +26,13 @@ tests_unit_xenoprof_calls_SOURCES = tests/unit/xenoprof_calls.c $(SCRIPTED_XEN)
 tests_unit_xenoprof_calls_LDFLAGS = $(SCRIPTED_CLOCK)
 tests_unit_xenoprof_calls_LDADD = $(LINK_SCRIPTED)
 
+tests_unit_xentrace_SOURCES = tests/unit/xentrace.c $(SCRIPTED_VMM) $(SCRIPTED_TRACE)
+tests_unit_xentrace_LDFLAGS = $(SCRIPTED_CLOCK)
+tests_unit_xentrace_LDADD = $(LINK_SCRIPTED)
+
 # A build without Xen leaves Xen's plan out of the library.
 tests_unit_choose_sources_SOURCES = tests/unit/choose_sources.c daemon/pipeline/xen_plan.c \
-	$(SCRIPTED_XEN)
+	$(SCRIPTED_XEN) $(SCRIPTED_TRACE)
 tests_unit_choose_sources_LDFLAGS = $(SCRIPTED_CLOCK)
 tests_unit_choose_sources_LDADD = $(LINK_SCRIPTED)
 

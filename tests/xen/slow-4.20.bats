@@ -4,6 +4,7 @@
 
 load programs
 load holds
+load trace
 
 setup_file() {
 	start_machine --xen=4.20 --dom0=pv
@@ -26,6 +27,20 @@ setup() {
 @test "fifty kills at random moments leave no guest paused" {
 	make_busy pv
 	survives_fifty_kills pv
+}
+
+@test "--xen-trace has exits, waits and hypercalls" {
+	rig run 'xl vcpu-pin 0 all 1'
+	forks_show_their_hypercalls
+	rig run 'opcontrol --reset'
+	cpuids_are_counted
+	rig run 'opcontrol --reset'
+	two_guests_wait_for_each_other
+}
+
+@test "--xen-trace leaves Xen as it found it" {
+	trace_case survives_kills 10
+	trace_case takes_turns_with_xentrace
 }
 
 @test "a destroyed guest is gone within 3 s" {

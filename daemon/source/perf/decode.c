@@ -120,6 +120,10 @@ static enum op_perf_meaning read_sample(const struct op_perf_origin *origin, uin
 	sample->chains[0] = (struct op_chain){ mode, 1, &out->ip };
 	sample->nr_chains = 1;
 	sample->user_state = NULL;
+	sample->registers = NULL;
+	sample->address_space = 0;
+	sample->nr_labels = 0;
+	sample->lacks_address = false;
 	if (format->sample_type & PERF_SAMPLE_CALLCHAIN)
 		read_chains(in, format->max_stack, sample);
 	if (format->sample_type & PERF_SAMPLE_REGS_USER) {

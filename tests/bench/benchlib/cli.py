@@ -12,10 +12,11 @@ from pathlib import Path
 from .always_on import churn, idle, slowdown
 from .lab import Failure, Lab
 from .replay import replay
+from .trace import trace
 from .versus import dwarf, versus
 from .work import CPUS
 
-PARTS = {part.__name__: part for part in (versus, dwarf, slowdown, idle, churn, replay)}
+PARTS = {part.__name__: part for part in (versus, dwarf, slowdown, idle, churn, replay, trace)}
 
 
 def _parse() -> argparse.Namespace:

@@ -23,6 +23,7 @@ _DYNAMIC = f"-Wl,--dynamic-linker=/disk/lib/{_LOADER},-rpath=/disk/lib"
 _PAIR = ["miner", "server"]
 _STORM = ["brief1", "brief2", "brief3", "brief4"]
 _OTHERS = {
+    "cpuid-loop": ["-static"],
     "fork-storm": ["-static"],
     "kernel-hash": [_DYNAMIC],
     "named-threads": [_DYNAMIC],
