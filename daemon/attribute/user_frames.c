@@ -111,11 +111,18 @@ struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
 	if (sample->machine->is_guest)
 		return op_bucket_frame(output, sample, OP_MODE_USER);
 
-	const struct op_image bucket = {
+	struct op_image bucket = {
 		.kind = OP_IMAGE_UNPLACED,
 		.domain = sample->machine->memos.domain.id,
 		.path = place->is_ambiguous ? "[ambiguous]" : "[unknown]",
 	};
+
+	if (op_is_traced(sample)) {
+		bucket.path = "[programs]";
+		bucket.why_unnamed =
+			"Xen's trace tells an address and no process, and dom0's are not "
+			"searched for it; for its page faults, sample PAGE_FAULTS";
+	}
 
 	return op_draft_at(op_slice_image(output->slice, &bucket), 0, NULL);
 }

@@ -205,7 +205,7 @@ size_t op_recorder_events(const struct op_recorder *recorder,
 	size_t count = 0;
 
 	op_vec_each(event, &recorder->slicer->slice->events)
-		if (!event->guide && count < OP_MAX_EVENTS)
+		if (!event->guide && op_event_is_sampled(event) && count < OP_MAX_EVENTS)
 			ret[count++] = event;
 	return count;
 }

@@ -42,7 +42,7 @@ op_must_check struct op_error *op_recorder_save(struct op_recorder *recorder, co
 op_must_check struct op_error *op_recorder_reset(struct op_recorder *recorder);
 
 /*
- * The events being counted, without guides or repeats. Returns how many. They are valid until the
+ * The events being sampled, without guides or repeats. Returns how many. They are valid until the
  * next call on @recorder.
  */
 size_t op_recorder_events(const struct op_recorder *recorder,

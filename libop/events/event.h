@@ -53,3 +53,10 @@ static inline enum op_measure op_counter_measure(const struct op_event *event)
 		       ? OP_MEASURE_CPU_TIME
 		       : OP_MEASURE_OCCURRENCES;
 }
+
+/* Whether it is sampled on a running CPU: a timer or a counter, not a wait or a traced exit. */
+static inline bool op_event_is_sampled(const struct op_event *event)
+{
+	return event->measure == OP_MEASURE_CPU_TIME ||
+	       (event->measure == OP_MEASURE_OCCURRENCES && event->unit != OP_UNIT_NANOSECONDS);
+}

@@ -210,10 +210,9 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	collector->kept_keys |= kept;
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
-		uint32_t causes =
-			selector->loading->with_causes && event->measure != OP_MEASURE_CPU_TIME
-				? OP_BY_LABELS
-				: 0;
+		uint32_t causes = selector->loading->with_causes && !op_event_is_sampled(event)
+					  ? OP_BY_LABELS
+					  : 0;
 		bool waits = sample->key.flags & OP_SAMPLE_STALE ||
 			     (guides_processes && op_sample_lacks_process(slice, &sample->key));
 

@@ -99,13 +99,6 @@ static uint32_t tags_naming(const struct op_selector *selector, struct op_label 
 	return tags;
 }
 
-/* Whether it is sampled on a running CPU: a timer or a counter, not a wait or a traced exit. */
-static bool is_cpu_event(const struct op_event *event)
-{
-	return event->measure == OP_MEASURE_CPU_TIME ||
-	       (event->measure == OP_MEASURE_OCCURRENCES && event->unit != OP_UNIT_NANOSECONDS);
-}
-
 /* Other events would add columns that scripts do not expect, unless they or their labels are named.
  */
 static void choose_events(struct op_selector *selector)
@@ -117,12 +110,12 @@ static void choose_events(struct op_selector *selector)
 			       (selector->keys | selector->loading->keys) & OP_BY_LABELS;
 
 	op_vec_each(event, &slice->events)
-		has_cpu_event |= is_cpu_event(event);
+		has_cpu_event |= op_event_is_sampled(event);
 	for (size_t i = 0; i < OP_MIN(slice->events.count, OP_ARRAY_SIZE(selector->events)); i++) {
 		const struct op_event *event = &slice->events.items[i];
 
 		selector->passed_over[i] =
-			has_cpu_event && !asks_for_others && !is_cpu_event(event);
+			has_cpu_event && !asks_for_others && !op_event_is_sampled(event);
 		selector->events[i] =
 			!selector->passed_over[i] && op_spec_allows_event(selector->spec, event);
 	}
