@@ -11,8 +11,12 @@
 op_must_check struct op_error *op_xen_plan(const struct op_plan_request *request,
 					   struct op_choice *choice, struct op_plan *plan);
 
-/* Undoes what a killed recorder left in Xen. Does nothing while one lives. */
-op_must_check struct op_error *op_xen_recover(const struct op_notifier *notifier);
+/*
+ * Undoes what a killed recorder left in Xen. Does nothing while one lives. With --source=perf it
+ * only ends tracing, which goes with that source too.
+ */
+op_must_check struct op_error *op_xen_recover(const struct op_settings *settings,
+					      const struct op_notifier *notifier);
 
 /*
  * For `opcontrol --check`: appends a line for each Xen source and symbol origin, as

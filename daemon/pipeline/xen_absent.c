@@ -22,8 +22,10 @@ struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_ch
 	return op_error_new(OP_ERR_UNSUPPORTED, "cannot use %s: " CAUSE, option);
 }
 
-struct op_error *op_xen_recover(const struct op_notifier *notifier)
+struct op_error *op_xen_recover(const struct op_settings *settings,
+				const struct op_notifier *notifier)
 {
+	(void)settings;
 	(void)notifier;
 	return NULL;
 }

@@ -337,11 +337,9 @@ static struct op_error *make_plan(struct planner *planner, bool system_wide)
 	/* A bad file is refused before Xen is touched, whether or not it will be needed. */
 	if (platform.is_dom0 && (settings->xen || platform.vpmu_sees_xen))
 		OP_TRY(add_xen_symbols(planner));
-	if (settings->source == OP_CHOOSE_PERF && !settings->xen_trace)
-		return NULL;
 	if (platform.is_dom0)
 		op_warn(planner->notifier, op_xen_trace_recover(planner->notifier));
-	if (!system_wide)
+	if (!system_wide || (settings->source == OP_CHOOSE_PERF && !settings->xen_trace))
 		return NULL;
 	return platform.is_dom0 ? plan_dom0(planner) : plan_guest(planner);
 }
@@ -363,9 +361,12 @@ struct op_error *op_xen_plan(const struct op_plan_request *request, struct op_ch
 	return make_plan(&planner, request->target.kind == OP_TARGET_SYSTEM);
 }
 
-struct op_error *op_xen_recover(const struct op_notifier *notifier)
+struct op_error *op_xen_recover(const struct op_settings *settings,
+				const struct op_notifier *notifier)
 {
-	OP_TRY(op_xen_undo_holds(notifier));
 	OP_TRY(op_xen_trace_recover(notifier));
+	if (settings->source == OP_CHOOSE_PERF)
+		return NULL;
+	OP_TRY(op_xen_undo_holds(notifier));
 	return op_xenoprof_recover(notifier);
 }

@@ -107,8 +107,7 @@ static struct op_error *execute(struct op_cli *cli, int argc, char **argv, struc
 		return check(cli, &run->settings);
 	if (!run->flags[RECOVER])
 		OP_TRY(op_settings_check(&run->settings));
-	if (run->settings.source != OP_CHOOSE_PERF)
-		OP_TRY(op_xen_recover(&cli->notifier));
+	OP_TRY(op_xen_recover(&run->settings, &cli->notifier));
 	return run->flags[RECOVER] ? NULL : serve(cli, run);
 }
 

@@ -159,7 +159,7 @@ static struct op_error *set_guest_detail(struct op_settings *settings, const cha
 	return NULL;
 }
 
-/* Without a value it is a switch for both. */
+/* A bare --xen-trace comes as "1", which switches both on. */
 static struct op_error *set_xen_trace(struct op_settings *settings, const char *value)
 {
 	static const char *const words[] = { "exits", "waits", NULL };

@@ -63,7 +63,7 @@ enum op_outcome {
 	/* These count incidents, not samples, and stand outside the sum. */
 	OP_THROTTLED = 10,	/* the kernel held an event back */
 	OP_MISSED_RECORDS = 11, /* records of maps, tasks or switches were lost */
-	OP_LOST_TRACE = 12, /* a loss again: records for which Xen's trace buffers had no room */
+	OP_LOST_TRACE = 12,	/* a loss again: records of Xen's trace */
 	OP_FIRST_SPARE_OUTCOME,
 	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
 };

@@ -39,8 +39,9 @@ static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
 			   "kernel.perf_event_max_sample_rate" },
 	[OP_MISSED_RECORDS] = { "records", OP_CLASS_INCIDENT, "missed task records",
 				"raise --cpu-buffer-size" },
-	[OP_LOST_TRACE] = { "trace", OP_CLASS_LOST, "trace records with no room",
-			    "use --xen-trace=waits, or boot Xen with a tbuf_size above 512" },
+	[OP_LOST_TRACE] = { "trace", OP_CLASS_LOST, "trace records dropped",
+			    "if the buffers were full, use --xen-trace=waits or a larger "
+			    "tbuf_size" },
 };
 
 static const struct op_term image_kinds[OP_NR_IMAGE_KINDS] = {

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/traced.h"
 
+#include "libop/store/tally.h"
 #include "libutil/buffer.h"
 
+#define STORED_PER_LOSS 100 /* with more losses than that, a sum is no measurement */
 #define NS_PER_WAIT_SAMPLE 1000
 #define CAUSES "[trace]" /* the path of the image of their frames */
 
@@ -12,6 +14,15 @@ static uint32_t find_event(const struct op_slice *slice, const char *name)
 		if (!strcmp(event->name, name))
 			return event - slice->events.items;
 	return OP_NONE;
+}
+
+static bool has_lost_much(const struct op_slice *slice)
+{
+	struct op_tally sum = { 0 };
+
+	op_vec_each(domain, &slice->domains)
+		op_tally_add(&sum, &domain->tally[OP_SOURCE_XENTRACE]);
+	return op_tally_lost(&sum) > sum.of[OP_STORED] / STORED_PER_LOSS;
 }
 
 void op_traced_merge(struct op_traced_sums *sum, const struct op_traced_sums *part)
@@ -30,6 +41,7 @@ struct op_error *op_traced_add(op_traced_table *table, const struct op_slice *sl
 {
 	const uint32_t exits = find_event(slice, OP_XEN_EXITS_EVENT);
 	const uint32_t waits = find_event(slice, OP_XEN_WAIT_EVENT);
+	const bool is_lossy = has_lost_much(slice);
 	op_autofree struct op_traced_sums *parts = calloc(slice->domains.count + 1, sizeof(*parts));
 
 	OP_TRY_ALLOC(parts);
@@ -52,9 +64,9 @@ struct op_error *op_traced_add(op_traced_table *table, const struct op_slice *sl
 			OP_TRY_ALLOC(op_vec_push(table, (struct op_traced_sums){ 0 }));
 		part->has_exits = exits != OP_NONE;
 		part->has_waits = waits != OP_NONE;
-		part->lacks_exits = !part->has_exits || domain->type == OP_DOMAIN_PV ||
+		part->lacks_exits = !part->has_exits || is_lossy || domain->type == OP_DOMAIN_PV ||
 				    !slice->setup.unfiltered || is_narrowed;
-		part->lacks_waits = !part->has_waits;
+		part->lacks_waits = !part->has_waits || is_lossy;
 		op_traced_merge(&table->items[position], part);
 	}
 	return NULL;

@@ -9,7 +9,8 @@ struct op_traced_sums {
 	uint64_t exit_ns[OP_NR_MODES]; /* by the mode that the guest was in */
 	uint64_t wait_ns;
 	bool has_exits, has_waits; /* were traced in some slice */
-	/* In some slice they were not; or the selection leaves out some of the domain's work. */
+	/* In some slice they were not, or too many were lost. Exits also lack in a narrow
+	 * selection. */
 	bool lacks_exits, lacks_waits;
 };
 

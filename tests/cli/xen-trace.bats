@@ -121,8 +121,13 @@ traced_script() {
 @test "the trace's losses are always told, and do not hide those of samples" {
 	traced_script $'tally trace 1\nsource perf\ndomain 0 Domain-0 pv\ntally overflow 2' | make_profile
 	report >/dev/null 2>errors
-	grep -F 'the trace has at least 1 losses (trace records with no room)' errors
+	grep -F 'the trace has at least 1 losses (trace records dropped)' errors
 	grep -F '2 of 1102 samples were lost (buffer overflow)' errors
+}
+
+@test "a trace that has lost much gives no share and no waiting time" {
+	traced_script 'tally trace 700' | make_profile
+	[[ $(report --domains 2>/dev/null | awk '$2 == "web01" { print $6, $NF }') == '- -' ]]
 }
 
 @test "a report that cannot see Xen names the option" {

@@ -478,6 +478,19 @@ static void a_library_names_its_program_only_if_it_lies_at_random(void **state)
 	assert_samples(scene->replay, "2 -: web-apps+0\n1 web-miner: web-libc.so+7\n");
 }
 
+static void a_batch_of_exits_has_only_so_much_work_done_for_it(void **state)
+{
+	struct scene *scene = *state;
+
+	put_exit_at(scene, EARLIER(1), IN_KERNEL, 0);
+	for (int i = 0; i < 3000; i++)
+		put_exit_at(scene, LATER(1), IN_PROGRAM, 0);
+	put_exit_at(scene, LATER(2), IN_PROGRAM, 0);
+	assert_samples(scene->replay, "1 -: web-kernel:tcp_ack+4\n"
+				      "2049 web-miner: web-miner+5\n"
+				      "952 -: web-apps+0\n");
+}
+
 #define pv_test(function) cmocka_unit_test_setup_teardown(function, begin_pv, end)
 #define hvm_test(function) cmocka_unit_test_setup_teardown(function, begin_hvm, end)
 
@@ -504,6 +517,7 @@ int main(void)
 		hvm_test(an_exit_is_that_of_a_thread_which_has_kept_its_vcpu),
 		hvm_test(a_fixed_address_is_that_of_the_program_with_the_instruction),
 		hvm_test(a_library_names_its_program_only_if_it_lies_at_random),
+		hvm_test(a_batch_of_exits_has_only_so_much_work_done_for_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,11 +136,11 @@ void op_xen_trace_acknowledge(struct op_xen_trace *trace)
 	(void)trace;
 }
 
-enum op_cap op_xen_trace_cap(struct op_xen_trace *trace, uint32_t domain)
+bool op_xen_trace_caps_by_pausing(struct op_xen_trace *trace, uint32_t domain)
 {
 	(void)trace;
 	(void)domain;
-	return traced.cap;
+	return traced.caps_by_pausing;
 }
 
 struct op_error *op_xen_trace_recover(const struct op_notifier *notifier)

@@ -32,7 +32,7 @@ struct scripted_trace {
 	uint32_t nr_cpus;
 	size_t buffer_size;
 	bool is_amd, is_taken;
-	enum op_cap cap; /* of every domain */
+	bool caps_by_pausing; /* every domain */
 
 	struct op_xen_trace *open;
 	bool is_on;

@@ -160,7 +160,7 @@ static void none_clears_each_setting(void **state)
 		{ "guest-detail", "kernel" }, { "image", "/a" },	  { "buffer-size", "1" },
 		{ "buffer-watershed", "1" },  { "cpu-buffer-size", "1" }, { "vmlinux", "/v" },
 		{ "no-vmlinux", NULL },	      { "kernel-range", "1,2" },  { "xen", "/x" },
-		{ "domains", "1" },	      { "domain-images", "/k" },
+		{ "domains", "1" },	      { "domain-images", "/k" },  { "xen-trace", NULL },
 	};
 	op_autobuffer struct op_buffer defaults = { 0 };
 

@@ -195,6 +195,40 @@ static void events_have_their_own_percentages(void **state)
 	assert_contains(cursor_row(&view), " 600  100.00 ");
 }
 
+static void traced_exits_fill_xens_share_and_waits_add_a_column(void **state)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+	struct op_event event = { "TIMER", .unit = OP_UNIT_NANOSECONDS };
+
+	(void)state;
+	require(slice);
+	slice->sampled_ns = OP_NS_PER_S;
+	slice->setup.unfiltered = true;
+	key.domain = op_slice_domain(
+		slice, &(struct op_domain){ .id = 1, .name = "web01", .type = OP_DOMAIN_HVM });
+	slice->domains.items[key.domain].cpu_ns = 400 * OP_NS_PER_MS;
+	key.event = op_slice_event(slice, &event);
+	count(slice, key, OP_IMAGE_KERNEL, 400);
+	event = (struct op_event){ "XEN_EXITS", .unit = event.unit,
+				   .measure = OP_MEASURE_OCCURRENCES };
+	key.event = op_slice_event(slice, &event);
+	count(slice, key, OP_IMAGE_KERNEL, 40);
+	event = (struct op_event){ "XEN_WAIT", .unit = event.unit,
+				   .measure = OP_MEASURE_WAITING_TIME };
+	key.event = op_slice_event(slice, &event);
+	count(slice, key, OP_IMAGE_UNPLACED, 500);
+	collect(slice, &view.snapshot.profile);
+	view.snapshot.functions = calloc(slice->frames.count, sizeof(char *));
+	assert_ok(op_view_update(&view));
+
+	press(&view, "j");
+	assert_contains(view.board.heading, "user% waiting  domain");
+	assert_string_equal(cursor_row(&view),
+			    "      400  100.00   0.40    10.0    90.0     0.0    0.50  web01");
+}
+
 static void filter_may_be_long_and_match_nothing(void **state)
 {
 	op_cleanup(op_view_free) struct op_view view = { 0 };
@@ -240,6 +274,7 @@ int main(void)
 		cmocka_unit_test(name_cache_shares_nothing_between_machines),
 		cmocka_unit_test(a_guests_function_says_whose_it_is_among_those_of_all_domains),
 		cmocka_unit_test(events_have_their_own_percentages),
+		cmocka_unit_test(traced_exits_fill_xens_share_and_waits_add_a_column),
 		cmocka_unit_test(filter_may_be_long_and_match_nothing),
 	};
 

@@ -245,17 +245,44 @@ static void a_wait_is_shared_among_those_who_had_the_cpu(void **state)
 {
 	/* The wake is in a buffer that is read later than the one in which the wait ends. */
 	change(2, 100, WEB, OP_BLOCKED, OP_RUNNABLE);
+	change(1, 200, DB, OP_BLOCKED, OP_RUNNABLE);
 	leave_idle(1, 200, DB);
+	change(2, 500, STRANGER, OP_BLOCKED, OP_RUNNABLE);
 	swap(1, 600, DB, OP_BLOCKED, STRANGER);
 	swap(1, 1400, STRANGER, OP_BLOCKED, IDLE(1));
 	leave_idle(1, 1420, WEB);
 	assert_drained(*state, "3.0 behind=(idle) pcpu=1 1x 10ns\n"
 			       "3.0 behind=stranger pcpu=1 1x 400ns\n"
 			       "3.0 behind=db pcpu=1 1x 200ns\n"
-			       "3.0 pcpu=1 1x 50ns\n");
+			       "3.0 pcpu=1 1x 50ns\n"
+			       "unidentified guest: 1\n");
+	change(1, 2000, WEB_1, OP_BLOCKED, OP_RUNNABLE);
 	swap(1, 2000, WEB, OP_RUNNABLE, WEB_1);
 	change(0, 2600, WEB, OP_RUNNABLE, OP_OFFLINE);
 	assert_drained(*state, "3.0 behind=web pcpu=1 1x 300ns\n");
+}
+
+static void waits_count_at_both_ends_of_a_recording_and_while_they_last(void **state)
+{
+	struct scene *scene = *state;
+
+	trace_words(0, TRACED_STAYS, 100, WORDS(DB));
+	swap(0, 300, DB, OP_RUNNABLE, WEB);
+	assert_drained(scene, "3.0 behind=db pcpu=0 1x 100ns\n");
+	trace_words(0, TRACED_STAYS, 300 + 2000 * MS, WORDS(WEB));
+	script.now_ns += 2 * OP_NS_PER_S;
+	assert_drained(scene, "7.0 behind=web pcpu=0 1x 2000000000ns\n");
+	trace_words(0, TRACED_STAYS, 400 + 2000 * MS, WORDS(WEB));
+	assert_ok(scene->source->ops->stop(scene->source));
+	assert_drained(scene, "7.0 behind=web pcpu=0 1x 50ns\n");
+}
+
+static void a_cpu_that_never_names_its_guest_loses_its_exits(void **state)
+{
+	script.now_ns += OP_NS_PER_S;
+	drain(*state);
+	exit_at(0, 10, INTEL_CPUID, USER_IP);
+	assert_drained(*state, "note: some exits are lost, as \ntrace records dropped: 1\n");
 }
 
 static void pause_web(uint64_t tsc, uint64_t length, enum op_run_state next)
@@ -271,12 +298,11 @@ static void a_cap_is_told_from_a_pause(void **state)
 	pause_web(10, 20 * MS, OP_RUNNABLE);
 	assert_drained(*state, "3.0 behind=(idle) pcpu=0 1x 1ns\n");
 
-	traced.cap = OP_CAP_BY_PARKING;
 	open_source(*state, OP_WANT_WAITS);
 	pause_web(10, 5 * MS, OP_RUNNING);
 	assert_drained(*state, "3.0 behind=(cap) pcpu=0 1x 5000000ns\n");
 
-	traced.cap = OP_CAP_BY_PAUSING;
+	traced.caps_by_pausing = true;
 	open_source(*state, OP_WANT_WAITS);
 	pause_web(10, 20 * MS, OP_RUNNABLE);
 	pause_web(30 * MS, MS / 2, OP_RUNNABLE);
@@ -335,13 +361,13 @@ static void no_wait_or_exit_reaches_across_a_loss(void **state)
 	swap(0, 50, WEB, OP_BLOCKED, DB);
 	swap(0, 60, DB, OP_RUNNABLE, WEB_1);
 	leave_idle(1, 9000, DB);
-	assert_drained(scene, "trace records with no room: 1\n");
+	assert_drained(scene, "trace records dropped: 1\n");
 	enter(0, 10000);
 	exit_at(0, 10010, INTEL_HLT, KERNEL_IP);
 	enter(0, 10020);
 	assert_drained(scene, "3.0 reason=CPUID user:401000 1x 0ns\n"
 			      "3.1 reason=HLT kernel:ffffffff81000010 1x 5ns\n"
-			      "trace records with no room: 4\n");
+			      "trace records dropped: 4\n");
 }
 
 static void a_stop_counts_the_exits_under_way_and_a_start_forgets(void **state)
@@ -350,6 +376,7 @@ static void a_stop_counts_the_exits_under_way_and_a_start_forgets(void **state)
 
 	leave_idle(0, 10, WEB);
 	exit_at(0, 100, INTEL_HLT, KERNEL_IP);
+	change(0, 140, DB, OP_BLOCKED, OP_RUNNABLE);
 	swap(0, 140, WEB, OP_BLOCKED, DB);
 	change(1, 150, WEB, OP_BLOCKED, OP_RUNNABLE);
 	assert_ok(scene->source->ops->stop(scene->source));
@@ -369,7 +396,7 @@ static void records_under_anothers_mask_are_lost(void **state)
 	leave_idle(0, 10, DB);
 	traced.mask = 0x201000;
 	cause_exits(0, 5);
-	assert_drained(*state, "note: another program changed \ntrace records with no room: 7\n");
+	assert_drained(*state, "note: another program changed \ntrace records dropped: 7\n");
 	assert_int_equal(traced.mask, mask);
 	assert_true(traced.is_on);
 }
@@ -391,7 +418,7 @@ static void nothing_is_placed_when_xen_schedules_by_core(void **state)
 	swap(0, 10, IDLE(1), OP_RUNNABLE, WEB_1);
 	exit_at(0, 100, INTEL_CPUID, USER_IP);
 	enter(0, 120);
-	assert_drained(*state, "unidentified guest: 1\nnote: Xen schedules by core or\n");
+	assert_drained(*state, "note: Xen schedules by core or\ntrace records dropped: 1\n");
 }
 
 #define trace_test(function) cmocka_unit_test_setup_teardown(function, begin, end)
@@ -406,6 +433,8 @@ int main(void)
 		trace_test(exits_of_others_and_of_nobody_are_counted_as_discarded),
 		trace_test(a_guest_cannot_bring_endless_addresses),
 		trace_test(a_wait_is_shared_among_those_who_had_the_cpu),
+		trace_test(waits_count_at_both_ends_of_a_recording_and_while_they_last),
+		trace_test(a_cpu_that_never_names_its_guest_loses_its_exits),
 		trace_test(a_cap_is_told_from_a_pause),
 		trace_test(no_record_is_missed_as_the_buffer_goes_round),
 		trace_test(a_loss_counts_with_or_without_xens_note),

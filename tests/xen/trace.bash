@@ -100,14 +100,14 @@ xentrace_works() {
 
 # survives_kills COUNT: each is followed by another kind of action.
 survives_kills() {
-	local before kill pid
-	local actions=('opcontrol --status' 'operf true' 'opcontrol --reset' 'opcontrol --shutdown'
+	local before kill pid sources=(xen-timer perf)
+	local actions=('opcontrol --status' 'operf --source=perf true' 'opcontrol --reset' 'opcontrol --shutdown'
 		'operf --system-wide --source=xen-timer --no-vmlinux true')
 
 	before=$(/share/trace-state)
 	[[ $before == 'off '* ]]
 	for ((kill = 0; kill < $1; kill++)); do
-		opcontrol --start --source=xen-timer --event=TIMER:10000000 --no-vmlinux --xen-trace
+		opcontrol --start --source="${sources[kill % 2]}" --event=TIMER:10000000 --no-vmlinux --xen-trace
 		pid=$(</var/lib/oprofile/lock)
 		sleep "0.$((RANDOM % 3))$((RANDOM % 10))"
 		signal KILL "$pid"

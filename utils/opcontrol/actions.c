@@ -276,21 +276,21 @@ static struct op_error *load_settings(struct op_job *job, bool may_promote)
 	return stores ? op_job_validate(job) : NULL;
 }
 
-static bool xen_is_marked(void)
+static bool xen_is_marked(const struct op_settings *settings)
 {
 	op_cleanup(globfree) glob_t pauses = { 0 };
 
-	return !access(OP_MARK_COUNTERS, F_OK) || !access(OP_MARK_INVITATIONS, F_OK) ||
-	       !access(OP_MARK_TRACE, F_OK) || !glob(OP_MARK_PAUSE_PREFIX "*", 0, NULL, &pauses);
+	if (!access(OP_MARK_TRACE, F_OK))
+		return true;
+	return settings->source != OP_CHOOSE_PERF &&
+	       (!access(OP_MARK_COUNTERS, F_OK) || !access(OP_MARK_INVITATIONS, F_OK) ||
+		!glob(OP_MARK_PAUSE_PREFIX "*", 0, NULL, &pauses));
 }
 
 /* Releases what a killed recorder left in Xen, which may be another than the daemon in hand. */
 static struct op_error *recover(struct op_job *job)
 {
-	if ((job->settings.source == OP_CHOOSE_PERF && !job->settings.xen_trace) ||
-	    !xen_is_marked())
-		return NULL;
-	return op_job_run_daemon(job, "--recover");
+	return xen_is_marked(&job->settings) ? op_job_run_daemon(job, "--recover") : NULL;
 }
 
 struct op_error *op_job_execute(struct op_job *job)

@@ -7,6 +7,8 @@
 #define SHORTEST_CAP_MS 1
 #define LONGEST_CAP_MS 1000
 
+#define STILL_MS 10000
+
 struct vcpu {
 	uint32_t id;
 	uint16_t last_cpu;
@@ -41,7 +43,8 @@ bool op_follower_init(struct op_follower *follower, size_t nr_cpus, uint64_t tsc
 					  .wants_waits = wants_waits,
 					  .cpus = calloc(nr_cpus + 1, sizeof(*follower->cpus)),
 					  .nr_cpus = nr_cpus,
-					  .gaps = 1 };
+					  .gaps = 1,
+					  .first_gaps = 1 };
 	return follower->cpus;
 }
 
@@ -164,23 +167,50 @@ static bool share_wait(struct op_follower *follower, const struct vcpu *vcpu, ui
 			  cycles_between(vcpu->state_tsc, end_tsc));
 }
 
+/* For a wait that has not ended with a CPU. Most likely it is for the one that it had before. */
+static bool share_open_wait(struct op_follower *follower, const struct vcpu *vcpu, uint64_t end_tsc)
+{
+	if (vcpu->last_cpu != OP_UNKNOWN_CPU)
+		return share_wait(follower, vcpu, vcpu->last_cpu, end_tsc);
+	return count_wait(follower, vcpu, OP_BEHIND_UNKNOWN, OP_UNKNOWN_CPU,
+			  cycles_between(vcpu->state_tsc, end_tsc));
+}
+
+static void set_state(const struct op_follower *follower, struct vcpu *vcpu,
+		      enum op_run_state state, uint64_t tsc)
+{
+	vcpu->state = state;
+	vcpu->state_tsc = tsc;
+	vcpu->state_gaps = follower->gaps;
+}
+
+static bool is_known_as(const struct op_follower *follower, const struct vcpu *vcpu,
+			enum op_run_state state)
+{
+	return vcpu->state_gaps == follower->gaps && vcpu->state == state;
+}
+
+static bool can_wait(const struct op_follower *follower, const struct vcpu *vcpu)
+{
+	return follower->wants_waits && OP_VCPU_DOMAIN(vcpu->id) != OP_IDLE_DOMAIN;
+}
+
 /* Counts the state that @record ends, if that was a wait whose beginning is known. */
-static bool end_state(struct op_follower *follower, const struct vcpu *vcpu, uint32_t number,
+static bool end_state(struct op_follower *follower, struct vcpu *vcpu, uint32_t number,
 		      const struct op_trace_record *record)
 {
+	/* If no record is missing, one that has had none has waited ever since tracing began. */
+	if (record->from == OP_RUNNABLE && vcpu->state_gaps != follower->gaps &&
+	    follower->gaps == follower->first_gaps)
+		set_state(follower, vcpu, OP_RUNNABLE, follower->first_tsc);
+	if (!can_wait(follower, vcpu) || !is_known_as(follower, vcpu, record->from))
+		return true;
+
 	const uint64_t cycles = cycles_between(vcpu->state_tsc, record->tsc);
 
-	if (!follower->wants_waits || OP_VCPU_DOMAIN(vcpu->id) == OP_IDLE_DOMAIN ||
-	    vcpu->state_gaps != follower->gaps || vcpu->state != record->from)
-		return true;
-	if (record->from == OP_RUNNABLE && record->to == OP_RUNNING)
-		return share_wait(follower, vcpu, number, record->tsc);
-	/* It was paused while it waited, most likely for the CPU that it had before. */
 	if (record->from == OP_RUNNABLE)
-		return vcpu->last_cpu == OP_UNKNOWN_CPU
-			       ? count_wait(follower, vcpu, OP_BEHIND_UNKNOWN, OP_UNKNOWN_CPU,
-					    cycles)
-			       : share_wait(follower, vcpu, vcpu->last_cpu, record->tsc);
+		return record->to == OP_RUNNING ? share_wait(follower, vcpu, number, record->tsc)
+						: share_open_wait(follower, vcpu, record->tsc);
 	if (record->from != OP_OFFLINE)
 		return true;
 	if (record->to == OP_RUNNING)
@@ -200,9 +230,7 @@ static bool take_state(struct op_follower *follower, uint32_t number, struct vcp
 		follower->schedules_by_core = true;
 	if (!end_state(follower, vcpu, number, record))
 		return false;
-	vcpu->state = record->to;
-	vcpu->state_tsc = record->tsc;
-	vcpu->state_gaps = follower->gaps;
+	set_state(follower, vcpu, record->to, record->tsc);
 	if (record->from == OP_RUNNING) {
 		if (cpu->current == vcpu)
 			vcpu->exit_cycles += cycles_between(vcpu->resumed_tsc, record->tsc);
@@ -221,6 +249,8 @@ static bool take_named(struct op_follower *follower, uint32_t number,
 
 	if (!vcpu)
 		return false;
+	follower->first_tsc = follower->first_tsc ?: record->tsc;
+	follower->latest_tsc = OP_MAX(follower->latest_tsc, record->tsc);
 	if (record->kind == OP_TRACE_STATE)
 		return take_state(follower, number, vcpu, record);
 	if (record->kind == OP_TRACE_LOSS &&
@@ -266,14 +296,34 @@ bool op_follower_lose(struct op_follower *follower, uint32_t cpu)
 	return end_exit(follower, op_steal(follower->cpus[cpu].current));
 }
 
+bool op_follower_count_long_waits(struct op_follower *follower, uint64_t least_ms)
+{
+	op_map_each(entry, &follower->vcpus) {
+		struct vcpu *vcpu = entry->value;
+
+		if (!can_wait(follower, vcpu) || !is_known_as(follower, vcpu, OP_RUNNABLE) ||
+		    cycles_between(vcpu->state_tsc, follower->latest_tsc) <
+			    least_ms * follower->tsc_khz)
+			continue;
+		if (!share_open_wait(follower, vcpu, follower->latest_tsc))
+			return false;
+		vcpu->state_tsc = follower->latest_tsc;
+	}
+	return true;
+}
+
 bool op_follower_end(struct op_follower *follower)
 {
+	if (!op_follower_count_long_waits(follower, 0))
+		return false;
 	for (size_t cpu = 0; cpu < follower->nr_cpus; cpu++)
 		if (!op_follower_lose(follower, cpu))
 			return false;
 	op_map_each(entry, &follower->vcpus)
 		if (!end_exit(follower, entry->value))
 			return false;
+	follower->first_gaps = follower->gaps;
+	follower->first_tsc = follower->latest_tsc = 0;
 	return true;
 }
 
@@ -301,9 +351,10 @@ void op_follower_prune(struct op_follower *follower, bool (*is_wanted)(void *arg
 	for (size_t i = follower->vcpus.entries.count; i--;) {
 		struct vcpu *vcpu = follower->vcpus.entries.items[i].value;
 
-		if (is_wanted(arg, OP_VCPU_DOMAIN(vcpu->id)) || is_running(follower, vcpu))
+		if (cycles_between(vcpu->state_tsc, follower->latest_tsc) <
+			    STILL_MS * follower->tsc_khz ||
+		    is_wanted(arg, OP_VCPU_DOMAIN(vcpu->id)) || is_running(follower, vcpu))
 			continue;
-		follower->nr_unidentified += vcpu->is_in_xen;
 		free(op_map_remove(&follower->vcpus, vcpu->id));
 	}
 }

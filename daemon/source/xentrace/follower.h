@@ -38,7 +38,10 @@ struct op_follower {
 	struct op_traced_cpu *cpus;
 	size_t nr_cpus;
 	struct op_map vcpus;
-	uint64_t gaps; /* in the trace, so far */
+	uint64_t gaps;	     /* in the trace, so far */
+	uint64_t first_gaps; /* when this run of tracing began */
+	uint64_t first_tsc,
+		latest_tsc; /* of that run's records that name a vCPU; 0 before the first */
 };
 
 op_must_check bool op_follower_init(struct op_follower *follower, size_t nr_cpus, uint64_t tsc_khz,
@@ -52,11 +55,13 @@ op_must_check bool op_follower_take(struct op_follower *follower, uint32_t cpu,
 void op_follower_doubt(struct op_follower *follower);
 /* Records of @cpu are missing from here on. An exit that is under way there counts as it is. */
 op_must_check bool op_follower_lose(struct op_follower *follower, uint32_t cpu);
-/* The same for all CPUs, and for the exits of vCPUs that do not run. */
+/* Counts the waits so far that have lasted @least_ms, and have not ended. */
+op_must_check bool op_follower_count_long_waits(struct op_follower *follower, uint64_t least_ms);
+/* Tracing has ended, so all that is under way counts as it is. It may begin again. */
 op_must_check bool op_follower_end(struct op_follower *follower);
 
 /* Empties the sums. */
 void op_follower_clear(struct op_follower *follower);
-/* Forgets the vCPUs that do not run, of the domains for which @is_wanted is false. */
+/* Forgets the vCPUs that have long been still, of the domains for which @is_wanted is false. */
 void op_follower_prune(struct op_follower *follower, bool (*is_wanted)(void *arg, uint32_t domain),
 		       void *arg);

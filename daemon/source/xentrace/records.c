@@ -22,7 +22,7 @@ enum {
 /* Flags among the numbers. A change of state has both states there instead. */
 enum {
 	WIDE = 0x100,	/* the guest is a 64-bit one */
-	NESTED = 0x400, /* it is a guest's guest that runs */
+	NESTED = 0x400, /* it is a guest's guest that runs; only AMD's records say so */
 	STATES = 0x330,
 };
 

@@ -38,14 +38,14 @@ bool op_trace_sampler_update(struct op_trace_sampler *sampler, struct op_xen_tra
 			return false;
 	}
 	op_vec_each(domain, &sampler->domains)
-		domain->cap = sampler->waits ? op_xen_trace_cap(trace, domain->id) : OP_NO_CAP;
+		domain->is_capped_by_pausing =
+			sampler->waits && op_xen_trace_caps_by_pausing(trace, domain->id);
 	op_vec_sort(&sampler->domains, compare_domains);
 	sampler->generation = sampler->tracker->generation;
 	return true;
 }
 
-const struct op_traced_domain *op_trace_sampler_find(const struct op_trace_sampler *sampler,
-						     uint32_t id)
+struct op_traced_domain *op_trace_sampler_find(const struct op_trace_sampler *sampler, uint32_t id)
 {
 	const struct op_traced_domain wanted = { .id = id };
 
@@ -112,9 +112,9 @@ static const char *name_behind(const struct batch *batch, const struct op_traced
 		return NULL;
 	if (behind == OP_BEHIND_PARKING || behind == OP_BEHIND_PAUSE)
 		return BEHIND_CAP;
-	/* credit2 can also leave a vCPU runnable while it holds it back. */
+	/* credit2 holds the other vCPUs of a parked one back too, but leaves them runnable. */
 	if (behind == OP_IDLE_DOMAIN)
-		return domain->cap == OP_CAP_BY_PARKING ? BEHIND_CAP : BEHIND_NOBODY;
+		return domain->parked_ns == batch->now_ns ? BEHIND_CAP : BEHIND_NOBODY;
 	snprintf(room, 16, "domain%" PRIu16, behind);
 	return op_guest_tracker_name(batch->sampler->tracker, behind) ?: room;
 }
@@ -137,18 +137,25 @@ static struct op_error *put_wait(const struct batch *batch, const struct op_trac
 	return op_sink_put(batch->sink, &record);
 }
 
-struct op_error *op_trace_sampler_put(const struct op_trace_sampler *sampler,
+struct op_error *op_trace_sampler_put(struct op_trace_sampler *sampler,
 				      const struct op_follower *follower, uint64_t since_ns,
 				      uint64_t now_ns, const struct op_sink *sink)
 {
 	const struct batch batch = { sampler, sink, follower->tsc_khz, since_ns, now_ns };
 	uint64_t foreign = follower->nr_unidentified;
 
+	op_vec_each(sum, &follower->waits.list) {
+		struct op_traced_domain *domain =
+			op_trace_sampler_find(sampler, OP_VCPU_DOMAIN(sum->key.vcpu));
+
+		if (domain && sum->key.cause == OP_BEHIND_PARKING)
+			domain->parked_ns = now_ns;
+	}
 	op_vec_each(sum, &follower->exits.list) {
 		const struct op_traced_domain *domain =
 			op_trace_sampler_find(sampler, OP_VCPU_DOMAIN(sum->key.vcpu));
 
-		if (domain && sampler->exits && !follower->schedules_by_core)
+		if (domain && sampler->exits)
 			OP_TRY(put_exit(&batch, domain, sum));
 		else
 			foreign += sum->count;
@@ -158,10 +165,9 @@ struct op_error *op_trace_sampler_put(const struct op_trace_sampler *sampler,
 			op_trace_sampler_find(sampler, OP_VCPU_DOMAIN(sum->key.vcpu));
 
 		/* A pause that no cap explains is no wait. */
-		if (sum->key.cause == OP_BEHIND_PAUSE &&
-		    (!domain || domain->cap != OP_CAP_BY_PAUSING))
+		if (sum->key.cause == OP_BEHIND_PAUSE && (!domain || !domain->is_capped_by_pausing))
 			continue;
-		if (domain && !follower->schedules_by_core)
+		if (domain)
 			OP_TRY(put_wait(&batch, domain, sum));
 		else
 			foreign += sum->count;

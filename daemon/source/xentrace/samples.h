@@ -9,7 +9,8 @@
 struct op_traced_domain {
 	uint32_t id;
 	bool is_under_shim;
-	enum op_cap cap;
+	bool is_capped_by_pausing;
+	uint64_t parked_ns; /* the time of the last batch in which it was parked */
 };
 
 /* It borrows what it points to. */
@@ -25,11 +26,10 @@ struct op_trace_sampler {
 op_must_check bool op_trace_sampler_update(struct op_trace_sampler *sampler,
 					   struct op_xen_trace *trace);
 /* NULL if it is not followed. */
-const struct op_traced_domain *op_trace_sampler_find(const struct op_trace_sampler *sampler,
-						     uint32_t id);
+struct op_traced_domain *op_trace_sampler_find(const struct op_trace_sampler *sampler, uint32_t id);
 
 /* All that @follower has added up ended between @since_ns and @now_ns. */
-op_must_check struct op_error *op_trace_sampler_put(const struct op_trace_sampler *sampler,
+op_must_check struct op_error *op_trace_sampler_put(struct op_trace_sampler *sampler,
 						    const struct op_follower *follower,
 						    uint64_t since_ns, uint64_t now_ns,
 						    const struct op_sink *sink);

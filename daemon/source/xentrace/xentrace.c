@@ -18,7 +18,16 @@
 	"beside --xen-trace"
 #define CORE_NOTE                                                                              \
 	"Xen schedules by core or socket, and its trace then does not tell which guest a CPU " \
-	"runs, so exits and waits were discarded; boot it with sched-gran=cpu"
+	"runs, so exits and waits are lost; boot it with sched-gran=cpu"
+#define UNSWITCHED_NOTE                                                                        \
+	"some exits are lost, as their CPU never switched guests and so never named its own; " \
+	"the pauses of --source=xen-timer make it do so"
+#define NO_BUFFER_NOTE                                                                       \
+	"some CPUs came online after Xen had made its trace buffers, so exits and waits on " \
+	"them are missing until the host reboots"
+
+/* By then each CPU has named the vCPU that it runs, under any scheduler but null. */
+#define LEARNING_NS (200 * OP_NS_PER_MS)
 
 struct xentrace {
 	struct op_source source;
@@ -30,6 +39,7 @@ struct xentrace {
 	struct op_trace_sampler sampler;
 
 	bool started;
+	uint64_t started_ns;
 	uint64_t drained_ns; /* when the last drain began */
 	uint64_t upkeep_due_ns;
 	uint64_t nr_records;
@@ -45,6 +55,8 @@ static struct op_error *keep_up(struct xentrace *self, uint64_t now_ns)
 {
 	self->upkeep_due_ns = now_ns + UPKEEP_INTERVAL_NS;
 	OP_TRY_ALLOC(op_trace_sampler_update(&self->sampler, self->trace));
+	OP_TRY_ALLOC(
+		op_follower_count_long_waits(&self->follower, UPKEEP_INTERVAL_NS / OP_NS_PER_MS));
 	op_follower_prune(&self->follower, is_followed, &self->sampler);
 	return self->started ? op_xen_trace_start(self->trace, self->mask) : NULL;
 }
@@ -60,7 +72,39 @@ static struct op_error *write_off(struct xentrace *self, const struct op_sink *s
 	op_follower_clear(&self->follower);
 	counts->lost += OP_MAX(counts->records, 1);
 	self->upkeep_due_ns = 0;
+	self->started_ns = self->drained_ns;
 	return op_sink_note(sink, OP_NOTE_WARNING, MASK_NOTE, 0);
+}
+
+static uint64_t count_of(const struct op_trace_sums *sums)
+{
+	uint64_t count = 0;
+
+	op_vec_each(sum, &sums->list)
+		count += sum->count;
+	return count;
+}
+
+/* Takes from the follower what it could not place, and says why. */
+static struct op_error *drop_unplaced(struct xentrace *self, uint64_t since_ns,
+				      const struct op_sink *sink)
+{
+	struct op_follower *follower = &self->follower;
+	struct op_trace_counts *counts = &self->rings.counts;
+
+	if (self->trace->lacks_buffers)
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, NO_BUFFER_NOTE, 0));
+	if (follower->schedules_by_core) {
+		counts->lost += count_of(&follower->exits) + count_of(&follower->waits) +
+				follower->nr_unidentified;
+		op_follower_clear(follower);
+		return op_sink_note(sink, OP_NOTE_WARNING, CORE_NOTE, 0);
+	}
+	if (!follower->nr_unidentified || since_ns < self->started_ns + LEARNING_NS)
+		return NULL;
+	counts->lost += follower->nr_unidentified;
+	follower->nr_unidentified = 0;
+	return op_sink_note(sink, OP_NOTE_WARNING, UNSWITCHED_NOTE, 0);
 }
 
 /* Records are of no domain until they are read, so the host answers for those that are not. */
@@ -70,8 +114,6 @@ static struct op_error *put_counts(struct xentrace *self, const struct op_sink *
 
 	self->rings.counts = (struct op_trace_counts){ 0 };
 	self->nr_records += counts.records;
-	if (self->follower.schedules_by_core)
-		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, CORE_NOTE, 0));
 	OP_TRY(op_sink_tally(sink, OP_SOURCE_XENTRACE, OP_LOCAL_DOMAIN, OP_LOST_TRACE,
 			     counts.lost));
 	return op_sink_tally(sink, OP_SOURCE_XENTRACE, OP_LOCAL_DOMAIN, OP_LOST_MALFORMED,
@@ -96,6 +138,7 @@ static struct op_error *xentrace_drain(struct op_source *source, const struct op
 	if (now_ns >= self->upkeep_due_ns ||
 	    self->sampler.generation != self->sampler.tracker->generation)
 		OP_TRY(keep_up(self, now_ns));
+	OP_TRY(drop_unplaced(self, since_ns, sink));
 	OP_TRY(op_trace_sampler_put(&self->sampler, &self->follower, since_ns, now_ns, sink));
 	op_follower_clear(&self->follower);
 	return put_counts(self, sink);
@@ -107,7 +150,7 @@ static struct op_error *xentrace_start(struct op_source *source)
 
 	op_trace_rings_discard(&self->rings);
 	OP_TRY_ALLOC(op_follower_end(&self->follower));
-	self->drained_ns = op_clock_ns(CLOCK_MONOTONIC);
+	self->started_ns = self->drained_ns = op_clock_ns(CLOCK_MONOTONIC);
 	self->upkeep_due_ns = 0;
 	OP_TRY(op_xen_trace_start(self->trace, self->mask));
 	self->started = true;

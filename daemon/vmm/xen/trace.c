@@ -25,6 +25,7 @@ struct trace {
 	xc_interface *control;
 	xenevtchn_handle *events;
 	xenforeignmemory_handle *memory;
+	uint32_t nr_online;
 	bool is_marked; /* then closing must put @old_mask back */
 	uint32_t old_mask;
 };
@@ -197,6 +198,7 @@ static struct op_error *describe_host(struct trace *trace)
 		return op_error_from_errno(errno, "cannot ask Xen for its CPUs");
 	__get_cpuid_max(0, &vendor);
 	trace->shared.nr_cpus = host.max_cpu_id + 1;
+	trace->nr_online = host.nr_cpus;
 	trace->shared.tsc_khz = host.cpu_khz;
 	trace->shared.is_amd = vendor == signature_AMD_ebx || vendor == HYGON_SIGNATURE;
 	return NULL;
@@ -219,6 +221,7 @@ struct op_error *op_xen_trace_open(struct op_xen_trace **ret)
 		OP_TRY(make_buffers(trace, &info));
 	OP_TRY(op_xen_trace_stop(owner));
 	OP_TRY(map_buffers(trace, &info));
+	owner->lacks_buffers = owner->buffers.count < trace->nr_online;
 	*ret = op_steal(owner);
 	return NULL;
 }
@@ -284,17 +287,12 @@ void op_xen_trace_acknowledge(struct op_xen_trace *shared)
 }
 
 /* A domain answers only for the scheduler of its own pool. */
-enum op_cap op_xen_trace_cap(struct op_xen_trace *shared, uint32_t domain)
+bool op_xen_trace_caps_by_pausing(struct op_xen_trace *shared, uint32_t domain)
 {
-	xc_interface *control = trace_of(shared)->control;
-	struct xen_domctl_sched_credit2 credit2;
 	struct xen_domctl_sched_credit credit;
 
-	if (!xc_sched_credit2_domain_get(control, domain, &credit2))
-		return credit2.cap ? OP_CAP_BY_PARKING : OP_NO_CAP;
-	return !xc_sched_credit_domain_get(control, domain, &credit) && credit.cap
-		       ? OP_CAP_BY_PAUSING
-		       : OP_NO_CAP;
+	return !xc_sched_credit_domain_get(trace_of(shared)->control, domain, &credit) &&
+	       credit.cap;
 }
 
 struct op_error *op_xen_trace_recover(const struct op_notifier *notifier)
@@ -326,7 +324,7 @@ struct op_error *op_xen_trace_probe(struct op_buffer *detail)
 	if (info.buffer_mfn)
 		op_buffer_puts(detail, "Xen has its buffers already");
 	else
-		op_buffer_printf(detail, "Xen will keep %d MB for each CPU until it reboots",
+		op_buffer_printf(detail, "Xen will keep up to %d MB for each CPU until it reboots",
 				 PAGES_PER_CPU * PAGE_BYTES >> 20);
 	return NULL;
 }

@@ -17,13 +17,7 @@ struct op_xen_trace {
 	uint32_t nr_cpus; /* more than the number of any */
 	uint64_t tsc_khz;
 	bool is_amd;
-};
-
-/* How a domain is kept within its cap on CPU time, which depends on the scheduler. */
-enum op_cap {
-	OP_NO_CAP,
-	OP_CAP_BY_PAUSING, /* credit */
-	OP_CAP_BY_PARKING, /* credit2 */
+	bool lacks_buffers; /* for some CPUs that are online */
 };
 
 /* Takes the buffers, and makes them if Xen has none. Tracing is off. OP_ERR_BUSY if they are taken.
@@ -42,7 +36,8 @@ op_must_check struct op_error *op_xen_trace_mask(struct op_xen_trace *trace, uin
 /* Lets the descriptor tell of the next buffer that fills. */
 void op_xen_trace_acknowledge(struct op_xen_trace *trace);
 
-enum op_cap op_xen_trace_cap(struct op_xen_trace *trace, uint32_t domain);
+/* Whether @domain has a cap under the credit scheduler, which enforces it by pauses. */
+bool op_xen_trace_caps_by_pausing(struct op_xen_trace *trace, uint32_t domain);
 
 /* Does what a killed recorder did not do on closing, unless the buffers are taken. */
 op_must_check struct op_error *op_xen_trace_recover(const struct op_notifier *notifier);

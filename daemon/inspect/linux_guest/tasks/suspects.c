@@ -2,7 +2,14 @@
 #include "daemon/inspect/linux_guest/tasks/suspects.h"
 
 #define MAX_VCPUS 256
-#define MAX_SEARCHES_PER_BATCH 256 /* each goes through all processes that are known */
+#define MAX_SUSPECTS 4 /* enough to notice if they disagree, though they should not */
+
+/*
+ * A guest chooses how many processes and addresses it has, so each batch has only so many steps.
+ * One is a look at the mappings that are known of a process.
+ */
+#define STEPS_PER_BATCH 65536
+#define STEPS_TO_READ_GUEST 32
 
 void op_suspect_finder_free(struct op_suspect_finder *finder)
 {
@@ -62,8 +69,9 @@ static bool is_at_random(const struct op_guest_origin *origin, const struct op_r
 	return origin->is_randomized && region->kind != OP_IMAGE_ANON && region->start > UINT32_MAX;
 }
 
-static bool add_suspects(const struct op_linux_view *view, const struct op_tasks *tasks,
-			 const struct op_raw_sample *sample, uint64_t time_ns, op_runners *ret)
+static bool add_suspects(struct op_suspect_finder *finder, const struct op_linux_view *view,
+			 const struct op_tasks *tasks, const struct op_raw_sample *sample,
+			 uint64_t time_ns, op_runners *ret)
 {
 	const uint64_t address = sample->chains[0].addresses[0];
 
@@ -72,6 +80,9 @@ static bool add_suspects(const struct op_linux_view *view, const struct op_tasks
 		struct op_guest_origin *origin = process->origin;
 		const struct op_mapping *mapping = op_space_find(process->space, address);
 
+		if (ret->count == MAX_SUSPECTS || finder->steps_left <= 0)
+			break;
+		finder->steps_left -= mapping ? STEPS_TO_READ_GUEST : 1;
 		if (!mapping ||
 		    !(is_at_random(origin, mapping->region) ||
 		      (sample->opcode && has_instruction(view, origin, address, sample->opcode))))
@@ -105,8 +116,11 @@ bool op_suspects_find(struct op_suspect_finder *finder, struct op_guest_processe
 	if (vcpu->batch != sample->since_ns || !vcpu->steady_since_ns)
 		look_at(processes->view, sample->cpu, vcpu);
 	if (finder->batch != sample->since_ns)
-		finder->nr_searches = 0;
+		finder->steps_left = STEPS_PER_BATCH;
 	finder->batch = vcpu->batch = sample->since_ns;
+	if (finder->steps_left <= 0)
+		return true;
+	finder->steps_left -= STEPS_TO_READ_GUEST;
 
 	if (vcpu->steady_since_ns <= sample->since_ns && (vcpu->task.mm || !is_user)) {
 		if (!find_process(processes, tasks, &vcpu->task, &process))
@@ -115,12 +129,12 @@ bool op_suspects_find(struct op_suspect_finder *finder, struct op_guest_processe
 			return op_vec_push(ret,
 					   (struct op_runner){ process, vcpu->task.tid, false });
 	}
-	if (!is_user || finder->nr_searches++ >= MAX_SEARCHES_PER_BATCH)
+	if (!is_user)
 		return true;
 	/* The timer may not have caught it there yet. */
 	return find_process(processes, tasks, &vcpu->last_user, &process) &&
 	       (!process ||
 		op_guest_processes_mapping(processes, process, sample->chains[0].addresses[0],
 					   time_ns, &mapping)) &&
-	       add_suspects(processes->view, tasks, sample, time_ns, ret);
+	       add_suspects(finder, processes->view, tasks, sample, time_ns, ret);
 }

@@ -25,7 +25,7 @@ struct op_watched_vcpu {
 struct op_suspect_finder {
 	OP_VEC(struct op_watched_vcpu) vcpus;
 	uint64_t batch;
-	unsigned nr_searches; /* in that */
+	int steps_left; /* for that */
 };
 
 void op_suspect_finder_free(struct op_suspect_finder *finder);
