@@ -5,6 +5,7 @@ tests_bench_replay_LDADD = $(LINK_DAEMON)
 tests_bench_trace_SOURCES = tests/bench/trace.c $(SCRIPTED_TRACE)
 tests_bench_trace_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_linux_guest_traits
 tests_bench_trace_LDADD = $(LINK_DAEMON)
+EXTRA_DIST += tests/bench/guest_kernel.h
 EXTRA_DIST += tests/bench/bench $(wildcard $(srcdir)/tests/bench/benchlib/*.py) tests/bench/work
 
 # `make bench BENCH='--seconds=3 --rounds=1 versus'` passes arguments on; see tests/bench/bench --help.

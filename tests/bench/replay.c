@@ -16,14 +16,13 @@
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
+#include "tests/bench/guest_kernel.h"
 #include "tests/unit/perf_rings.h"
 
 #define TICKS_PER_ROUND 100
 #define ROUNDS_PER_SLICE 100
 #define MAX_DEPTH 32
 #define FIRST_PID 5000000 /* above any real one */
-#define CODE_SIZE 0x40000
-#define GUEST_TEXT UINT64_C(0xffffffff81000000)
 #define SIMULATED_EPOCH_S 1700000000
 
 struct shape {
@@ -192,14 +191,7 @@ static struct op_error *play(struct replay *replay)
 
 static struct op_error *announce_guests(struct replay *replay)
 {
-	op_autobuffer struct op_buffer map = { 0 };
-
-	op_buffer_printf(&map, "%" PRIx64 " T _stext\n", GUEST_TEXT);
-	for (uint64_t at = 0; at <= CODE_SIZE; at += 256)
-		op_buffer_printf(&map, "%" PRIx64 " T guest_%" PRIx64 "\n", GUEST_TEXT + at, at);
-	op_buffer_printf(&map, "%" PRIx64 " T _etext\n", GUEST_TEXT + CODE_SIZE + 256);
-	OP_TRY(op_kernel_read_bytes(map.data, map.size, &replay->guest_kernel));
-
+	OP_TRY(make_guest_kernel(&replay->guest_kernel));
 	for (uint32_t id = 1; id <= replay->shape.domains; id++) {
 		char name[32];
 		struct op_domain domain = {

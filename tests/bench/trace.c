@@ -4,8 +4,8 @@
  * trace replay FILE SESSION_DIR	records a file of that format, and prints its number of
  * records
  *
- * A replay takes the daemon's way from Xen's buffers to the disk. No guest's memory is read, so
- * addresses are stored without names.
+ * A replay takes the daemon's way from Xen's buffers to the disk. No guest's memory is read: all
+ * have one made-up kernel, and their programs are not known.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -14,6 +14,7 @@
 #include "daemon/pipeline/slicer.h"
 #include "daemon/source/xentrace/xentrace.h"
 #include "libutil/file.h"
+#include "tests/bench/guest_kernel.h"
 #include "tests/unit/scripted_trace.h"
 
 #define NR_CPUS 64
@@ -59,8 +60,7 @@ static unsigned put_turn(struct op_buffer *out, uint32_t cpu, uint64_t turn)
 
 		put_record(out, TRACED_ENTRY, tsc + 2000, NULL, 0);
 		tsc += step;
-		put_record(out, TRACED_EXIT, tsc,
-			   WORDS(reason, HALVES(UINT64_C(0xffffffff81000000) + 64 * place)));
+		put_record(out, TRACED_EXIT, tsc, WORDS(reason, HALVES(GUEST_TEXT + 256 * place)));
 	}
 	return 2 + 2 * EXITS_PER_TURN;
 }
@@ -178,6 +178,7 @@ static struct op_error *replay(const char *path, const char *session_dir)
 	op_cleanup(op_settings_free) struct op_settings settings = { 0 };
 	op_cleanup(op_session_closep) struct op_session *session = NULL;
 	op_cleanup(op_describer_closep) struct op_describer *describer = NULL;
+	op_cleanup(op_kernel_freep) struct op_kernel *kernel = NULL;
 	op_cleanup(op_source_closep) struct op_source *source = NULL;
 	op_cleanup(op_slicer_closep) struct op_slicer *slicer = NULL;
 	op_autobuffer struct op_buffer status = { 0 };
@@ -200,6 +201,10 @@ static struct op_error *replay(const char *path, const char *session_dir)
 	OP_TRY(op_slicer_begin(slicer, &source, 1));
 	op_slicer_set_sampling(slicer, true);
 	OP_TRY(describer->ops->update(describer, &slicer->sink));
+	OP_TRY(make_guest_kernel(&kernel));
+	for (uint32_t id = 1; id <= NR_DOMAINS; id++)
+		OP_TRY(op_sink_put(&slicer->sink, &(struct op_record){ OP_RECORD_GUEST_KERNEL,
+								       .kernel = { id, kernel } }));
 	OP_TRY(source->ops->start(source));
 	OP_TRY(play(file, source, slicer));
 	source->ops->describe(source, &status);

@@ -45,7 +45,11 @@ names_guests_from() {
 		grep -E " $guest-apps +burn_user$" report
 	done
 
-	rig run 'operf --system-wide --passive-domains=all sleep 1'
+	rig run 'operf --system-wide --passive-domains=all --xen-trace sleep 1'
 	report --domains
 	is_true "$(domain_column pv 5) < $first"
+	# This release has other numbers for AMD's exits. The guests' kernels set their timers all the time.
+	report --format=csv --by=domain,reason
+	grep -E '[0-9],pvh,"hypercall vcpu_op"$' report
+	grep -E ',,pv,"hypercall vcpu_op"$' report
 }
