@@ -4,7 +4,8 @@
 
 hold_case() {
 	cp "$BATS_TEST_DIRNAME/holds.bash" "$SHARE"
-	rig run "bash -ec 'source /share/holds.bash; trap clean_up EXIT; $1 $2'"
+	# Each start of a recorder takes some 12 s, and a case may have fifty.
+	rig run --timeout=1500 "bash -ec 'source /share/holds.bash; trap clean_up EXIT; $1 $2'"
 }
 
 # survives_fifty_kills GUEST: for a case. dom0 gets the CPU that the guest does not have.

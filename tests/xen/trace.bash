@@ -89,7 +89,7 @@ forks_show_their_hypercalls() {
 trace_case() {
 	gcc -O1 -o "$SHARE/trace-state" "$BATS_TEST_DIRNAME/trace-state.c" -lxencall -lxenforeignmemory
 	cp "$BATS_TEST_DIRNAME"/{trace,holds}.bash "$SHARE"
-	rig run "bash -exc 'source /share/holds.bash; source /share/trace.bash; $*'"
+	rig run "bash -ec 'source /share/holds.bash; source /share/trace.bash; $*'"
 }
 
 xentrace_works() {
@@ -122,6 +122,7 @@ survives_kills() {
 takes_turns_with_xentrace() {
 	local pid start=(opcontrol --start --source=xen-timer --event=TIMER:10000000 --no-vmlinux --xen-trace)
 
+	rm -f trace
 	xentrace -D -e 0x21000 trace >/dev/null &
 	pid=$!
 	poll test -s trace
