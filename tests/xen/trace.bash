@@ -126,12 +126,12 @@ takes_turns_with_xentrace() {
 	xentrace -D -e 0x21000 trace >/dev/null &
 	pid=$!
 	poll test -s trace
-	opcontrol --check | grep '^xentrace: not usable: xentrace, '
+	opcontrol --check --source=auto | grep '^xentrace: not usable: xentrace, '
 	if "${start[@]}" 2>refusal; then return 1; fi
 	grep 'cannot use --xen-trace: xentrace, .* end it first' refusal
 	kill -INT $pid
 	wait $pid
-	opcontrol --check | grep '^xentrace: usable: '
+	opcontrol --check --source=auto | grep '^xentrace: usable: '
 
 	"${start[@]}"
 	# It is refused, but only after it has set its mask.
