@@ -151,7 +151,9 @@ traced_script() {
 @test "every exit of a replayed trace is stored" {
 	"$TOP_BUILDDIR/tests/bench/trace" write trace 1
 	"$TOP_BUILDDIR/tests/bench/trace" replay trace "$SESSION"
-	expect_every_sample_accounted_for
+	local rows
+	rows=$(report -n --by=mode event:all 2>/dev/null | awk '{ sum += $1 } END { print sum }')
+	((rows == $(tally taken) && rows == $(tally stored)))
 	# 64 CPUs have 50 turns of 20 exits.
 	[[ $(report -n --format=csv --by=mode event:XEN_EXITS 2>/dev/null) == 64000,100.0000,*,kernel ]]
 }

@@ -40,7 +40,7 @@ teardown() {
 }
 
 @test "a recorder that does not drain in time says that it has lost records" {
-	start_tracing =exits
+	start_tracing exits
 	rig guest pvh pvh --disk
 	rig run 'kill -STOP $(cat /var/lib/oprofile/lock)'
 	# Their records are nearly twice the size of a buffer.

@@ -3,7 +3,7 @@
 # and pvh on physical CPU 0, and dom0 on the other.
 
 start_tracing() {
-	rig run "opcontrol --start --source=xen-timer --event=TIMER:10000000 --passive-domains=pv,pvh --xen-trace${1-}"
+	rig run "opcontrol --start --source=xen-timer --event=TIMER:10000000 --passive-domains=pv,pvh --xen-trace=${1-exits,waits}"
 }
 
 # cell COLUMN VALUE...: that column of the row of the last CSV report whose keys are those values.
@@ -19,7 +19,7 @@ cell() {
 cpuids_are_counted() {
 	rig guest pvh pvh --disk
 	rig run --in pvh 'cp /disk/bin/cpuid-loop /tmp'
-	start_tracing =exits
+	start_tracing exits
 	rig run --in pvh '/tmp/cpuid-loop 60000 1'
 	rig run 'opcontrol --shutdown'
 	report --format=csv --by=domain,reason,process,function event:XEN_EXITS
@@ -49,7 +49,7 @@ two_guests_wait_for_each_other() {
 	local guest other before=() up steal first_up first_steal stolen waited seconds
 
 	make_busy pv pvh
-	start_tracing =waits
+	start_tracing waits
 	before=("$(read_clocks pv)" "$(read_clocks pvh)")
 	rig run 'sleep 10'
 	for guest in pv pvh; do
@@ -137,7 +137,7 @@ takes_turns_with_xentrace() {
 	# It is refused, but only after it has set its mask.
 	if xentrace -e 0x201000 -T 1 other; then return 1; fi
 	opcontrol --shutdown
-	opreport --by=domain,behind 2>messages | grep ' Domain-0 '
+	opreport --session-dir=/var/lib/oprofile --by=domain,behind 2>messages | grep ' Domain-0 '
 	grep 'another program changed which events Xen traces' messages
 	[[ $(/share/trace-state) == 'off 21000' ]]
 	xentrace_works
