@@ -97,48 +97,48 @@ struct op_error *op_xen_trace_open(struct op_xen_trace **ret)
 	return NULL;
 }
 
-void op_xen_trace_close(struct op_xen_trace *trace)
+void op_xen_trace_close(struct op_xen_trace *shared)
 {
-	if (!trace)
+	if (!shared)
 		return;
-	op_vec_each(buffer, &trace->buffers)
+	op_vec_each(buffer, &shared->buffers)
 		free(buffer->memory);
-	op_vec_free(&trace->buffers);
-	free(trace);
+	op_vec_free(&shared->buffers);
+	free(shared);
 	traced.open = NULL;
 }
 
-struct op_error *op_xen_trace_start(struct op_xen_trace *trace, uint32_t mask)
+struct op_error *op_xen_trace_start(struct op_xen_trace *shared, uint32_t mask)
 {
-	(void)trace;
+	(void)shared;
 	traced.mask = mask;
 	traced.is_on = true;
 	return NULL;
 }
 
-struct op_error *op_xen_trace_stop(struct op_xen_trace *trace)
+struct op_error *op_xen_trace_stop(struct op_xen_trace *shared)
 {
-	(void)trace;
+	(void)shared;
 	traced.is_on = false;
 	memset(traced.nr_lost, 0, sizeof(traced.nr_lost));
 	return NULL;
 }
 
-struct op_error *op_xen_trace_mask(struct op_xen_trace *trace, uint32_t *ret)
+struct op_error *op_xen_trace_mask(struct op_xen_trace *shared, uint32_t *ret)
 {
-	(void)trace;
+	(void)shared;
 	*ret = traced.mask;
 	return NULL;
 }
 
-void op_xen_trace_acknowledge(struct op_xen_trace *trace)
+void op_xen_trace_acknowledge(struct op_xen_trace *shared)
 {
-	(void)trace;
+	(void)shared;
 }
 
-bool op_xen_trace_caps_by_pausing(struct op_xen_trace *trace, uint32_t domain)
+bool op_xen_trace_caps_by_pausing(struct op_xen_trace *shared, uint32_t domain)
 {
-	(void)trace;
+	(void)shared;
 	(void)domain;
 	return traced.caps_by_pausing;
 }

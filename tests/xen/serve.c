@@ -6,11 +6,13 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,12 +102,29 @@ static void reap_children(int signals, struct job *jobs)
 	}
 }
 
+/*
+ * Linux patches its scheduler, by way of breakpoints, for the first perf event that follows a task
+ * and after the last. Under QEMU a CPU can meet such a breakpoint after it is gone, and Linux then
+ * panics. With this event, which counts nothing, that code is patched just once.
+ */
+static void keep_scheduler_patched(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+
+	if (syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) < 0)
+		err(1, "cannot open a perf event");
+}
+
 int main(int argc, char **argv)
 {
 	struct job jobs[JOBS_MAX] = { 0 };
 	FILE *doorbell = argc == 2 ? fopen(argv[1], "re") : NULL;
 	sigset_t child;
 
+	keep_scheduler_patched();
 	if (!doorbell)
 		err(1, "cannot open the doorbell");
 	setbuf(doorbell, NULL); /* poll() cannot see into a buffer. */

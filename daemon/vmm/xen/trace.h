@@ -24,20 +24,20 @@ struct op_xen_trace {
  */
 op_must_check struct op_error *op_xen_trace_open(struct op_xen_trace **ret);
 /* Switches tracing off, and gives Xen back the mask of events that it had. Accepts NULL. */
-void op_xen_trace_close(struct op_xen_trace *trace);
+void op_xen_trace_close(struct op_xen_trace *shared);
 OP_DEFINE_CLEANUP(struct op_xen_trace, op_xen_trace_close)
 
 /* Traces the events of @mask on all CPUs. It may be on already. */
-op_must_check struct op_error *op_xen_trace_start(struct op_xen_trace *trace, uint32_t mask);
+op_must_check struct op_error *op_xen_trace_start(struct op_xen_trace *shared, uint32_t mask);
 /* After this no more records are written. */
-op_must_check struct op_error *op_xen_trace_stop(struct op_xen_trace *trace);
+op_must_check struct op_error *op_xen_trace_stop(struct op_xen_trace *shared);
 /* Any program of root's can change the mask, and xentrace does before it finds that it must end. */
-op_must_check struct op_error *op_xen_trace_mask(struct op_xen_trace *trace, uint32_t *ret);
+op_must_check struct op_error *op_xen_trace_mask(struct op_xen_trace *shared, uint32_t *ret);
 /* Lets the descriptor tell of the next buffer that fills. */
-void op_xen_trace_acknowledge(struct op_xen_trace *trace);
+void op_xen_trace_acknowledge(struct op_xen_trace *shared);
 
 /* Whether @domain has a cap under the credit scheduler, which enforces it by pauses. */
-bool op_xen_trace_caps_by_pausing(struct op_xen_trace *trace, uint32_t domain);
+bool op_xen_trace_caps_by_pausing(struct op_xen_trace *shared, uint32_t domain);
 
 /* Does what a killed recorder did not do on closing, unless the buffers are taken. */
 op_must_check struct op_error *op_xen_trace_recover(const struct op_notifier *notifier);
