@@ -236,7 +236,7 @@ samples_add_up() {
 	[[ $output != *warning* ]]
 	run -0 rig run 'opcontrol --start-daemon --xen=/share/xen-stripped && opcontrol --shutdown'
 	[[ $output == *warning:*xen-stripped*-dbg* ]]
-	run -0 rig run 'opcontrol --start --xen=/share/xen-other --passive-domains=pv --passive-images=/rig/linux-6.12/vmlinuz'
+	run -0 rig run 'opcontrol --start --xen=/share/xen-other --passive-domains=pv --passive-images=/rig/linux-6.12-guest/vmlinuz'
 	[[ $output == *warning:*'xen-other is of another build'* && $output == *'not using the --passive-images file'* ]]
 
 	make_busy pv
