@@ -58,6 +58,7 @@ include daemon/service/local.mk
 include daemon/source/local.mk
 include daemon/source/perf/local.mk
 include daemon/source/vcpu_timer/local.mk
+include daemon/source/waits/local.mk
 include daemon/source/xenoprof/local.mk
 include daemon/source/xentrace/local.mk
 include daemon/unwind/local.mk

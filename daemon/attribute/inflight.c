@@ -43,10 +43,18 @@ struct op_stack_builder *op_inflight_builder(struct op_inflight *inflight)
 	return &inflight->builders[inflight->older];
 }
 
+static bool count(struct op_slice *slice, uint32_t sample, const struct op_occurrence *what)
+{
+	const struct op_time_range span = { what->time_ns - what->length_ns, what->time_ns };
+
+	if (what->length_ns)
+		return op_slice_count_over(slice, sample, span, what->count, what->weight);
+	return op_slice_count_when(slice, sample, what->time_ns, what->count, what->weight);
+}
+
 static bool step(struct op_inflight *inflight, bool which, const struct op_output *output)
 {
 	struct flight *flight = &inflight->flights[which];
-	const struct op_occurrence *occurrence = &flight->occurrence;
 
 	switch (flight->next) {
 	case FIND_STACK:
@@ -55,10 +63,9 @@ static bool step(struct op_inflight *inflight, bool which, const struct op_outpu
 					      inflight->cache, output);
 	case COUNT:
 		flight->next = NOTHING;
-		return op_slice_count_when(
-			output->slice,
-			op_sample_search_end(&flight->search, inflight->cache, output),
-			occurrence->time_ns, occurrence->count, occurrence->weight);
+		return count(output->slice,
+			     op_sample_search_end(&flight->search, inflight->cache, output),
+			     &flight->occurrence);
 	case NOTHING:
 		break;
 	}

@@ -12,6 +12,7 @@
 struct op_occurrence {
 	uint64_t time_ns; /* since the epoch */
 	uint64_t count, weight;
+	uint64_t length_ns; /* of the time before then over which it is spread, or 0 */
 };
 
 struct op_inflight;

@@ -50,7 +50,7 @@ bool op_find_runners(struct op_attributor *attributor, struct op_placing *sample
 	op_runners *runners = &attributor->runners;
 
 	runners->count = 0;
-	if (sample->is_opaque || raw->lacks_address)
+	if (sample->is_opaque || (raw->lacks_address && raw->pid == OP_NONE))
 		return true;
 	if (raw->pid == OP_NONE && op_is_traced(sample)) {
 		sample->earliest_ns = raw->since_ns;

@@ -68,10 +68,43 @@ static bool stays_in_bucket(const struct op_stack_builder *builder, const struct
 	       !memcmp(frame, &builder->frames[builder->depth - 1], sizeof(*frame));
 }
 
+static bool is_way_into_scheduler(const char *name)
+{
+	static const char *const parts[] = {
+		"schedule",	     "cond_resched", "irqentry_exit",
+		"exit_to_user_mode", "sysvec_",	     "common_interrupt"
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
+/* Every wait ends in the scheduler, and a preemption in an interrupt, which tells none from
+ * another. */
+static uint32_t count_scheduler_frames(const struct op_kernel *kernel, const struct op_chain *chain)
+{
+	uint32_t count = 0;
+
+	for (; op_kernel_has_names(kernel) && count < chain->depth; count++) {
+		const struct op_symbol *symbol =
+			op_symtab_find(kernel->symbols, address_at(chain, count) - kernel->base);
+
+		if (!symbol || !is_way_into_scheduler(symbol->name))
+			break;
+	}
+	return count;
+}
+
 static bool push_system_chain(struct op_attributor *attributor, const struct op_placing *sample,
 			      const struct op_chain *chain, struct op_stack_builder *builder)
 {
-	for (uint32_t i = 0; i < chain->depth && op_stack_builder_has_room(builder); i++) {
+	uint32_t first = op_is_threads_wait(sample)
+				 ? count_scheduler_frames(sample->machine->kernel, chain)
+				 : 0;
+
+	for (uint32_t i = first; i < chain->depth && op_stack_builder_has_room(builder); i++) {
 		struct op_draft_frame draft =
 			op_system_frame(attributor, sample, chain->mode, address_at(chain, i));
 
@@ -150,6 +183,11 @@ bool op_stack_build(struct op_attributor *attributor, const struct op_placing *s
 				 : OP_MIN(callers, OP_MAX_STACK_DEPTH - 1) + 1;
 	builder->is_cut = false;
 	if (!push_chains(attributor, sample, builder))
+		return false;
+	/* A wait may have nothing but the scheduler to show. */
+	if (!builder->depth &&
+	    !op_stack_builder_push(builder, op_system_frame(attributor, sample, sample->mode,
+							    sample->raw->chains[0].addresses[0])))
 		return false;
 	/* A trace has no callers. */
 	builder->is_cut |= callers && op_is_traced(sample) && !sample->raw->lacks_address;

@@ -37,7 +37,13 @@ struct op_placing {
 	size_t nr_runners;
 };
 
+/* From Xen's trace, which tells an address, and neither a task nor callers. */
 static inline bool op_is_traced(const struct op_placing *sample)
 {
-	return op_source_class(sample->raw->source) == OP_CLASS_TRACED;
+	return sample->raw->source == OP_SOURCE_XENTRACE;
+}
+
+static inline bool op_is_threads_wait(const struct op_placing *sample)
+{
+	return sample->raw->source == OP_SOURCE_SWITCHES;
 }

@@ -153,8 +153,10 @@ bool op_store_sample(struct op_attributor *attributor, const struct op_placing *
 	if (op_source_class(raw->source) == OP_CLASS_LOOKS)
 		count_look(&slice->domains.items[key.domain], raw->count);
 
-	const struct op_occurrence occurrence = { sample->taken_ns + attributor->clock_offset_ns,
-						  raw->count, raw->weight };
+	const struct op_occurrence occurrence = {
+		sample->taken_ns + attributor->clock_offset_ns, raw->count, raw->weight,
+		op_is_threads_wait(sample) ? sample->taken_ns - raw->since_ns : 0
+	};
 
 	return op_stack_build(attributor, sample, &key,
 			      op_inflight_builder(attributor->inflight)) &&

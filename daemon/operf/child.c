@@ -2,6 +2,7 @@
 #include "daemon/operf/child.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -71,6 +72,12 @@ bool operf_child_reap(struct operf_child *child, bool wait)
 						    : WEXITSTATUS(status);
 	}
 	return !child->pid;
+}
+
+void operf_child_end(const struct operf_child *child)
+{
+	if (child->pid)
+		kill(child->pid, SIGTERM);
 }
 
 void operf_child_dismiss(struct operf_child *child)

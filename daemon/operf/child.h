@@ -21,5 +21,7 @@ op_must_check struct op_error *operf_child_release(struct operf_child *child, co
 /* Whether it has ended. With @wait, it has. */
 bool operf_child_reap(struct operf_child *child, bool wait);
 
+/* Asks a running child to end, and does not wait for it. */
+void operf_child_end(const struct operf_child *child);
 /* Ends a child that is still held. One that was released is left to run. */
 void operf_child_dismiss(struct operf_child *child);

@@ -15,6 +15,7 @@ struct run {
 	struct op_cli cli;
 	struct operf_options options;
 	struct operf_child child;
+	pid_t command_pid; /* the child's, also once it has ended */
 	struct operf_watch watch;
 	struct op_session *session;
 	struct op_recorder *recorder;
@@ -23,11 +24,14 @@ struct run {
 
 static struct op_target find_target(const struct run *run)
 {
-	if (run->options.system_wide)
-		return (struct op_target){ OP_TARGET_SYSTEM, 0 };
-	if (run->options.pid)
-		return (struct op_target){ OP_TARGET_PROCESS, run->options.pid };
-	return (struct op_target){ OP_TARGET_COMMAND, run->child.pid };
+	const struct operf_options *options = &run->options;
+
+	if (options->system_wide)
+		return (struct op_target){ .kind = OP_TARGET_SYSTEM };
+	if (options->pids.count)
+		return (struct op_target){ OP_TARGET_PROCESS, options->pids.items,
+					   options->pids.count };
+	return (struct op_target){ OP_TARGET_COMMAND, &run->command_pid, 1 };
 }
 
 static struct op_error *prepare(struct run *run)
@@ -36,6 +40,7 @@ static struct op_error *prepare(struct run *run)
 
 	if (run->options.command)
 		OP_TRY(operf_child_fork(run->options.command, &run->child));
+	run->command_pid = run->child.pid;
 	OP_TRY(operf_watch_open(&run->watch));
 	OP_TRY(op_session_open(settings->session_dir, settings->session_group, &run->session));
 	OP_TRY(op_session_lock(run->session, NULL));
@@ -71,7 +76,7 @@ static struct op_error *begin(struct run *run)
 
 		run->status = run->child.status;
 		OP_TRY(err);
-	} else {
+	} else if (!run->options.duration_ns) {
 		printf("operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n", getpid());
 		fflush(stdout);
 	}
@@ -94,7 +99,7 @@ static struct op_error *conclude(struct run *run)
 static struct op_error *record(struct run *run)
 {
 	op_autoerror struct op_error *broken =
-		operf_watch_run(&run->watch, run->recorder, &run->child, run->options.pid);
+		operf_watch_run(&run->watch, run->recorder, &run->child, &run->options);
 	op_autoerror struct op_error *unwritten = op_recorder_stop(run->recorder);
 
 	run->status =
@@ -105,7 +110,10 @@ static struct op_error *record(struct run *run)
 	}
 	if (unwritten)
 		return op_steal(unwritten);
-	run->status = run->child.pid ? 128 + run->watch.ending : run->child.status;
+	if (run->watch.is_time_up)
+		operf_child_end(&run->child);
+	else
+		run->status = run->child.pid ? 128 + run->watch.ending : run->child.status;
 	return conclude(run);
 }
 
@@ -132,7 +140,7 @@ int main(int argc, char **argv)
 	op_recorder_close(run.recorder);
 	op_session_closep(&run.session);
 	op_closep(&run.watch.signals);
-	op_settings_free(&run.options.settings);
+	operf_options_free(&run.options);
 
 	int status = op_cli_finish(&run.cli, err);
 

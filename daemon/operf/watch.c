@@ -78,25 +78,67 @@ bool operf_watch_pause(struct operf_watch *watch, int ms)
 	return poll(&wait, 1, ms) > 0 && take_signals(watch, &(struct operf_child){ 0 });
 }
 
-struct op_error *operf_watch_run(struct operf_watch *watch, struct op_recorder *recorder,
-				 struct operf_child *child, pid_t pid)
-{
-	op_autoclose int process = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-	struct pollfd waits[] = {
-		{ .fd = op_recorder_fd(recorder), .events = POLLIN },
-		{ .fd = watch->signals, .events = POLLIN },
-		{ .fd = process, .events = POLLIN },
-	};
+/* All processes of --pid must end, so it is enough to watch one at a time. */
+struct vigil {
+	const pid_t *next, *end;
+	int process; /* a pidfd of the next one, or -1 */
+};
 
-	for (;;) {
-		/* Without a pidfd (before Linux 5.3) this is noticed at the recorder's next step.
-		 */
-		if (pid && process < 0 && kill(pid, 0) && errno == ESRCH)
-			return NULL;
-		if (poll(waits, OP_ARRAY_SIZE(waits), -1) < 0 && errno != EINTR)
+static void end_vigil(struct vigil *vigil)
+{
+	op_closep(&vigil->process);
+}
+
+/* Without a pidfd (before Linux 5.3) an end is noticed at the recorder's next step. */
+static bool have_all_ended(struct vigil *vigil)
+{
+	for (; vigil->next < vigil->end; vigil->next++) {
+		if (vigil->process < 0)
+			vigil->process = (int)syscall(SYS_pidfd_open, *vigil->next, 0);
+		if (vigil->process >= 0
+			    ? poll(&(struct pollfd){ vigil->process, POLLIN, 0 }, 1, 0) <= 0
+			    : !kill(*vigil->next, 0) || errno != ESRCH)
+			return false;
+		op_closep(&vigil->process);
+	}
+	return true;
+}
+
+/* -1 without a @deadline_ns. */
+static int ms_until(uint64_t deadline_ns)
+{
+	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!deadline_ns || now_ns >= deadline_ns)
+		return deadline_ns ? 0 : -1;
+	return (int)OP_MIN((deadline_ns - now_ns - 1) / OP_NS_PER_MS + 1, INT32_MAX);
+}
+
+struct op_error *operf_watch_run(struct operf_watch *watch, struct op_recorder *recorder,
+				 struct operf_child *child, const struct operf_options *options)
+{
+	op_cleanup(end_vigil) struct vigil vigil = { .process = -1 };
+	uint64_t deadline_ns =
+		options->duration_ns ? op_clock_ns(CLOCK_MONOTONIC) + options->duration_ns : 0;
+
+	if (options->pids.count && !options->command)
+		vigil = (struct vigil){ options->pids.items,
+					options->pids.items + options->pids.count, -1 };
+	while (!vigil.end || !have_all_ended(&vigil)) {
+		struct pollfd waits[] = {
+			{ .fd = op_recorder_fd(recorder), .events = POLLIN },
+			{ .fd = watch->signals, .events = POLLIN },
+			{ .fd = vigil.process, .events = POLLIN },
+		};
+
+		if (poll(waits, OP_ARRAY_SIZE(waits), ms_until(deadline_ns)) < 0 && errno != EINTR)
 			return op_error_from_errno(errno, "cannot wait for samples");
-		if (waits[2].revents || (waits[1].revents && take_signals(watch, child)))
-			return NULL;
+		if (waits[1].revents && take_signals(watch, child))
+			break;
+		watch->is_time_up = !ms_until(deadline_ns);
+		if (watch->is_time_up)
+			break;
 		OP_TRY(op_recorder_step(recorder));
 	}
+	return NULL;
 }

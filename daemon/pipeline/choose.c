@@ -5,9 +5,6 @@
 #include "daemon/source/perf/perf.h"
 #include "libop/store/tally.h"
 
-#define SYSTEM_WIDE_HZ 1000
-#define PROCESS_HZ 10000
-
 static struct op_choice leave_all_to_perf(const struct op_plan_request *request)
 {
 	const struct op_settings *settings = request->settings;
@@ -19,7 +16,7 @@ static struct op_choice leave_all_to_perf(const struct op_plan_request *request)
 		       choice.nr_perf_events * sizeof(*choice.perf_events));
 	else
 		choice.perf_events[0] = op_event_spec_default(
-			request->mhz, system_wide ? SYSTEM_WIDE_HZ : PROCESS_HZ);
+			request->mhz, op_settings_rate(settings, system_wide));
 	return choice;
 }
 
@@ -67,8 +64,10 @@ struct op_error *op_choose_sources(const struct op_plan_request *request, struct
 		OP_TRY(op_xen_plan(request, &choice, &plan));
 	OP_TRY(add_perf(request, &choice, &plan));
 	summarise(&plan, *choice.reason ? choice.reason : why_perf_alone(request));
+	/* It is news only where there was a choice. */
 	if (request->settings->source == OP_CHOOSE_AUTO)
-		op_notify(request->notifier, OP_NOTICE, "Source: %s.", plan.summary);
+		op_notify(request->notifier, *choice.reason ? OP_NOTICE : OP_DEBUG, "Source: %s.",
+			  plan.summary);
 	*ret = plan;
 	plan = (struct op_plan){ 0 };
 	return NULL;

@@ -58,6 +58,7 @@ struct op_error *op_recorder_open(const struct op_settings *settings, struct op_
 					  .session = session,
 					  .notifier = notifier };
 	recorder->settings.callgraph = op_settings_depth(settings);
+	recorder->settings.unwind = op_settings_unwinder(settings, target.kind == OP_TARGET_SYSTEM);
 
 	/* The slicer first: a bad image must be refused before the hypervisor is touched. */
 	OP_TRY(op_slicer_open(&recorder->settings, target, session, notifier, &recorder->slicer));

@@ -51,6 +51,7 @@ void op_slicer_close(struct op_slicer *slicer)
 /* The events come before any sample, because their order is that of a report's columns. */
 static struct op_error *describe_setup(const struct op_slicer *slicer, struct op_slice *slice)
 {
+	const struct op_settings *settings = slicer->settings;
 	const struct op_setup setup = {
 		.host = slicer->system.nodename,
 		.kernel_release = slicer->system.release,
@@ -58,9 +59,12 @@ static struct op_error *describe_setup(const struct op_slicer *slicer, struct op
 		.has_threads = true,
 		.cpu_name = slicer->cpu.name,
 		.cpu_khz = (uint64_t)(slicer->cpu.mhz * 1000),
-		.separate = slicer->settings->separate,
-		.callgraph = slicer->settings->callgraph,
-		.unfiltered = !slicer->settings->image_filter.count,
+		.separate = settings->separate,
+		.callgraph = settings->callgraph,
+		.unfiltered = !settings->image_filter.count,
+		.follows_frame_pointers = settings->callgraph && settings->unwind == OP_UNWIND_FP,
+		.stack_size =
+			settings->unwind == OP_UNWIND_DWARF ? op_settings_stack_size(settings) : 0,
 	};
 
 	OP_TRY_ALLOC(op_slice_set_setup(slice, &setup));

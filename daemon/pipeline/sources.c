@@ -252,6 +252,12 @@ struct op_error *op_sources_flush(struct op_sources *sources, const struct op_si
 	uint32_t which = undescribed ? (1u << sources->plan.nr_following_tasks) - 1 : ALL_SOURCES;
 
 	OP_TRY(drain(sources, which, which, sink, now_ns));
+	for (size_t i = 0; i < sources->plan.nr_sources; i++) {
+		struct op_source *source = sources->plan.sources[i];
+
+		if (which & 1u << i && source->ops->settle)
+			OP_TRY(source->ops->settle(source, sink));
+	}
 	if (sources->running)
 		wake_by(sources, UINT64_MAX, false);
 	return op_steal(undescribed);

@@ -76,7 +76,15 @@ void op_status_describe(const struct op_slice *totals, struct op_buffer *out)
 void op_status_warn(const struct op_slice *totals, const struct op_notifier *notifier)
 {
 	struct op_tally all = op_slice_tally(totals);
+	uint64_t switches = 0;
 
+	op_vec_each(domain, &totals->domains)
+		switches += domain->tally[OP_SOURCE_SWITCHES].of[OP_LOST_OVERFLOW];
+	if (switches)
+		op_notify(notifier, OP_WARNING,
+			  "%" PRIu64 " records of switches were lost; raise --cpu-buffer-size",
+			  switches);
+	all.of[OP_LOST_OVERFLOW] -= switches;
 	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
 		op_autobuffer struct op_buffer line = { 0 };
 

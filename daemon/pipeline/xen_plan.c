@@ -99,7 +99,7 @@ static struct op_error *use_xenoprof(struct planner *planner, struct op_source *
 	const struct op_settings *settings = planner->settings;
 	const struct op_event_spec *cycles = first_event(planner, op_event_spec_is_cycles);
 
-	if (settings->unwind == OP_UNWIND_DWARF)
+	if (settings->unwind == OP_UNWIND_DWARF && !settings->wait)
 		op_notify(planner->notifier, OP_WARNING,
 			  "xenoprof copies no stacks, so --unwind=dwarf has no effect; use "
 			  "--source=xen-timer for it");

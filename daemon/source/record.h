@@ -49,7 +49,7 @@ struct op_raw_sample {
 	/*
 	 * OP_NONE in a passive domain. OP_NONE too for xenoprof's local samples, which belong to
 	 * one of the tasks that ran on @cpu between @since_ns and the record's time. A traced
-	 * sample has none either, and is of that time too.
+	 * sample has none either, and is of that time too. A thread's waits are spread over it.
 	 */
 	uint32_t pid, tid;
 	uint64_t since_ns;
@@ -66,7 +66,7 @@ struct op_raw_sample {
 	const struct op_vcpu_registers *registers;
 	uint64_t address_space; /* what stands for its process in an opaque machine; or 0 */
 
-	/* Only a source that traces has the rest. */
+	/* Only exits and waits have the rest. */
 	const struct op_raw_label *labels;
 	uint8_t nr_labels;
 	bool lacks_address; /* then its one chain gives only the mode */

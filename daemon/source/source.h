@@ -30,6 +30,9 @@ struct op_source_ops {
 	void (*mark)(struct op_source *source);
 	/* With @flush, nothing that happened before the call may be held back. */
 	struct op_error *(*drain)(struct op_source *source, const struct op_sink *sink, bool flush);
+	/* Optional. Follows a flush of all sources, and hands over what is still going on. */
+	struct op_error *(*settle)(struct op_source *source, const struct op_sink *sink);
+
 	/* Optional. Appends whole lines for `opcontrol --status`. */
 	void (*describe)(const struct op_source *source, struct op_buffer *out);
 	/* Leaves the machine as the source found it. */

@@ -6,11 +6,12 @@
 
 enum op_target_kind {
 	OP_TARGET_SYSTEM,
-	OP_TARGET_PROCESS, /* a running one, with its threads and future children */
+	OP_TARGET_PROCESS, /* running ones, with their threads and future children */
 	OP_TARGET_COMMAND, /* a child that has yet to exec; sampling begins when it does */
 };
 
 struct op_target {
 	enum op_target_kind kind;
-	pid_t pid;
+	const pid_t *pids; /* borrowed; none for the system, and one for a command */
+	size_t nr_pids;
 };

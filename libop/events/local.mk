@@ -1,4 +1,5 @@
 libop_a_SOURCES += \
+	events/aliases.def \
 	events/counters.def \
 	events/cpus.def \
 	events/meanings.def \

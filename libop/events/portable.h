@@ -10,6 +10,7 @@
 
 struct op_event_meaning {
 	uint64_t minimum;
+	uint32_t rarity; /* about how many cycles pass between two of them; 0 for very many */
 	enum op_unit unit;
 	uint32_t perf_type;
 	uint64_t perf_config;
@@ -28,3 +29,6 @@ const struct op_portable_event *op_portable_event_at(size_t position);
 
 /* In either case. NULL if @name is not one of ours. */
 const struct op_portable_event *op_portable_event_find(const char *name);
+
+/* Our name for @word, which may be perf's. Else @word itself. */
+const char *op_event_canonical_name(const char *word);

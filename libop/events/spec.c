@@ -5,8 +5,10 @@
 #include <inttypes.h>
 
 #include "libop/events/portable.h"
+#include "libutil/clock.h"
 
 #define NATIVE_MINIMUM 500
+#define NATIVE_RARITY 100
 #define CALLGRAPH_FACTOR 15
 #define ASSUMED_MHZ 2000.0
 #define SHORTEST_FALLBACK_NS 100000
@@ -41,6 +43,22 @@ static bool parse_switch(struct op_span field, bool *ret)
 	return !field.size || !*ret || op_span_is(field, "1");
 }
 
+/* Whether @field is perf's way to choose the modes. */
+static bool parse_modes(struct op_span field, struct op_event_spec *spec)
+{
+	bool both = op_span_is(field, "uk") || op_span_is(field, "ku");
+
+	spec->user = both || op_span_is(field, "u");
+	spec->kernel = both || op_span_is(field, "k");
+	return spec->user || spec->kernel;
+}
+
+/* An empty @field leaves the count to op_event_spec_complete(). */
+static bool parse_count(struct op_span field, uint64_t *ret)
+{
+	return !field.size || (op_span_number(field, 0, ret) && *ret && *ret <= LARGEST_COUNT);
+}
+
 /* What is wrong with @rest, or NULL. */
 static const char *parse_fields(struct op_span rest, bool has_count, struct op_event_spec *spec)
 {
@@ -48,8 +66,9 @@ static const char *parse_fields(struct op_span rest, bool has_count, struct op_e
 
 	if (!copy_word(next_field(&rest), spec->name) || !spec->name[0])
 		return "NAME is not a word";
-	if (has_count && (!op_span_number(next_field(&rest), 0, &spec->count) || !spec->count ||
-			  spec->count > LARGEST_COUNT))
+	if (parse_modes(op_span_trim(rest), spec))
+		return NULL;
+	if (has_count && !parse_count(next_field(&rest), &spec->count))
 		return "COUNT must be a positive number";
 	if (!copy_word(next_field(&rest), spec->mask) ||
 	    (isdigit((unsigned char)spec->mask[0]) && !strchr(spec->mask, '_') &&
@@ -76,6 +95,7 @@ struct op_error *op_event_spec_parse(struct op_span text, bool has_count, struct
 	for (char *letter = spec.name; *letter; letter++)
 		*letter = toupper((unsigned char)*letter);
 	*ret = spec;
+	snprintf(ret->name, sizeof(ret->name), "%s", op_event_canonical_name(spec.name));
 	return NULL;
 }
 
@@ -105,6 +125,22 @@ struct op_event_spec op_event_spec_default(double mhz, unsigned hz)
 		.kernel = true,
 		.user = true,
 	};
+}
+
+void op_event_spec_complete(struct op_event_spec *spec, double mhz, unsigned hz)
+{
+	const struct op_portable_event *portable = op_portable_event_find(spec->name);
+	uint32_t rarity = portable ? portable->meaning->rarity : NATIVE_RARITY;
+
+	if (spec->count)
+		return;
+	if (op_event_spec_is_timer(spec))
+		spec->count = OP_NS_PER_S / hz;
+	else if (!rarity)
+		spec->count = 1;
+	else
+		spec->count = OP_MAX(op_event_spec_default(mhz, hz).count / rarity,
+				     op_event_minimum(spec->name) * CALLGRAPH_FACTOR);
 }
 
 static bool has_unit(const struct op_event_spec *spec, enum op_unit unit)

@@ -53,8 +53,10 @@ static void put_additions(const struct op_settings *settings, struct op_buffer *
 {
 	if (settings->source != OP_CHOOSE_AUTO)
 		put_text(out, "Forced source", op_source_choice_name(settings->source));
-	if (settings->unwind != OP_UNWIND_FP)
-		put_text(out, "Unwinding", op_unwind_name(settings->unwind));
+	if (op_settings_unwinder(settings, true) != OP_UNWIND_FP)
+		put_text(out, "Unwinding", op_unwind_name(OP_UNWIND_DWARF));
+	put_number(out, "Stack size", settings->stack_size);
+	put_text(out, "Waits", settings->wait ? "recorded" : NULL);
 	put_text(out, "Unsafe counts", settings->unsafe_counts ? "allowed" : NULL);
 	put_text(out, "Xen image", settings->xen);
 	put_list(out, "Passive domains", &settings->passive_domains, NULL);

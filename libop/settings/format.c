@@ -91,8 +91,12 @@ void op_daemonrc_format(const struct op_settings *settings, struct op_buffer *ou
 	put_oprofile_keys(settings, out);
 	if (settings->source != OP_CHOOSE_AUTO)
 		put_text(out, "SOURCE", op_source_choice_name(settings->source));
-	if (settings->unwind != OP_UNWIND_FP)
+	if (settings->unwind)
 		put_text(out, "UNWIND", op_unwind_name(settings->unwind));
+	if (settings->stack_size)
+		put_number(out, "STACK_SIZE", settings->stack_size);
+	if (settings->wait)
+		put_number(out, "WAIT", 1);
 	if (settings->unsafe_counts)
 		put_number(out, "UNSAFE_COUNTS", 1);
 	if (settings->passive_domains.count)

@@ -16,11 +16,14 @@
 // clang-format off
 const struct poptOption op_setting_options[] = {
 	ROW(OP_KEPT, "event", 'e', "SPEC",
-	    "sample NAME:COUNT[:UNITMASK[:KERNEL[:USER]]] or \"default\"; may be repeated"),
+	    "sample NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]] or \"default\"; may be repeated"),
 	ROW(OP_KEPT, "source", 0, "NAME", "auto, perf, xenoprof or xen-timer"),
 	ROW(OP_KEPT, "separate", 'p', "LIST", "keep apart: lib, kernel, thread, cpu or all"),
 	ROW(OP_KEPT, "callgraph", 'c', "DEPTH", "record this many callers; 0 for none"),
 	ROW(OP_KEPT, "unwind", 0, "HOW", "find user-space callers by fp or dwarf"),
+	ROW(OP_KEPT, "stack-size", 0, "SIZE", "with dwarf, copy this much of each stack (16K)"),
+	{ "wait", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, VAL(OP_KEPT_BY_SETUP),
+	  "also record for how long threads are off the CPU, and where", "yes|no" },
 	ROW(OP_KEPT, "image", 'i', "LIST", "keep only the samples of these binaries, or of all"),
 	ROW(OP_KEPT, "vmlinux", 0, "FILE", "take the kernel's symbols from FILE"),
 	FLAG("no-vmlinux", "do not name kernel functions"),

@@ -37,6 +37,8 @@ static const struct key {
 	{ "SEPARATE_CPU", "separate", SEPARATE, OP_SEPARATE_CPU },
 	{ "CALLGRAPH", "callgraph", OPTION, 0 },
 	{ "UNWIND", "unwind", OPTION, 0 },
+	{ "STACK_SIZE", "stack-size", OPTION, 0 },
+	{ "WAIT", "wait", OPTION, 0 },
 	{ "IMAGE_FILTER", "image", OPTION, 0 },
 	{ "BUF_SIZE", "buffer-size", OPTION, 0 },
 	{ "BUF_WATERSHED", "buffer-watershed", OPTION, 0 },

@@ -6,7 +6,10 @@
 #include "libop/events/cpu.h"
 #include "libop/settings/value.h"
 
-#define DEFAULT_HZ 1000
+#define SYSTEM_WIDE_HZ 1000
+#define PROCESS_HZ 10000
+#define STACK_COPIES_HZ 1000
+#define SMALLEST_STACK_SIZE 512
 #define SMALLEST_MAX_SIZE (64 << 10)
 #define LARGEST_BUFFER (1 << 26)
 
@@ -21,7 +24,7 @@ const char *op_source_choice_name(enum op_source_choice source)
 
 const char *op_unwind_name(enum op_unwind unwind)
 {
-	return unwind_names[unwind];
+	return unwind_names[unwind - OP_UNWIND_FP];
 }
 
 const char *op_guest_detail_name(enum op_guest_detail detail)
@@ -59,9 +62,37 @@ unsigned op_settings_depth(const struct op_settings *settings)
 	bool wants_guests_stacks =
 		settings->guest_detail == OP_DETAIL_STACKS && settings->passive_domains.count;
 
-	if (!settings->callgraph && (settings->unwind == OP_UNWIND_DWARF || wants_guests_stacks))
+	if (!settings->callgraph &&
+	    (settings->unwind == OP_UNWIND_DWARF || settings->wait || wants_guests_stacks))
 		return OP_WHOLE_STACKS;
 	return settings->callgraph;
+}
+
+enum op_unwind op_settings_unwinder(const struct op_settings *settings, bool is_system_wide)
+{
+	bool prefers_tables = false;
+
+#ifdef __x86_64__
+	prefers_tables = settings->wait || (settings->callgraph && !is_system_wide);
+#else
+	(void)is_system_wide;
+#endif
+	return settings->unwind ?: prefers_tables ? OP_UNWIND_DWARF : OP_UNWIND_FP;
+}
+
+uint32_t op_settings_stack_size(const struct op_settings *settings)
+{
+	uint64_t asked = settings->stack_size ?: OP_DEFAULT_STACK_SIZE;
+
+	return OP_MIN(asked, OP_LARGEST_STACK_SIZE) / 8 * 8;
+}
+
+unsigned op_settings_rate(const struct op_settings *settings, bool is_system_wide)
+{
+	if (settings->hz || is_system_wide)
+		return settings->hz ?: SYSTEM_WIDE_HZ;
+	return op_settings_unwinder(settings, false) == OP_UNWIND_DWARF ? STACK_COPIES_HZ
+									: PROCESS_HZ;
 }
 
 const char *op_passive_image_file(const char *entry)
@@ -145,8 +176,27 @@ static struct op_error *set_unwind(struct op_settings *settings, const char *val
 	unsigned choice;
 
 	OP_TRY(op_value_choice(value ?: unwind_names[0], unwind_names, &choice));
-	settings->unwind = choice;
+	settings->unwind = value ? OP_UNWIND_FP + choice : OP_UNWIND_UNSET;
 	return NULL;
+}
+
+static struct op_error *set_stack_size(struct op_settings *settings, const char *value)
+{
+	uint64_t size;
+
+	OP_TRY(op_value_size(value ?: "0", &size));
+	if (value && (size < SMALLEST_STACK_SIZE || size > 64 << 10))
+		return op_error_new(
+			OP_ERR_USAGE,
+			"the kernel cannot copy \"%s\" of a stack; give %d bytes to 64K", value,
+			SMALLEST_STACK_SIZE);
+	settings->stack_size = size;
+	return NULL;
+}
+
+static struct op_error *set_wait(struct op_settings *settings, const char *value)
+{
+	return op_value_switch(value ?: "0", &settings->wait);
 }
 
 static struct op_error *set_guest_detail(struct op_settings *settings, const char *value)
@@ -188,11 +238,14 @@ static struct op_error *add_event(struct op_settings *settings, const char *text
 	if (settings->nr_events == OP_MAX_EVENTS)
 		return op_error_new(OP_ERR_USAGE, "too many events; give %d at most",
 				    OP_MAX_EVENTS);
-	if (op_value_is(text, "default")) {
+	OP_TRY(op_event_spec_parse(op_span_of(op_value_is(text, "default") ? "cycles" : text), true,
+				   spec));
+	if (!strcmp(spec->name, OP_WAIT_EVENT))
+		return op_error_new(OP_ERR_USAGE,
+				    OP_WAIT_EVENT " is timed, not sampled; record it with --wait");
+	if (!spec->count) {
 		op_cpu_describe(&cpu);
-		*spec = op_event_spec_default(cpu.mhz, DEFAULT_HZ);
-	} else {
-		OP_TRY(op_event_spec_parse(op_span_of(text), true, spec));
+		op_event_spec_complete(spec, cpu.mhz, op_settings_rate(settings, true));
 	}
 	settings->nr_events++;
 	return NULL;
@@ -390,6 +443,8 @@ static const struct {
 	{ "separate", set_separate },
 	{ "callgraph", set_callgraph },
 	{ "unwind", set_unwind },
+	{ "stack-size", set_stack_size },
+	{ "wait", set_wait },
 	{ "image", set_image },
 	{ "buffer-size", set_buffer_size },
 	{ "buffer-watershed", set_watershed },

@@ -25,9 +25,13 @@ static const struct unit size_units[] = {
 	{ 1, "B bytes" },
 };
 
+#define MS_PER_S 1000
+
+/* In milliseconds. */
 static const struct unit time_units[] = {
-	{ 7 * 86400, "w week weeks" },	{ 86400, "d day days" },       { 3600, "h hour hours" },
-	{ 60, "m min minute minutes" }, { 1, "s sec second seconds" },
+	{ 7 * 86400 * MS_PER_S, "w week weeks" }, { 86400 * MS_PER_S, "d day days" },
+	{ 3600 * MS_PER_S, "h hour hours" },	  { 60 * MS_PER_S, "m min minute minutes" },
+	{ MS_PER_S, "s sec second seconds" },	  { 1, "ms" },
 };
 
 static bool same_word(struct op_span a, struct op_span b)
@@ -51,7 +55,7 @@ struct op_error *op_value_number(const char *text, uint64_t most, uint64_t *ret)
 	return NULL;
 }
 
-/* 0 for an unknown unit. */
+/* 0 for an unknown unit. A bare number is of bytes, or of seconds. */
 static uint64_t unit_factor(const struct unit *units, struct op_span name)
 {
 	for (const struct unit *unit = units; name.size; unit++) {
@@ -63,7 +67,7 @@ static uint64_t unit_factor(const struct unit *units, struct op_span name)
 		if (unit->factor == 1)
 			return 0;
 	}
-	return 1;
+	return units == time_units ? MS_PER_S : 1;
 }
 
 /* @text lies in a string, and does not end within a number. */
@@ -100,7 +104,7 @@ struct op_error *op_value_size(const char *text, uint64_t *ret)
 static bool parse_duration(const char *text, uint64_t *ret)
 {
 	const char *first = text + strspn(text, " \t"), *at = first;
-	uint64_t sum = 0, seconds;
+	uint64_t sum = 0, part;
 
 	do {
 		size_t digits = strspn(at, NUMERALS);
@@ -108,8 +112,8 @@ static bool parse_duration(const char *text, uint64_t *ret)
 		struct op_span term = { at, digits + unit.size };
 
 		if (!digits || (!op_span_trim(unit).size && (at != first || at[term.size])) ||
-		    !parse_quantity(term, time_units, &seconds) ||
-		    __builtin_add_overflow(sum, seconds, &sum))
+		    !parse_quantity(term, time_units, &part) ||
+		    __builtin_add_overflow(sum, part, &sum))
 			return false;
 		at += term.size;
 	} while (*at);
@@ -117,15 +121,24 @@ static bool parse_duration(const char *text, uint64_t *ret)
 	return true;
 }
 
-struct op_error *op_value_duration(const char *text, uint64_t *ret)
+struct op_error *op_value_milliseconds(const char *text, uint64_t *ret)
 {
-	uint64_t seconds;
+	uint64_t ms;
 
 	/* Its users count in nanoseconds. */
-	if (!parse_duration(text, &seconds) || seconds > UINT32_MAX)
+	if (!parse_duration(text, &ms) || ms / MS_PER_S > UINT32_MAX)
 		return op_error_new(OP_ERR_USAGE,
 				    "\"%s\" is not a duration, such as 90m, 1h30m or 7d", text);
-	*ret = seconds;
+	*ret = ms;
+	return NULL;
+}
+
+struct op_error *op_value_duration(const char *text, uint64_t *ret)
+{
+	uint64_t ms = 0;
+
+	OP_TRY(op_value_milliseconds(text, &ms));
+	*ret = (ms + MS_PER_S - 1) / MS_PER_S;
 	return NULL;
 }
 
@@ -143,7 +156,7 @@ void op_value_format_size(struct op_buffer *out, uint64_t bytes)
 
 void op_value_format_duration(struct op_buffer *out, uint64_t seconds)
 {
-	format_quantity(out, seconds, time_units);
+	format_quantity(out, seconds * MS_PER_S, time_units);
 }
 
 struct op_error *op_value_switch(const char *text, bool *ret)

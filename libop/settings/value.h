@@ -18,7 +18,9 @@ op_must_check struct op_error *op_value_number(const char *text, uint64_t most, 
 op_must_check struct op_error *op_value_size(const char *text, uint64_t *ret);
 /* Seconds, or "90m", "1h30m", "7 days", "2w". */
 op_must_check struct op_error *op_value_duration(const char *text, uint64_t *ret);
-/* Append the shortest form that the two above read back. */
+/* The same to the millisecond, as in "0.5" or "200ms". */
+op_must_check struct op_error *op_value_milliseconds(const char *text, uint64_t *ret);
+/* Append the shortest form that the parsers above read back. */
 void op_value_format_size(struct op_buffer *out, uint64_t bytes);
 void op_value_format_duration(struct op_buffer *out, uint64_t seconds);
 

@@ -179,11 +179,12 @@ static void add_to_share(struct share *share, uint64_t amount, bool is_before, b
 	share->kept += is_kept ? amount : 0;
 }
 
-/* Recounts the samples from the ticks that are kept. */
+/* Drops the ticks outside @ranges, and recounts the samples from the rest. */
 static void count_ticks(struct op_slice *slice, struct op_time_ranges ranges, uint64_t kept_from_ns,
 			struct domain_shares *shares)
 {
 	const uint32_t event = cpu_event(slice);
+	size_t nr_kept = 0;
 
 	op_vec_each(sample, &slice->samples)
 		sample->count = sample->weight = 0;
@@ -198,21 +199,29 @@ static void count_ticks(struct op_slice *slice, struct op_time_ranges ranges, ui
 			add_to_share(&own->cpu_weight, tick->weight, is_before, is_kept);
 			slice->domains.items[key->domain].uncut_samples += tick->count;
 		}
-		if (is_kept)
+		if (is_kept && (tick->count || tick->weight)) {
 			op_slice_count_at(slice, tick->sample, tick->count, tick->weight);
+			slice->ticks.items[nr_kept++] = *tick;
+		}
 	}
+	slice->ticks.count = nr_kept;
 }
 
-/* The ticks go too, since they refer to samples by position. */
-static void drop_empty_samples(struct op_slice *slice)
+static struct op_error *drop_empty_samples(struct op_slice *slice)
 {
+	op_autofree uint32_t *moved = calloc(slice->samples.count + 1, sizeof(*moved));
 	size_t count = 0;
 
-	op_vec_each(sample, &slice->samples)
-		if (sample->count || sample->weight)
-			slice->samples.items[count++] = *sample;
+	OP_TRY_ALLOC(moved);
+	for (size_t i = 0; i < slice->samples.count; i++) {
+		moved[i] = count;
+		if (!op_sample_is_empty(&slice->samples.items[i]))
+			slice->samples.items[count++] = slice->samples.items[i];
+	}
 	slice->samples.count = count;
-	op_vec_free(&slice->ticks);
+	op_vec_each(tick, &slice->ticks)
+		tick->sample = moved[tick->sample];
+	return NULL;
 }
 
 struct op_error *op_slice_cut(struct op_slice *slice, struct op_time_ranges ranges)
@@ -227,7 +236,7 @@ struct op_error *op_slice_cut(struct op_slice *slice, struct op_time_ranges rang
 	if (slice->samples.count && !slice->ticks.count)
 		return op_error_new(OP_ERR_CORRUPT, "its samples have no seconds");
 	count_ticks(slice, ranges, kept.from_ns, shares);
-	drop_empty_samples(slice);
+	OP_TRY(drop_empty_samples(slice));
 	for (size_t i = 0; i < slice->domains.count; i++)
 		cut_domain(&slice->domains.items[i], &shares[i],
 			   ns_per_weight(slice, cpu_event(slice)), time);

@@ -105,6 +105,8 @@ static struct op_error *put_setup(struct op_encoder *encoder)
 	put(encoder, slice->setup.callgraph);
 	put_text(encoder, slice->setup.architecture);
 	put(encoder, slice->setup.has_threads);
+	put(encoder, slice->setup.follows_frame_pointers);
+	put(encoder, slice->setup.stack_size);
 	return NULL;
 }
 

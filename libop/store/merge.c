@@ -98,8 +98,8 @@ static uint32_t move_labels(struct merge *merge, uint32_t id)
 	return checked(merge, merge->labels[id]);
 }
 
-static bool move_sample(struct merge *merge, struct op_sample_key key,
-			const struct op_sample *sample)
+/* The position of the sample with @key, or OP_NONE when out of memory. */
+static uint32_t move_key(struct merge *merge, struct op_sample_key key)
 {
 	key.stack = move_stack(merge, key.stack);
 	key.domain = move_domain(merge, key.domain);
@@ -111,7 +111,7 @@ static bool move_sample(struct merge *merge, struct op_sample_key key,
 	key.serves = move_domain(merge, key.serves);
 	key.event = merge->events[key.event];
 	key.source = merge->sources[key.source];
-	return !merge->failed && op_slice_count(merge->into, &key, sample->count, sample->weight);
+	return merge->failed ? OP_NONE : op_slice_sample(merge->into, &key);
 }
 
 static struct op_error *move_terms(struct merge *merge)
@@ -165,6 +165,8 @@ static struct op_error *move_sums(struct merge *merge)
 	setup.has_threads |= into->setup.has_threads;
 	if (!*setup.architecture)
 		setup.architecture = into->setup.architecture;
+	setup.follows_frame_pointers |= into->setup.follows_frame_pointers;
+	setup.stack_size = OP_MAX(setup.stack_size, into->setup.stack_size);
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
 	OP_TRY(move_terms(merge));
@@ -226,7 +228,30 @@ struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *fr
 		struct op_sample_key key = sample->key;
 
 		if (!filter || filter(arg, from, &key))
-			OP_TRY_ALLOC(move_sample(&merge, key, sample));
+			OP_TRY_ALLOC(op_slice_count_at(into, move_key(&merge, key), sample->count,
+						       sample->weight));
+	}
+	return NULL;
+}
+
+struct op_error *op_slice_merge_timed(struct op_slice *into, const struct op_slice *from,
+				      op_sample_filter *filter, void *arg)
+{
+	if (!from->ticks.count)
+		return op_slice_merge(into, from, filter, arg);
+
+	struct merge merge = { .into = into, .from = from };
+	op_autofree uint32_t *tables = allocate_tables(&merge);
+
+	OP_TRY_ALLOC(tables);
+	OP_TRY(move_sums(&merge));
+	op_vec_each(tick, &from->ticks) {
+		struct op_sample_key key = from->samples.items[tick->sample].key;
+
+		if (!filter || filter(arg, from, &key))
+			OP_TRY_ALLOC(op_slice_count_when(into, move_key(&merge, key),
+							 tick->second * OP_NS_PER_S, tick->count,
+							 tick->weight));
 	}
 	return NULL;
 }

@@ -18,6 +18,11 @@ typedef bool op_sample_filter(void *arg, const struct op_slice *from, struct op_
 op_must_check struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *from,
 					      op_sample_filter *filter, void *arg);
 
+/* The same with the seconds of @from, whose samples all have ticks or all have none. */
+op_must_check struct op_error *op_slice_merge_timed(struct op_slice *into,
+						    const struct op_slice *from,
+						    op_sample_filter *filter, void *arg);
+
 /* The same with no samples: for running totals. */
 op_must_check struct op_error *op_slice_merge_sums(struct op_slice *into,
 						   const struct op_slice *from);

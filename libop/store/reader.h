@@ -14,7 +14,7 @@ struct op_range_read {
 
 struct op_query {
 	struct op_time_ranges ranges;
-	enum op_slice_detail detail; /* the least that the visitor needs; not OP_DETAIL_SECONDS */
+	enum op_slice_detail detail; /* the least that the visitor needs */
 	struct op_range_read *read;  /* NULL, or one for each range */
 };
 

@@ -321,3 +321,22 @@ bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *t
 	return ADD(&slice->notes, &slice->note_index, hash,
 		   (struct op_note){ kind, text, amount }) != OP_NONE;
 }
+
+bool op_slice_count_over(struct op_slice *slice, uint32_t sample, struct op_time_range span,
+			 uint64_t count, uint64_t weight)
+{
+	uint64_t at_ns = span.from_ns;
+
+	for (uint64_t next_ns; (next_ns = (at_ns / OP_NS_PER_S + 1) * OP_NS_PER_S) < span.to_ns;
+	     at_ns = next_ns) {
+		uint64_t part_ns = next_ns - at_ns, left_ns = span.to_ns - at_ns;
+		uint64_t counted = ((unsigned __int128)count * part_ns + left_ns - 1) / left_ns;
+		uint64_t weighed = (unsigned __int128)weight * part_ns / left_ns;
+
+		if (!op_slice_count_when(slice, sample, at_ns, counted, weighed))
+			return false;
+		count -= counted;
+		weight -= weighed;
+	}
+	return op_slice_count_when(slice, sample, at_ns, count, weight);
+}

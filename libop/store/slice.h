@@ -29,6 +29,7 @@ enum op_source_kind {
 	OP_SOURCE_XEN_TIMER = 2,
 	OP_SOURCE_OPROFILE = 3, /* an old sample tree */
 	OP_SOURCE_XENTRACE = 4,
+	OP_SOURCE_SWITCHES = 5, /* perf's records of them, for waits */
 	OP_FIRST_SPARE_SOURCE,
 	OP_NR_SOURCES = OP_FIRST_SPARE_SOURCE + 3 * OP_SPARES_PER_CLASS
 };
@@ -178,6 +179,11 @@ struct op_stack {
 #define OP_LABEL_BEHIND "behind"
 #define OP_LABEL_PCPU "pcpu"
 
+/* Those of a thread's waits, and the value for a thread that hardly runs. */
+#define OP_LABEL_STATE "state"
+#define OP_LABEL_ACTIVITY "activity"
+#define OP_ACTIVITY_IDLE "idle"
+
 /* The path of the bucket, and the name of its one function, for what has no place in code. */
 #define OP_NO_ADDRESS "[no address]"
 
@@ -236,6 +242,12 @@ struct op_sample {
 	uint64_t weight; /* in the event's unit */
 };
 
+/* A wait is counted where it begins, so that a later part of it has only weight. */
+static inline bool op_sample_is_empty(const struct op_sample *sample)
+{
+	return !sample->count && !sample->weight;
+}
+
 /* The part of a sample's count that was taken in one second. Several ticks may share both. */
 struct op_tick {
 	uint32_t sample;
@@ -248,6 +260,11 @@ struct op_latest_tick {
 	uint32_t second;
 	uint32_t tick; /* OP_NONE if it has none */
 };
+
+/* The blind spot of perf's timer. Reports say it only where it shows. */
+#define OP_INTERRUPTS_OFF_NOTE                                                                     \
+	"perf's timer cannot see code that runs with interrupts off: its time goes to where they " \
+	"come back on"
 
 enum op_note_kind {
 	OP_NOTE_BLIND_SPOT = 0, /* what a source cannot see */
@@ -272,6 +289,9 @@ struct op_setup {
 	bool unfiltered;	  /* it is known that no --image filter left samples out */
 	bool has_threads;	  /* the recorder gave samples their pid and their thread's name */
 	const char *architecture; /* uname's machine; "" if not known */
+	bool follows_frame_pointers; /* for the user stacks of the local domain */
+	uint32_t
+		stack_size; /* or else it unwound copies of this size. Neither if it is not known */
 };
 
 struct op_slice {
@@ -370,6 +390,10 @@ static inline bool op_slice_count_when(struct op_slice *slice, uint32_t sample, 
 	tick->weight += weight;
 	return op_slice_count_at(slice, sample, count, weight);
 }
+
+/* The same, spread evenly over the seconds of @span. A count of 1 goes to the first. */
+op_must_check bool op_slice_count_over(struct op_slice *slice, uint32_t sample,
+				       struct op_time_range span, uint64_t count, uint64_t weight);
 
 /* These ask the CPU to fetch what finding a sample, and what counting it, will touch. */
 void op_slice_prefetch_key(const struct op_slice *slice, const struct op_sample_key *key);

@@ -17,6 +17,7 @@ static const struct op_term sources[OP_FIRST_SPARE_SOURCE] = {
 	[OP_SOURCE_XEN_TIMER] = { "xen-timer", .class_id = OP_CLASS_LOOKS },
 	[OP_SOURCE_OPROFILE] = { "oprofile", .class_id = OP_CLASS_SINGLE_SAMPLES },
 	[OP_SOURCE_XENTRACE] = { "xentrace", .class_id = OP_CLASS_TRACED },
+	[OP_SOURCE_SWITCHES] = { "switches", .class_id = OP_CLASS_TRACED },
 };
 
 static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {

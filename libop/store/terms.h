@@ -32,7 +32,8 @@ enum op_outcome_class {
 /* A name is a word of lower-case letters, digits and hyphens, and so is safe in any output. */
 bool op_term_name_is_valid(const char *name);
 
-/* "perf", "xenoprof", "xen-timer", "xentrace", "oprofile"; "other" for a spare number. */
+/* "perf", "xenoprof", "xen-timer", "xentrace", "switches", "oprofile"; "other" for a spare number.
+ */
 const char *op_source_name(enum op_source_kind source);
 enum op_source_class op_source_class(enum op_source_kind source);
 

@@ -229,7 +229,7 @@ static struct op_error *build_host(struct replay *replay)
 		return op_error_new(OP_ERR_NOT_FOUND, "cannot find this program's file");
 	for (uint32_t i = 0; i < 2 * shape->cpus; i++)
 		fake_stream(&replay->merger,
-			    (struct op_perf_origin){ &replay->format, i / 2, i % 2 },
+			    (struct op_perf_origin){ &replay->format, i / 2, .side_band = i % 2 },
 			    i % 2 ? 8192 : 32768);
 	replay->pids = calloc(shape->processes, sizeof(*replay->pids));
 	OP_TRY_ALLOC(replay->pids &&
@@ -289,8 +289,8 @@ static struct op_error *run(struct replay *replay, char **argv)
 	OP_TRY(op_session_open(argv[1], NULL, &session));
 	OP_TRY(op_session_lock(session, NULL));
 	OP_TRY(op_session_reset(session));
-	OP_TRY(op_slicer_open(&settings, (struct op_target){ OP_TARGET_SYSTEM, 0 }, session, NULL,
-			      &slicer));
+	OP_TRY(op_slicer_open(&settings, (struct op_target){ .kind = OP_TARGET_SYSTEM }, session,
+			      NULL, &slicer));
 	replay->slicer = slicer;
 	OP_TRY(op_slicer_begin(slicer, NULL, 0));
 	OP_TRY(build_host(replay));

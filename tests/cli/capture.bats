@@ -77,6 +77,9 @@ finish() {
 	record -- ./program 0.1
 	assert_named right
 	cp decoy program
+	assert_named right
+	# The daemon keeps no copy of such a file.
+	rm -r "$SESSION/samples/current/binaries"
 	run -0 --separate-stderr opreport --session-dir="$SESSION" -l
 	# shellcheck disable=SC2154 # run sets $stderr.
 	[[ $output == *'(no symbols)'* && $output != *wrong* && $stderr == *program* ]]

@@ -13,7 +13,18 @@ require_x86_64() {
 record() {
 	require_perf
 	operf --source=perf -d "$SESSION" -e TIMER:100000:0:0:1 "$@" 2>operf.log ||
-		{ cat operf.log && false; }
+		{ cat operf.log && false; } || return
+	forget_builds
+}
+
+# These tests are about finding files, which operf's copies of the builds here would make needless.
+forget_builds() {
+	local copy
+
+	for copy in "$SESSION"/samples/current/binaries/*; do
+		[[ -z $(find "$PWD" -path "$SESSION" -prune -o -type f -exec cmp -s "$copy" {} \; -print) ]] ||
+			rm "$copy"
+	done
 }
 
 # rows_of FILE [ARGUMENT...]: "COUNT NAME" for the samples in that binary. Warnings go to "errors".

@@ -308,7 +308,7 @@ watch_work() {
 			$start -e CPU_CLK_UNHALTD:100000
 		refused '*Count 10 for event TIMER is below the minimum 10000; raise*' $start -e TIMER:10
 		refused '*did you mean PAGE_FAULTS[?]' $start -e PAGE_FAULT:1
-		refused '*COUNT must be a positive number; write NAME:COUNT*' $start -e TIMER
+		refused '*COUNT must be a positive number; write NAME:COUNT*' $start -e TIMER:0
 		refused "*--vmlinux*$PWD/gone: No such file*; give another file*" $start --vmlinux=gone
 		refused '*--xen*; give another file*' $start --xen=/dev/null
 		refused '*--passive-domains lists 2 and --passive-images 1; give*' \

@@ -10,7 +10,7 @@ load operf
 	require_perf
 	run -0 --separate-stderr operf -e TIMER:100000 echo -n --help
 	[[ $output == --help ]]
-	[[ $stderr == *'Source: perf ('*$'operf: Profiler started\n\nProfiling done.' ]]
+	[[ $stderr == *$'operf: Profiler started\n\nProfiling done.' ]]
 	[[ $(stat -c %a oprofile_data/samples/current) == 700 ]]
 }
 
@@ -59,7 +59,13 @@ load operf
 		1||give a command, --pid or --system-wide
 		1|--calgraph touch ran|did you mean --callgraph?
 		1|--pid=12x|is not a process id
-		1|--pid=1 touch ran|--pid does not go with a command
+		1|--pid=, touch ran|is not a process id
+		1|--duration=0 touch ran|is not a time
+		1|-F 0 touch ran|is not a number from 1
+		1|-F 99 -e TIMER:100000 touch ran|leave it out
+		1|--stack-size=1M touch ran|512 bytes to 64K
+		1|--stack-size=8K --unwind=fp touch ran|copies no stack
+		1|-e WAIT touch ran|record it with --wait
 		1|--pid=1 -s|--pid does not go with --system-wide
 		1|--pid=2147483647|there is no process 2147483647
 		1|-e PAGE_FAULT:1000 touch ran|PAGE_FAULTS

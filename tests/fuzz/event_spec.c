@@ -16,6 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	op_error_free(op_event_spec_parse(text, false, &spec));
 	if (op_failed(op_event_spec_parse(text, true, &spec)))
 		return 0;
+	op_event_spec_complete(&spec, 2500, 1000);
 	op_event_spec_format(&first, &spec);
 	FUZZ_CHECK(!op_failed(op_event_spec_parse(op_buffer_span(&first), true, &again)));
 	op_event_spec_format(&second, &again);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
  * One byte of format flags and one of where the rings begin, so that records wrap; then the
- * contents of a side-band ring and of a sample ring, half each.
+ * contents of a side-band ring and of a sample ring, half each. With the flag 16 they are the two
+ * rings of waits instead.
  */
 #include "daemon/source/perf/merge.h"
 #include "libutil/cursor.h"
@@ -63,21 +64,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			       (flags & 2 ? PERF_SAMPLE_CALLCHAIN : 0) |
 			       (flags & 4 ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0) |
 			       (flags & 8 ? PERF_SAMPLE_CGROUP : 0),
-		.regs_mask = 7,
+		.regs_mask = flags & 16 ? 0x1c0 : 7, /* a stop needs bp, sp and ip */
 		.max_stack = 8,
 		.event = &event,
 	};
-	struct op_perf_stream streams[2] = { { .origin = { &format, 0, true } },
-					     { .origin = { &format, 0, false } } };
+	struct op_perf_stream streams[2] = { { .origin = { &format, .side_band = true } },
+					     { .origin = { &format, .side_band = false } } };
+	op_cleanup(op_waits_clear) struct op_waits waits = { .event = &event };
 	op_autofree struct op_perf_merger *merger = calloc(1, sizeof(*merger));
 
 	FUZZ_CHECK(merger && op_map_put(&format.events_by_id, 1, &event));
+	if (flags & 16) {
+		merger->waits = &waits;
+		streams[0].origin.waits = OP_RING_OF_SWITCHES;
+		streams[1].origin = (struct op_perf_origin){ &format, 0, true, OP_RING_OF_STACKS };
+	}
 	for (size_t i = 0; i < 2; i++) {
 		fill(&streams[i], start, op_cursor_take(&in, in.left / (2 - i)));
 		FUZZ_CHECK(op_vec_push(&merger->streams, &streams[i]));
 	}
 	op_perf_merger_mark(merger);
 	FUZZ_CHECK(!op_perf_merger_drain(merger, &(struct op_sink){ inspect, &sum }));
+	FUZZ_CHECK(!op_waits_settle(&waits, UINT64_MAX, &(struct op_sink){ inspect, &sum }));
 	for (size_t i = 0; i < 2; i++) {
 		FUZZ_CHECK(streams[i].ring.control->data_tail ==
 			   streams[i].ring.control->data_head);

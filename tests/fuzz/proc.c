@@ -4,6 +4,7 @@
 
 #include "daemon/inspect/procfs/module_list.h"
 #include "daemon/inspect/procfs/serves.h"
+#include "daemon/source/waits/peek.h"
 #include "tests/fuzz/harness/fuzz.h"
 
 static void map_all(struct op_span text)
@@ -40,6 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (op_module_list_parse_line(text, &part, &start, &length))
 		FUZZ_CHECK(start + length >= start);
 	op_proc_parse_busy_ticks(text, &length);
+	op_peek_parse_place(text, &start, &length);
+	op_peek_parse_is_blocked(text);
 	op_serves_by_thread_name(text);
 	op_serves_by_command_line(text);
 	op_serves_by_maps(text);

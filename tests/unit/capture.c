@@ -41,7 +41,7 @@ static struct bench open_bench(const char *folder, uint64_t max_size)
 	assert_ok(op_file_replace("program", 0700, CONTENTS, sizeof(CONTENTS)));
 	require(realpath("program", bench.path));
 	assert_ok(op_session_open("session", NULL, &bench.session));
-	assert_ok(op_capture_open(bench.session, max_size, NULL, &bench.capture));
+	assert_ok(op_capture_open(bench.session, max_size, OP_KEEP_NO_MORE, NULL, &bench.capture));
 	return bench;
 }
 

@@ -40,12 +40,41 @@ static void specs_come_back_with_five_fields(void **state)
 		assert_spec(spec_of(cases[i][0]), cases[i][1]);
 }
 
+static void perfs_names_and_missing_counts_are_filled_in(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "cycles", "CPU_CLK_UNHALTED:20000000:0:1:1" },
+		{ "cycles:u", "CPU_CLK_UNHALTED:20000000:0:0:1" },
+		{ "cpu-clock:k", "TIMER:10000000:0:1:0" },
+		{ "TIMER:::0", "TIMER:10000000:0:0:1" },
+		{ "page-faults", "PAGE_FAULTS:1:0:1:1" },
+		{ "cs:7", "CONTEXT_SWITCHES:7:0:1:1" },
+		{ "branch-misses", "BR_MISS_PRED_RETIRED:100000:0:1:1" },
+		{ "L1-dcache-load-misses", "L1_DCACHE_LOAD_MISSES:100000:0:1:1" },
+		{ "l2_rqsts", "L2_RQSTS:200000::1:1" },
+	};
+	struct op_event_spec misses = spec_of("dTLB-store-misses:10000");
+	struct perf_event_attr attr;
+	struct op_event event;
+
+	(void)state;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
+		struct op_event_spec spec = spec_of(cases[i][0]);
+
+		op_event_spec_complete(&spec, 2000, 100);
+		assert_spec(spec, cases[i][1]);
+	}
+	assert_ok(op_event_for_perf(&misses, NULL, &event, &attr));
+	assert_int_equal(attr.type, PERF_TYPE_HW_CACHE);
+	assert_int_equal(attr.config, 0x10103);
+}
+
 static void bad_specs_name_the_field(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "", "NAME is" },
 		{ "$(id):100", "NAME is" },
-		{ "TIMER", "COUNT must" },
+		{ "TIMER:pp", "COUNT must" },
 		{ "TIMER:0", "COUNT must" },
 		{ "TIMER:-5", "COUNT must" },
 		{ "TIMER:9223372036854775808", "COUNT must" },
@@ -263,6 +292,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(specs_come_back_with_five_fields),
+		cmocka_unit_test(perfs_names_and_missing_counts_are_filled_in),
 		cmocka_unit_test(bad_specs_name_the_field),
 		cmocka_unit_test(call_graphs_raise_hardware_minimums),
 		cmocka_unit_test(the_timer_keeps_the_rate_of_cycles),

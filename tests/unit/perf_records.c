@@ -85,7 +85,7 @@ static int set_up(void **state)
 	require(bench);
 	bench->format = (struct op_perf_format){ .event = &timer, .max_stack = 4, .regs_mask = 5 };
 	for (uint32_t cpu = 0; cpu < 2; cpu++) {
-		struct op_perf_origin origin = { &bench->format, cpu * 5, false };
+		struct op_perf_origin origin = { &bench->format, .cpu = cpu * 5 };
 
 		bench->samples[cpu] = fake_stream(&bench->merger, origin, 512);
 		origin.side_band = true;
@@ -257,8 +257,8 @@ static void any_interleaving_comes_out_in_order(void **state)
 	uint64_t seed = 1, time_ns = 0;
 
 	for (uint32_t i = 0; i < 12; i++)
-		fake_stream(&bench->merger, (struct op_perf_origin){ &bench->format, i, i % 2 },
-			    1024);
+		fake_stream(&bench->merger,
+			    (struct op_perf_origin){ &bench->format, i, .side_band = i % 2 }, 1024);
 	for (int round = 0; round < 2000; round++) {
 		uint64_t count = round < 1999 ? random_below(&seed, 5) + 1 : 0;
 		uint64_t unmarked = random_below(&seed, count + 1);

@@ -129,9 +129,11 @@ struct op_slice *random_slice(uint64_t seed, unsigned nr_samples)
 {
 	struct op_slice *slice = op_slice_new();
 
-	require(slice && op_slice_set_setup(slice, &(struct op_setup){ "host", "6.1", "CPU",
-								       2400000, seed % 16, 32, true,
-								       seed % 2, "x86_64" }));
+	require(slice &&
+		op_slice_set_setup(slice,
+				   &(struct op_setup){ "host", "6.1", "CPU", 2400000, seed % 16, 32,
+						       true, seed % 2, "x86_64", seed % 3 == 1,
+						       seed % 3 == 2 ? 8192 : 0 }));
 	slice->start_ns = seed * OP_NS_PER_S;
 	slice->end_ns = slice->start_ns + OP_NS_PER_S;
 	slice->sampled_ns = OP_NS_PER_S / 2;
@@ -339,10 +341,11 @@ uint64_t tallies_digest(const struct op_slice *slice, const struct op_domain *do
 uint64_t slice_digest(const struct op_slice *slice)
 {
 	const struct op_setup *s = &slice->setup;
-	uint64_t sum = DIGEST(slice->start_ns, slice->end_ns, slice->sampled_ns,
-			      text_digest(s->host), text_digest(s->kernel_release),
-			      text_digest(s->cpu_name), s->cpu_khz, s->separate, s->callgraph,
-			      s->unfiltered, s->has_threads, text_digest(s->architecture));
+	uint64_t sum =
+		DIGEST(slice->start_ns, slice->end_ns, slice->sampled_ns, text_digest(s->host),
+		       text_digest(s->kernel_release), text_digest(s->cpu_name), s->cpu_khz,
+		       s->separate, s->callgraph, s->unfiltered, s->has_threads,
+		       text_digest(s->architecture), s->follows_frame_pointers, s->stack_size);
 
 	op_vec_each(d, &slice->domains)
 		sum += DIGEST(domain_digest(slice, d - slice->domains.items), d->cpu_ns,

@@ -7,3 +7,6 @@ tests_unit_perf_tracking_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 
 UNIT_TESTS += tests/unit/source_order
 tests_unit_source_order_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
+UNIT_TESTS += tests/unit/waits
+tests_unit_waits_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)

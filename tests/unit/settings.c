@@ -98,7 +98,7 @@ static void bad_lines_are_named(void **state)
 		{ "VMLINUX='/a' b", "text follows" },
 		{ "SESSION_DIR=$HOME/x", "not an absolute path" },
 		{ "SOURCE=pref", "did you mean perf?" },
-		{ "CHOSEN_EVENTS_0=TIMER", "rc:1: bad event" },
+		{ "CHOSEN_EVENTS_0=TIMER:0", "rc:1: bad event" },
 		{ "SEPARATE_CPU=2", "neither 0 nor 1" },
 	};
 	op_autobuffer struct op_buffer text = { 0 };

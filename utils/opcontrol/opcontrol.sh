@@ -60,12 +60,12 @@ while [ "$left" -gt 0 ]; do
 	--list-events) take_action "$typed" && list_events=yes ;;
 	--save) take_action "$typed" && takes_value=yes ;;
 	--session-dir) has_session_dir=yes takes_value=yes ;;
-	--no-vmlinux | --unsafe-counts | --xen-trace) has_setting=yes ;;
+	--no-vmlinux | --unsafe-counts | --xen-trace | --wait) has_setting=yes ;;
 	--event | --source | --separate | --callgraph | --unwind | --image | --vmlinux | \
 		--kernel-range | --xen | --passive-domains | --domains | --passive-images | \
 		--domains-images | --domain-images | --active-domains | --active-domain | \
 		--session-group | --max-size | --max-age | --buffer-size | --buffer-watershed | \
-		--cpu-buffer-size | --guest-detail)
+		--cpu-buffer-size | --guest-detail | --stack-size)
 		has_setting=yes takes_value=yes ;;
 	--note-table-size) fail "Option \"$typed\" is only valid for Linux 2.4; leave it out." ;;
 	--s390hwsampbufsize) fail "Option \"$typed\" is only valid on System z; leave it out." ;;

@@ -90,7 +90,7 @@ static struct op_error *look_up(const struct query *query, const char *text,
 
 	OP_TRY(op_event_spec_parse(op_span_of(text), has_count, spec));
 	OP_TRY(op_event_describe(spec, query->type, &query->cli.notifier, event, code));
-	if (has_count && query->question == CHECK)
+	if (spec->count && query->question == CHECK)
 		return op_event_spec_check_count(spec, query->callgraph);
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "daemon/inspect/capture/builds.h"
 #include "daemon/inspect/capture/copier.h"
 #include "daemon/inspect/capture/handle.h"
 #include "daemon/inspect/capture/vdso.h"
@@ -23,6 +24,7 @@ struct held_binary {
 	bool is_local;
 	bool was_sampled;
 	bool needs_copy;
+	bool is_build; /* it is in reach for now, and is copied if there is room */
 	bool cfi_was_sought;
 	struct op_cfi *cfi;
 	char text[];
@@ -33,6 +35,8 @@ struct op_capture {
 	OP_VEC(struct held_binary *) known; /* each was found, and is referenced from here */
 	struct op_map by_key;		    /* the newest of them for each key */
 	struct held_binary *vdso[2];	    /* another ABI's, and ours */
+	enum op_keeping keeping;
+	const struct op_notifier *notifier;
 	size_t nr_handles;
 	uint64_t cfi_size;
 	struct op_backoff backoff;
@@ -167,8 +171,14 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 
 	if (known && is_binary_of(known, file))
 		return op_binary_share(&known->facts);
-	return facts_of(
-		remember(capture, new_binary(file, op_locate(file, &capture->backoff)), key));
+
+	struct op_located found = op_locate(file, &capture->backoff);
+	struct held_binary *binary = new_binary(file, found);
+
+	if (binary && found.handle >= 0 && found.is_elf && !binary->needs_copy)
+		binary->is_build =
+			op_is_kept_build(capture->keeping, binary->facts.path, found.handle);
+	return facts_of(remember(capture, binary, key));
 }
 
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file)
@@ -291,6 +301,22 @@ static struct op_error *settle_binary(struct op_capture *capture, struct held_bi
 	return NULL;
 }
 
+/* The file is still there, so a failure is for the user to hear once, and not for every report. */
+static void keep_build(struct op_capture *capture, struct held_binary *binary)
+{
+	if (!binary || !binary->is_build || binary->needs_copy || !binary->facts.sampled)
+		return;
+
+	struct op_error *err = order_copy(capture, binary);
+
+	binary->is_build = !err;
+	if (err)
+		op_warn(capture->notifier,
+			op_error_wrap(err,
+				      "no copy of %s was kept, so a rebuild will lose its names",
+				      binary->facts.path));
+}
+
 struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *slice)
 {
 	if (!capture->copier)
@@ -300,6 +326,9 @@ struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *
 		OP_TRY(settle_binary(capture, capture->vdso[i], slice));
 	op_vec_each(binary, &capture->known)
 		OP_TRY(settle_binary(capture, *binary, slice));
+	/* Last, since those above cannot do without the room. */
+	op_vec_each(binary, &capture->known)
+		keep_build(capture, *binary);
 	return NULL;
 }
 
@@ -331,11 +360,14 @@ void op_capture_sweep(struct op_capture *capture)
 }
 
 struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,
-				 const struct op_notifier *notifier, struct op_capture **ret)
+				 enum op_keeping keeping, const struct op_notifier *notifier,
+				 struct op_capture **ret)
 {
 	op_autofree struct op_capture *capture = calloc(1, sizeof(*capture));
 
 	OP_TRY_ALLOC(capture);
+	capture->keeping = keeping;
+	capture->notifier = notifier;
 	if (session) {
 		capture->copier =
 			op_copier_new(session, max_size ? max_size / 2 : DEFAULT_BUDGET, notifier);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * Knows the binaries that samples fall in, and keeps a copy of those that a report would not find.
- * One thread.
+ * Knows the binaries that samples fall in, and keeps a copy of those that a report would not find,
+ * or that are likely to be built again. One thread.
  */
 #pragma once
 
 #include "daemon/inspect/capture/locate.h"
 #include "daemon/machine/binary.h"
+#include "libop/settings/settings.h"
 #include "libop/store/session.h"
 #include "libop/store/slice.h"
 #include "libutil/notifier.h"
@@ -16,6 +17,7 @@ struct op_cfi;
 
 /* Copies go into @session, if it is not NULL, and take at most half of @max_size, if not 0. */
 op_must_check struct op_error *op_capture_open(const struct op_session *session, uint64_t max_size,
+					       enum op_keeping keeping,
 					       const struct op_notifier *notifier,
 					       struct op_capture **ret);
 void op_capture_close(struct op_capture *capture);

@@ -1,4 +1,6 @@
 libdaemon_a_SOURCES += \
+	daemon/inspect/capture/builds.c \
+	daemon/inspect/capture/builds.h \
 	daemon/inspect/capture/capture.c \
 	daemon/inspect/capture/capture.h \
 	daemon/inspect/capture/copier.c \

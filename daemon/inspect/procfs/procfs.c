@@ -248,7 +248,8 @@ struct op_error *op_procfs_open(const struct op_settings *settings,
 		settings->passive_domains.count ? op_model_users_find(notifier) : OP_NO_MODEL_USERS;
 	OP_TRY(read_kernel(machine, settings, notifier, &self->kernel));
 	op_machine_set_kernel(machine, self->kernel);
-	OP_TRY(op_capture_open(session, settings->max_size, notifier, &self->capture));
+	OP_TRY(op_capture_open(session, settings->max_size, settings->keeping, notifier,
+			       &self->capture));
 	*ret = op_steal(machine);
 	return NULL;
 }

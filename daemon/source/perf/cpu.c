@@ -14,9 +14,13 @@ struct op_perf_cpu *op_perf_cpu_new(int id, const struct op_perf_plan *plan)
 		return NULL;
 	cpu->id = id;
 	cpu->witness = -1;
-	cpu->samples.origin = (struct op_perf_origin){ &plan->format, id, false };
-	cpu->side_band.origin = (struct op_perf_origin){ &plan->format, id, true };
-	cpu->samples.counts_losses = cpu->side_band.counts_losses =
+	cpu->samples.origin = (struct op_perf_origin){ &plan->format, id, .side_band = false };
+	cpu->side_band.origin = (struct op_perf_origin){ &plan->format, id, .side_band = true };
+	cpu->switches.origin =
+		(struct op_perf_origin){ &plan->switches.format, id, true, OP_RING_OF_SWITCHES };
+	cpu->stacks.origin =
+		(struct op_perf_origin){ &plan->stacks.format, id, true, OP_RING_OF_STACKS };
+	cpu->samples.counts_losses = cpu->side_band.counts_losses = cpu->switches.counts_losses =
 		plan->tracker.read_format & PERF_FORMAT_LOST;
 	return cpu;
 }
@@ -33,6 +37,8 @@ void op_perf_cpu_free(struct op_perf_cpu *cpu)
 {
 	if (!cpu)
 		return;
+	close_stream(&cpu->stacks);
+	close_stream(&cpu->switches);
 	close_stream(&cpu->samples);
 	close_stream(&cpu->side_band);
 	free(cpu);
@@ -48,6 +54,7 @@ static struct op_error *with_errnum(struct op_error *err, int errnum)
 static struct op_error *map_ring(struct op_perf_stream *stream, int fd,
 				 const struct op_perf_ring_size *size)
 {
+	stream->watermark = size->watermark;
 	stream->max_record = size->max_record;
 	if (op_perf_ring_map(&stream->ring, fd, size->size))
 		return NULL;
@@ -63,18 +70,18 @@ static struct op_error *map_ring(struct op_perf_stream *stream, int fd,
 }
 
 static struct op_error *add_writer(struct op_perf_stream *stream, struct perf_event_attr attr,
-				   const struct op_perf_ring_size *size, struct op_target target,
-				   pid_t tid, int *ret)
+				   const struct op_perf_ring_size *size, enum op_target_kind kind,
+				   struct op_thread_id thread, int *ret)
 {
 	attr.watermark = 1;
 	attr.wakeup_watermark = size->watermark;
 	OP_TRY_ALLOC(op_vec_reserve(&stream->writers, stream->writers.count + 1));
 
-	op_autoclose int fd = op_perf_open_event(&attr, tid, (int)stream->origin.cpu);
+	op_autoclose int fd = op_perf_open_event(&attr, thread.tid, (int)stream->origin.cpu);
 	int errnum = errno;
 
 	if (fd < 0)
-		return with_errnum(op_perf_refusal(errnum, target), errnum);
+		return with_errnum(op_perf_refusal(errnum, kind, thread.pid), errnum);
 	if (!stream->writers.count)
 		OP_TRY(map_ring(stream, fd, size));
 	else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->writers.items[0]))
@@ -85,21 +92,26 @@ static struct op_error *add_writer(struct op_perf_stream *stream, struct perf_ev
 }
 
 struct op_error *op_perf_cpu_attach(struct op_perf_cpu *cpu, struct op_perf_plan *plan,
-				    const struct op_perf_sizes *sizes, pid_t tid)
+				    const struct op_perf_sizes *sizes, struct op_thread_id thread)
 {
+	const enum op_target_kind kind = plan->target.kind;
 	int fd = -1;
 
-	OP_TRY(add_writer(&cpu->side_band, plan->tracker, &sizes->side_band, plan->target, tid,
-			  &fd));
+	OP_TRY(add_writer(&cpu->side_band, plan->tracker, &sizes->side_band, kind, thread, &fd));
+	if (plan->has_waits)
+		OP_TRY(add_writer(&cpu->switches, plan->switches.attr, &sizes->switches, kind,
+				  thread, &fd));
+	if (plan->has_waits && plan->stack_size)
+		OP_TRY(add_writer(&cpu->stacks, plan->stacks.attr, &sizes->stacks, kind, thread,
+				  &fd));
 	if (!plan->nr_events)
-		return add_writer(&cpu->side_band, plan->witness, &sizes->side_band, plan->target,
-				  tid, &cpu->witness);
-
+		return add_writer(&cpu->side_band, plan->witness, &sizes->side_band, kind, thread,
+				  &cpu->witness);
 	for (size_t i = 0; i < plan->nr_events; i++) {
 		uint64_t id = 0;
 
-		OP_TRY(add_writer(&cpu->samples, plan->samplers[i], &sizes->samples, plan->target,
-				  tid, &fd));
+		OP_TRY(add_writer(&cpu->samples, plan->samplers[i], &sizes->samples, kind, thread,
+				  &fd));
 		if (!(plan->format.sample_type & PERF_SAMPLE_ID))
 			continue;
 		if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
@@ -124,12 +136,16 @@ bool op_perf_cpu_enable(const struct op_perf_cpu *cpu)
 	if (!tell_writers(cpu, &cpu->side_band, PERF_EVENT_IOC_ENABLE))
 		return false;
 	op_perf_cpu_ask_witness(cpu);
-	return tell_writers(cpu, &cpu->samples, PERF_EVENT_IOC_ENABLE);
+	return tell_writers(cpu, &cpu->stacks, PERF_EVENT_IOC_ENABLE) &&
+	       tell_writers(cpu, &cpu->switches, PERF_EVENT_IOC_ENABLE) &&
+	       tell_writers(cpu, &cpu->samples, PERF_EVENT_IOC_ENABLE);
 }
 
 bool op_perf_cpu_disable(const struct op_perf_cpu *cpu)
 {
 	return tell_writers(cpu, &cpu->samples, PERF_EVENT_IOC_DISABLE) &&
+	       tell_writers(cpu, &cpu->switches, PERF_EVENT_IOC_DISABLE) &&
+	       tell_writers(cpu, &cpu->stacks, PERF_EVENT_IOC_DISABLE) &&
 	       tell_writers(cpu, &cpu->side_band, PERF_EVENT_IOC_DISABLE);
 }
 

@@ -5,13 +5,15 @@
  */
 #pragma once
 
+#include "daemon/source/perf/ids.h"
 #include "daemon/source/perf/merge.h"
 #include "daemon/source/perf/sizes.h"
 
 struct op_perf_cpu {
 	int id;
-	struct op_perf_stream side_band, samples; /* without a ring until something is attached */
-	int witness;				  /* one of the side band's writers, or -1 */
+	/* Each is without a ring until something is attached to it. */
+	struct op_perf_stream side_band, samples, switches, stacks;
+	int witness; /* one of the side band's writers, or -1 */
 };
 
 /* NULL when out of memory. It borrows @plan. */
@@ -20,13 +22,14 @@ void op_perf_cpu_free(struct op_perf_cpu *cpu);
 OP_DEFINE_CLEANUP(struct op_perf_cpu, op_perf_cpu_free)
 
 /*
- * Opens the events of @plan for the thread @tid, or for all tasks if it is -1, and adds their ids
+ * Opens the events of @plan for @thread, or for all tasks if its ids are -1, and adds their ids
  * to its format. The error has the errnum ESRCH if the thread is gone, ENODEV if the CPU is, and
  * ENOMEM if smaller rings might do.
  */
 op_must_check struct op_error *op_perf_cpu_attach(struct op_perf_cpu *cpu,
 						  struct op_perf_plan *plan,
-						  const struct op_perf_sizes *sizes, pid_t tid);
+						  const struct op_perf_sizes *sizes,
+						  struct op_thread_id thread);
 
 /* Both return false with errno set on failure. */
 op_must_check bool op_perf_cpu_enable(const struct op_perf_cpu *cpu);

@@ -6,14 +6,20 @@
 
 #include "daemon/source/perf/ids.h"
 
-/* Edge-triggered, because the event of a thread that has ended stays ready for ever. */
+/* Default rings that shrink this much still hold 60 ms of samples. */
+#define NOTABLE_SHRINKING 8
+
+/*
+ * Edge-triggered, because the event of a thread that has ended stays ready for ever. With a @poll
+ * of -1 it wakes no one.
+ */
 static struct op_error *watch(struct op_perf_cpus *cpus, struct op_perf_stream *stream, int poll)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 
 	if (!stream->writers.count)
 		return NULL;
-	if (epoll_ctl(poll, EPOLL_CTL_ADD, stream->writers.items[0], &event))
+	if (poll >= 0 && epoll_ctl(poll, EPOLL_CTL_ADD, stream->writers.items[0], &event))
 		return op_error_from_errno(errno, "cannot watch the buffer of CPU %u",
 					   stream->origin.cpu);
 	OP_TRY_ALLOC(op_vec_push(&cpus->merger.streams, stream));
@@ -29,14 +35,14 @@ static void remove_cpu(struct op_perf_cpus *cpus, struct op_perf_cpu *cpu)
 }
 
 /* A thread or the CPU itself may be gone by now; then there is less to add, or nothing. */
-static struct op_error *add_cpu(struct op_perf_cpus *cpus, int id, const op_ids *threads)
+static struct op_error *add_cpu(struct op_perf_cpus *cpus, int id, const op_thread_ids *threads)
 {
 	op_cleanup(op_perf_cpu_freep) struct op_perf_cpu *fresh = op_perf_cpu_new(id, cpus->plan);
 
 	OP_TRY_ALLOC(fresh);
-	op_vec_each(tid, threads) {
+	op_vec_each(thread, threads) {
 		op_autoerror struct op_error *err =
-			op_perf_cpu_attach(fresh, cpus->plan, &cpus->sizes, *tid);
+			op_perf_cpu_attach(fresh, cpus->plan, &cpus->sizes, *thread);
 
 		if (err && err->errnum == ENODEV)
 			return NULL;
@@ -52,26 +58,54 @@ static struct op_error *add_cpu(struct op_perf_cpus *cpus, int id, const op_ids 
 
 	if (!err)
 		err = watch(cpus, &cpu->samples, cpus->samples_poll);
+	if (!err)
+		err = watch(cpus, &cpu->switches, cpus->samples_poll);
+	if (!err)
+		err = watch(cpus, &cpu->stacks, -1);
 	if (err)
 		remove_cpu(cpus, cpu);
 	return err;
 }
 
+static bool has_thread(const op_thread_ids *threads, size_t count, pid_t tid)
+{
+	for (size_t i = 0; i < count; i++)
+		if (threads->items[i].tid == tid)
+			return true;
+	return false;
+}
+
+/* Listed once, before any is attached: a later thread inherits, and would count twice. */
+static struct op_error *list_processes(struct op_target target, op_thread_ids *out)
+{
+	for (const pid_t *pid = target.pids; pid < target.pids + target.nr_pids; pid++) {
+		size_t before = out->count;
+
+		/* /proc takes a thread's id for its process. */
+		if (has_thread(out, before, *pid))
+			continue;
+		OP_TRY(op_list_threads((struct op_target){ target.kind, pid, 1 }, out));
+		if (out->count == before)
+			return op_perf_refusal(ESRCH, target.kind, *pid);
+	}
+	return NULL;
+}
+
 static struct op_error *add_cpus(struct op_perf_cpus *cpus, const op_ids *ids)
 {
 	struct op_target target = cpus->plan->target;
-	op_autovec op_ids threads = { 0 };
+	const pid_t first = target.nr_pids ? target.pids[0] : -1;
+	op_autovec op_thread_ids threads = { 0 };
 
-	/* Listed once, before any is attached: a later thread inherits, and would count twice. */
 	if (target.kind == OP_TARGET_PROCESS)
-		OP_TRY(op_list_threads(target.pid, &threads));
+		OP_TRY(list_processes(target, &threads));
 	else
-		OP_TRY_ALLOC(
-			op_vec_push(&threads, target.kind == OP_TARGET_SYSTEM ? -1 : target.pid));
+		OP_TRY_ALLOC(op_vec_push(&threads, (struct op_thread_id){ first, first }));
 	op_vec_each(id, ids)
 		OP_TRY(add_cpu(cpus, *id, &threads));
 	if (!cpus->by_id.entries.count)
-		return op_perf_refusal(target.kind == OP_TARGET_SYSTEM ? ENODEV : ESRCH, target);
+		return op_perf_refusal(target.kind == OP_TARGET_SYSTEM ? ENODEV : ESRCH,
+				       target.kind, first);
 	return NULL;
 }
 
@@ -103,7 +137,9 @@ struct op_error *op_perf_cpus_open(struct op_perf_cpus *cpus, const struct op_pe
 		op_perf_cpus_close(cpus);
 	}
 	if (cpus->sizes.samples.size < wanted)
-		op_notify(notifier, OP_NOTICE,
+		op_notify(notifier,
+			  cpus->sizes.samples.size < wanted / NOTABLE_SHRINKING ? OP_NOTICE
+										: OP_DEBUG,
 			  "Using buffers of %u KiB, not %u: if samples are lost, raise "
 			  "kernel.perf_event_mlock_kb or `ulimit -l`.",
 			  cpus->sizes.samples.size / 1024, wanted / 1024);
@@ -129,7 +165,7 @@ static bool is_read(const struct op_perf_stream *stream)
 
 static struct op_error *welcome(struct op_perf_cpus *cpus, const struct op_notifier *notifier)
 {
-	const op_ids every_task = { (int[]){ -1 }, 1, 1 };
+	const op_thread_ids every_task = { &(struct op_thread_id){ -1, -1 }, 1, 1 };
 	op_autovec op_ids online = { 0 };
 
 	OP_TRY(op_list_cpus(false, &online));
@@ -154,7 +190,7 @@ bool op_perf_cpus_follow(struct op_perf_cpus *cpus, const struct op_notifier *no
 		struct op_perf_cpu *cpu = cpus->by_id.entries.items[i].value;
 
 		if (!op_perf_cpu_is_alive(cpu) && is_read(&cpu->side_band) &&
-		    is_read(&cpu->samples))
+		    is_read(&cpu->samples) && is_read(&cpu->switches))
 			remove_cpu(cpus, cpu);
 	}
 

@@ -26,7 +26,8 @@ static const uint64_t *take_words(struct op_cursor *in, uint64_t count)
  * The kernel writes one run of addresses for each mode, each behind a marker. A user's frame
  * pointers can lead to any value, so nothing after the user marker is taken for another.
  */
-static void read_chains(struct op_cursor *in, uint32_t max_stack, struct op_raw_sample *sample)
+static void read_chains(struct op_cursor *in, const struct op_perf_origin *origin,
+			struct op_raw_sample *sample)
 {
 	uint64_t count = op_cursor_u64(in);
 	const uint64_t *words = take_words(in, count);
@@ -44,29 +45,34 @@ static void read_chains(struct op_cursor *in, uint32_t max_stack, struct op_raw_
 		user.addresses = words + at + 1;
 		user.depth = count - at - 1;
 	}
-	if (kernel.depth + user.depth >= max_stack)
+	if (kernel.depth + user.depth >= origin->format->max_stack)
 		sample->flags |= OP_SAMPLE_TRUNCATED;
 
 	struct op_chain *first = &sample->chains[0];
 	const struct op_chain *own = first->mode == OP_MODE_USER ? &user : &kernel;
 
-	if (own->depth && own->mode == first->mode && own->addresses[0] == first->addresses[0])
+	/* At a switch there are no registers to begin with, and some kernels begin a frame further
+	 * up. */
+	if (own->depth && own->mode == first->mode &&
+	    (origin->waits || own->addresses[0] == first->addresses[0]))
 		*first = *own;
 	if (first->mode != OP_MODE_USER && user.depth)
 		sample->chains[sample->nr_chains++] = user;
 }
 
-static void read_user_state(struct op_cursor *in, uint64_t mask, struct op_user_state *state)
+static void read_user_state(struct op_cursor *in, const struct op_perf_format *format,
+			    struct op_user_state *state)
 {
-	uint64_t abi = op_cursor_u64(in);
+	uint64_t abi = format->sample_type & PERF_SAMPLE_REGS_USER ? op_cursor_u64(in)
+								   : PERF_SAMPLE_REGS_ABI_NONE;
 
 	*state = (struct op_user_state){ .is_64_bit = abi == PERF_SAMPLE_REGS_ABI_64 };
 	if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
-		state->mask = mask;
-		state->regs = take_words(in, __builtin_popcountll(mask));
+		state->mask = format->regs_mask;
+		state->regs = take_words(in, __builtin_popcountll(state->mask));
 	}
 
-	uint64_t room = op_cursor_u64(in);
+	uint64_t room = format->sample_type & PERF_SAMPLE_STACK_USER ? op_cursor_u64(in) : 0;
 
 	if (!room)
 		return;
@@ -125,9 +131,9 @@ static enum op_perf_meaning read_sample(const struct op_perf_origin *origin, uin
 	sample->nr_labels = 0;
 	sample->lacks_address = false;
 	if (format->sample_type & PERF_SAMPLE_CALLCHAIN)
-		read_chains(in, format->max_stack, sample);
-	if (format->sample_type & PERF_SAMPLE_REGS_USER) {
-		read_user_state(in, format->regs_mask, &out->user_state);
+		read_chains(in, origin, sample);
+	if (format->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) {
+		read_user_state(in, format, &out->user_state);
 		sample->user_state = &out->user_state;
 	}
 	sample->cgroup_id = format->sample_type & PERF_SAMPLE_CGROUP ? op_cursor_u64(in) : 0;
@@ -233,6 +239,41 @@ static enum op_perf_meaning read_side_band(uint32_t cpu, struct perf_event_heade
 	return OP_PERF_RECORD;
 }
 
+static enum op_perf_meaning read_turn(const struct op_perf_origin *origin,
+				      struct perf_event_header header, struct op_cursor *in,
+				      struct op_perf_decoded *out)
+{
+	const struct op_raw_sample *sample = &out->record.sample;
+	struct op_turn *turn = &out->turn;
+
+	if (header.type == PERF_RECORD_SAMPLE) {
+		if (read_sample(origin, header.misc, in, out) != OP_PERF_RECORD ||
+		    out->record.type != OP_RECORD_SAMPLE)
+			return OP_PERF_MALFORMED;
+		*turn = (struct op_turn){ origin->waits == OP_RING_OF_STACKS ? OP_TURN_STACK
+									     : OP_TURN_STOP,
+					  sample->pid,
+					  sample->tid,
+					  origin->cpu,
+					  out->record.time_ns,
+					  sample };
+		return OP_PERF_TURN;
+	}
+	if (header.type == PERF_RECORD_SWITCH_CPU_WIDE)
+		op_cursor_skip(
+			in, sizeof(uint64_t)); /* the other task, which has a record of its own */
+	else if (header.type != PERF_RECORD_SWITCH)
+		return OP_PERF_IRRELEVANT;
+	*turn = (struct op_turn){ OP_TURN_ON, .cpu = origin->cpu };
+	if (header.misc & PERF_RECORD_MISC_SWITCH_OUT)
+		turn->kind = header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? OP_TURN_PREEMPTED
+									       : OP_TURN_BLOCKED;
+	turn->pid = op_cursor_u32(in);
+	turn->tid = op_cursor_u32(in);
+	turn->time_ns = op_cursor_u64(in);
+	return OP_PERF_TURN;
+}
+
 enum op_perf_meaning op_perf_decode(const struct op_perf_origin *origin, const void *bytes,
 				    size_t size, struct op_perf_decoded *ret)
 {
@@ -246,6 +287,8 @@ enum op_perf_meaning op_perf_decode(const struct op_perf_origin *origin, const v
 		op_cursor_skip(&in, sizeof(uint64_t)); /* the event that happened to write next */
 		ret->lost = op_cursor_u64(&in);
 		meaning = OP_PERF_LOSS;
+	} else if (origin->waits) {
+		meaning = read_turn(origin, header, &in, ret);
 	} else if (origin->side_band) {
 		size_t offset = op_perf_time_offset(true, header.type, size);
 		struct op_cursor time = op_cursor_at(op_cursor_of(bytes, size), offset);

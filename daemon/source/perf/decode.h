@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "daemon/source/record.h"
+#include "daemon/source/waits/waits.h"
 #include "libutil/map.h"
 
 /* Every sample begins with these, and every side-band record ends with the last two. */
@@ -12,7 +13,7 @@
 
 /* What the events were asked to write. */
 struct op_perf_format {
-	/* Of PERF_SAMPLE_ID, _CALLCHAIN, _REGS_USER with _STACK_USER, and _CGROUP. */
+	/* Of PERF_SAMPLE_ID, _CALLCHAIN, _REGS_USER, _STACK_USER and _CGROUP. */
 	uint64_t sample_type;
 	uint64_t regs_mask;
 	uint32_t max_stack; /* a call chain of this many addresses was cut */
@@ -21,16 +22,24 @@ struct op_perf_format {
 	struct op_map events_by_id;
 };
 
+enum op_perf_wait_ring {
+	OP_RING_NOT_OF_WAITS,
+	OP_RING_OF_SWITCHES, /* with a sample of where each thread stops */
+	OP_RING_OF_STACKS,   /* their copies. It is meant to overflow, which bounds their cost */
+};
+
 /* Where a record comes from. */
 struct op_perf_origin {
 	const struct op_perf_format *format;
 	uint32_t cpu;
 	/* The ring of maps, tasks and switches. A sample there only tells who is running. */
 	bool side_band;
+	enum op_perf_wait_ring waits; /* such a ring is read as a side band is */
 };
 
 enum op_perf_meaning {
 	OP_PERF_RECORD,
+	OP_PERF_TURN,
 	OP_PERF_LOSS,
 	OP_PERF_IRRELEVANT,
 	OP_PERF_MALFORMED,
@@ -39,6 +48,7 @@ enum op_perf_meaning {
 /* It points into itself and into the bytes, so neither may move while it is in use. */
 struct op_perf_decoded {
 	struct op_record record; /* for OP_PERF_RECORD */
+	struct op_turn turn;	 /* for OP_PERF_TURN */
 	uint64_t lost;		 /* for OP_PERF_LOSS: how many records the ring had no room for */
 
 	uint64_t ip;

@@ -39,19 +39,44 @@ struct op_error *op_list_cpus(bool offline_too, op_ids *out)
 	return NULL;
 }
 
-struct op_error *op_list_threads(pid_t pid, op_ids *out)
+/* Appends the names in the folder @path that are numbers. */
+static struct op_error *list_numbers(const char *path, op_ids *out)
 {
-	char path[32];
-	uint64_t tid;
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-
 	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, path);
+	uint64_t number;
 
 	if (!listing)
-		return errno == ENOENT ? NULL : op_error_from_errno(errno, "cannot list %s", path);
+		return errno == ENOENT || errno == ESRCH
+			       ? NULL
+			       : op_error_from_errno(errno, "cannot list %s", path);
 	for (const char *name; (name = op_folder_next(listing));)
-		if (op_span_number(op_span_of(name), 10, &tid))
-			OP_TRY_ALLOC(op_vec_push(out, (int)tid));
+		if (op_span_number(op_span_of(name), 10, &number))
+			OP_TRY_ALLOC(op_vec_push(out, (int)number));
+	return NULL;
+}
+
+static struct op_error *list_threads_of(pid_t pid, op_thread_ids *out)
+{
+	op_autovec op_ids tids = { 0 };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	OP_TRY(list_numbers(path, &tids));
+	op_vec_each(tid, &tids)
+		OP_TRY_ALLOC(op_vec_push(out, (struct op_thread_id){ pid, *tid }));
+	return NULL;
+}
+
+struct op_error *op_list_threads(struct op_target target, op_thread_ids *out)
+{
+	op_autovec op_ids all = { 0 };
+
+	if (target.kind == OP_TARGET_SYSTEM)
+		OP_TRY(list_numbers("/proc", &all));
+	/* /proc may be mounted so that other users' processes cannot be looked into. */
+	op_vec_each(pid, &all)
+		op_error_free(list_threads_of(*pid, out));
+	for (size_t i = 0; i < target.nr_pids; i++)
+		OP_TRY(list_threads_of(target.pids[i], out));
 	return NULL;
 }

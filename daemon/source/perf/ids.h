@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/source/target.h"
 #include "libutil/error.h"
 #include "libutil/text.h"
 #include "libutil/vec.h"
@@ -18,5 +19,11 @@ op_must_check struct op_error *op_cpu_list_parse(struct op_span text, op_ids *ou
 /* Appends the CPUs that are online; with @offline_too, all that are plugged in. */
 op_must_check struct op_error *op_list_cpus(bool offline_too, op_ids *out);
 
-/* Appends the threads of the process @pid: none if it is gone. */
-op_must_check struct op_error *op_list_threads(pid_t pid, op_ids *out);
+struct op_thread_id {
+	pid_t pid, tid;
+};
+
+typedef OP_VEC(struct op_thread_id) op_thread_ids;
+
+/* Appends the threads that @target has now. A process that is gone has none. */
+op_must_check struct op_error *op_list_threads(struct op_target target, op_thread_ids *out);

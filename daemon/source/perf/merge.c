@@ -47,9 +47,21 @@ static struct op_error *mend_gap(struct op_perf_merger *merger, const struct op_
 	return rescan(merger, sink);
 }
 
+static void doubt_waits(struct op_perf_merger *merger)
+{
+	op_waits_doubt(merger->waits, merger->turn_ns);
+	merger->missed_turns = true;
+}
+
 static struct op_error *lose(struct op_perf_merger *merger, const struct op_perf_stream *stream,
 			     const struct op_sink *sink, enum op_outcome outcome, uint64_t count)
 {
+	if (stream->origin.waits == OP_RING_OF_STACKS)
+		return NULL;
+	if (stream->origin.waits) {
+		doubt_waits(merger);
+		return op_sink_tally(sink, OP_SOURCE_SWITCHES, OP_LOCAL_DOMAIN, outcome, count);
+	}
 	if (!stream->origin.side_band)
 		return op_sink_tally(sink, OP_SOURCE_PERF, OP_LOCAL_DOMAIN, outcome, count);
 	OP_TRY(op_sink_tally(sink, OP_SOURCE_PERF, OP_LOCAL_DOMAIN, OP_MISSED_RECORDS, count));
@@ -74,6 +86,8 @@ static struct op_error *look_for_loss(struct op_perf_merger *merger, struct op_p
 				      const struct op_sink *sink)
 {
 	stream->was_full = false;
+	if (stream->origin.waits == OP_RING_OF_STACKS)
+		return NULL;
 	if (stream->counts_losses) {
 		uint64_t total = 0;
 
@@ -81,7 +95,9 @@ static struct op_error *look_for_loss(struct op_perf_merger *merger, struct op_p
 			total += op_perf_read(*fd).lost;
 		return lost_in_all(merger, stream, sink, total);
 	}
-	if (stream->origin.side_band)
+	if (stream->origin.waits)
+		doubt_waits(merger);
+	else if (stream->origin.side_band)
 		return mend_gap(merger, sink);
 	return op_sink_note(sink, OP_NOTE_WARNING,
 			    "a sample buffer was full, and before Linux 6.0 a loss is counted only "
@@ -113,7 +129,12 @@ static struct op_error *pass_record(struct op_perf_merger *merger, struct op_per
 			merger->had_user_sample |=
 				decoded.record.sample.chains[0].mode == OP_MODE_USER;
 		decoded.record.time_ns = OP_MAX(merger->time_ns, decoded.record.time_ns);
+		if (merger->waits && stream->origin.side_band)
+			OP_TRY(op_waits_precede(merger->waits, &decoded.record, sink));
 		return op_sink_put(sink, &decoded.record);
+	case OP_PERF_TURN:
+		merger->turn_ns = OP_MAX(merger->turn_ns, decoded.turn.time_ns);
+		return op_waits_take_turn(merger->waits, &decoded.turn, sink);
 	case OP_PERF_LOSS:
 		stream->lost_by_records += decoded.lost;
 		return lost_in_all(merger, stream, sink, stream->lost_by_records);
@@ -151,6 +172,7 @@ static struct op_error *pass_run(struct op_perf_merger *merger, op_heap *heap, u
 static struct op_error *line_up(struct op_perf_merger *merger)
 {
 	merger->side_band.count = merger->samples.count = merger->nr_behind = 0;
+	merger->had_side_band = false;
 	op_vec_each(each, &merger->streams) {
 		struct op_perf_stream *stream = *each;
 		op_heap *heap = stream->origin.side_band ? &merger->side_band : &merger->samples;
@@ -159,6 +181,7 @@ static struct op_error *line_up(struct op_perf_merger *merger)
 		if (stream->ring.head == stream->ring.tail)
 			continue;
 		merger->nr_behind += is_behind(stream);
+		merger->had_side_band |= op_perf_stream_is_of_tasks(stream);
 		OP_TRY_ALLOC(op_vec_push(heap, (struct op_heap_item){ next_time(stream), stream }));
 	}
 	op_heap_build(&merger->side_band);
@@ -177,7 +200,6 @@ struct op_error *op_perf_merger_drain(struct op_perf_merger *merger, const struc
 	op_heap *side_band = &merger->side_band, *samples = &merger->samples;
 
 	OP_TRY(line_up(merger));
-	merger->had_side_band = side_band->count;
 	merger->missed_side_band = merger->owes_rescan = merger->had_user_sample = false;
 	while (merger->nr_behind) {
 		uint64_t horizon = side_band->count ? side_band->items[0].time : UINT64_MAX;
@@ -187,6 +209,11 @@ struct op_error *op_perf_merger_drain(struct op_perf_merger *merger, const struc
 		else
 			OP_TRY(pass_run(merger, side_band, 0, sink));
 	}
+	/* A full ring has gone on losing until now, past all that the other rings have told since.
+	 */
+	if (merger->missed_turns)
+		op_waits_doubt(merger->waits, op_clock_ns(CLOCK_MONOTONIC));
+	merger->missed_turns = false;
 	return merger->owes_rescan ? rescan(merger, sink) : NULL;
 }
 

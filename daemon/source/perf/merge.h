@@ -16,6 +16,7 @@ struct op_perf_stream {
 	struct op_perf_ring ring;
 	OP_VEC(int) writers; /* the events; the first owns the ring */
 	bool counts_losses;  /* they have PERF_FORMAT_LOST */
+	uint32_t watermark;  /* at which it wakes us */
 	uint32_t max_record; /* with less room than this, the ring may have refused a record */
 
 	/* The rest is the merger's. */
@@ -24,17 +25,24 @@ struct op_perf_stream {
 	uint64_t lost_by_records, lost_and_told;
 };
 
+/* Whether it tells of maps and tasks. */
+static inline bool op_perf_stream_is_of_tasks(const struct op_perf_stream *stream)
+{
+	return stream->origin.side_band && !stream->origin.waits;
+}
+
 /* A zeroed one is empty. */
 struct op_perf_merger {
 	OP_VEC(struct op_perf_stream *) streams; /* borrowed; change them only before a mark */
+	struct op_waits *waits; /* borrowed; NULL unless there are rings of waits */
 
 	/* What the last drain saw. */
 	bool had_side_band, missed_side_band, had_user_sample;
 
 	op_heap side_band, samples;
 	size_t nr_behind; /* streams that have yet to reach their mark */
-	bool owes_rescan;
-	uint64_t time_ns;
+	bool owes_rescan, missed_turns;
+	uint64_t time_ns, turn_ns; /* of the latest record of tasks, and of waits */
 	uint64_t scratch[OP_PERF_MAX_RECORD / sizeof(uint64_t)];
 };
 

@@ -15,6 +15,7 @@
 
 #include "daemon/source/perf/cpus.h"
 #include "daemon/source/perf/kernel.h"
+#include "daemon/source/waits/peek.h"
 #include "libutil/clock.h"
 
 #define BUSY_INTERVAL_NS (20 * OP_NS_PER_MS)
@@ -30,6 +31,9 @@ struct perf_source {
 	const struct op_notifier *notifier;
 	struct op_perf_plan plan;
 	struct op_perf_cpus cpus;
+	struct op_waits waits;
+	struct op_peeker peeker;
+	uint64_t stopped_ns;
 
 	bool running, marked, awaits_exec;
 	bool side_band_wakes;
@@ -47,7 +51,23 @@ static struct op_error *perf_stop(struct op_source *source)
 	struct perf_source *perf = perf_of(source);
 
 	perf->running = false;
+	perf->stopped_ns = op_clock_ns(CLOCK_MONOTONIC);
+	/* No record could confirm what it finds from now on. */
+	op_peeker_cancel(&perf->peeker);
 	return op_perf_cpus_enable(&perf->cpus, false);
+}
+
+/* Threads that exist already may be waiting, and then no record tells of them. */
+static struct op_error *expect_waits(struct perf_source *perf)
+{
+	const uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+	op_autovec op_thread_ids threads = { 0 };
+
+	op_waits_clear(&perf->waits);
+	OP_TRY(op_list_threads(perf->plan.target, &threads));
+	op_vec_each(thread, &threads)
+		OP_TRY_ALLOC(op_waits_expect(&perf->waits, thread->pid, thread->tid, now_ns));
+	return NULL;
 }
 
 static struct op_error *perf_start(struct op_source *source)
@@ -55,6 +75,8 @@ static struct op_error *perf_start(struct op_source *source)
 	struct perf_source *perf = perf_of(source);
 	struct op_error *err = perf->awaits_exec ? NULL : op_perf_cpus_enable(&perf->cpus, true);
 
+	if (!err && perf->plan.has_waits && !perf->awaits_exec)
+		err = expect_waits(perf);
 	if (err) {
 		op_error_free(perf_stop(source));
 		return err;
@@ -65,17 +87,18 @@ static struct op_error *perf_start(struct op_source *source)
 	return NULL;
 }
 
-static bool any_ring_is_due(const struct perf_source *perf, bool side_band)
+static bool any_ring_is_due(const struct perf_source *perf, bool of_tasks)
 {
-	const struct op_perf_sizes *sizes = &perf->cpus.sizes;
-	/* The kernel counts from its last wake-up, not from our tail, so it may call a bit early.
-	 */
-	uint32_t due = (side_band ? sizes->side_band : sizes->samples).watermark / 4;
+	op_vec_each(each, &perf->cpus.merger.streams) {
+		const struct op_perf_stream *stream = *each;
 
-	op_vec_each(stream, &perf->cpus.merger.streams)
-		if ((*stream)->origin.side_band == side_band &&
-		    op_perf_ring_written(&(*stream)->ring) - (*stream)->ring.tail > due)
+		/* The kernel counts from its last wake-up, not from our tail, so it may call early.
+		 */
+		if (op_perf_stream_is_of_tasks(stream) == of_tasks &&
+		    stream->origin.waits != OP_RING_OF_STACKS &&
+		    op_perf_ring_written(&stream->ring) - stream->ring.tail > stream->watermark / 4)
 			return true;
+	}
 	return false;
 }
 
@@ -122,6 +145,9 @@ static void choose_next_wake_up(struct perf_source *perf)
 	uint64_t longest =
 		perf->cpus.merger.had_user_sample ? WORKING_INTERVAL_NS : QUIET_INTERVAL_NS;
 
+	/* The copies of stacks at switches come in a batch for each drain, and peeks end at one. */
+	if (perf->waits.stack_size || perf->peeker.pending)
+		longest = perf->base.interval_ns = BUSY_INTERVAL_NS;
 	/* With switches the side band always flows, and has a high watermark instead. */
 	if (!perf->plan.nr_events)
 		return;
@@ -160,15 +186,15 @@ static void follow_cpus(struct perf_source *perf, bool heard)
 static struct op_error *rescan(struct perf_source *perf, const struct op_sink *sink)
 {
 	struct op_target target = perf->plan.target;
+	struct op_record record = { .type = OP_RECORD_RESCAN,
+				    .time_ns = op_clock_ns(CLOCK_MONOTONIC) };
 
 	perf->owes_rescan = false;
-	return op_sink_put(sink, &(struct op_record){
-					 .type = OP_RECORD_RESCAN,
-					 .time_ns = op_clock_ns(CLOCK_MONOTONIC),
-					 .task.pid = target.kind == OP_TARGET_SYSTEM
-							     ? OP_NONE
-							     : (uint32_t)target.pid,
-				 });
+	for (size_t i = 0; i < OP_MAX(target.nr_pids, 1); i++) {
+		record.task.pid = target.nr_pids ? (uint32_t)target.pids[i] : OP_NONE;
+		OP_TRY(op_sink_put(sink, &record));
+	}
+	return NULL;
 }
 
 /* Nothing before the mark is ever held back, so every drain is a flush. */
@@ -183,12 +209,38 @@ static struct op_error *perf_drain(struct op_source *source, const struct op_sin
 	perf->marked = false;
 	if (perf->owes_rescan)
 		OP_TRY(rescan(perf, sink));
+	if (perf->plan.has_waits)
+		OP_TRY(op_peeker_finish(&perf->peeker, &perf->waits, sink));
 	OP_TRY(op_perf_merger_drain(&perf->cpus.merger, sink));
+	OP_TRY(op_waits_hand_over(&perf->waits, sink));
+	if (perf->plan.has_waits && perf->running)
+		OP_TRY(op_peeker_begin(&perf->peeker, &perf->waits, op_clock_ns(CLOCK_MONOTONIC)));
 	if (perf->running && perf->cpus.merger.missed_side_band)
 		op_map_each(entry, &perf->cpus.by_id)
 			op_perf_cpu_ask_witness(entry->value);
 	follow_cpus(perf, heard);
 	choose_next_wake_up(perf);
+	return NULL;
+}
+
+static struct op_error *perf_settle(struct op_source *source, const struct op_sink *sink)
+{
+	struct perf_source *perf = perf_of(source);
+
+	if (!perf->plan.has_waits)
+		return NULL;
+
+	/* The clock comes before the mark, so that every wait which has ended by then is known to.
+	 */
+	uint64_t now_ns = perf->running ? op_clock_ns(CLOCK_MONOTONIC) : perf->stopped_ns;
+
+	op_perf_merger_mark(&perf->cpus.merger);
+	OP_TRY(op_perf_merger_drain(&perf->cpus.merger, sink));
+	OP_TRY(op_waits_settle(&perf->waits, now_ns, sink));
+	if (perf->running)
+		op_peek_for_ended(&perf->waits);
+	else
+		op_waits_clear(&perf->waits);
 	return NULL;
 }
 
@@ -206,6 +258,8 @@ static void perf_close(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
 
+	op_peeker_cancel(&perf->peeker);
+	op_waits_clear(&perf->waits);
 	op_perf_cpus_close(&perf->cpus);
 	op_closep(&perf->uevents);
 	op_closep(&perf->side_band_poll);
@@ -221,6 +275,7 @@ static const struct op_source_ops perf_ops = {
 	.is_due = perf_is_due,
 	.mark = perf_mark,
 	.drain = perf_drain,
+	.settle = perf_settle,
 	.describe = perf_describe,
 	.close = perf_close,
 };
@@ -268,8 +323,7 @@ static const char *find_blind_spots(const struct op_perf_plan *plan)
 		return "perf sampled user space only, as kernel.perf_event_paranoid requires";
 	for (size_t i = 0; i < plan->nr_events; i++)
 		if (plan->events[i].unit == OP_UNIT_NANOSECONDS && plan->events[i].kernel)
-			return "perf's timer cannot see code that runs with interrupts off: its "
-			       "time goes to where they come back on";
+			return OP_INTERRUPTS_OFF_NOTE;
 	return NULL;
 }
 
@@ -297,8 +351,15 @@ struct op_error *op_perf_open(const struct op_perf_request *request,
 			  "Sampling user space only: kernel.perf_event_paranoid is %ld, and the "
 			  "kernel needs 1 or root.",
 			  op_perf_sysctl("perf_event_paranoid", 2));
+	if (perf->plan.has_waits) {
+		perf->waits = (struct op_waits){ .event = perf->plan.switches.format.event,
+						 .stack_size = perf->plan.stack_size,
+						 .separates_cpus = request->settings->separate &
+								   OP_SEPARATE_CPU };
+		perf->cpus.merger.waits = &perf->waits;
+	}
 	source->events = perf->plan.events;
-	source->nr_events = perf->plan.nr_events;
+	source->nr_events = perf->plan.nr_events + perf->plan.has_waits;
 	source->blind_spots = find_blind_spots(&perf->plan);
 	*ret = op_steal(source);
 	return NULL;

@@ -13,11 +13,11 @@
 
 #define SHORTEST_TIMER_NS 10000 /* the kernel silently stretches a shorter period */
 
-struct op_error *op_perf_refusal(int errnum, struct op_target target)
+struct op_error *op_perf_refusal(int errnum, enum op_target_kind kind, pid_t pid)
 {
 	long paranoid = op_perf_sysctl("perf_event_paranoid", 2);
-	long needed = target.kind == OP_TARGET_SYSTEM ? 0 : 2;
-	const char *whom = target.kind == OP_TARGET_SYSTEM ? "the whole system" : "a process";
+	long needed = kind == OP_TARGET_SYSTEM ? 0 : 2;
+	const char *whom = kind == OP_TARGET_SYSTEM ? "the whole system" : "a process";
 
 	switch (errnum) {
 	case EACCES:
@@ -28,11 +28,11 @@ struct op_error *op_perf_refusal(int errnum, struct op_target target)
 				"cannot profile %s: kernel.perf_event_paranoid is %ld; run as "
 				"root, or run `sysctl kernel.perf_event_paranoid=%ld`",
 				whom, paranoid, needed);
-		if (geteuid() && target.kind == OP_TARGET_PROCESS)
+		if (geteuid() && kind == OP_TARGET_PROCESS)
 			return op_error_new(OP_ERR_DENIED,
 					    "cannot profile process %d: it is another user's, or "
 					    "privileged; run as root",
-					    target.pid);
+					    pid);
 		return op_error_new(OP_ERR_DENIED,
 				    "cannot profile %s: perf_event_open is forbidden here "
 				    "(kernel.perf_event_paranoid is %ld); in a container, grant "
@@ -43,8 +43,7 @@ struct op_error *op_perf_refusal(int errnum, struct op_target target)
 			OP_ERR_UNSUPPORTED,
 			"this kernel has no perf events; use one with CONFIG_PERF_EVENTS");
 	case ESRCH:
-		return op_error_new(OP_ERR_NOT_FOUND, "there is no process %d; check the pid",
-				    target.pid);
+		return op_error_new(OP_ERR_NOT_FOUND, "there is no process %d; check the pid", pid);
 	case EMFILE:
 		return op_error_new(OP_ERR_LIMIT,
 				    "too many open files: each event needs one for every CPU and "
@@ -98,7 +97,8 @@ static struct op_error *plan_tracker(struct op_perf_plan *plan, bool switches)
 	int errnum = try_open(plan, attr);
 
 	if (errnum)
-		return op_perf_refusal(errnum, plan->target);
+		return op_perf_refusal(errnum, plan->target.kind,
+				       plan->target.nr_pids ? plan->target.pids[0] : 0);
 	attr->ksymbol = 1;
 	attr->ksymbol = !try_open(plan, attr);
 	attr->cgroup = 1;
@@ -140,6 +140,7 @@ static struct op_error *plan_format(struct op_perf_plan *plan, const struct op_s
 	OP_TRY(op_x86_require("--unwind=dwarf", "use --unwind=fp"));
 	format->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	format->regs_mask = OP_X86_PERF_REGISTERS;
+	plan->stack_size = op_settings_stack_size(settings);
 	return NULL;
 }
 
@@ -181,6 +182,14 @@ static const char *find_counter_fault(void)
 						    : NULL;
 }
 
+/* A switch or a move to another CPU does, whoever has asked for it. */
+static bool happens_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 static struct op_error *encode(const struct op_perf_plan *plan, const struct op_event_spec *spec,
 			       const struct op_notifier *notifier, struct op_event *event,
 			       struct perf_event_attr *attr)
@@ -192,9 +201,7 @@ static struct op_error *encode(const struct op_perf_plan *plan, const struct op_
 				    " ns; use %s:%d or more",
 				    event->count, OP_TIMER_EVENT, SHORTEST_TIMER_NS);
 	if (plan->kernel_denied) {
-		/* A context switch happens in the kernel, whoever asked for it. */
-		if (!event->user || (attr->type == PERF_TYPE_SOFTWARE &&
-				     attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES))
+		if (!event->user || happens_in_kernel(attr))
 			return op_error_new(OP_ERR_DENIED,
 					    "cannot sample %s in the kernel; run as root, or run "
 					    "`sysctl kernel.perf_event_paranoid=1`",
@@ -207,7 +214,7 @@ static struct op_error *encode(const struct op_perf_plan *plan, const struct op_
 	if (plan->format.regs_mask) {
 		attr->exclude_callchain_user = 1;
 		attr->sample_regs_user = plan->format.regs_mask;
-		attr->sample_stack_user = OP_PERF_STACK_COPY;
+		attr->sample_stack_user = plan->stack_size;
 	}
 	return NULL;
 }
@@ -238,7 +245,8 @@ static bool is_planned(const struct op_perf_plan *plan, const struct perf_event_
 }
 
 static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_event_spec *spec,
-				   double mhz, const struct op_notifier *notifier)
+				   const struct op_perf_request *request,
+				   const struct op_notifier *notifier)
 {
 	struct op_event *event = &plan->events[plan->nr_events];
 	struct perf_event_attr *attr = &plan->samplers[plan->nr_events];
@@ -253,10 +261,13 @@ static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_ev
 				    "CONTEXT_SWITCHES, which need no counter, or see ophelp",
 				    spec->name, fault);
 	if (fault) {
-		struct op_event_spec timer = op_event_spec_as_timer(spec, mhz);
+		struct op_event_spec timer = op_event_spec_as_timer(spec, request->mhz);
+		/* Whoever has named no event wants CPU time, however it is measured. */
+		bool is_news = request->settings->nr_events ||
+			       request->settings->hz > OP_NS_PER_S / timer.count + 1;
 
 		OP_TRY(encode(plan, &timer, notifier, event, attr));
-		op_notify(notifier, OP_NOTICE,
+		op_notify(notifier, is_news ? OP_NOTICE : OP_DEBUG,
 			  "Using the timer (%s:%" PRIu64 ") in place of %s: %s.", event->name,
 			  event->count, spec->name, fault);
 	}
@@ -265,20 +276,67 @@ static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_ev
 	return NULL;
 }
 
+/* A sample at every switch, with the fields @sample_type. */
+static void plan_wait_event(const struct op_perf_plan *plan, uint64_t sample_type,
+			    struct op_perf_wait_event *ret)
+{
+	ret->format = (struct op_perf_format){ .sample_type = sample_type,
+					       .regs_mask = plan->format.regs_mask,
+					       .max_stack = plan->format.max_stack,
+					       .event = &plan->events[plan->nr_events] };
+	ret->attr = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+					      .sample_period = 1,
+					      .sample_id_all = 1 };
+	set_common(plan, &ret->attr);
+	ret->attr.sample_type = OP_PERF_SAMPLE_BASE | sample_type;
+}
+
+static struct op_error *plan_waits(struct op_perf_plan *plan)
+{
+	struct perf_event_attr *switches = &plan->switches.attr;
+
+	if (plan->kernel_denied)
+		return op_error_new(OP_ERR_DENIED,
+				    "cannot record waits: a thread stops in the kernel, which "
+				    "kernel.perf_event_paranoid=%ld hides; run as root or with "
+				    "CAP_PERFMON, or run `sysctl kernel.perf_event_paranoid=1`",
+				    op_perf_sysctl("perf_event_paranoid", 2));
+	plan->has_waits = true;
+	plan->events[plan->nr_events] = (struct op_event){
+		.name = OP_WAIT_EVENT,
+		.description = "Time for which a thread was off the CPU",
+		.count = 1,
+		.unit = OP_UNIT_NANOSECONDS,
+		.kernel = true,
+		.user = true,
+		.measure = OP_MEASURE_WAITING_TIME,
+	};
+	plan_wait_event(plan, plan->format.sample_type & ~(PERF_SAMPLE_ID | PERF_SAMPLE_STACK_USER),
+			&plan->switches);
+	switches->context_switch = 1;
+	switches->sample_max_stack = plan->format.max_stack;
+	switches->sample_regs_user = plan->format.regs_mask;
+	switches->exclude_callchain_user = plan->stack_size > 0;
+	plan_wait_event(plan, PERF_SAMPLE_STACK_USER, &plan->stacks);
+	plan->stacks.attr.sample_stack_user = plan->stack_size;
+	return NULL;
+}
+
 struct op_error *op_perf_plan(const struct op_perf_request *request,
 			      const struct op_notifier *notifier, struct op_perf_plan *ret)
 {
 	*ret = (struct op_perf_plan){ .target = request->target, .format.event = ret->events };
 	OP_TRY(plan_tracker(ret, !request->nr_events));
-	if (!request->nr_events) {
+	if (!request->nr_events)
 		plan_witness(ret);
+	if (!request->nr_events && !request->settings->wait)
 		return NULL;
-	}
 	OP_TRY(plan_format(ret, request->settings));
 	if (request->nr_events > 1)
 		ret->format.sample_type |= PERF_SAMPLE_ID;
 	ret->kernel_denied = !may_sample_kernel(ret);
 	for (size_t i = 0; i < request->nr_events; i++)
-		OP_TRY(plan_event(ret, &request->events[i], request->mhz, notifier));
-	return NULL;
+		OP_TRY(plan_event(ret, &request->events[i], request, notifier));
+	return request->settings->wait ? plan_waits(ret) : NULL;
 }

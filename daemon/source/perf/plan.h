@@ -6,18 +6,25 @@
 #include "daemon/source/perf/request.h"
 #include "libutil/notifier.h"
 
-/* How much of a user stack each sample carries for --unwind=dwarf. */
-#define OP_PERF_STACK_COPY 16384
+/* One of the two events of --wait, each of which has a ring of its own. */
+struct op_perf_wait_event {
+	struct perf_event_attr attr;
+	struct op_perf_format format;
+};
 
 struct op_perf_plan {
 	struct op_target target;
-	struct op_event events[OP_MAX_EVENTS];
+	struct op_event events[OP_MAX_EVENTS + 1]; /* WAIT follows the sampled ones */
 	struct perf_event_attr samplers[OP_MAX_EVENTS];
 	size_t nr_events;
 	struct perf_event_attr tracker; /* writes the side-band records */
 	struct perf_event_attr witness; /* without events: samples once, to tell who is running */
 	struct op_perf_format format;	/* points at @events, so a plan must not move */
+	uint32_t stack_size; /* how much of a user stack each sample carries; 0 for none */
 	bool kernel_denied;
+
+	bool has_waits;
+	struct op_perf_wait_event switches, stacks; /* the second only with a @stack_size */
 };
 
 /* Leaves nothing open. Each fallback is a notice. */
@@ -25,5 +32,6 @@ op_must_check struct op_error *op_perf_plan(const struct op_perf_request *reques
 					    const struct op_notifier *notifier,
 					    struct op_perf_plan *ret);
 
-/* Explains why perf_event_open() gave @errnum for @target, whatever the event. */
-op_error_maker struct op_error *op_perf_refusal(int errnum, struct op_target target);
+/* Explains why perf_event_open() gave @errnum for the process @pid of a target, whatever the event.
+ */
+op_error_maker struct op_error *op_perf_refusal(int errnum, enum op_target_kind kind, pid_t pid);

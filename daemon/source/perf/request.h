@@ -6,7 +6,7 @@
 #include "libop/settings/settings.h"
 
 struct op_perf_request {
-	const struct op_settings *settings; /* for call graphs and buffer sizes */
+	const struct op_settings *settings; /* for call graphs, waits and buffer sizes */
 	struct op_target target;
 	/* With no events it takes no samples, and reports who runs on each CPU instead. */
 	const struct op_event_spec *events;

@@ -23,6 +23,13 @@
 /* Less than an exec writes, so that its files are seen while the process still has them. */
 #define SIDE_BAND_WATERMARK 256
 
+/* A quarter of a second of 50,000 switches a second. */
+#define SWITCHES_LEAST (4 * MIB)
+#define TYPICAL_SWITCH 350
+#define SWITCHES_MOST_IN_ALL (512 * MIB)
+/* So many stacks are copied on a CPU from one drain to the next, and no more. */
+#define STACKS_PER_DRAIN 120
+
 static double rate_of(const struct op_event *event, double mhz)
 {
 	if (event->unit == OP_UNIT_NANOSECONDS)
@@ -32,10 +39,16 @@ static double rate_of(const struct op_event *event, double mhz)
 	return UNKNOWN_RATE;
 }
 
-static uint32_t sample_size(const struct op_perf_format *format, uint32_t chain)
+static uint32_t sample_size(const struct op_perf_plan *plan, uint32_t chain)
 {
-	return FLAT_SAMPLE + (format->sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0) +
-	       (format->regs_mask ? REGISTERS_MOST + OP_PERF_STACK_COPY : 0);
+	return FLAT_SAMPLE + (plan->format.sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0) +
+	       (plan->stack_size ? REGISTERS_MOST + plan->stack_size : 0);
+}
+
+/* A chain has markers and a length too, and a record of a loss may have to go ahead. */
+static uint32_t largest_sample(const struct op_perf_plan *plan)
+{
+	return sample_size(plan, 8 * (plan->format.max_stack + 4)) + 32;
 }
 
 static uint32_t ring_size(double bytes, uint32_t max_record)
@@ -54,7 +67,7 @@ static double default_bytes(const struct op_perf_plan *plan, double mhz, size_t 
 	for (size_t i = 0; i < plan->nr_events; i++)
 		rate += rate_of(&plan->events[i], mhz);
 
-	double bytes = rate * DEFAULT_SECONDS * sample_size(&plan->format, TYPICAL_CHAIN);
+	double bytes = rate * DEFAULT_SECONDS * sample_size(plan, TYPICAL_CHAIN);
 	double most = OP_MIN(DEFAULT_MOST, DEFAULT_MOST_IN_ALL / (double)nr_cpus);
 
 	return OP_MAX(OP_MIN(bytes, most), DEFAULT_LEAST);
@@ -70,17 +83,32 @@ static double samples_asked(const struct op_settings *settings, size_t nr_cpus)
 static struct op_perf_ring_size size_samples(const struct op_perf_plan *plan,
 					     const struct op_perf_request *request, size_t nr_cpus)
 {
-	double typical = sample_size(&plan->format, TYPICAL_CHAIN);
+	double typical = sample_size(plan, TYPICAL_CHAIN);
 	double asked = samples_asked(request->settings, nr_cpus) * typical;
 	double watershed = (double)request->settings->buffer_watershed / (double)nr_cpus * typical;
-	/* A chain has markers and a length too, and a record of a loss may have to go ahead. */
-	uint32_t max_record = sample_size(&plan->format, 8 * (plan->format.max_stack + 4)) + 32;
+	uint32_t max_record = largest_sample(plan);
 	uint32_t size = ring_size(asked > 0 ? asked : default_bytes(plan, request->mhz, nr_cpus),
 				  max_record);
 	double room = OP_MAX(watershed > 0 ? watershed : size * 0.75, 2.0 * max_record);
 
 	return (struct op_perf_ring_size){ size, size - (uint32_t)OP_MIN(room, size * 0.875),
 					   max_record };
+}
+
+static void size_waits(const struct op_perf_plan *plan, const struct op_settings *settings,
+		       size_t nr_cpus, struct op_perf_sizes *sizes)
+{
+	double least = OP_MIN(SWITCHES_LEAST, SWITCHES_MOST_IN_ALL / (double)nr_cpus);
+	uint32_t max_record = largest_sample(plan) - plan->stack_size;
+	uint32_t size = ring_size(OP_MAX(samples_asked(settings, nr_cpus) * TYPICAL_SWITCH, least),
+				  max_record);
+
+	sizes->switches = (struct op_perf_ring_size){ size, size / 4, max_record };
+	if (!plan->stack_size)
+		return;
+	max_record = FLAT_SAMPLE + plan->stack_size;
+	size = ring_size(STACKS_PER_DRAIN * max_record, max_record);
+	sizes->stacks = (struct op_perf_ring_size){ size, size, max_record };
 }
 
 struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
@@ -90,11 +118,15 @@ struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
 	double least = plan->nr_events ? SIDE_BAND_LEAST : 4 * SIDE_BAND_LEAST;
 	double asked = samples_asked(request->settings, nr_cpus) * FLAT_SAMPLE;
 	uint32_t size = ring_size(OP_MAX(asked, least), SIDE_BAND_RECORD);
+	struct op_perf_sizes sizes = { .side_band = { size, size / 4, SIDE_BAND_RECORD } };
 
-	if (!plan->nr_events)
-		return (struct op_perf_sizes){ .side_band = { size, size / 4, SIDE_BAND_RECORD } };
-	return (struct op_perf_sizes){ size_samples(plan, request, nr_cpus),
-				       { size, SIDE_BAND_WATERMARK, SIDE_BAND_RECORD } };
+	if (plan->nr_events) {
+		sizes.samples = size_samples(plan, request, nr_cpus);
+		sizes.side_band.watermark = SIDE_BAND_WATERMARK;
+	}
+	if (plan->has_waits)
+		size_waits(plan, request->settings, nr_cpus, &sizes);
+	return sizes;
 }
 
 static bool halve(struct op_perf_ring_size *ring)
@@ -108,6 +140,11 @@ static bool halve(struct op_perf_ring_size *ring)
 
 bool op_perf_sizes_shrink(struct op_perf_sizes *sizes)
 {
+	struct op_perf_ring_size *of_waits =
+		sizes->stacks.size > sizes->switches.size ? &sizes->stacks : &sizes->switches;
+
+	if (of_waits->size > sizes->samples.size && halve(of_waits))
+		return true;
 	if (sizes->samples.size > 2 * sizes->side_band.size)
 		return halve(&sizes->samples) || halve(&sizes->side_band);
 	return halve(&sizes->side_band) || halve(&sizes->samples);

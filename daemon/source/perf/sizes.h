@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* How large each CPU's two rings are, and how full they get before they wake us. */
+/* How large each CPU's rings are, and how full they get before they wake us. */
 #pragma once
 
 #include "daemon/source/perf/plan.h"
@@ -11,10 +11,11 @@ struct op_perf_ring_size {
 
 struct op_perf_sizes {
 	struct op_perf_ring_size samples, side_band;
+	struct op_perf_ring_size switches, stacks; /* of waits */
 };
 
 struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
 				   const struct op_perf_request *request, size_t nr_cpus);
 
-/* Halves the larger ring. False if neither can shrink. */
+/* Halves the largest ring. False if none can shrink. */
 bool op_perf_sizes_shrink(struct op_perf_sizes *sizes);
