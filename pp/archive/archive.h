@@ -6,12 +6,14 @@
 
 struct op_copy {
 	struct op_rooted_path from;
-	const char *to; /* below the archive */
-	bool listed;	/* not a second copy of a file, nor one of OProfile's loss counters */
+	const char *to;	   /* below the archive */
+	bool listed;	   /* not a second copy of a file, nor one of OProfile's loss counters */
+	bool is_excerpted; /* a segment, of which selection.h writes a part instead */
 };
 
-/* A zeroed one is empty. */
+/* Set the first member and zero the rest. */
 struct op_archive {
+	bool is_selective; /* it is to tell nothing of the samples that were not selected */
 	OP_VEC(struct op_copy) copies;
 	struct op_words profiles;	/* their folders, below the archive */
 	struct op_strings destinations; /* numbered as @copies are */

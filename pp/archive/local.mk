@@ -1,6 +1,10 @@
 libpp_a_SOURCES += \
 	pp/archive/archive.h \
+	pp/archive/excerpt.c \
+	pp/archive/excerpt.h \
 	pp/archive/plan.c \
+	pp/archive/selection.c \
+	pp/archive/selection.h \
 	pp/archive/write.c
 
 bin_PROGRAMS += bin/oparchive

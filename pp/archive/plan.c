@@ -5,6 +5,7 @@
 
 #include "libop/legacy/name.h"
 #include "libop/store/binaries.h"
+#include "libop/store/segment.h"
 #include "libutil/file.h"
 #include "libutil/paths.h"
 #include "pp/archive/archive.h"
@@ -40,8 +41,7 @@ static struct op_error *add_copy(struct op_archive *archive, struct op_rooted_pa
 	if (id == archive->copies.count) {
 		struct op_copy copy = { { from.root,
 					  op_strings_intern(&archive->sources, from.path) },
-					archive->destinations.list.items[id],
-					false };
+					.to = archive->destinations.list.items[id] };
 
 		copy.listed = archive->sources.list.count > sources;
 		OP_TRY_ALLOC(copy.from.path && op_vec_push(&archive->copies, copy));
@@ -199,6 +199,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 
 		const char *path = entry->fts_path + strlen(folder) + 1;
 		size_t count = archive->copies.count;
+		uint64_t number;
 
 		/* Of the captured binaries, those that are needed have been added. */
 		if (entry->fts_level == 1 && (path[0] == '.' || !strcmp(path, OP_BINARIES_FOLDER)))
@@ -207,8 +208,12 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 			OP_TRY(add_copy(archive, (struct op_rooted_path){ .path = entry->fts_path },
 					op_arena_printf(&archive->arena, "%s/%s", target, path),
 					NULL));
-		if (archive->copies.count > count && !strncmp(path, "stats/", strlen("stats/")))
-			archive->copies.items[count].listed = false;
+		if (archive->copies.count == count)
+			continue;
+		archive->copies.items[count].listed &=
+			strncmp(path, "stats/", strlen("stats/")) != 0;
+		archive->copies.items[count].is_excerpted =
+			archive->is_selective && op_segment_number(path, &number);
 	}
 	return NULL;
 }
@@ -222,7 +227,8 @@ static struct op_error *add_logs(struct op_archive *archive, const char *folder)
 
 	if (!op_span_eat_suffix(&session, "/samples/"))
 		return NULL;
-	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++) {
+	/* A log tells of every program and guest. */
+	for (size_t i = 0; i < (archive->is_selective ? 1 : OP_ARRAY_SIZE(names)); i++) {
 		const char *from = op_arena_printf(&archive->arena, "%.*s/%s",
 						   OP_SPAN_ARGS(session), names[i]);
 		const char *to =

@@ -77,7 +77,7 @@ struct op_error *op_archive_write(const struct op_archive *archive, const char *
 	OP_TRY(op_make_folders(folder, 0700));
 	OP_TRY(check_folder(archive, folder));
 	op_vec_each(copy, &archive->copies) {
-		struct op_error *err = copy_file(folder, copy);
+		struct op_error *err = copy->is_excerpted ? NULL : copy_file(folder, copy);
 
 		if (err)
 			return op_error_advise(err, "the archive in %s is incomplete", folder);

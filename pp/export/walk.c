@@ -5,7 +5,7 @@
 
 static bool is_counted(const struct op_sample *sample)
 {
-	return sample->count && !(sample->key.flags & OP_SAMPLE_ARC);
+	return !op_sample_is_empty(sample) && !(sample->key.flags & OP_SAMPLE_ARC);
 }
 
 static bool follow_stack(const struct op_profile *profile, struct op_trace *trace)

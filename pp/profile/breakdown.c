@@ -24,7 +24,17 @@ struct identity {
 
 struct group {
 	struct identity identity;
-	struct op_sum sum, old_sum;
+	struct op_sum sum, old_sum, inclusive, old_inclusive;
+	const struct op_sample *last; /* counted; recursion must not count it again */
+};
+
+/* A sample, seen from one place on its stack. */
+struct view {
+	const struct op_profile *profile;
+	const struct op_sample *sample;
+	uint32_t boot;
+	uint32_t image;
+	const struct op_function *function; /* NULL if the profile is not named */
 };
 
 struct builder {
@@ -86,48 +96,39 @@ static struct op_error *number_boots(struct builder *builder, const struct op_sl
 }
 
 /* NULL if it is not known. */
-static const struct op_function *function_of(const struct op_profile *profile,
-					     const struct op_sample *sample)
+static const char *text_of(const struct builder *builder, const struct view *view, enum op_by key)
 {
-	const struct op_names *names = profile->names;
-	uint32_t frame = op_sample_frame(profile->data, sample);
-
-	return &names->functions.items[names->places.items[frame].function];
-}
-
-static const char *text_of(const struct builder *builder, const struct op_profile *profile,
-			   const struct op_sample *sample, enum op_by key)
-{
-	const struct op_slice *data = profile->data;
 	bool long_names = builder->query->long_names;
 
 	if (key == OP_BY_IMAGE) {
-		struct op_label label = profile->labels[op_sample_image(data, sample)].own;
+		struct op_label label = view->profile->labels[view->image].own;
 
 		return long_names ? label.full : label.brief;
 	}
 	if (key == OP_BY_FUNCTION)
-		return op_function_label(function_of(profile, sample));
+		return op_function_label(view->function);
 
-	const char *text = op_key_text(data, &sample->key, key);
+	const char *text = op_key_text(view->profile->data, &view->sample->key, key);
 
 	return text && key == OP_BY_PROCESS && !long_names ? op_process_name(text) : text;
 }
 
-static struct op_error *find_value(struct builder *builder, const struct op_profile *profile,
-				   const struct op_sample *sample, uint32_t boot, enum op_by key,
+static struct op_error *find_value(struct builder *builder, const struct view *view, enum op_by key,
 				   uint32_t *ret)
 {
+	const struct op_sample *sample = view->sample;
+
 	if (key == OP_BY_DOMAIN) {
 		/* An old tree has its guests' samples in the one domain of its host. */
-		*ret = sample->key.source == OP_SOURCE_OPROFILE ? OP_NONE
-								: builder->boot_names.items[boot];
-	} else if (key != OP_BY_IMAGE && op_sample_is_unsampled(profile->data, sample)) {
+		*ret = sample->key.source == OP_SOURCE_OPROFILE
+			       ? OP_NONE
+			       : builder->boot_names.items[view->boot];
+	} else if (key != OP_BY_IMAGE && op_sample_is_unsampled(view->profile->data, sample)) {
 		*ret = UNSAMPLED_VALUE;
 	} else if (is_number(key)) {
 		*ret = op_key_number(&sample->key, key);
 	} else {
-		const char *text = text_of(builder, profile, sample, key);
+		const char *text = text_of(builder, view, key);
 
 		*ret = text ? op_strings_add(&builder->breakdown->strings, text, strlen(text))
 			    : OP_NONE;
@@ -136,16 +137,17 @@ static struct op_error *find_value(struct builder *builder, const struct op_prof
 	return NULL;
 }
 
-static struct op_error *identify(struct builder *builder, const struct op_profile *profile,
-				 const struct op_sample *sample, uint32_t boot,
+static struct op_error *identify(struct builder *builder, const struct view *view,
 				 struct identity *ret)
 {
+	const uint32_t boot = view->boot;
 	const struct op_keys *keys = &builder->query->keys;
-	bool is_parted = builder->parts_guests && op_is_guest(profile->data, sample->key.domain);
+	bool is_parted =
+		builder->parts_guests && op_is_guest(view->profile->data, view->sample->key.domain);
 
 	*ret = (struct identity){ .boot = OP_NONE, .guest = OP_NONE };
 	for (size_t i = 0; i < keys->count; i++) {
-		OP_TRY(find_value(builder, profile, sample, boot, keys->list[i], &ret->values[i]));
+		OP_TRY(find_value(builder, view, keys->list[i], &ret->values[i]));
 		if (op_key_bit(keys->list[i]) & TASK_IDS && is_known(ret->values[i]))
 			ret->boot = boot;
 		if (op_key_bit(keys->list[i]) & MACHINE_NAMES && is_known(ret->values[i]) &&
@@ -178,10 +180,56 @@ static void add_to(struct op_sum *sum, const struct op_sample *sample)
 	sum->weight += sample->weight;
 }
 
-static bool is_kept(const struct op_breakdown_query *query, const struct op_profile *profile,
-		    const struct op_sample *sample)
+/* @place is @frame, or a call that is inlined there. */
+static void look_from(struct view *view, uint32_t frame, uint32_t place)
 {
-	return !query->keeps || query->keeps(query->keeps_arg, function_of(profile, sample));
+	const struct op_names *names = view->profile->names;
+
+	view->image = view->profile->data->frames.items[frame].image;
+	view->function =
+		names ? &names->functions.items[names->places.items[place].function] : NULL;
+}
+
+static bool is_kept(const struct op_breakdown_query *query, const struct view *view)
+{
+	return !query->keeps || query->keeps(query->keeps_arg, view->function);
+}
+
+static struct op_error *count_place(struct builder *builder, const struct view *view, bool is_old,
+				    bool is_innermost)
+{
+	struct identity identity;
+
+	if (!is_kept(builder->query, view))
+		return NULL;
+	OP_TRY(identify(builder, view, &identity));
+
+	struct group *group = find_group(builder, &identity);
+
+	OP_TRY_ALLOC(group);
+	if (is_innermost)
+		add_to(is_old ? &group->old_sum : &group->sum, view->sample);
+	if (group->last != view->sample)
+		add_to(is_old ? &group->old_inclusive : &group->inclusive, view->sample);
+	group->last = view->sample;
+	return NULL;
+}
+
+static struct op_error *count_stack(struct builder *builder, struct view *view, bool is_old)
+{
+	const struct op_stack *stacks = view->profile->data->stacks.items;
+	const struct op_place *places = view->profile->names->places.items;
+	const uint32_t innermost = view->sample->key.stack;
+
+	for (uint32_t at = innermost; at != OP_NONE; at = stacks[at].caller) {
+		for (uint32_t place = stacks[at].frame; place != OP_NONE;
+		     place = places[place].outer) {
+			look_from(view, stacks[at].frame, place);
+			OP_TRY(count_place(builder, view, is_old,
+					   at == innermost && place == stacks[at].frame));
+		}
+	}
+	return NULL;
 }
 
 static struct op_error *add_side(struct builder *builder, bool is_old)
@@ -194,19 +242,19 @@ static struct op_error *add_side(struct builder *builder, bool is_old)
 	OP_TRY_ALLOC(boots);
 	OP_TRY(number_boots(builder, profile->data, boots));
 	op_vec_each(sample, &profile->data->samples) {
-		struct identity identity;
+		struct view view = { profile, sample, .boot = boots[sample->key.domain] };
+		uint32_t frame = op_sample_frame(profile->data, sample);
 
-		if (sample->key.event != event || sample->key.flags & OP_SAMPLE_ARC ||
-		    !is_kept(query, profile, sample))
+		if (sample->key.event != event || sample->key.flags & OP_SAMPLE_ARC)
 			continue;
-		OP_TRY(identify(builder, profile, sample, boots[sample->key.domain], &identity));
-
-		struct group *group = find_group(builder, &identity);
-
-		OP_TRY_ALLOC(group);
-		add_to(is_old ? &group->old_sum : &group->sum, sample);
-		add_to(is_old ? &builder->breakdown->old_total : &builder->breakdown->total,
-		       sample);
+		look_from(&view, frame, frame);
+		/* With callees a list of functions chooses rows, whose shares are still of all
+		 * samples. */
+		if (query->with_callees || is_kept(query, &view))
+			add_to(is_old ? &builder->breakdown->old_total : &builder->breakdown->total,
+			       sample);
+		OP_TRY(query->with_callees ? count_stack(builder, &view, is_old)
+					   : count_place(builder, &view, is_old, true));
 	}
 	return NULL;
 }
@@ -342,6 +390,7 @@ static int compare_rows(const void *a, const void *b, void *arg)
 
 	/* The values lie in one array, in the order of the groups. */
 	return OP_COMPARE(fabs(y->change), fabs(x->change))
+		       ?: OP_COMPARE(op_breakdown_amount(breakdown, y->inclusive), op_breakdown_amount(breakdown, x->inclusive))
 		       ?: OP_COMPARE(op_breakdown_amount(breakdown, y->sum),
 				     op_breakdown_amount(breakdown, x->sum))
 		       ?: OP_COMPARE(x->values, y->values);
@@ -357,13 +406,16 @@ static struct op_error *make_rows(struct builder *builder)
 	OP_TRY_ALLOC(values);
 	op_vec_sort_with(&builder->groups, compare_groups, builder);
 	op_vec_each(group, &builder->groups) {
-		struct op_breakdown_row row = { values, group->sum, group->old_sum, 0 };
+		struct op_breakdown_row row = {
+			values,		  group->sum,		group->old_sum,
+			group->inclusive, group->old_inclusive, 0
+		};
 
 		for (size_t i = 0; i < nr_columns; i++)
 			OP_TRY(spell_value(builder, group, i, values++));
 		if (breakdown->diff)
-			row.change = comparable(breakdown, row.sum, false) -
-				     comparable(breakdown, row.old_sum, true);
+			row.change = comparable(breakdown, row.inclusive, false) -
+				     comparable(breakdown, row.old_inclusive, true);
 		OP_TRY_ALLOC(op_vec_push(&breakdown->rows, row));
 	}
 	op_vec_sort_with(&breakdown->rows, compare_rows, breakdown);
@@ -422,6 +474,6 @@ bool op_breakdown_reaches(const struct op_breakdown *breakdown, const struct op_
 		return fabs(row->change) * 100 >=
 		       percent * fmax(comparable(breakdown, breakdown->total, false),
 				      comparable(breakdown, breakdown->old_total, true));
-	return (double)op_breakdown_amount(breakdown, row->sum) * 100 >=
+	return (double)op_breakdown_amount(breakdown, row->inclusive) * 100 >=
 	       percent * (double)op_breakdown_amount(breakdown, breakdown->total);
 }

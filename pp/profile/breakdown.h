@@ -14,9 +14,12 @@ struct op_breakdown_row {
 	/* By column. Unescaped, and NULL for a value that is not known. */
 	const char **values;
 	struct op_sum sum, old_sum;
+	/* With callees, the samples that have it anywhere on their stack. Else the same as above.
+	 */
+	struct op_sum inclusive, old_inclusive;
 	/*
-	 * In a diff, the new amount less the old: nanoseconds if op_event_measures_time(), and else
-	 * samples, with the old ones scaled to the new rate.
+	 * In a diff, the new inclusive amount less the old: nanoseconds if
+	 * op_event_measures_time(), and else samples, with the old ones scaled to the new rate.
 	 */
 	double change;
 };
@@ -24,7 +27,8 @@ struct op_breakdown_row {
 /* A profile must have been loaded with these keys, and named if the function is among them. */
 struct op_breakdown_query {
 	struct op_keys keys;
-	bool long_names; /* programs and images go by their paths */
+	bool long_names;   /* programs and images go by their paths */
+	bool with_callees; /* for the image and the function; it needs stacks and names */
 	const struct op_profile *profile;
 	uint32_t event;
 	const struct op_profile *baseline; /* the old side of a diff, or NULL */

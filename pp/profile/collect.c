@@ -196,6 +196,14 @@ static bool wants_task_and_place(struct op_selector *selector, const struct op_s
 	       op_selector_wants_place(selector, sample);
 }
 
+static bool is_left_out_as_idle(struct op_collector *collector, const struct op_sample *sample)
+{
+	const struct op_selector *selector = &collector->selector;
+
+	return op_thread_waits_add(&collector->profile->thread_waits, selector->slice, sample) &&
+	       selector->loading->without_idle_threads;
+}
+
 static struct op_error *sort_out(struct op_collector *collector, const struct op_slice *slice,
 				 struct batch *ready, struct batch *waiting)
 {
@@ -223,26 +231,15 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 		else if (lacking && selector->events[sample->key.event])
 			collector->profile->lacking[op_first_key(lacking)] +=
 				sample->key.flags & OP_SAMPLE_ARC ? 0 : sample->count;
-		else if (!sample->count || !op_selector_wants_context(selector, sample))
+		else if (op_sample_is_empty(sample) || !op_selector_wants_context(selector, sample))
 			continue;
 		else if (waits)
 			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, kept | OP_BY_TASK)));
-		else if (wants_task_and_place(selector, sample))
+		else if (wants_task_and_place(selector, sample) &&
+			 !is_left_out_as_idle(collector, sample))
 			OP_TRY_ALLOC(op_vec_push(ready, merged(*sample, kept | causes)));
 	}
 	return NULL;
-}
-
-/* Whether the selection can leave out some of a domain's work, and keep the rest. */
-static bool narrows_domains(const struct op_selector *selector)
-{
-	const struct op_words *values = selector->spec->values;
-
-	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_NR_TAGS; tag++)
-		if (values[tag].count && tag != OP_TAG_EVENT && tag != OP_TAG_COUNT &&
-		    tag != OP_TAG_UNIT_MASK && tag != OP_TAG_DOMAIN && tag != OP_TAG_TIME)
-			return true;
-	return selector->loading->exclude_dependent;
 }
 
 static struct op_error *add_slice(struct op_collector *collector, const struct op_slice *slice)
@@ -255,7 +252,7 @@ static struct op_error *add_slice(struct op_collector *collector, const struct o
 	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth));
 	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
 	OP_TRY(op_traced_add(&collector->profile->traced, slice,
-			     narrows_domains(&collector->selector), data));
+			     op_selector_narrows_domains(&collector->selector), data));
 	if (!waiting.count)
 		return NULL;
 	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS));
@@ -384,6 +381,8 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 	struct op_profile *profile = collector->profile;
 
 	OP_TRY(add_waiting(collector));
+	if (loading->without_idle_threads)
+		OP_TRY(op_idle_threads_note(profile->thread_waits, profile->data));
 	if (loading->with_causes)
 		OP_TRY(op_traced_add_causes(profile->data));
 	op_slice_seal(profile->data);

@@ -15,6 +15,7 @@ struct search {
 	struct op_words saved; /* the profiles in it, sorted */
 	struct op_arena *arena;
 	struct op_words *folders;
+	bool uses_samples; /* some profile is one of those in it */
 };
 
 static bool is_folder(const char *path)
@@ -108,11 +109,42 @@ static bool is_path(const char *name)
 	return *name == '/' || *name == '.';
 }
 
+/* The current profile of @name, if that is a session directory or has operf's in it. Else @name. */
+static const char *look_inside(struct op_arena *arena, const char *name)
+{
+	static const char *const ways[] = { "/samples/" OP_CURRENT_PROFILE,
+					    "/" LOCAL_SESSION_DIR "/samples/" OP_CURRENT_PROFILE };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(ways); i++) {
+		const char *path = op_arena_printf(arena, "%s%s", name, ways[i]);
+
+		if (!path || is_folder(path))
+			return path;
+	}
+	return name;
+}
+
+/* A saved profile goes before a folder of the same name. NULL when out of memory. */
+static const char *locate(struct search *search, const char *name)
+{
+	const char *own = op_arena_strdup(search->arena, name);
+	const char *saved = op_arena_printf(search->arena, "%s/%s", search->samples, name);
+	const char *inside = own ? look_inside(search->arena, own) : NULL;
+	bool may_be_folder = strcmp(name, OP_CURRENT_PROFILE) != 0 &&
+			     !search->spec->values[OP_TAG_ARCHIVE].count;
+
+	if (!saved || !inside || is_path(name))
+		return saved ? inside : NULL;
+	if (may_be_folder && !is_folder(saved) &&
+	    (inside != own || (strchr(name, '/') && is_folder(own))))
+		return inside;
+	search->uses_samples = true;
+	return saved;
+}
+
 static struct op_error *add_profile(struct search *search, const char *name)
 {
-	const char *path = is_path(name)
-				   ? op_arena_strdup(search->arena, name)
-				   : op_arena_printf(search->arena, "%s/%s", search->samples, name);
+	const char *path = locate(search, name);
 	struct stat status;
 
 	OP_TRY_ALLOC(path);
@@ -165,7 +197,6 @@ struct op_error *op_folders_find(const struct op_spec *spec, const char *session
 				 struct op_words *folders)
 {
 	struct search search = { .spec = spec, .arena = arena, .folders = folders };
-	const struct op_words *named = &spec->values[OP_TAG_SESSION];
 
 	search.samples = find_samples(spec, session_dir, arena);
 	OP_TRY_ALLOC(search.samples);
@@ -173,8 +204,7 @@ struct op_error *op_folders_find(const struct op_spec *spec, const char *session
 	struct op_error *err = add_all(&search);
 
 	op_vec_free(&search.saved);
-	if (!err && !session_dir && !spec->values[OP_TAG_ARCHIVE].count &&
-	    !(named->count && is_path(named->items[0])))
+	if (!err && !session_dir && !spec->values[OP_TAG_ARCHIVE].count && search.uses_samples)
 		op_notify(notifier, OP_NOTICE, "Using %s/ for samples directory.", search.samples);
 	return err;
 }

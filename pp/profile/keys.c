@@ -8,6 +8,7 @@
 #include "pp/profile/words.h"
 
 #define RECORD_AGAIN "record again with this release's operf or opcontrol"
+#define RECORD_WAITS "record with --wait"
 #define TRACE_WAITS "record in dom0 with --xen-trace or --xen-trace=waits"
 
 static const struct op_keyword words[OP_NR_KEYS + 1] = {
@@ -23,8 +24,9 @@ static const struct op_keyword words[OP_NR_KEYS + 1] = {
 	[OP_BY_FUNCTION] = { "function", OP_BY_FUNCTION },
 	[OP_BY_REASON] = { OP_LABEL_REASON, OP_BY_REASON },
 	[OP_BY_BEHIND] = { OP_LABEL_BEHIND, OP_BY_BEHIND },
-	[OP_BY_STATE] = { "state", OP_BY_STATE },
+	[OP_BY_STATE] = { OP_LABEL_STATE, OP_BY_STATE },
 	[OP_BY_PCPU] = { OP_LABEL_PCPU, OP_BY_PCPU },
+	[OP_BY_ACTIVITY] = { OP_LABEL_ACTIVITY, OP_BY_ACTIVITY },
 };
 
 const char *op_key_word(enum op_by key)
@@ -138,8 +140,9 @@ const char *op_key_remedy(enum op_by key)
 			"they run on, if that has cgroups, and for those of a Linux guest with BTF",
 		[OP_BY_REASON] = "record in dom0 with --xen-trace or --xen-trace=exits",
 		[OP_BY_BEHIND] = TRACE_WAITS,
-		[OP_BY_STATE] = "no source of this release records that label",
+		[OP_BY_STATE] = RECORD_WAITS,
 		[OP_BY_PCPU] = TRACE_WAITS,
+		[OP_BY_ACTIVITY] = RECORD_WAITS,
 	};
 
 	return remedies[key];

@@ -22,12 +22,13 @@ enum op_by {
 	OP_BY_BEHIND,
 	OP_BY_STATE,
 	OP_BY_PCPU,
+	OP_BY_ACTIVITY,
 	OP_NR_KEYS
 };
 
 /* A set of keys is a uint32_t of these bits. */
 #define OP_BY(name) op_key_bit(OP_BY_##name)
-#define OP_BY_LABELS (OP_BY(REASON) | OP_BY(BEHIND) | OP_BY(STATE) | OP_BY(PCPU))
+#define OP_BY_LABELS (OP_BY(REASON) | OP_BY(BEHIND) | OP_BY(STATE) | OP_BY(PCPU) | OP_BY(ACTIVITY))
 #define OP_BY_TASK (OP_BY(PROCESS) | OP_BY(PID) | OP_BY(THREAD) | OP_BY(TID) | OP_BY(CGROUP))
 #define OP_BY_NUMBERS (OP_BY(PID) | OP_BY(TID) | OP_BY(CPU))
 

@@ -59,6 +59,11 @@ static struct op_error *make_query(const struct op_spec *spec, enum op_slice_det
 	return NULL;
 }
 
+static int compare_events(const char *name, const char *word)
+{
+	return !op_event_is_called(name, word);
+}
+
 static void suggest_values(const struct op_words *values, const char *tag,
 			   const struct op_strings *recorded,
 			   int (*compare)(const char *, const char *),
@@ -84,7 +89,7 @@ static struct op_error *list_events_if_none_is_named(const struct op_words *valu
 
 	op_vec_each(name, &recorded->list) {
 		op_vec_each(value, values)
-			if (!strcasecmp(*value, *name) || !strcasecmp(*value, "all"))
+			if (op_event_is_called(*name, *value) || !strcasecmp(*value, "all"))
 				return NULL;
 		op_buffer_printf(&list, "%s%s", list.size ? ", " : "", *name);
 	}
@@ -134,7 +139,8 @@ struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loa
 	OP_TRY(op_times_say_read(&reading.query, notifier));
 	OP_TRY(op_collector_finish(reading.collector, &profile));
 	OP_TRY(note_origin(profile, spec, &folders));
-	suggest_values(&spec->values[OP_TAG_EVENT], "event", &reading.events, strcasecmp, notifier);
+	suggest_values(&spec->values[OP_TAG_EVENT], "event", &reading.events, compare_events,
+		       notifier);
 	OP_TRY(list_events_if_none_is_named(&spec->values[OP_TAG_EVENT], &reading.events,
 					    notifier));
 	suggest_values(&spec->values[OP_TAG_DOMAIN], "domain", &reading.domains, strcmp, notifier);

@@ -36,5 +36,6 @@ struct op_loading {
 	bool with_causes;
 	/* For outputs that know only counts: a wait has a sample for each microsecond. */
 	bool samples_waits;
+	bool without_idle_threads; /* their waits are left out */
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };

@@ -7,6 +7,8 @@ libpp_a_SOURCES += \
 	pp/profile/collect.h \
 	pp/profile/columns.c \
 	pp/profile/columns.h \
+	pp/profile/counterparts.c \
+	pp/profile/counterparts.h \
 	pp/profile/events.c \
 	pp/profile/events.h \
 	pp/profile/folders.c \
@@ -15,6 +17,8 @@ libpp_a_SOURCES += \
 	pp/profile/function_filter.h \
 	pp/profile/guest_notices.c \
 	pp/profile/guest_notices.h \
+	pp/profile/idle_threads.c \
+	pp/profile/idle_threads.h \
 	pp/profile/keys.c \
 	pp/profile/keys.h \
 	pp/profile/labels.c \
@@ -26,11 +30,15 @@ libpp_a_SOURCES += \
 	pp/profile/looks.h \
 	pp/profile/modes.c \
 	pp/profile/modes.h \
+	pp/profile/no_match.c \
+	pp/profile/no_match.h \
 	pp/profile/notices.c \
 	pp/profile/notices.h \
 	pp/profile/options.c \
 	pp/profile/percent.c \
 	pp/profile/percent.h \
+	pp/profile/plain_names.c \
+	pp/profile/plain_names.h \
 	pp/profile/profile.c \
 	pp/profile/profile.h \
 	pp/profile/progress.c \
@@ -39,6 +47,8 @@ libpp_a_SOURCES += \
 	pp/profile/request.h \
 	pp/profile/select.c \
 	pp/profile/select.h \
+	pp/profile/short_stacks.c \
+	pp/profile/short_stacks.h \
 	pp/profile/spec.c \
 	pp/profile/spec.h \
 	pp/profile/stale.c \

@@ -13,6 +13,8 @@
 #define NOTABLE_LOSS_PERCENT 0.01
 #define NOTABLE_UNNAMED_PERCENT 5
 #define NOTABLE_UNSAMPLED_PERCENT 5
+#define NOTABLE_PILED_PERCENT 5
+#define FEWEST_PILED 10
 
 /* Whether a text report may show, or stand on, a sum that is kept only for whole slices. */
 static bool shows_sums(const struct op_slice *data)
@@ -29,12 +31,37 @@ static bool shows_sums(const struct op_slice *data)
 	return false;
 }
 
+/* Whether the timer's samples pile up where the kernel lets interrupts back in. */
+static bool shows_interrupts_off(const struct op_slice *data)
+{
+	static const char *const places[] = { "unlock_irq", "irqrestore",	  "irq_enable",
+					      "restore_fl", "finish_task_switch", "softirq" };
+	uint64_t all = 0, piled = 0;
+
+	op_vec_each(sample, &data->samples) {
+		uint32_t symbol = data->frames.items[op_sample_frame(data, sample)].symbol;
+		bool is_there = false;
+
+		if (sample->key.source != OP_SOURCE_PERF)
+			continue;
+		for (size_t i = 0; sample->key.mode == OP_MODE_KERNEL && symbol != OP_NONE &&
+				   i < OP_ARRAY_SIZE(places);
+		     i++)
+			is_there |= strstr(data->symbols.items[symbol].name, places[i]) != NULL;
+		all += sample->count;
+		piled += is_there ? sample->count : 0;
+	}
+	return piled >= FEWEST_PILED && op_share(piled, all) > NOTABLE_PILED_PERCENT;
+}
+
 static struct op_error *say_notes(const struct op_slice *data, const struct op_notifier *notifier)
 {
 	op_autobuffer struct op_buffer spots = { 0 };
 
 	op_vec_each(note, &data->notes) {
-		if (note->kind == OP_NOTE_BLIND_SPOT)
+		if (!strcmp(note->text, OP_INTERRUPTS_OFF_NOTE) && !shows_interrupts_off(data))
+			op_notify(notifier, OP_DEBUG, "blind spots: %s", note->text);
+		else if (note->kind == OP_NOTE_BLIND_SPOT)
 			op_buffer_printf(&spots, "%s%s", spots.size ? "; " : "", note->text);
 		else if (note->kind == OP_NOTE_GAP)
 			op_notify(notifier, OP_WARNING, "sampling was interrupted for %.3f s: %s",
@@ -116,16 +143,29 @@ static void say_losses(const struct op_profile *profile, const struct op_notifie
 static void say_traced_losses(const struct op_slice *data, const struct op_notifier *notifier)
 {
 	const struct op_tally all = op_slice_tally(data), sampled = op_slice_sampled_tally(data);
+	struct op_tally switches = { 0 };
 
+	op_vec_each(domain, &data->domains)
+		op_tally_add(&switches, &domain->tally[OP_SOURCE_SWITCHES]);
 	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
 		struct op_term term = op_slice_outcome_term(data, outcome);
-		uint64_t lost = all.of[outcome] - sampled.of[outcome];
+		uint64_t lost = all.of[outcome] - sampled.of[outcome] - switches.of[outcome];
 
-		if (lost && op_outcome_is_loss(outcome))
+		if (!op_outcome_is_loss(outcome))
+			continue;
+		if (lost)
 			op_notify(notifier, OP_WARNING,
 				  "the trace has at least %" PRIu64 " losses (%s), so exits and "
 				  "waits are under-counted; %s",
 				  lost, term.text, advice_of(term));
+		if (switches.of[outcome])
+			op_notify(notifier, OP_WARNING,
+				  "%" PRIu64
+				  " records of switches were lost (%s), so " OP_WAIT_EVENT
+				  " is under-counted; %s",
+				  switches.of[outcome], term.text,
+				  outcome == OP_LOST_OVERFLOW ? "raise --cpu-buffer-size"
+							      : advice_of(term));
 	}
 }
 

@@ -2,6 +2,7 @@
 /* The one model that every output is built on: selected samples, merged and named. */
 #pragma once
 
+#include "pp/profile/idle_threads.h"
 #include "pp/profile/keys.h"
 #include "pp/profile/labels.h"
 #include "pp/profile/traced.h"
@@ -33,8 +34,9 @@ struct op_profile {
 	struct op_image_labels *labels;	   /* by image */
 	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
 	op_traced_table traced;
-	uint64_t surplus;	/* dom0's samples beyond its CPU time, left out */
-	struct op_names *names; /* NULL until op_profile_name() */
+	struct op_thread_waits thread_waits; /* also of those that were left out as idle */
+	uint64_t surplus;		     /* dom0's samples beyond its CPU time, left out */
+	struct op_names *names;		     /* NULL until op_profile_name() */
 	/*
 	 * By function: the first one with the same full labels and name and address, which stands
 	 * for all of them. One binary is several images when it was recorded in several boots.
@@ -102,4 +104,12 @@ static inline uint32_t op_sample_image(const struct op_slice *slice, const struc
 static inline const char *op_function_label(const struct op_function *function)
 {
 	return function->name ? function->name : OP_NO_SYMBOLS;
+}
+
+/* Whether one of @globs matches its name, demangled or raw. */
+static inline bool op_function_answers_to(const struct op_function *function,
+					  const struct op_words *globs)
+{
+	return op_words_match(globs, op_function_label(function)) ||
+	       (function->raw_name && op_words_match(globs, function->raw_name));
 }

@@ -6,7 +6,9 @@
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "pp/profile/columns.h"
+#include "pp/profile/counterparts.h"
 #include "pp/profile/guest_notices.h"
+#include "pp/profile/no_match.h"
 #include "pp/profile/notices.h"
 
 #define LABELS_VARIABLE "OPROFILE_DOMAIN_LABELS"
@@ -60,23 +62,29 @@ struct op_error *op_request_parse(struct op_request *request, int argc, char **a
 			      op_clock_ns(CLOCK_REALTIME));
 }
 
-/* The error for no match has a fixed text, so what more there is to say comes before it. */
-static void explain_no_match(const struct op_request *request, const struct op_spec *spec,
-			     const struct op_profile *profile)
+/* The error for no match has a fixed text, so its likely causes follow on lines of their own. */
+static struct op_error *explain_no_match(struct op_request *request, const struct op_spec *spec,
+					 const struct op_profile *profile)
 {
-	const struct op_notifier *notifier = &request->progress.notifier;
+	op_autobuffer struct op_buffer times = { 0 };
 	struct op_time_range span = { UINT64_MAX, 0 };
+	struct op_naming naming = request->naming;
 
+	naming.lines = false;
 	if (request->specs.diff)
-		op_notify(notifier, OP_WARNING, "the %s side of the diff selects nothing",
-			  spec == &request->specs.baseline ? "first" : "second");
-	else if (!spec->times.count)
-		return;
-	op_vec_each(folder, &profile->folders)
-		op_profile_span(*folder, &span);
-	if (span.to_ns)
-		op_notify(notifier, OP_WARNING, "the profile covers %s..%s",
-			  op_time_text(span.from_ns).text, op_time_text(span.to_ns).text);
+		OP_TRY_ALLOC(op_strings_intern(
+			&request->hints, spec == &request->specs.baseline
+						 ? "the first side of the diff selects nothing"
+						 : "the second side of the diff selects nothing"));
+	OP_TRY(op_no_match_explain(spec, &request->loading, &naming, &request->hints));
+	for (size_t i = 0; spec->times.count && i < profile->folders.count; i++)
+		op_profile_span(profile->folders.items[i], &span);
+	if (!span.to_ns)
+		return NULL;
+	op_buffer_printf(&times, "the profile covers %s..%s", op_time_text(span.from_ns).text,
+			 op_time_text(span.to_ns).text);
+	OP_TRY_ALLOC(!times.failed && op_strings_intern(&request->hints, times.data));
+	return NULL;
 }
 
 static struct op_error *require_keys(const struct op_request *request,
@@ -105,7 +113,7 @@ static void warn_of_lacking_keys(const struct op_request *request, const struct 
 				  profile->lacking[key], op_key_word(key), op_key_remedy(key));
 }
 
-static struct op_error *refuse_empty(const struct op_request *request, const struct op_spec *spec,
+static struct op_error *refuse_empty(struct op_request *request, const struct op_spec *spec,
 				     const struct op_profile *profile)
 {
 	uint64_t filtered = op_slice_tally(profile->data).of[OP_DISCARDED_FILTER];
@@ -123,11 +131,7 @@ static struct op_error *refuse_empty(const struct op_request *request, const str
 				    "opcontrol --dump",
 				    profile->folders.items[0]);
 	OP_TRY(require_keys(request, profile, op_spec_keys(spec)));
-	for (uint32_t keys = op_spec_keys(spec); keys; keys &= keys - 1)
-		op_notify(&request->progress.notifier, OP_WARNING,
-			  "opreport --by=%s lists what %s: can select",
-			  op_key_word(op_first_key(keys)), op_key_word(op_first_key(keys)));
-	explain_no_match(request, spec, profile);
+	op_warn(&request->progress.notifier, explain_no_match(request, spec, profile));
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
 }
 
@@ -139,12 +143,11 @@ static bool names_function(const struct op_words *names, const struct op_functio
 
 static bool selects_function(const void *globs, const struct op_function *function)
 {
-	return op_words_match(globs, op_function_label(function)) ||
-	       (function->raw_name && op_words_match(globs, function->raw_name));
+	return op_function_answers_to(function, globs);
 }
 
-static struct op_error *make_function_filter(struct op_request *request, const struct op_spec *spec,
-					     struct op_function_filter *filter)
+struct op_error *op_request_function_filter(struct op_request *request, const struct op_spec *spec,
+					    struct op_function_filter *filter)
 {
 	op_cleanup(op_profile_freep) struct op_profile *whole = NULL;
 	struct op_loading loading = request->loading;
@@ -169,7 +172,7 @@ static struct op_error *load_side(struct op_request *request, const struct op_sp
 	struct op_profile *loaded;
 
 	if (spec->values[OP_TAG_FUNCTION].count) {
-		OP_TRY(make_function_filter(request, spec, &filter));
+		OP_TRY(op_request_function_filter(request, spec, &filter));
 		loading.functions = &filter;
 	}
 	OP_TRY(op_profile_load(spec, &loading, &request->progress, &loaded));
@@ -214,12 +217,23 @@ static struct op_error *make_sides_alike(struct op_request *request)
 		       : load_side(request, &request->specs.baseline, &request->baseline);
 }
 
-static struct op_error *load_diff(struct op_request *request)
+static struct op_error *load_sides(struct op_request *request)
 {
-	OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
-	OP_TRY(load_side(request, &request->specs.current, &request->profile));
-	OP_TRY(make_sides_alike(request));
-	return review_side(request, &request->specs.baseline, request->baseline);
+	if (request->specs.diff)
+		OP_TRY(load_side(request, &request->specs.baseline, &request->baseline));
+	return load_side(request, &request->specs.current, &request->profile);
+}
+
+static bool is_buried(const struct op_profile *profile)
+{
+	return profile && op_idle_threads_bury(profile->thread_waits, profile->data->sampled_ns);
+}
+
+static bool asks_for_idle_threads(const struct op_request *request)
+{
+	return request->keeps_idle_threads || request->loading.keys & OP_BY(ACTIVITY) ||
+	       request->specs.current.values[OP_TAG_ACTIVITY].count ||
+	       request->specs.baseline.values[OP_TAG_ACTIVITY].count;
 }
 
 struct op_error *op_request_load(struct op_request *request)
@@ -228,11 +242,21 @@ struct op_error *op_request_load(struct op_request *request)
 		return op_error_new(OP_ERR_USAGE,
 				    "%s cannot show a diff; opreport compares two profiles",
 				    request->cli.command->name);
-	if (request->specs.diff)
-		OP_TRY(load_diff(request));
-	else
-		OP_TRY(load_side(request, &request->specs.current, &request->profile));
-	return review_side(request, &request->specs.current, request->profile);
+	OP_TRY(load_sides(request));
+	/* That takes the whole selection to tell, and holds for both sides of a diff. */
+	if (!asks_for_idle_threads(request) &&
+	    (is_buried(request->profile) || is_buried(request->baseline))) {
+		request->loading.without_idle_threads = true;
+		OP_TRY(load_sides(request));
+	}
+	if (request->specs.diff) {
+		OP_TRY(make_sides_alike(request));
+		OP_TRY(review_side(request, &request->specs.baseline, request->baseline));
+	}
+	OP_TRY(review_side(request, &request->specs.current, request->profile));
+	return request->baseline && !request->keeps_names
+		       ? op_match_images(request->baseline, request->profile)
+		       : NULL;
 }
 
 static struct op_error *name_side(struct op_request *request, struct op_profile *profile)
@@ -277,6 +301,14 @@ static void warn_of_unused_roots(const struct op_request *request)
 				  root->guest);
 }
 
+static bool is_in_lists(const void *arg, const struct op_function *function)
+{
+	const struct op_request *request = arg;
+
+	return names_function(&request->include_symbols, function) ||
+	       names_function(&request->exclude_symbols, function);
+}
+
 struct op_error *op_request_name(struct op_request *request)
 {
 	const struct op_words *wanted = &request->include_symbols;
@@ -285,6 +317,9 @@ struct op_error *op_request_name(struct op_request *request)
 	if (request->baseline)
 		OP_TRY(name_side(request, request->baseline));
 	OP_TRY(name_side(request, request->profile));
+	if (request->baseline && !request->keeps_names)
+		OP_TRY(op_match_functions(request->baseline, request->profile, is_in_lists,
+					  request));
 	/* Not for each name: a comma may part two of them, or lie within one. */
 	if (wanted->count && !has_any(request->profile, wanted) &&
 	    !(request->baseline && has_any(request->baseline, wanted)))
@@ -301,11 +336,20 @@ bool op_request_keeps(const struct op_request *request, const struct op_function
 		names_function(&request->include_symbols, function));
 }
 
-/* Scripts know two of OProfile's errors by their shape, which is not the usual one. */
-static bool write_classic_error(const struct op_cli *cli, const struct op_error *err)
+static void write_no_match(const struct op_request *request)
 {
+	fputs("error: " NO_MATCH "\n", request->cli.messages);
+	op_vec_each(hint, &request->hints.list)
+		op_notify(&request->cli.notifier, OP_NOTICE, "hint: %s", *hint);
+}
+
+/* Scripts know two of OProfile's errors by their shape, which is not the usual one. */
+static bool write_classic_error(const struct op_request *request, const struct op_error *err)
+{
+	const struct op_cli *cli = &request->cli;
+
 	if (!strcmp(err->message, NO_MATCH))
-		fputs("error: " NO_MATCH "\n", cli->messages);
+		write_no_match(request);
 	else if (!strncmp(err->message, OP_AXIS_CONFLICT, strlen(OP_AXIS_CONFLICT)))
 		fprintf(cli->messages, "%s error: %s\n", cli->command->name, err->message);
 	else
@@ -316,6 +360,10 @@ static bool write_classic_error(const struct op_cli *cli, const struct op_error 
 int op_request_finish(struct op_request *request, struct op_error *err)
 {
 	op_progress_deinit(&request->progress);
+
+	bool is_written = err && write_classic_error(request, err);
+
+	op_strings_free(&request->hints);
 	op_profile_free(request->profile);
 	op_profile_free(request->baseline);
 	op_specs_free(&request->specs);
@@ -324,7 +372,7 @@ int op_request_finish(struct op_request *request, struct op_error *err)
 	op_vec_free(&request->image_path);
 	op_vec_free(&request->guest_roots);
 	op_arena_free(&request->arena);
-	if (!err || !write_classic_error(&request->cli, err))
+	if (!is_written)
 		return op_cli_finish(&request->cli, err);
 	op_error_free(err);
 	op_cli_finish(&request->cli, NULL);

@@ -47,11 +47,14 @@ struct op_request {
 	struct op_words include_symbols, exclude_symbols, image_path;
 	OP_VEC(struct op_given_root) guest_roots;
 	bool stats, labels_given;
-	bool allow_diff; /* else a diff is refused */
-	bool explains;	 /* the output is about unnamed samples, so needs no warning of them */
+	bool keeps_names; /* those that differ between the sides of a diff are not made to match */
+	bool keeps_idle_threads; /* even where they bury the other waits */
+	bool allow_diff;	 /* else a diff is refused */
+	bool explains; /* the output is about unnamed samples, so needs no warning of them */
 
 	struct op_profile *profile;
 	struct op_profile *baseline; /* NULL but in a diff */
+	struct op_strings hints;     /* to follow the error that nothing matches */
 	struct op_arena arena;
 };
 
@@ -73,6 +76,10 @@ op_must_check struct op_error *op_request_load(struct op_request *request);
 /* Names them, and tells the user if much is left unnamed, or if -i matches nothing. */
 op_must_check struct op_error *op_request_name(struct op_request *request);
 
+/* Fills the zeroed @filter for the function: tag of @spec. */
+op_must_check struct op_error *op_request_function_filter(struct op_request *request,
+							  const struct op_spec *spec,
+							  struct op_function_filter *filter);
 /* Whether -i and -e let @function through. */
 bool op_request_keeps(const struct op_request *request, const struct op_function *function);
 

@@ -293,3 +293,14 @@ bool op_selector_wants_place(const struct op_selector *selector, const struct op
 	       passes(selector, OP_TAG_BARE, of_owner | of_image) &&
 	       !((of_owner | of_image) & BIT(OP_TAG_IMAGE_EXCLUDE));
 }
+
+bool op_selector_narrows_domains(const struct op_selector *selector)
+{
+	const struct op_words *values = selector->spec->values;
+
+	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_NR_TAGS; tag++)
+		if (values[tag].count && tag != OP_TAG_EVENT && tag != OP_TAG_COUNT &&
+		    tag != OP_TAG_UNIT_MASK && tag != OP_TAG_DOMAIN && tag != OP_TAG_TIME)
+			return true;
+	return selector->loading->exclude_dependent;
+}

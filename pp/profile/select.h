@@ -40,6 +40,9 @@ op_must_check struct op_error *op_selector_init(struct op_selector *selector,
 						const struct op_loading *loading);
 void op_selector_free(struct op_selector *selector);
 
+/* Whether the selection can leave out some of a domain's work, and keep the rest. */
+bool op_selector_narrows_domains(const struct op_selector *selector);
+
 /* The questions below are about the samples of @slice from now on. */
 op_must_check struct op_error *op_selector_enter(struct op_selector *selector,
 						 const struct op_slice *slice);

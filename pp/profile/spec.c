@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/spec.h"
 
+#include "libop/events/portable.h"
 #include "libutil/buffer.h"
 #include "pp/profile/times.h"
 
@@ -29,6 +30,7 @@ static const struct op_keyword tags[] = {
 	{ "behind", OP_TAG_BEHIND },
 	{ "state", OP_TAG_STATE },
 	{ "pcpu", OP_TAG_PCPU },
+	{ "activity", OP_TAG_ACTIVITY },
 	{ NULL, 0 },
 };
 
@@ -252,6 +254,15 @@ void op_specs_free(struct op_specs *specs)
 	free_spec(&specs->baseline);
 }
 
+const char *op_tag_word(enum op_tag tag)
+{
+	const struct op_keyword *known = tags;
+
+	while (known->word && known->value != tag)
+		known++;
+	return known->word ?: "";
+}
+
 enum op_tag op_tag_of(enum op_by key)
 {
 	const struct op_keyword *tag = tags;
@@ -281,12 +292,17 @@ bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t
 	return !spec->values[tag].count;
 }
 
+bool op_event_is_called(const char *name, const char *word)
+{
+	return !strcasecmp(word, name) || !strcmp(op_event_canonical_name(word), name);
+}
+
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event)
 {
 	bool named = !spec->values[OP_TAG_EVENT].count;
 
 	op_vec_each(value, &spec->values[OP_TAG_EVENT])
-		named |= !strcasecmp(*value, event->name) || !strcasecmp(*value, "all");
+		named |= op_event_is_called(event->name, *value) || !strcasecmp(*value, "all");
 	return named && op_spec_allows_number(spec, OP_TAG_COUNT, event->count) &&
 	       op_spec_allows_number(spec, OP_TAG_UNIT_MASK, event->mask);
 }

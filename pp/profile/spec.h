@@ -32,6 +32,7 @@ enum op_tag {
 	OP_TAG_BEHIND,
 	OP_TAG_STATE,
 	OP_TAG_PCPU,
+	OP_TAG_ACTIVITY,
 	OP_NR_TAGS
 };
 
@@ -54,6 +55,7 @@ op_must_check struct op_error *op_specs_parse(struct op_specs *specs, const char
 					      size_t count, uint64_t now_ns);
 void op_specs_free(struct op_specs *specs);
 
+const char *op_tag_word(enum op_tag tag); /* "" for OP_TAG_BARE */
 /* The tag that has the name of @key. */
 enum op_tag op_tag_of(enum op_by key);
 
@@ -65,5 +67,7 @@ uint32_t op_spec_keys(const struct op_spec *spec);
 
 /* Whether @tag was left out, is "all", or lists @number. */
 bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number);
+/* In either case, or by perf's word for it. */
+bool op_event_is_called(const char *name, const char *word);
 bool op_spec_allows_event(const struct op_spec *spec, const struct op_event *event);
 bool op_spec_allows_domain(const struct op_spec *spec, const struct op_domain *domain);

@@ -98,9 +98,12 @@ struct op_error *op_traced_sample_waits(struct op_slice *view, struct op_event *
 	}
 	for (size_t i = 0; i < view->samples.count; i++) {
 		samples[i] = view->samples.items[i];
-		if (is_wait(&view->events.items[samples[i].key.event]))
-			samples[i].count =
-				(samples[i].weight + NS_PER_WAIT_SAMPLE / 2) / NS_PER_WAIT_SAMPLE;
+		if (!is_wait(&view->events.items[samples[i].key.event]))
+			continue;
+		samples[i].count =
+			(samples[i].weight + NS_PER_WAIT_SAMPLE / 2) / NS_PER_WAIT_SAMPLE;
+		if (!samples[i].count)
+			samples[i].weight = 0;
 	}
 	view->events.items = *ret_events = op_steal(events);
 	view->samples.items = *ret_samples = op_steal(samples);

@@ -70,6 +70,7 @@ static struct op_error *choose_events(const struct op_report *report, struct que
 	bool has_lists = request->include_symbols.count || request->exclude_symbols.count;
 	struct op_breakdown_query query = { .keys = report->by,
 					    .long_names = report->long_names,
+					    .with_callees = report->with_callees,
 					    .profile = request->profile,
 					    .baseline = request->baseline,
 					    .keeps = has_lists ? is_listed : NULL,

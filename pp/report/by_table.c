@@ -8,7 +8,7 @@
 #include "pp/profile/percent.h"
 #include "pp/report/csv.h"
 
-#define MAX_COLUMNS (7 + OP_NR_KEYS)
+#define MAX_COLUMNS (13 + OP_NR_KEYS)
 #define COLUMN_GAP 2
 /* A longer name pushes the rest of its own row to the right, and not that of every row. */
 #define MAX_WIDTH 48
@@ -92,8 +92,12 @@ static void write_titles(struct writer *writer)
 	const struct op_keys *keys = &writer->report->by;
 
 	put_sum_titles(writer, "");
+	if (writer->report->with_callees)
+		put_sum_titles(writer, "total-");
 	if (writer->breakdown->diff) {
 		put_sum_titles(writer, "old-");
+		if (writer->report->with_callees)
+			put_sum_titles(writer, "old-total-");
 		op_buffer_puts(begin_cell(writer), "change");
 	}
 	for (size_t i = 0; i < keys->count; i++)
@@ -131,8 +135,12 @@ static void put_change(struct writer *writer, double change)
 static void write_row(struct writer *writer, const struct op_breakdown_row *row)
 {
 	put_sum(writer, row->sum, writer->breakdown->total);
+	if (writer->report->with_callees)
+		put_sum(writer, row->inclusive, writer->breakdown->total);
 	if (writer->breakdown->diff) {
 		put_sum(writer, row->old_sum, writer->breakdown->old_total);
+		if (writer->report->with_callees)
+			put_sum(writer, row->old_inclusive, writer->breakdown->old_total);
 		put_change(writer, row->change);
 	}
 	for (size_t i = 0; i < writer->report->by.count; i++) {

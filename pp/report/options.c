@@ -8,6 +8,7 @@ enum option {
 	DOMAINS,
 	EXPLAIN,
 	BY,
+	TOTAL,
 	DEBUG_INFO,
 	SHOW_ADDRESS,
 	ACCUMULATED,
@@ -43,8 +44,10 @@ enum option {
 static const struct poptOption table[] = {
 	{ "by", 0, POPT_ARG_STRING, NULL, BY,
 	  "a row for each combination of domain, process, pid, thread, tid, cpu, cgroup, mode, "
-	  "image, function, reason, behind, pcpu or state",
+	  "image, function, state, activity, reason, behind or pcpu",
 	  "KEYS" },
+	{ "total", 0, POPT_ARG_NONE, NULL, TOTAL,
+	  "with --by=function, add and rank by its share with its callees", NULL },
 	{ "symbols", 'l', POPT_ARG_NONE, NULL, SYMBOLS, "a row for each symbol", NULL },
 	{ "details", 'd', POPT_ARG_NONE, NULL, DETAILS, "and for each sampled address", NULL },
 	{ "callgraph", 'c', POPT_ARG_NONE, NULL, CALLGRAPH, "each symbol's callers and callees",
@@ -222,6 +225,10 @@ static struct op_error *check(const struct op_report_options *options)
 		return op_error_new(OP_ERR_USAGE,
 				    "--format=csv needs --by to name its columns; "
 				    "--by=process,image,function is the nearest to --symbols");
+	if (given & BIT(TOTAL) && !(options->report.by.set & (OP_BY(FUNCTION) | OP_BY(IMAGE))))
+		return op_error_new(
+			OP_ERR_USAGE,
+			"--total adds the callees of functions or images; add --by=function");
 	OP_TRY(refuse(given & outputs[options->output].refuses, outputs[options->output].name));
 	if (given & BIT(BY))
 		OP_TRY(check_keys(options));
@@ -270,7 +277,8 @@ static bool needs_addresses(const struct op_report_options *options)
 bool op_report_needs_names(const struct op_report_options *options)
 {
 	if (options->report.by.count)
-		return options->report.by.set & OP_BY(FUNCTION) || options->given & SYMBOL_LISTS;
+		return options->report.by.set & OP_BY(FUNCTION) ||
+		       options->given & (SYMBOL_LISTS | BIT(TOTAL));
 	return options->output != OP_OUTPUT_IMAGES && options->output != OP_OUTPUT_DOMAINS;
 }
 
@@ -311,9 +319,11 @@ static void apply(struct op_report_options *options)
 	report->long_names = given & BIT(LONG_FILENAMES);
 	report->no_header = given & BIT(NO_HEADER);
 	report->reverse = given & BIT(REVERSE_SORT);
+	report->with_callees = given & BIT(TOTAL);
 	report->csv = options->output == OP_OUTPUT_CSV;
 
 	request->allow_diff = true;
+	request->keeps_names = options->output == OP_OUTPUT_JSON;
 	request->explains = options->output == OP_OUTPUT_EXPLAIN;
 	request->naming.lines = report->debug_info || sorts_by(report, OP_SORT_DEBUG);
 	request->naming.names_only = !needs_addresses(options);
@@ -330,7 +340,7 @@ static void apply(struct op_report_options *options)
 	request->loading.with_causes = outputs[options->output].is_export;
 	request->loading.samples_waits = !report->by.count && options->output != OP_OUTPUT_JSON &&
 					 options->output != OP_OUTPUT_PPROF;
-	if (outputs[options->output].is_export)
+	if (outputs[options->output].is_export || report->with_callees)
 		request->loading.depth = OP_WITH_STACKS;
 	else if (report->callgraph && !request->explains)
 		request->loading.depth = OP_WITH_ARCS;

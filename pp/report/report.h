@@ -28,7 +28,7 @@ struct op_report {
 	bool reverse;
 
 	struct op_keys by;
-	bool csv;
+	bool with_callees, csv;
 };
 
 /* Each writes nothing if it refuses the profile. The caller checks @out for write errors. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libutil/escape.h"
-#include "pp/archive/archive.h"
-#include "pp/profile/request.h"
+#include "pp/archive/selection.h"
 
 enum {
 	OUTPUT = 1,
@@ -73,11 +72,17 @@ static struct op_error *run(struct tool *tool, int argc, char **argv)
 				    "say where the archive is to be, with --output-directory=DIR");
 	/* Whatever any report may ask for: the files of callers, and those with lines. */
 	request->loading.depth = OP_WITH_ARCS;
+	request->loading.with_all_events = request->keeps_idle_threads = true;
 	request->naming.lines = true;
+	archive.is_selective = op_archive_is_selective(request);
 	OP_TRY(op_request_load(request));
 	OP_TRY(op_request_name(request));
 	OP_TRY(op_archive_plan(&archive, request->profile));
-	return tool->list ? list(&archive) : op_archive_write(&archive, tool->output);
+	if (tool->list)
+		return list(&archive);
+	OP_TRY(op_archive_write(&archive, tool->output));
+	return archive.is_selective ? op_archive_write_selection(&archive, request, tool->output)
+				    : NULL;
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
 
 #include "pp/export/export.h"
 #include "pp/profile/looks.h"
+#include "pp/profile/short_stacks.h"
 #include "pp/report/explain.h"
 #include "pp/report/options.h"
 
@@ -79,6 +80,19 @@ static bool ranks_code(const struct op_report_options *options)
 		    : options->output != OP_OUTPUT_DOMAINS;
 }
 
+static struct op_error *judge_stacks(const struct op_report_options *options)
+{
+	const struct op_profile *profile = options->request.profile;
+	const struct op_notifier *notifier = &options->request.progress.notifier;
+	bool needs_them = options->report.callgraph || options->report.with_callees;
+
+	if (needs_them && !op_profile_has_stacks(profile) && !profile->data->setup.callgraph)
+		op_notify(notifier, OP_WARNING,
+			  "the profile has no call stacks; record with operf -g or opcontrol "
+			  "--callgraph=DEPTH");
+	return op_notices_short_stacks(profile, options->report.with_callees, notifier);
+}
+
 static struct op_error *run(struct op_report_options *options, int argc, char **argv)
 {
 	struct op_request *request = &options->request;
@@ -97,10 +111,8 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 		OP_TRY(op_looks_warn_of_order(request->profile,
 					      !op_report_has_classic_layout(options),
 					      &request->progress.notifier));
-	if (request->loading.depth == OP_WITH_ARCS && !op_profile_has_stacks(request->profile))
-		op_notify(&request->progress.notifier, OP_WARNING,
-			  "the profile has no call stacks; record with operf -g or opcontrol "
-			  "--callgraph=DEPTH");
+	if (request->loading.depth != OP_WITH_LEAVES && request->profile->names)
+		OP_TRY(judge_stacks(options));
 	return options->output_file ? write_file(options) : write_output(options, stdout);
 }
 

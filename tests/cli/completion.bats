@@ -36,7 +36,7 @@ offers() {
 
 	[[ $(keys --by=p p) == 'process pid pcpu' ]]
 	[[ $(keys '--by process,th' process,th) == process,thread ]]
-	[[ $(keys --by= '') == 'domain process '*' behind state pcpu' ]]
+	[[ $(keys --by= '') == 'domain process '*' behind state pcpu activity' ]]
 	[[ $(keys '--by=pid --sym' --sym) == --symbols ]]
 }
 

@@ -413,8 +413,7 @@ totals_agree() {
 	for word in --by=reason --by=behind pcpu:0; do
 		expect_refusal 'record in dom0 with --xen-trace' "$word"
 	done
-	expect_refusal 'no source of this release records that label' state:blocked
-	run -1 grep -e -- errors
+	expect_refusal 'record with --wait' state:blocked
 }
 
 @test "what does not go with --by is refused by name" {

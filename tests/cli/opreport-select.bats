@@ -101,7 +101,7 @@ older_script() {
 	linux_script | make_profile
 	for word in image:/nonexistent cpu:0 tgid:all domain:7 cgroup:/none count:1; do
 		expect_refusal strict "$word"
-		diff -u - errors <<<'error: no sample files found: profile specification too strict ?'
+		diff -u - <(grep -v '^hint: ' errors) <<<'error: no sample files found: profile specification too strict ?'
 	done
 }
 
@@ -113,7 +113,7 @@ older_script() {
 	grep 'the first side of the diff selects nothing' errors
 	expect_refusal 'the second side of the diff selects nothing' '{}' '{' image:/none '}'
 	expect_refusal "none of the profile's events: CYCLES" event:PAGE_FAULTS
-	[[ $(tail -1 errors) == 'error: no sample files found: profile specification too strict ?' ]]
+	[[ $(grep -v '^hint: ' errors | tail -1) == 'error: no sample files found: profile specification too strict ?' ]]
 }
 
 @test "a profile that its filter left empty says so" {
