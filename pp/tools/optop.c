@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* optop: a live view of the running daemon. */
+/* optop: a live view of the running daemon, or of one of its own. */
 #include <locale.h>
 
+#include "libop/control/client.h"
 #include "libop/settings/daemonrc.h"
 #include "libutil/clock.h"
 #include "pp/profile/request.h"
+#include "pp/top/own_daemon.h"
 #include "pp/top/top.h"
 
 #define DEFAULT_DELAY_S 1
@@ -16,6 +18,7 @@ enum {
 	OPTION_DELAY = 1,
 	OPTION_ITERATIONS,
 	OPTION_WINDOW,
+	OPTION_BY,
 };
 
 struct optop {
@@ -25,6 +28,8 @@ struct optop {
 };
 
 static const struct poptOption options[] = {
+	{ "by", 0, POPT_ARG_STRING, NULL, OPTION_BY,
+	  "open on this key of opreport --by, or print a list for each", "KEYS" },
 	{ "delay", 'd', POPT_ARG_STRING, NULL, OPTION_DELAY,
 	  "wait this long between refreshes (default: 1)", "SECONDS" },
 	{ "iterations", 'n', POPT_ARG_STRING, NULL, OPTION_ITERATIONS,
@@ -55,6 +60,8 @@ static struct op_error *take_option(void *arg, int val, const char *value)
 	struct optop *optop = arg;
 
 	switch (val) {
+	case OPTION_BY:
+		return op_keys_add(&optop->schedule.by, value);
 	case OPTION_DELAY:
 		return parse_seconds("--delay", value, &optop->schedule.delay_ns);
 	case OPTION_WINDOW:
@@ -71,10 +78,29 @@ static struct op_error *take_option(void *arg, int val, const char *value)
 	}
 }
 
+/* Gives @feed a daemon of our own if it has none. */
+static struct op_error *find_daemon(const struct optop *optop, struct op_feed *feed,
+				    struct op_own_daemon *own)
+{
+	op_autoreply struct op_reply reply = { 0 };
+	op_autoerror struct op_error *err = op_control_call(
+		feed->session_dir, (struct op_control_request){ .verb = OP_VERB_STATE },
+		OP_FEED_TIMEOUT_MS, NULL, &reply);
+
+	if (!op_control_is_absent(err))
+		return op_steal(err);
+	op_notify(&optop->request.cli.notifier, OP_NOTICE,
+		  "No daemon is running in %s, so optop records for itself.", feed->session_dir);
+	OP_TRY(op_own_daemon_start(own));
+	feed->session_dir = own->session_dir;
+	return NULL;
+}
+
 static struct op_error *run(const struct optop *optop)
 {
 	const struct op_request *request = &optop->request;
 	op_cleanup(op_settings_free) struct op_settings settings = { 0 };
+	op_cleanup(op_own_daemon_end) struct op_own_daemon own = OP_NO_OWN_DAEMON;
 	op_cleanup(op_feed_free) struct op_feed feed = {
 		.session_dir = request->loading.session_dir,
 		.window_ns = optop->window_ns,
@@ -92,11 +118,18 @@ static struct op_error *run(const struct optop *optop)
 		feed.session_dir = settings.session_dir;
 	}
 
+	OP_TRY(find_daemon(optop, &feed, &own));
+
 	const char *terminal = getenv("TERM");
+	const struct timespec delay = op_timespec_of(optop->schedule.delay_ns);
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !terminal ||
-	    !strcmp(terminal, "dumb"))
+	    !strcmp(terminal, "dumb")) {
+		/* A first snapshot of a new recording would be empty. */
+		if (own.session_dir)
+			nanosleep(&delay, NULL);
 		return op_top_print(&feed, optop->schedule, stdout);
+	}
 	setlocale(LC_CTYPE, "");
 	return op_top_screen(&feed, optop->schedule, stdin, stdout);
 }

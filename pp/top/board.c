@@ -6,7 +6,6 @@
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
 #include "libutil/escape.h"
-#include "pp/export/walk.h"
 #include "pp/profile/modes.h"
 
 #define ORIGIN_WIDTH 24
@@ -14,23 +13,20 @@
 struct filler {
 	struct op_board *board;
 	const struct op_profile *profile;
-	const char *const *functions;
+	const struct op_snapshot *snapshot;
 	const struct op_board_query *query;
 	uint64_t total;
 	bool sees_xen, has_waits;
-	struct op_buffer domain, key, line;
+	bool has_one_domain; /* a row of domains was chosen on the way */
+	struct op_cell cell;
+	struct op_buffer domain, line;
 };
 
 static void filler_free(struct filler *filler)
 {
 	op_buffer_free(&filler->domain);
-	op_buffer_free(&filler->key);
+	op_cell_free(&filler->cell);
 	op_buffer_free(&filler->line);
-}
-
-static bool is_selected(const char *wanted, const char *key)
-{
-	return !wanted || !strcmp(wanted, key);
 }
 
 static void add_sample(struct op_board_row *row, const struct op_sample *sample)
@@ -40,19 +36,21 @@ static void add_sample(struct op_board_row *row, const struct op_sample *sample)
 	row->by_mode[sample->key.mode] += sample->count;
 }
 
-/* Counts @sample in the row with the key in @filler->key, if the filter lets that through. */
+/* Counts @sample in the row of the filler's cell, if the filter lets that through. */
 static struct op_error *count_in_row(struct filler *filler, const struct op_sample *sample,
-				     const char *name, const char *origin)
+				     const char *origin)
 {
+	const struct op_buffer *key = &filler->cell.key;
+	const char *name = op_buffer_text(&filler->cell.name);
 	struct op_board *board = filler->board;
 	const char *filter = filler->query->filter;
 
 	if (filter && !strcasestr(name, filter) && !strcasestr(origin, filter))
 		return NULL;
 
-	uint32_t id = op_strings_add(&board->keys, op_buffer_text(&filler->key), filler->key.size);
+	uint32_t id = op_strings_add(&board->keys, op_buffer_text(key), key->size);
 
-	OP_TRY_ALLOC(id != OP_NONE && !filler->key.failed);
+	OP_TRY_ALLOC(id != OP_NONE);
 	if (id + 1 == board->rows.count) {
 		struct op_board_row row = {
 			.key = board->keys.list.items[id],
@@ -67,50 +65,32 @@ static struct op_error *count_in_row(struct filler *filler, const struct op_samp
 	return NULL;
 }
 
-/* In the list of all domains, a guest's libc must not pass for another's. */
-static struct op_error *count_function(struct filler *filler, const struct op_sample *sample,
-				       const char *function, const char *image)
-{
-	const struct op_slice *slice = filler->profile->data;
-
-	if (filler->query->domain ||
-	    !op_image_is_inside_guest(slice, &slice->images.items[op_sample_image(slice, sample)]))
-		return count_in_row(filler, sample, function, image);
-	op_buffer_printf(&filler->domain, ":%s", image);
-	OP_TRY(op_buffer_check(&filler->domain));
-	return count_in_row(filler, sample, function, op_buffer_text(&filler->domain));
-}
-
 static struct op_error *take_sample(struct filler *filler, const struct op_sample *sample)
 {
-	const struct op_profile *profile = filler->profile;
 	const struct op_board_query *query = filler->query;
-	const char *function =
-		filler->functions[op_sample_frame(profile->data, sample)] ?: OP_NO_SYMBOLS;
-	struct op_label image = profile->labels[op_sample_image(profile->data, sample)].own;
+	struct op_cell *cell = &filler->cell;
 
 	if (sample->key.event != query->event)
 		return NULL;
 	filler->total += sample->count;
 	filler->sees_xen |= op_sample_sees_xen(sample);
-	op_buffer_resize(&filler->domain, 0);
-	op_put_domain_title(&filler->domain, profile->data, sample->key.domain);
-	OP_TRY(op_buffer_check(&filler->domain));
-
-	const char *domain = op_buffer_text(&filler->domain);
-
-	if (!is_selected(query->domain, domain) || !is_selected(query->image, image.full))
-		return NULL;
-	op_buffer_resize(&filler->key, 0);
-	if (query->level == OP_BOARD_DOMAINS) {
-		op_buffer_puts(&filler->key, domain);
-		return count_in_row(filler, sample, domain, "");
+	for (const struct op_board_step *step = query->path;
+	     step && step < query->path + query->nr_steps; step++) {
+		if (!step->chosen)
+			continue;
+		OP_TRY(op_cell_find(cell, filler->snapshot, sample, step->list));
+		if (strcmp(op_buffer_text(&cell->key), step->chosen) != 0)
+			return NULL;
 	}
-	op_buffer_puts(&filler->key, image.full);
-	if (query->level == OP_BOARD_IMAGES)
-		return count_in_row(filler, sample, image.full, "");
-	op_buffer_printf(&filler->key, "\n%s", function);
-	return count_function(filler, sample, function, image.brief);
+	OP_TRY(op_cell_find(cell, filler->snapshot, sample, query->list));
+	if (!cell->is_inside_guest || filler->has_one_domain)
+		return count_in_row(filler, sample, cell->image);
+	/* Among the functions of all domains, a guest's libc must not pass for another's. */
+	op_buffer_resize(&filler->domain, 0);
+	op_put_domain_title(&filler->domain, filler->profile->data, sample->key.domain);
+	op_buffer_printf(&filler->domain, ":%s", cell->image);
+	OP_TRY(op_buffer_check(&filler->domain));
+	return count_in_row(filler, sample, op_buffer_text(&filler->domain));
 }
 
 static void add_accounts(struct op_board_row *row, const struct op_profile *profile, size_t domain)
@@ -174,16 +154,17 @@ static const char *keep_line(struct filler *filler)
 
 static const char *format_heading(struct filler *filler)
 {
+	const struct op_board_list list = filler->query->list;
 	struct op_buffer *line = &filler->line;
 
 	op_buffer_printf(line, "%9s %7s%s", "samples", "%", is_time(filler) ? "   CPUs" : "");
-	if (filler->query->level == OP_BOARD_DOMAINS)
-		op_buffer_printf(line, " %7s %7s %7s%s  domain", "Xen%", "kernel%", "user%",
+	if (list.key == OP_BY_DOMAIN)
+		op_buffer_printf(line, " %7s %7s %7s%s", "Xen%", "kernel%", "user%",
 				 filler->has_waits ? " waiting" : "");
-	else if (filler->query->level == OP_BOARD_IMAGES)
-		op_buffer_puts(line, "  image");
-	else
-		op_buffer_printf(line, "  %-*s function", ORIGIN_WIDTH, "image");
+	op_buffer_puts(line, "  ");
+	if (list.key == OP_BY_FUNCTION)
+		op_buffer_printf(line, "%-*s ", ORIGIN_WIDTH, "image");
+	op_buffer_puts(line, list.depth ? "caller" : op_key_word(list.key));
 	return keep_line(filler);
 }
 
@@ -238,10 +219,10 @@ static const char *format_row(struct filler *filler, const struct op_board_row *
 	if (is_time(filler))
 		op_buffer_printf(line, " %6.2f",
 				 ratio(row->weight, filler->profile->data->sampled_ns));
-	if (filler->query->level == OP_BOARD_DOMAINS)
+	if (filler->query->list.key == OP_BY_DOMAIN)
 		put_split(filler, row);
 	op_buffer_puts(line, "  ");
-	if (filler->query->level == OP_BOARD_FUNCTIONS)
+	if (filler->query->list.key == OP_BY_FUNCTION)
 		put_origin(line, row->origin);
 	op_escape(line, row->name);
 	return keep_line(filler);
@@ -253,15 +234,22 @@ struct op_error *op_board_fill(struct op_board *board, const struct op_snapshot 
 	op_cleanup(filler_free) struct filler filler = {
 		.board = board,
 		.profile = snapshot->profile,
-		.functions = snapshot->functions,
+		.snapshot = snapshot,
 		.query = query,
 	};
 	struct op_board_row sum = { .name = query->filter ? "(matching)" : "(all)", .origin = "" };
+	bool is_narrowed = false;
 
+	for (size_t i = 0; i < query->nr_steps; i++) {
+		is_narrowed |= query->path[i].chosen != NULL;
+		filler.has_one_domain |=
+			query->path[i].chosen && query->path[i].list.key == OP_BY_DOMAIN;
+	}
 	OP_TRY_ALLOC(op_vec_push(&board->rows, sum));
 	op_vec_each(sample, &snapshot->profile->data->samples)
 		OP_TRY(take_sample(&filler, sample));
-	if (query->level == OP_BOARD_DOMAINS)
+	/* Xen's accounts are of whole domains. */
+	if (query->list.key == OP_BY_DOMAIN && !is_narrowed)
 		OP_TRY(take_accounts(&filler));
 	op_vec_sort(&board->rows, largest_first);
 	board->heading = format_heading(&filler);

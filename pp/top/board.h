@@ -2,22 +2,21 @@
 /* One list of the live view, as lines of text. It knows nothing of terminals. */
 #pragma once
 
-#include "libutil/buffer.h"
-#include "pp/top/feed.h"
+#include "pp/top/cell.h"
 
-enum op_board_level {
-	OP_BOARD_DOMAINS,
-	OP_BOARD_IMAGES,
-	OP_BOARD_FUNCTIONS,
-	OP_NR_BOARD_LEVELS
+/* A list that was opened on the way to another. */
+struct op_board_step {
+	struct op_board_list list;
+	char *chosen; /* the key of one of its rows, or NULL for all */
 };
 
 /* Which list. It goes by names, since positions differ from one profile to the next. */
 struct op_board_query {
-	enum op_board_level level;
+	struct op_board_list list;
 	uint32_t event;
-	const char *domain, *image; /* the key of a row of the lists above, or NULL for all */
-	const char *filter;	    /* text that a row's names must hold, in any case; or NULL */
+	const struct op_board_step *path; /* only the samples of the rows chosen there count */
+	size_t nr_steps;
+	const char *filter; /* text that a row's names must hold, in any case; or NULL */
 };
 
 struct op_board_row {

@@ -7,9 +7,6 @@
 #include "libutil/clock.h"
 #include "pp/profile/collect.h"
 
-/* How long the daemon may take to answer. The screen ignores the keyboard meanwhile. */
-#define REPLY_TIMEOUT_MS 5000
-
 static struct op_error *peek(const struct op_feed *feed, enum op_slice_detail detail,
 			     bool *ret_sampling, struct op_slice **ret)
 {
@@ -17,7 +14,7 @@ static struct op_error *peek(const struct op_feed *feed, enum op_slice_detail de
 
 	OP_TRY(op_control_call(feed->session_dir,
 			       (struct op_control_request){ .verb = OP_VERB_PEEK },
-			       REPLY_TIMEOUT_MS, NULL, &reply));
+			       OP_FEED_TIMEOUT_MS, NULL, &reply));
 	*ret_sampling = reply.running;
 	return op_slice_decode(reply.data.data, reply.data.size, detail, ret);
 }
@@ -45,7 +42,11 @@ static struct op_error *collect(const struct op_feed *feed, const char *folder,
 				struct op_snapshot *snapshot)
 {
 	const struct op_spec everything = { 0 };
-	const struct op_loading loading = { .depth = OP_WITH_LEAVES, .labels = feed->labels };
+	const struct op_loading loading = { .depth = feed->depth,
+					    .labels = feed->labels,
+					    .keys = feed->keys,
+					    .samples_waits = true,
+					    .without_idle_threads = true };
 	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
 	op_cleanup(op_slice_freep) struct op_slice *open = NULL;
 

@@ -90,9 +90,9 @@ static void put_foot(struct op_buffer *line, const struct screen *screen)
 	} else if (!view->snapshot.sampling) {
 		op_buffer_puts(line, "SAMPLING IS OFF: opcontrol --start resumes it");
 	} else {
-		op_buffer_printf(line, "Enter open   Esc back   / filter   p pause   %sq quit",
-				 view->snapshot.profile->data->events.count > 1 ? "e event   "
-										: "");
+		op_buffer_printf(
+			line, "Enter open   Esc back   b group by   / filter   p pause   %sq quit",
+			view->snapshot.profile->data->events.count > 1 ? "e event   " : "");
 	}
 }
 
@@ -196,6 +196,11 @@ struct op_error *op_top_screen(struct op_feed *feed, struct op_top_schedule sche
 {
 	op_cleanup(screen_free) struct screen screen = { 0 };
 
+	/* All that any list may need, so that the keys work on a paused view too. */
+	feed->depth = OP_WITH_STACKS;
+	feed->keys = op_key_bit(OP_NR_KEYS) - 1;
+	screen.view.steps[0].list.key = schedule.by.list[0];
+	screen.view.has_first_key = schedule.by.count;
 	OP_TRY(op_feed_read(feed, &screen.view.snapshot));
 	OP_TRY(op_view_update(&screen.view));
 	OP_TRY(open_terminal(&screen, in, out));

@@ -9,6 +9,8 @@
 struct op_top_schedule {
 	uint64_t delay_ns;   /* from one refresh to the next */
 	uint64_t iterations; /* how many to show; 0 for no end */
+	struct op_keys
+		by; /* the lists to print, or the first is the one to open on; may be empty */
 };
 
 /* Takes over the terminal until the user quits, and outlasts the daemon. Needs setlocale(). */

@@ -6,15 +6,16 @@
 #include <wctype.h>
 
 #include "libutil/escape.h"
+#include "pp/top/cell.h"
 
 static struct op_error *refill(struct op_view *view)
 {
-	const char *chosen = view->chosen[view->level];
+	const char *chosen = view->steps[view->level].chosen;
 	struct op_board_query query = {
-		.level = view->level,
+		.list = view->steps[view->level].list,
 		.event = view->event,
-		.domain = view->level > OP_BOARD_DOMAINS ? view->chosen[OP_BOARD_DOMAINS] : NULL,
-		.image = view->level > OP_BOARD_IMAGES ? view->chosen[OP_BOARD_IMAGES] : NULL,
+		.path = view->steps,
+		.nr_steps = view->level,
 		.filter = *view->filter ? view->filter : NULL,
 	};
 
@@ -31,6 +32,8 @@ struct op_error *op_view_update(struct op_view *view)
 {
 	const struct op_slice *slice = view->snapshot.profile->data;
 
+	if (!view->has_first_key)
+		view->steps[0].list.key = slice->domains.count > 1 ? OP_BY_DOMAIN : OP_BY_PROCESS;
 	view->event = 0;
 	op_vec_each(event, &slice->events)
 		if (!strcmp(event->name, view->followed.name) &&
@@ -43,11 +46,12 @@ static struct op_error *move_to(struct op_view *view, size_t row)
 {
 	view->cursor = OP_MIN(row, view->board.rows.count - 1);
 
+	struct op_board_step *step = &view->steps[view->level];
 	const char *key = view->board.rows.items[view->cursor].key;
 
-	free(view->chosen[view->level]);
-	view->chosen[view->level] = key ? strdup(key) : NULL;
-	OP_TRY_ALLOC(!key || view->chosen[view->level]);
+	free(step->chosen);
+	step->chosen = key ? strdup(key) : NULL;
+	OP_TRY_ALLOC(!key || step->chosen);
 	return NULL;
 }
 
@@ -56,23 +60,56 @@ static struct op_error *move_up(struct op_view *view, size_t rows)
 	return move_to(view, view->cursor - OP_MIN(view->cursor, rows));
 }
 
+static struct op_error *show_list(struct op_view *view, struct op_board_list list)
+{
+	free(view->steps[view->level].chosen);
+	view->steps[view->level] = (struct op_board_step){ list, NULL };
+	*view->filter = '\0';
+	return refill(view);
+}
+
+/* The functions, or the callers of the outermost that was chosen on the way to the last list. */
+static struct op_board_list next_functions(const struct op_view *view)
+{
+	struct op_board_list list = { OP_BY_FUNCTION, 0 };
+
+	for (size_t i = 0; i < view->level; i++)
+		if (view->steps[i].list.key == OP_BY_FUNCTION)
+			list.depth = view->steps[i].list.depth + 1;
+	return list;
+}
+
 static struct op_error *descend(struct op_view *view)
 {
-	if (view->level == OP_BOARD_FUNCTIONS)
+	bool is_of_domains = view->steps[view->level].list.key == OP_BY_DOMAIN;
+
+	if (view->level + 1 == OP_VIEW_MAX_STEPS)
 		return NULL;
 	/* The row that was chosen may have left the list, and the cursor with it. */
 	OP_TRY(move_to(view, view->cursor));
 	view->level++;
-	*view->filter = '\0';
-	free(op_steal(view->chosen[view->level]));
-	return refill(view);
+	return show_list(view, is_of_domains ? (struct op_board_list){ OP_BY_PROCESS, 0 }
+					     : next_functions(view));
+}
+
+/* Goes @stride keys on, and further until it is at one that is recorded. */
+static struct op_error *switch_key(struct op_view *view, unsigned stride)
+{
+	const uint32_t keys = view->snapshot.profile->recorded_keys | OP_BY(FUNCTION);
+	enum op_by key = view->steps[view->level].list.key;
+
+	do
+		key = (key + stride) % OP_NR_KEYS;
+	while (!(keys & op_key_bit(key)));
+	return show_list(view, key == OP_BY_FUNCTION ? next_functions(view)
+						     : (struct op_board_list){ key, 0 });
 }
 
 static struct op_error *back_out(struct op_view *view)
 {
 	if (*view->filter)
 		*view->filter = '\0';
-	else if (view->level > OP_BOARD_DOMAINS)
+	else if (view->level)
 		view->level--;
 	return refill(view);
 }
@@ -126,6 +163,7 @@ static struct op_error *edit_filter(struct op_view *view, uint32_t key)
 
 struct op_error *op_view_press(struct op_view *view, uint32_t key)
 {
+	view->has_first_key = true;
 	if (view->typing)
 		return edit_filter(view, key);
 
@@ -153,6 +191,11 @@ struct op_error *op_view_press(struct op_view *view, uint32_t key)
 	case OP_KEY_ESCAPE:
 	case 'h':
 		return back_out(view);
+	case 'b':
+	case '\t':
+		return switch_key(view, 1);
+	case 'B':
+		return switch_key(view, OP_NR_KEYS - 1);
 	case 'e':
 		return next_event(view);
 	case '/':
@@ -171,19 +214,29 @@ struct op_error *op_view_press(struct op_view *view, uint32_t key)
 	return NULL;
 }
 
+static void put_plural(struct op_buffer *out, struct op_board_list list)
+{
+	const char *word = list.depth ? "caller" : op_key_word(list.key);
+
+	if (list.key == OP_BY_BEHIND || list.key == OP_BY_ACTIVITY)
+		op_buffer_puts(out, word);
+	else
+		op_buffer_printf(out, list.key == OP_BY_PROCESS ? "%ses" : "%ss", word);
+}
+
 void op_view_breadcrumbs(struct op_buffer *out, const struct op_view *view)
 {
-	static const char *const lists[OP_NR_BOARD_LEVELS] = { "domains", "images", "functions" };
-	enum op_board_level level = OP_BOARD_DOMAINS;
-
-	for (; level < OP_BOARD_FUNCTIONS && level != view->level; level++) {
-		if (view->chosen[level])
-			op_escape(out, view->chosen[level]);
-		else
-			op_buffer_printf(out, "all %s", lists[level]);
+	for (const struct op_board_step *step = view->steps; step < view->steps + view->level;
+	     step++) {
+		if (step->chosen) {
+			op_escape(out, op_cell_name_in(step->chosen, step->list));
+		} else {
+			op_buffer_puts(out, "all ");
+			put_plural(out, step->list);
+		}
 		op_buffer_puts(out, " > ");
 	}
-	op_buffer_puts(out, lists[level]);
+	put_plural(out, view->steps[view->level].list);
 	if (*view->filter || view->typing) {
 		op_buffer_puts(out, "  filter: ");
 		op_escape(out, view->filter);
@@ -194,6 +247,6 @@ void op_view_free(struct op_view *view)
 {
 	op_snapshot_free(&view->snapshot);
 	op_board_free(&view->board);
-	for (size_t i = 0; i < OP_NR_BOARD_LEVELS; i++)
-		free(view->chosen[i]);
+	for (size_t i = 0; i < OP_VIEW_MAX_STEPS; i++)
+		free(view->steps[i].chosen);
 }

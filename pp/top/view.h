@@ -5,6 +5,7 @@
 #include "pp/top/board.h"
 
 #define OP_VIEW_FILTER_SIZE 128
+#define OP_VIEW_MAX_STEPS 64
 
 /* Keys that are no characters. Unicode ends below them. */
 enum op_key {
@@ -28,8 +29,10 @@ struct op_view {
 	size_t cursor;	  /* a row of @board */
 	size_t page_rows; /* set by whoever draws */
 
-	enum op_board_level level;
-	char *chosen[OP_NR_BOARD_LEVELS]; /* the key of each list's cursor; NULL for the sum */
+	/* The lists that are open. The last is shown, and its chosen row is the cursor's. */
+	struct op_board_step steps[OP_VIEW_MAX_STEPS];
+	size_t level;	    /* the position of that one */
+	bool has_first_key; /* else the first list follows the number of domains */
 	uint32_t event;
 	struct op_event followed; /* the event to find again in the next profile */
 	char filter[OP_VIEW_FILTER_SIZE];

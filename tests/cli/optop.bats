@@ -51,18 +51,30 @@ shows_more_than() {
 	shows 'TIMER samples' && (($(total_in screen) > $1))
 }
 
+has_left() {
+	shows . && [[ $(sed -n 2p screen) != "$1" ]]
+}
+
 snapshot_has_more_than() {
 	optop --iterations=1 --window=600 >snapshot && (($(total_in snapshot) > $1))
 }
 
-@test "optop leads from domains to images to functions, and filters, pauses and resizes" {
+@test "optop leads from processes to functions, switches keys, and filters, pauses and resizes" {
 	start_daemon
 	open_optop
 	wait_for shows_more_than 100
+	await '^processes$'
+	press b b
+	await '^threads$'
+	press B B B
 	await 'Xen% +kernel% +user% +domain$'
-
 	press Down Enter
-	await '^[^ ]+ > images$'
+	await '^[^ ]+ > processes$'
+	until shows '> images$'; do
+		before=$(sed -n 2p screen)
+		press b
+		wait_for has_left "$before"
+	done
 	press / 2jE Enter
 	await 'filter: 2jE$'
 	await ' /.*/lay\\x1b\[2Jers$'
@@ -156,9 +168,44 @@ snapshot_has_more_than() {
 	grep 'no daemon is running' errors
 }
 
-@test "optop explains bad options and a missing daemon" {
-	run -1 optop
-	[[ $output == "optop error: no daemon is running in $SESSION; "*"opcontrol --start" ]]
+is_empty() { [[ -z $(ls -A "$1") ]]; }
+
+@test "without a daemon optop records for itself, shows callers, and leaves nothing behind" {
+	require_system_wide
+	require_command tmux
+	build_workload layers.c layers -fno-omit-frame-pointer
+	spawn ./layers 600000
+	mkdir scratch
+	export TMPDIR=$PWD/scratch
+	open_optop
+	await ' layers$'
+	press / layers Enter Enter
+	await ' inner$'
+	press / inner Enter Enter
+	await '^layers > inner > callers$'
+	await 'layers +(outer|main)$'
+	press q
+	await '^status 0$'
+	is_empty scratch
+
+	optop --iterations=1 --by=process,thread >snapshot 2>errors
+	grep -E '% +CPUs +thread$|% +thread$' snapshot
+	grep -x "No daemon is running in $SESSION, so optop records for itself." errors
+	spawn optop >snapshots
+	wait_for test -s snapshots
+	daemon=$(cat scratch/*/lock)
+	kill -KILL "$!"
+	wait_for is_empty scratch
+	wait_for test ! -e "/proc/$daemon/fd/0"
+	[[ ! -e $SESSION ]]
+}
+
+@test "optop explains bad options, and a recording that cannot start" {
+	echo VMLINUX=/missing >>"$HOME/.oprofile/daemonrc"
+	mkdir scratch
+	TMPDIR=$PWD/scratch run -1 optop
+	[[ $output == *'oprofiled error: '*/missing*'optop error: no daemon is running, and '* ]]
+	is_empty scratch
 	for option in --delay=0 --delay=nan --window=1x --window= --iterations=0 --iterations=-1; do
 		run -1 optop "$option"
 		[[ $output == "optop error: $option: give "* ]]

@@ -120,7 +120,9 @@ static void count(struct op_slice *slice, struct op_sample_key key, enum op_imag
 static void collect(const struct op_slice *slice, struct op_profile **ret)
 {
 	const struct op_spec everything = { 0 };
-	const struct op_loading loading = { .depth = OP_WITH_STACKS, .labels = OP_LABELS_NAME };
+	const struct op_loading loading = { .depth = OP_WITH_STACKS,
+					    .labels = OP_LABELS_NAME,
+					    .keys = OP_BY(DOMAIN) | OP_BY(PROCESS) | OP_BY(IMAGE) };
 	op_cleanup(op_collector_freep) struct op_collector *collector = NULL;
 
 	assert_ok(op_collector_new(&everything, &loading, &collector));
@@ -176,7 +178,8 @@ static void cursor_follows_its_domain_and_opens_only_that(void **state)
 	assert_int_equal(view.cursor, 2);
 	press(&view, "\n");
 	assert_string_equal(cursor_row(&view), "      400   40.00   0.40  (all)");
-	press(&view, "jjjj");
+	assert_contains(view.board.heading, "  process");
+	press(&view, "bjjjj");
 	assert_string_equal(cursor_row(&view), "      100   10.00   0.10  web01-xen");
 	press(&view, "hh");
 	assert_contains(cursor_row(&view), "web01");
@@ -222,8 +225,7 @@ static void traced_exits_fill_xens_share_and_waits_add_a_column(void **state)
 	collect(slice, &view.snapshot.profile);
 	view.snapshot.functions = calloc(slice->frames.count, sizeof(char *));
 	assert_ok(op_view_update(&view));
-
-	press(&view, "j");
+	press(&view, "Bj");
 	assert_contains(view.board.heading, "user% waiting  domain");
 	assert_string_equal(cursor_row(&view),
 			    "      400  100.00   0.40    10.0    90.0     0.0    0.50  web01");
@@ -260,10 +262,52 @@ static void a_guests_function_says_whose_it_is_among_those_of_all_domains(void *
 	view.snapshot.functions = calloc(1, sizeof(char *));
 	assert_ok(op_view_update(&view));
 
-	press(&view, "\n\n");
+	press(&view, "B\n\n");
 	assert_string_equal(view.board.rows.items[1].origin, "web01:[vdso]");
 	press(&view, "hhj\n\n");
 	assert_string_equal(view.board.rows.items[1].origin, "[vdso]");
+}
+
+static void a_function_opens_on_its_callers_and_those_on_theirs(void **state)
+{
+	static const char *const names[] = { "main", "parse", "print", "copy" };
+	static const struct {
+		uint32_t frames[3];
+		uint64_t count;
+	} stacks[] = { { { 0, 1, 3 }, 30 }, { { 0, 2, 3 }, 10 }, { { 0, 2, 1 }, 7 } };
+	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
+	op_cleanup(op_view_free) struct op_view view = { 0 };
+	op_autobuffer struct op_buffer trail = { 0 };
+	struct op_sample_key key = OP_SAMPLE_KEY_INIT;
+
+	(void)state;
+	require(slice);
+	slice->setup.callgraph = 8;
+	key.event = op_slice_event(slice, &(struct op_event){ .name = "FAULTS" });
+	key.domain = op_slice_domain(slice, &(struct op_domain){ .local = true });
+	key.application = op_slice_image(slice, &(struct op_image){ .path = "/bin/app" });
+	for (size_t i = 0; i < OP_ARRAY_SIZE(stacks); i++) {
+		key.stack = OP_NONE;
+		for (size_t j = 0; j < OP_ARRAY_SIZE(stacks[i].frames); j++)
+			key.stack = op_slice_stack(
+				slice, key.stack,
+				op_slice_frame(slice, key.application, stacks[i].frames[j]));
+		require(op_slice_count(slice, &key, stacks[i].count, stacks[i].count));
+	}
+	collect(slice, &view.snapshot.profile);
+	view.snapshot.functions = calloc(OP_ARRAY_SIZE(names), sizeof(char *));
+	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
+		view.snapshot.functions[i] =
+			names[view.snapshot.profile->data->frames.items[i].offset];
+	assert_ok(op_view_update(&view));
+	press(&view, "j\nj\njj");
+	assert_string_equal(cursor_row(&view), "       10   21.28  app                      print");
+	press(&view, "\nj");
+	assert_string_equal(cursor_row(&view), "       10   21.28  app                      main");
+	op_view_breadcrumbs(&trail, &view);
+	assert_string_equal(op_buffer_text(&trail), "app > copy > print > callers");
+	press(&view, "\nj");
+	assert_contains(cursor_row(&view), "(no caller)");
 }
 
 int main(void)
@@ -275,6 +319,7 @@ int main(void)
 		cmocka_unit_test(a_guests_function_says_whose_it_is_among_those_of_all_domains),
 		cmocka_unit_test(events_have_their_own_percentages),
 		cmocka_unit_test(traced_exits_fill_xens_share_and_waits_add_a_column),
+		cmocka_unit_test(a_function_opens_on_its_callers_and_those_on_theirs),
 		cmocka_unit_test(filter_may_be_long_and_match_nothing),
 	};
 
