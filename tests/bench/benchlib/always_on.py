@@ -3,6 +3,7 @@
 
 import ctypes
 import math
+import os
 import re
 import subprocess
 import time
@@ -76,6 +77,7 @@ def slowdown(lab: Lab) -> None:
     """The same work with sampling on and off."""
     slowdowns, interrupts, perfs, own, sampled = [], [], [], 0.0, 0.0
     keep_busy(lab, None)
+    with_stacks = []
     with _paused_daemon(lab) as daemon:
         for pair in range(max(round(lab.seconds), 2)):
             taken, lost = {}, {}
@@ -92,10 +94,14 @@ def slowdown(lab: Lab) -> None:
             daemon.tell("--stop")
             with lab.recording(*PERF_RECORD, "--count=1000000", "--no-buildid", "--"):
                 perfs.append(_interrupted_share(0.5) - lost["--stop"])
+            with lab.recording("operf", "--source=perf", "--session-dir=stacks", "--callgraph",
+                               f"--pid={os.getpid()}"):
+                with_stacks.append(_interrupted_share(0.5) - lost["--stop"])
     print_table(f"Slowdown at the default rate: {len(slowdowns)} pairs", ["", "measured"], [
         ["Time for the work", _mean_and_error(slowdowns)],
         ["Time that a spinning thread loses to interrupts", _mean_and_error(interrupts)],
         ["… under `perf record` at the same rate", _mean_and_error(perfs)],
+        ["… under `operf -g`, which copies its stack", _mean_and_error(with_stacks)],
         ["The daemon's share of all CPU time", f"{own / sampled / CPUS:.2%}"],
     ])
 

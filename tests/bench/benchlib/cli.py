@@ -14,9 +14,11 @@ from .lab import Failure, Lab
 from .replay import replay
 from .trace import trace
 from .versus import dwarf, versus
+from .waits import waits
 from .work import CPUS
 
-PARTS = {part.__name__: part for part in (versus, dwarf, slowdown, idle, churn, replay, trace)}
+PARTS = {part.__name__: part
+         for part in (versus, dwarf, waits, slowdown, idle, churn, replay, trace)}
 
 
 def _parse() -> argparse.Namespace:
