@@ -3,11 +3,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/statvfs.h>
 
 #include "libutil/clock.h"
 #include "libutil/file.h"
 
 #define COPY_STEP (128 << 10)
+#define MIB_LEFT_FOR_SAMPLES 8
 #define IN_SAMPLES OP_CURRENT_PROFILE "/" OP_BINARIES_FOLDER "/"
 
 struct relative_path {
@@ -80,9 +82,26 @@ static bool copy(int from, int to, uint64_t size)
 	return block && !fdatasync(to);
 }
 
+/* A copy that filled the disk, even for a moment, would cost a slice of samples. */
+static bool has_room(const struct op_session *session, uint64_t size)
+{
+	struct statvfs disk;
+
+	/* A file system with no bound, such as ramfs, says that it has no blocks. */
+	return fstatvfs(session->samples, &disk) || !disk.f_blocks ||
+	       (uint64_t)disk.f_bavail * disk.f_frsize >= size + (MIB_LEFT_FOR_SAMPLES << 20);
+}
+
 struct op_error *op_binaries_add(const struct op_session *session,
 				 const struct op_identity *identity, int fd)
 {
+	if (!has_room(session, identity->size))
+		return op_error_advise(
+			op_error_from_errno(ENOSPC,
+					    "a copy would leave under %d MiB for samples in %s",
+					    MIB_LEFT_FOR_SAMPLES, session->path),
+			"make room there");
+
 	op_autoclose int profile = op_session_create_current(session);
 	op_autoclose int folder =
 		profile < 0 ? -1 : op_session_create_folder(session, profile, OP_BINARIES_FOLDER);

@@ -86,13 +86,27 @@ has_stored() { (($(on_disk stored) >= $1)); }
 	grep -A1 -m1 '^fdatasync.*= 0' calls | grep '^sendto.*"D\\2'
 }
 
-@test "a full disk loses only the samples of its time, counts them, and recording resumes" {
+# Puts the session on a disk of 4 MiB, which is $disk.
+use_small_disk() {
 	mkdir disk
 	unshare -m mount -t tmpfs none disk || skip "cannot mount in a private namespace"
 	spawn unshare -m sh -c 'mount -t tmpfs -o size=4m,mode=755 none disk && : >disk/up && exec sleep 600'
 	disk=/proc/$!/root$PWD/disk
 	wait_for test -e "$disk/up"
 	SESSION=$disk/session
+}
+
+@test "copies of binaries leave the disk's last room to samples" {
+	use_small_disk
+	cp "$(command -v bash)" build
+	run -0 operf --session-dir="$SESSION" ./build -c 'while ((SECONDS < 2)); do :; done'
+	[[ $output == *"no copy of $PWD/build"*'under 8 MiB for samples'* ]]
+	[[ ! -e $SESSION/samples/current/binaries ]]
+	(($(on_disk stored) > 0 && $(on_disk lost-write) == 0))
+}
+
+@test "a full disk loses only the samples of its time, counts them, and recording resumes" {
+	use_small_disk
 	opcontrol --start --session-dir="$SESSION" --event=TIMER:100000 --callgraph=16
 	await_samples
 	opcontrol --dump
