@@ -54,4 +54,4 @@ void op_guest_hold(const struct op_guest *guest);
 void op_guest_release(const struct op_guest *guest);
 
 /* The name of any domain, followed or not; NULL if it is not known. Valid until the next update. */
-const char *op_guest_tracker_name(const struct op_guest_tracker *tracker, uint32_t id);
+const char *op_guest_tracker_name(const struct op_guest_tracker *shared, uint32_t id);
