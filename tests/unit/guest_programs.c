@@ -1,89 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* Whose a guest's samples are, from a made-up Linux through its inspector into a slice. */
 #include "daemon/attribute/quota.h"
-#include "daemon/inspect/linux_guest/inspector.h"
 #include "libop/store/tally.h"
-#include "libutil/clock.h"
-#include "tests/unit/fake_process.h"
-#include "tests/unit/replay.h"
-
-#define WEB 7
-#define KERNEL_BASE UINT64_C(0xffffffff9a000000)
-#define IN_KERNEL (KERNEL_BASE + 4)
-#define IN_PROGRAM (FAKE_CODE_START + 5)
-#define LIBRARY UINT64_C(0x7f1200000000)
-
-struct scene {
-	struct replay *replay;
-	struct fake_linux *fake;
-	struct op_kernel *kernel;
-	struct op_guest_inspector *inspector;
-	struct fake_process miner, nginx;
-};
-
-static void inspect(struct scene *scene)
-{
-	struct fake_linux *fake = scene->fake;
-
-	op_guest_inspector_close(op_steal(scene->inspector));
-	assert_ok(op_guest_inspector_open(&fake->guest, scene->kernel, &fake->layout,
-					  fake->kernel_root, &scene->inspector));
-	op_guest_inspector_set_sampled(scene->inspector, true);
-	put(scene->replay, (struct op_record){ OP_RECORD_GUEST_KERNEL,
-					       .kernel = { WEB, scene->kernel,
-							   .inspector = op_guest_inspector_share(
-								   scene->inspector) } });
-}
-
-/* In place of the clock, by which a guest would run out of allowance on a busy machine. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-int __wrap_clock_gettime(clockid_t clock, struct timespec *ret);
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-int __wrap_clock_gettime(clockid_t clock, struct timespec *ret)
-{
-	(void)clock;
-	*ret = (struct timespec){ .tv_sec = 1 };
-	return 0;
-}
-
-static int begin(void **state, enum op_domain_type type)
-{
-	struct scene *scene = calloc(1, sizeof(*scene));
-
-	require(scene && !replay_setup((void **)&scene->replay));
-	scene->fake = fake_linux_new(type);
-	scene->kernel = make_kernel(KERNEL_BASE, (const char *[]){ "tcp_ack", NULL });
-	scene->miner = fake_start_process(scene->fake, 40, "/tmp/miner");
-	scene->nginx = fake_start_process(scene->fake, 50, "/usr//sbin/nginx");
-	fake_switch_to(scene->fake, 0, &scene->miner);
-	put(scene->replay,
-	    (struct op_record){ OP_RECORD_DOMAIN,
-				.domain = &(struct op_domain){ .id = WEB, .name = "web" } });
-	inspect(scene);
-	*state = scene;
-	return 0;
-}
-
-static int begin_pv(void **state)
-{
-	return begin(state, OP_DOMAIN_PV);
-}
-
-static int begin_hvm(void **state)
-{
-	return begin(state, OP_DOMAIN_HVM);
-}
-
-static int end(void **state)
-{
-	op_autofree struct scene *scene = *state;
-
-	op_guest_inspector_close(scene->inspector);
-	fake_linux_free(scene->fake);
-	replay_teardown((void **)&scene->replay);
-	op_kernel_free(scene->kernel);
-	return 0;
-}
+#include "tests/unit/guest_scene.h"
 
 /* What a test does between these two happens while the vCPU is read, or just after. */
 static void prepare(const struct scene *scene)
@@ -105,20 +24,6 @@ static void sample(const struct scene *scene, const struct fake_process *process
 	fake_switch_to(scene->fake, 0, process);
 	prepare(scene);
 	put_registers(scene, fake_registers(process, ip));
-}
-
-/* Of each sample: "PID THREAD CGROUP", with "?" for what is unknown. */
-static void assert_tasks(const struct scene *scene, const char *expected)
-{
-	const struct op_slice *slice = scene->replay->slice;
-	op_autobuffer struct op_buffer text = { 0 };
-
-	op_vec_each(row, &slice->samples)
-		op_buffer_printf(
-			&text, "%d %s %s\n", (int)row->key.tgid,
-			row->key.thread == OP_NONE ? "?" : op_slice_text(slice, row->key.thread),
-			row->key.cgroup == OP_NONE ? "?" : op_slice_text(slice, row->key.cgroup));
-	assert_string_equal(op_buffer_text(&text), expected);
 }
 
 static const char *path_of_last(const struct scene *scene)
@@ -414,86 +319,6 @@ static void a_warm_sample_maps_nothing_and_a_stop_unmaps_all(void **state)
 	assert_int_equal(fake->nr_mapped, 0);
 }
 
-#define CPUID 0xa20f
-#define PF_RANDOMIZE 0x400000
-/* An exit that was traced from such a time on: before or after the clock's one reading. */
-#define EARLIER(batch) (batch)
-#define LATER(batch) (OP_NS_PER_S + (batch))
-
-static void put_exit_at(const struct scene *scene, uint64_t since_ns, uint64_t ip, uint16_t opcode)
-{
-	scene->replay->settings.callgraph = 0;
-	put_sample(
-		scene->replay,
-		(struct op_raw_sample){
-			OP_SOURCE_XENTRACE, .domain = WEB, .pid = OP_NONE, .since_ns = since_ns,
-			.chains = { { (int64_t)ip < 0 ? OP_MODE_KERNEL : OP_MODE_USER, 1, &ip } },
-			.opcode = opcode });
-}
-
-static void an_exit_is_that_of_a_thread_which_has_kept_its_vcpu(void **state)
-{
-	struct scene *scene = *state;
-
-	put_exit_at(scene, EARLIER(1), IN_PROGRAM, 0);
-	put_exit_at(scene, LATER(1), IN_PROGRAM, 0);
-	put_exit_at(scene, LATER(1), IN_KERNEL, 0);
-	fake_switch_to(scene->fake, 0, &scene->nginx);
-	put_exit_at(scene, EARLIER(2), IN_KERNEL, 0);
-	assert_samples(scene->replay, "1 -: web-apps+0\n"
-				      "1 web-miner: web-miner+5\n"
-				      "1 web-miner: web-kernel:tcp_ack+4\n"
-				      "1 -: web-kernel:tcp_ack+4\n");
-	assert_tasks(scene, "-1 ? ?\n40 miner /\n40 miner /\n-1 ? ?\n");
-}
-
-static void a_fixed_address_is_that_of_the_program_with_the_instruction(void **state)
-{
-	struct scene *scene = *state;
-
-	fake_write_in(scene->fake, scene->nginx.root, IN_PROGRAM, "\x0f\xa2", 2);
-	fake_write_in(scene->fake, scene->miner.root, IN_PROGRAM, "\x90\x90", 2);
-	/* Only the miner has been seen, and the address is in its code too. */
-	put_exit_at(scene, EARLIER(1), IN_PROGRAM, CPUID);
-	fake_switch_to(scene->fake, 0, &scene->nginx);
-	put_exit_at(scene, EARLIER(2), IN_PROGRAM, CPUID);
-	/* Its last exits are drained after its end. */
-	fake_switch_to(scene->fake, 0, &scene->miner);
-	fake_set(scene->fake, scene->nginx.mm, OP_MM_USERS, 0);
-	put_exit_at(scene, EARLIER(3), IN_PROGRAM, CPUID);
-	assert_samples(scene->replay, "1 -: web-apps+0\n2 web-nginx: web-nginx+5\n");
-	assert_tasks(scene, "-1 ? ?\n-1 ? ?\n");
-}
-
-static void a_library_names_its_program_only_if_it_lies_at_random(void **state)
-{
-	struct scene *scene = *state;
-
-	fake_mmap(scene->fake, &scene->miner, LIBRARY, fake_open_file(scene->fake, "/lib/libc.so"),
-		  0);
-	put_exit_at(scene, EARLIER(1), LIBRARY + 7, 0);
-	fake_set(scene->fake, scene->miner.task, OP_TASK_FLAGS, PF_RANDOMIZE);
-	put_exit_at(scene, EARLIER(2), LIBRARY + 7, 0);
-	put_exit_at(scene, EARLIER(2), IN_PROGRAM, 0);
-	assert_samples(scene->replay, "2 -: web-apps+0\n1 web-miner: web-libc.so+7\n");
-}
-
-static void a_batch_of_exits_has_only_so_much_work_done_for_it(void **state)
-{
-	struct scene *scene = *state;
-
-	put_exit_at(scene, EARLIER(1), IN_KERNEL, 0);
-	for (int i = 0; i < 3000; i++)
-		put_exit_at(scene, LATER(1), IN_PROGRAM, 0);
-	put_exit_at(scene, LATER(2), IN_PROGRAM, 0);
-	assert_samples(scene->replay, "1 -: web-kernel:tcp_ack+4\n"
-				      "2049 web-miner: web-miner+5\n"
-				      "952 -: web-apps+0\n");
-}
-
-#define pv_test(function) cmocka_unit_test_setup_teardown(function, begin_pv, end)
-#define hvm_test(function) cmocka_unit_test_setup_teardown(function, begin_hvm, end)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -514,10 +339,6 @@ int main(void)
 		pv_test(a_guest_cannot_fill_a_slice_with_names),
 		pv_test(without_an_inspector_there_is_a_row_for_each_address_space),
 		pv_test(a_warm_sample_maps_nothing_and_a_stop_unmaps_all),
-		hvm_test(an_exit_is_that_of_a_thread_which_has_kept_its_vcpu),
-		hvm_test(a_fixed_address_is_that_of_the_program_with_the_instruction),
-		hvm_test(a_library_names_its_program_only_if_it_lies_at_random),
-		hvm_test(a_batch_of_exits_has_only_so_much_work_done_for_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,10 +23,14 @@ tests_unit_sparse_elf_LDADD = libdaemon.a $(LINK_PP) $(CMOCKA_LIBS)
 tests_unit_guest_files_SOURCES = tests/unit/guest_files.c $(FAKE_PAGE_CACHE) $(MADE_UP_ELF)
 tests_unit_guest_files_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 
-UNIT_TESTS += tests/unit/guest_layout tests/unit/guest_programs
+UNIT_TESTS += tests/unit/guest_layout tests/unit/guest_programs tests/unit/guest_exits
 FAKE_PROCESS = tests/unit/fake_process.c tests/unit/fake_process.h $(FAKE_LINUX)
 tests_unit_guest_layout_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
-tests_unit_guest_programs_SOURCES = tests/unit/guest_programs.c tests/unit/replay.c $(FAKE_PROCESS)
+GUEST_SCENE = tests/unit/guest_scene.c tests/unit/guest_scene.h tests/unit/replay.c $(FAKE_PROCESS)
+tests_unit_guest_exits_SOURCES = tests/unit/guest_exits.c $(GUEST_SCENE)
+tests_unit_guest_exits_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
+tests_unit_guest_exits_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_guest_programs_SOURCES = tests/unit/guest_programs.c $(GUEST_SCENE)
 tests_unit_guest_programs_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime
 tests_unit_guest_programs_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests/fuzz/linux-processes.replay tests/fuzz/linux-processes.fuzzer: tests/unit/fake_process.c
