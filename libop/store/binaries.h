@@ -17,6 +17,9 @@ struct op_binary_name op_binary_name(const struct op_identity *identity);
 
 bool op_binaries_has(const struct op_session *session, const struct op_identity *identity);
 
+/* How a warning about a missing copy begins. The binary's path follows. */
+#define OP_NO_COPY_NOTE "no copy of "
+
 /* Copies the first @identity->size bytes of @fd into the current profile, whole or not at all. */
 op_must_check struct op_error *op_binaries_add(const struct op_session *session,
 					       const struct op_identity *identity, int fd);

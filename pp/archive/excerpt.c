@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/archive/excerpt.h"
 
+#include "libop/store/binaries.h"
 #include "libop/store/merge.h"
 #include "libop/store/tally.h"
-
-#define NO_COPY_NOTE "no copy of " /* a warning that goes on with the path of any program */
 
 struct domain_choice {
 	bool is_kept;
@@ -118,12 +117,13 @@ static size_t hide_events(const struct excerpt *excerpt, struct op_event *events
 	return slice->events.count;
 }
 
+/* A warning about a missing copy may name any program. */
 static size_t hide_notes(const struct op_slice *slice, struct op_note *notes)
 {
 	size_t count = 0;
 
 	op_vec_each(note, &slice->notes)
-		if (strncmp(note->text, NO_COPY_NOTE, strlen(NO_COPY_NOTE)) != 0)
+		if (strncmp(note->text, OP_NO_COPY_NOTE, strlen(OP_NO_COPY_NOTE)) != 0)
 			notes[count++] = *note;
 	return count;
 }

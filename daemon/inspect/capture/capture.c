@@ -8,6 +8,7 @@
 #include "daemon/inspect/capture/handle.h"
 #include "daemon/inspect/capture/vdso.h"
 #include "daemon/unwind/cfi.h"
+#include "libop/store/binaries.h"
 #include "libutil/map.h"
 #include "libutil/text.h"
 
@@ -295,7 +296,7 @@ static struct op_error *settle_binary(struct op_capture *capture, struct held_bi
 	op_autoerror struct op_error *err = order_copy(capture, binary);
 
 	if (err) {
-		err = op_error_wrap(err, "no copy of %s was kept", binary->facts.path);
+		err = op_error_wrap(err, OP_NO_COPY_NOTE "%s was kept", binary->facts.path);
 		OP_TRY_ALLOC(op_slice_note(slice, OP_NOTE_WARNING, err->message, 0));
 	}
 	return NULL;
@@ -313,7 +314,8 @@ static void keep_build(struct op_capture *capture, struct held_binary *binary)
 	if (err)
 		op_warn(capture->notifier,
 			op_error_wrap(err,
-				      "no copy of %s was kept, so a rebuild will lose its names",
+				      OP_NO_COPY_NOTE
+				      "%s was kept, so a rebuild will lose its names",
 				      binary->facts.path));
 }
 

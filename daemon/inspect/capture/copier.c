@@ -215,7 +215,7 @@ void op_copier_report(struct op_copier *copier)
 		op_vec_each(copy, &copier->copies) {
 			if (copy->err)
 				op_warn(copier->notifier,
-					op_error_wrap(copy->err, "no copy of %s was kept",
+					op_error_wrap(copy->err, OP_NO_COPY_NOTE "%s was kept",
 						      copy->order.name));
 			free((char *)copy->order.name);
 		}
