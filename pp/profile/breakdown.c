@@ -422,17 +422,6 @@ static struct op_error *make_rows(struct builder *builder)
 	return NULL;
 }
 
-static bool has_several_domains(const struct op_profile *profile)
-{
-	const struct op_slice *data = profile->data;
-
-	op_vec_each(sample, &data->samples)
-		if (strcmp(data->domains.items[sample->key.domain].name,
-			   data->domains.items[data->samples.items[0].key.domain].name) != 0)
-			return true;
-	return false;
-}
-
 struct op_error *op_breakdown_build(struct op_breakdown *breakdown,
 				    const struct op_breakdown_query *query)
 {
@@ -442,9 +431,7 @@ struct op_error *op_breakdown_build(struct op_breakdown *breakdown,
 
 	OP_TRY_ALLOC(builder.boots && op_vec_reserve(&builder.boot_names, 1) &&
 		     builder.boot_names.items);
-	/* A diff of one domain against another is there to compare their equal names. */
-	builder.parts_guests = has_several_domains(query->profile) ||
-			       (query->baseline && has_several_domains(query->baseline));
+	builder.parts_guests = op_profiles_part_guests(query->profile, query->baseline);
 	breakdown->event = &query->profile->data->events.items[query->event];
 	breakdown->diff = query->baseline;
 	breakdown->old_scale = 1;

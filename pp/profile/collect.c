@@ -7,12 +7,14 @@
 #include "pp/profile/select.h"
 #include "pp/profile/stale.h"
 #include "pp/profile/surplus.h"
+#include "pp/profile/timing.h"
 #include "pp/profile/unsampled.h"
 
 /* Some samples of one slice, in its numbering. */
 struct batch {
 	struct op_sample *items;
 	size_t count, capacity;
+	OP_VEC(uint32_t) origins; /* by item: the sample that the slice's ticks know it as */
 };
 
 struct moments {
@@ -24,6 +26,7 @@ struct op_collector {
 	struct op_selector selector;
 	struct op_profile *profile;
 	struct moments timeline;
+	struct op_timing timing, waiting_timing;
 	/*
 	 * Guides and the samples that need them wait here, since those can be selected by task or
 	 * image only when they have been shared out. They keep whole stacks and tasks, so that
@@ -34,6 +37,17 @@ struct op_collector {
 	uint32_t kept_keys;	     /* of any slice */
 	struct op_balances balances; /* their unsampled time joins those at the end */
 };
+
+static void free_batch(struct batch *batch)
+{
+	op_vec_free(batch);
+	op_vec_free(&batch->origins);
+}
+
+static bool add_to_batch(struct batch *batch, struct op_sample sample, uint32_t origin)
+{
+	return op_vec_push(batch, sample) && op_vec_push(&batch->origins, origin);
+}
 
 struct op_error *op_collector_new(const struct op_spec *spec, const struct op_loading *loading,
 				  struct op_collector **ret)
@@ -73,19 +87,24 @@ enum op_slice_detail op_collector_detail(const struct op_collector *collector)
 		(selector->keys | selector->loading->keys) & (OP_BY(PID) | OP_BY(THREAD)) ||
 		selector->spec->values[OP_TAG_TGID].count;
 
+	if (selector->loading->with_times)
+		return OP_DETAIL_SECONDS;
 	return asks_for_tasks ? OP_DETAIL_THREADS : OP_DETAIL_TOTALS;
 }
 
 /* Merges @from as if @batch were all of its samples. Changes @batch. */
-static struct op_error *merge_batch(struct op_slice *into, const struct op_slice *from,
-				    struct batch batch, enum op_depth depth)
+static struct op_error *merge_batch(struct op_collector *collector, struct op_slice *into,
+				    const struct op_slice *from, struct batch batch)
 {
+	const struct op_loading *loading = collector->selector.loading;
+	const bool is_waiting = into == collector->waiting;
 	op_autofree struct op_stack *leaves = NULL;
+	op_autovec op_ticks ticks = { 0 };
 	struct op_slice view = *from;
 
 	view.samples.items = batch.items;
 	view.samples.count = batch.count;
-	if (depth == OP_WITH_LEAVES) {
+	if (loading->depth == OP_WITH_LEAVES && !is_waiting) {
 		leaves = calloc(from->frames.count + 1, sizeof(*leaves));
 		OP_TRY_ALLOC(leaves);
 		for (size_t i = 0; i < from->frames.count; i++)
@@ -95,7 +114,15 @@ static struct op_error *merge_batch(struct op_slice *into, const struct op_slice
 		view.stacks.items = leaves;
 		view.stacks.count = from->frames.count;
 	}
-	return op_slice_merge(into, &view, NULL, NULL);
+	if (!loading->with_times)
+		return op_slice_merge(into, &view, NULL, NULL);
+
+	OP_TRY(op_timing_spread(&view, batch.origins.items, &ticks));
+	view.ticks.items = ticks.items;
+	view.ticks.count = ticks.count;
+	OP_TRY(op_slice_merge_timed(into, &view, NULL, NULL));
+	op_timing_tidy(is_waiting ? &collector->waiting_timing : &collector->timing, into, false);
+	return NULL;
 }
 
 /* Adds @moment to the one of the same event and domain that @index has, or else to @moments. */
@@ -218,6 +245,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	collector->kept_keys |= kept;
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
+		uint32_t origin = sample - slice->samples.items;
 		uint32_t causes = selector->loading->with_causes && !op_event_is_sampled(event)
 					  ? OP_BY_LABELS
 					  : 0;
@@ -225,7 +253,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 			     (guides_processes && op_sample_lacks_process(slice, &sample->key));
 
 		if (event->guide)
-			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, OP_BY_TASK)));
+			OP_TRY_ALLOC(add_to_batch(waiting, merged(*sample, OP_BY_TASK), origin));
 		else if (selector->passed_over[sample->key.event])
 			OP_TRY(note_passed_over(collector->profile, event));
 		else if (lacking && selector->events[sample->key.event])
@@ -234,28 +262,31 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 		else if (op_sample_is_empty(sample) || !op_selector_wants_context(selector, sample))
 			continue;
 		else if (waits)
-			OP_TRY_ALLOC(op_vec_push(waiting, merged(*sample, kept | OP_BY_TASK)));
+			OP_TRY_ALLOC(
+				add_to_batch(waiting, merged(*sample, kept | OP_BY_TASK), origin));
 		else if (wants_task_and_place(selector, sample) &&
 			 !is_left_out_as_idle(collector, sample))
-			OP_TRY_ALLOC(op_vec_push(ready, merged(*sample, kept | causes)));
+			OP_TRY_ALLOC(add_to_batch(ready, merged(*sample, kept | causes), origin));
 	}
 	return NULL;
 }
 
 static struct op_error *add_slice(struct op_collector *collector, const struct op_slice *slice)
 {
-	op_autovec struct batch ready = { 0 }, waiting = { 0 };
+	op_cleanup(free_batch) struct batch ready = { 0 }, waiting = { 0 };
 	struct op_slice *data = collector->profile->data;
 
 	collector->profile->had_samples |= slice->samples.count > 0;
+	op_timing_meet(&collector->timing, slice);
+	op_timing_meet(&collector->waiting_timing, slice);
 	OP_TRY(sort_out(collector, slice, &ready, &waiting));
-	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth));
+	OP_TRY(merge_batch(collector, data, slice, ready));
 	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
 	OP_TRY(op_traced_add(&collector->profile->traced, slice,
 			     op_selector_narrows_domains(&collector->selector), data));
 	if (!waiting.count)
 		return NULL;
-	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS));
+	OP_TRY(merge_batch(collector, collector->waiting, slice, waiting));
 	return add_moments(&collector->waiting_timeline, data, slice, waiting);
 }
 
@@ -328,19 +359,21 @@ static struct op_error *spread_over_time(struct op_collector *collector, struct 
 static struct op_error *add_waiting(struct op_collector *collector)
 {
 	struct op_slice *data = collector->profile->data, *waiting = collector->waiting;
-	op_autovec struct batch kept = { 0 };
+	op_cleanup(free_batch) struct batch kept = { 0 };
+	op_autofree uint32_t *origins = NULL;
 	op_autovec struct moments totals = { 0 };
 
 	OP_TRY(op_balances_settle(&collector->balances, collector->profile, waiting));
 	op_vec_each(moment, &collector->balances.timeline)
 		OP_TRY_ALLOC(op_vec_push(&collector->waiting_timeline, *moment));
-	OP_TRY(op_stale_share(waiting));
+	OP_TRY(op_stale_share(waiting, &origins));
 	OP_TRY(op_selector_enter(&collector->selector, waiting));
 	op_vec_each(sample, &waiting->samples)
 		if (wants_task_and_place(&collector->selector, sample))
-			OP_TRY_ALLOC(op_vec_push(&kept, merged(*sample, collector->kept_keys)));
+			OP_TRY_ALLOC(add_to_batch(&kept, merged(*sample, collector->kept_keys),
+						  origins[sample - waiting->samples.items]));
 	forget_sums(waiting, data);
-	OP_TRY(merge_batch(data, waiting, kept, collector->selector.loading->depth));
+	OP_TRY(merge_batch(collector, data, waiting, kept));
 	OP_TRY(add_moments(&totals, data, waiting, kept));
 	op_vec_each(total, &totals)
 		OP_TRY(spread_over_time(collector, *total));
@@ -380,7 +413,14 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 	const struct op_loading *loading = collector->selector.loading;
 	struct op_profile *profile = collector->profile;
 
+	if (loading->with_times)
+		profile->step = collector->timing.step =
+			OP_MAX(collector->timing.step, collector->waiting_timing.step);
 	OP_TRY(add_waiting(collector));
+	if (loading->with_times) {
+		op_timing_tidy(&collector->timing, profile->data, true);
+		profile->step = collector->timing.step;
+	}
 	if (loading->without_idle_threads)
 		OP_TRY(op_idle_threads_note(profile->thread_waits, profile->data));
 	if (loading->with_causes)

@@ -27,6 +27,8 @@ struct op_loading {
 	struct op_grouping grouping;
 	uint32_t merge; /* enum op_merge */
 	uint32_t keys;	/* the output groups by these, so they stay apart whatever @merge says */
+	bool keys_are_optional; /* its reader chooses among those that were recorded */
+	bool with_times;	/* the samples keep their seconds: see timing.h */
 	struct op_function_filter *functions; /* NULL lets all through */
 	bool also_classic_labels; /* a specification may say pvmlinux2-syms whatever @labels is */
 	bool exclude_dependent;

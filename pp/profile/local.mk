@@ -57,6 +57,8 @@ libpp_a_SOURCES += \
 	pp/profile/surplus.h \
 	pp/profile/times.c \
 	pp/profile/times.h \
+	pp/profile/timing.c \
+	pp/profile/timing.h \
 	pp/profile/traced.c \
 	pp/profile/traced.h \
 	pp/profile/unsampled.c \

@@ -103,3 +103,18 @@ bool op_profile_has_stacks(const struct op_profile *profile)
 			return true;
 	return false;
 }
+
+static bool has_several_domains(const struct op_slice *data)
+{
+	op_vec_each(sample, &data->samples)
+		if (strcmp(data->domains.items[sample->key.domain].name,
+			   data->domains.items[data->samples.items[0].key.domain].name) != 0)
+			return true;
+	return false;
+}
+
+bool op_profiles_part_guests(const struct op_profile *profile, const struct op_profile *baseline)
+{
+	return has_several_domains(profile->data) ||
+	       (baseline && has_several_domains(baseline->data));
+}

@@ -31,8 +31,9 @@ struct op_profile {
 	 */
 	struct op_slice *data;
 	OP_VEC(struct op_moment) timeline; /* oldest first */
-	struct op_image_labels *labels;	   /* by image */
-	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
+	uint32_t step; /* if it was loaded with times, the seconds that a tick of @data covers */
+	struct op_image_labels *labels; /* by image */
+	struct op_coverage *coverage;	/* by domain; NULL if none has any */
 	op_traced_table traced;
 	struct op_thread_waits thread_waits; /* also of those that were left out as idle */
 	uint64_t surplus;		     /* dom0's samples beyond its CPU time, left out */
@@ -85,6 +86,12 @@ static inline struct op_traced_sums op_profile_traced(const struct op_profile *p
 
 /* Whether any sample has a caller. */
 bool op_profile_has_stacks(const struct op_profile *profile);
+
+/*
+ * Whether equal names in different guests are different things. A diff of one domain against
+ * another is there to compare them. @baseline may be NULL.
+ */
+bool op_profiles_part_guests(const struct op_profile *profile, const struct op_profile *baseline);
 
 /* The label of the row that text reports file @image under, when it is on @sample's stack. */
 static inline struct op_label op_profile_owner(const struct op_profile *profile,

@@ -156,6 +156,7 @@ struct op_error *op_request_function_filter(struct op_request *request, const st
 	/* Only innermost frames are judged, but those of an old tree's arcs are among them. */
 	if (loading.depth == OP_WITH_STACKS)
 		loading.depth = OP_WITH_LEAVES;
+	loading.with_times = false;
 	naming.lines = false;
 	naming.names_only = true;
 	OP_TRY(op_profile_load(spec, &loading, &request->progress, &whole));
@@ -181,6 +182,11 @@ static struct op_error *load_side(struct op_request *request, const struct op_sp
 	return NULL;
 }
 
+static uint32_t needed_keys(const struct op_request *request)
+{
+	return request->loading.keys_are_optional ? 0 : request->loading.keys;
+}
+
 static struct op_error *review_side(struct op_request *request, const struct op_spec *spec,
 				    const struct op_profile *profile)
 {
@@ -195,12 +201,12 @@ static struct op_error *review_side(struct op_request *request, const struct op_
 	op_vec_each(name, &profile->passed_over)
 		op_notify(&request->progress.notifier, OP_NOTICE,
 			  "the profile also has %s; add event:%s to see it", *name, *name);
-	if (request->loading.keys & OP_BY_TASK)
+	if (needed_keys(request) & OP_BY_TASK)
 		OP_TRY(op_notices_unknown_programs(profile->data, &request->progress.notifier));
 	if (!profile->data->samples.count)
 		return refuse_empty(request, spec, profile);
 	warn_of_lacking_keys(request, profile);
-	return require_keys(request, profile, request->loading.keys);
+	return require_keys(request, profile, needed_keys(request));
 }
 
 /* Unsampled time on one side alone would make every function of that side seem to have shrunk. */
@@ -231,7 +237,7 @@ static bool is_buried(const struct op_profile *profile)
 
 static bool asks_for_idle_threads(const struct op_request *request)
 {
-	return request->keeps_idle_threads || request->loading.keys & OP_BY(ACTIVITY) ||
+	return request->keeps_idle_threads || needed_keys(request) & OP_BY(ACTIVITY) ||
 	       request->specs.current.values[OP_TAG_ACTIVITY].count ||
 	       request->specs.baseline.values[OP_TAG_ACTIVITY].count;
 }

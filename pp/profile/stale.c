@@ -9,6 +9,7 @@
 /* A sample, and what it must have in common with its guides. */
 struct entry {
 	struct op_sample sample;
+	uint32_t position; /* in the slice */
 	uint32_t image;	   /* of its function; OP_NONE where any function will do */
 	uint64_t function; /* where that begins */
 };
@@ -22,6 +23,7 @@ struct sharing {
 	struct op_slice *slice;
 	struct entries unplaced, guides; /* the kernel's guides twice: with and without function */
 	OP_VEC(struct op_sample) out;
+	OP_VEC(uint32_t) origins; /* by sample of @out */
 };
 
 static void sharing_free(struct sharing *sharing)
@@ -29,6 +31,12 @@ static void sharing_free(struct sharing *sharing)
 	op_vec_free(&sharing->unplaced);
 	op_vec_free(&sharing->guides);
 	op_vec_free(&sharing->out);
+	op_vec_free(&sharing->origins);
+}
+
+static bool give_out(struct sharing *sharing, struct op_sample sample, uint32_t origin)
+{
+	return op_vec_push(&sharing->out, sample) && op_vec_push(&sharing->origins, origin);
 }
 
 static bool has_process(const struct op_sample_key *key)
@@ -127,6 +135,8 @@ static struct op_error *deal(struct sharing *sharing, struct entries pool, struc
 	size_t at = 0;
 
 	op_vec_each(entry, &pool) {
+		const bool keeps_frame = entry->image != OP_NONE;
+
 		for (struct op_sample *rest = &entry->sample; rest->count && at < guides.count;) {
 			struct op_sample part = { rest->key,
 						  OP_MIN(rest->count, portions[at].count), 0 };
@@ -135,14 +145,16 @@ static struct op_error *deal(struct sharing *sharing, struct entries pool, struc
 				at++;
 				continue;
 			}
-			OP_TRY(follow(sharing->slice, &part.key, entry->image != OP_NONE,
+			OP_TRY(follow(sharing->slice, &part.key, keeps_frame,
 				      &guides.items[at].sample.key));
 			/* Taken from what is left, so that the weights keep their total too. */
 			part.weight = (unsigned __int128)rest->weight * part.count / rest->count;
 			rest->weight -= part.weight;
 			rest->count -= part.count;
 			portions[at].count -= part.count;
-			OP_TRY_ALLOC(op_vec_push(&sharing->out, part));
+			OP_TRY_ALLOC(give_out(sharing, part,
+					      keeps_frame ? entry->position
+							  : guides.items[at].position));
 		}
 	}
 	return NULL;
@@ -174,7 +186,7 @@ static struct op_error *share(struct sharing *sharing, struct entries pool, stru
 		OP_TRY(op_apportion_by_remainder(portions, guides.count, count));
 	} else {
 		op_vec_each(entry, &pool)
-			OP_TRY_ALLOC(op_vec_push(&sharing->out, entry->sample));
+			OP_TRY_ALLOC(give_out(sharing, entry->sample, entry->position));
 		return NULL;
 	}
 	return deal(sharing, pool, guides, portions);
@@ -193,16 +205,16 @@ static struct entries run_of(const struct entries *entries, size_t *at, const st
 	return (struct entries){ count ? &entries->items[*at] : NULL, count, 0 };
 }
 
-static struct entry in_any_function(const struct op_sample *sample)
+static struct entry in_any_function(const struct op_slice *slice, const struct op_sample *sample)
 {
-	return (struct entry){ *sample, OP_NONE, 0 };
+	return (struct entry){ *sample, sample - slice->samples.items, OP_NONE, 0 };
 }
 
 static struct entry in_its_function(const struct op_slice *slice, const struct op_sample *sample)
 {
 	const struct op_frame *frame = &slice->frames.items[op_sample_frame(slice, sample)];
 
-	return (struct entry){ *sample, frame->image,
+	return (struct entry){ *sample, sample - slice->samples.items, frame->image,
 			       frame->symbol == OP_NONE
 				       ? frame->offset
 				       : slice->symbols.items[frame->symbol].start };
@@ -216,18 +228,18 @@ static bool sort_in(struct sharing *sharing, const struct op_sample *sample)
 	bool in_kernel = key->mode == OP_MODE_KERNEL;
 
 	if (event->guide)
-		return op_vec_push(&sharing->guides, in_any_function(sample)) &&
+		return op_vec_push(&sharing->guides, in_any_function(slice, sample)) &&
 		       (!in_kernel ||
 			op_vec_push(&sharing->guides, in_its_function(slice, sample)));
 	if (key->flags & OP_SAMPLE_STALE && event->unit == OP_UNIT_CYCLES)
-		return op_vec_push(&sharing->unplaced, in_any_function(sample));
+		return op_vec_push(&sharing->unplaced, in_any_function(slice, sample));
 	if (op_sample_lacks_process(slice, key))
 		return op_vec_push(&sharing->unplaced, in_kernel ? in_its_function(slice, sample)
-								 : in_any_function(sample));
-	return op_vec_push(&sharing->out, *sample);
+								 : in_any_function(slice, sample));
+	return give_out(sharing, *sample, sample - slice->samples.items);
 }
 
-struct op_error *op_stale_share(struct op_slice *slice)
+struct op_error *op_stale_share(struct op_slice *slice, uint32_t **ret_origins)
 {
 	op_cleanup(sharing_free) struct sharing sharing = { .slice = slice };
 	size_t next_guide = 0;
@@ -250,5 +262,7 @@ struct op_error *op_stale_share(struct op_slice *slice)
 	slice->samples.count = sharing.out.count;
 	slice->samples.capacity = sharing.out.capacity;
 	op_index_free(&slice->sample_index);
+	if (ret_origins)
+		*ret_origins = op_steal(sharing.origins.items);
 	return NULL;
 }

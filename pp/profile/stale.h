@@ -20,5 +20,8 @@ bool op_sample_lacks_process(const struct op_slice *slice, const struct op_sampl
  * and tasks. Those with a true address in a kernel keep it, and take the callers and tasks that the
  * guide saw in that function. Samples of other events, or with no guide, stay. Afterwards @slice is
  * for reading only.
+ *
+ * Its ticks stay as they were. Unless it is NULL, @ret_origins gets an array to be freed: for each
+ * sample, the former position of the one whose stack or address it has, and so whose times.
  */
-op_must_check struct op_error *op_stale_share(struct op_slice *slice);
+op_must_check struct op_error *op_stale_share(struct op_slice *slice, uint32_t **ret_origins);

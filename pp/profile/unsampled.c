@@ -133,9 +133,26 @@ struct op_error *op_balances_add(struct op_balances *balances, struct op_selecto
 	return NULL;
 }
 
-static struct op_error *add_row(struct op_slice *into, const struct op_slice *data,
+/* Xen's accounts are kept by the slice, so what a slice lacks is spread evenly over it. */
+static struct op_error *add_ticks(struct op_slice *into, uint32_t sample,
+				  const struct op_moment *moment, uint32_t step)
+{
+	const uint32_t first = op_second_of(moment->start_ns);
+	const uint32_t steps =
+		(op_last_second(moment->start_ns, moment->end_ns) - first) / step + 1;
+
+	for (uint32_t i = 0; i < steps; i++)
+		OP_TRY_ALLOC(
+			op_vec_push(&into->ticks, (struct op_tick){ sample, first + i * step,
+								    moment->count / steps, 0 }));
+	return NULL;
+}
+
+static struct op_error *add_row(struct op_slice *into, const struct op_profile *profile,
+				const struct op_balances *balances,
 				const struct op_balance *balance)
 {
+	const struct op_slice *data = profile->data;
 	const struct op_event *event = &data->events.items[balance->event];
 	uint64_t count = shortfall_ns(balance) / event->count;
 
@@ -160,6 +177,10 @@ static struct op_error *add_row(struct op_slice *into, const struct op_slice *da
 	key.stack = frame_id == OP_NONE ? OP_NONE : op_slice_stack(into, OP_NONE, frame_id);
 	OP_TRY_ALLOC(key.stack != OP_NONE &&
 		     op_slice_count(into, &key, count, count * event->count));
+	op_vec_each(moment, &balances->timeline)
+		if (profile->step && moment->event == balance->event &&
+		    moment->domain == balance->domain)
+			OP_TRY(add_ticks(into, op_slice_sample(into, &key), moment, profile->step));
 	return NULL;
 }
 
@@ -179,7 +200,7 @@ struct op_error *op_balances_settle(const struct op_balances *balances, struct o
 		if (balance->use == OP_UNSAMPLED_NO_COLUMN)
 			coverage->unshown_ns += shortfall_ns(balance);
 		else if (balance->use == OP_UNSAMPLED_AS_ROW)
-			OP_TRY(add_row(into, profile->data, balance));
+			OP_TRY(add_row(into, profile, balances, balance));
 	}
 	return NULL;
 }

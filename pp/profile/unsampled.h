@@ -43,7 +43,10 @@ op_must_check struct op_error *op_balances_add(struct op_balances *balances,
 					       const struct op_slice *slice, uint32_t event,
 					       struct op_slice *data);
 
-/* Sets the coverage of @profile, and adds the samples for its unsampled time to @into. */
+/*
+ * Sets the coverage of @profile, and adds the samples for its unsampled time to @into. If the
+ * profile has a step they get ticks, which tell only the proportions in which time was short.
+ */
 op_must_check struct op_error *op_balances_settle(const struct op_balances *balances,
 						  struct op_profile *profile,
 						  struct op_slice *into);

@@ -20,7 +20,7 @@ static void share(uint64_t stale, const uint64_t guide[NR_STACKS], uint64_t shar
 	key.flags = OP_SAMPLE_STALE;
 	assert_true(op_slice_count(slice, &key, stale, stale * PERIOD + 1));
 
-	assert_ok(op_stale_share(slice));
+	assert_ok(op_stale_share(slice, NULL));
 	memset(shared, 0, NR_STACKS * sizeof(*shared));
 	op_vec_each(sample, &slice->samples) {
 		assert_int_equal(sample->key.flags, OP_SAMPLE_ESTIMATED);
@@ -134,7 +134,7 @@ static void a_process_with_many_small_stacks_gets_its_quota(void **state)
 	for (unsigned i = 0; i < NR_FUNCTIONS; i++)
 		count_in(&guest, i, i < NR_FUNCTIONS / 4 ? "few" : "many", 0, 1);
 	count_in(&guest, 0, NULL, OP_SAMPLE_STALE, 100);
-	assert_ok(op_stale_share(guest.slice));
+	assert_ok(op_stale_share(guest.slice, NULL));
 	assert_int_equal(samples_of(guest.slice, "few"), 25);
 	assert_int_equal(samples_of(guest.slice, "many"), 75);
 	op_slice_free(guest.slice);
@@ -151,7 +151,7 @@ static void single_samples_of_many_functions_do_not_all_go_to_the_larger_process
 		count_in(&guest, i * 64, "many", 0, 3);
 		count_in(&guest, i * 64, NULL, 0, 1);
 	}
-	assert_ok(op_stale_share(guest.slice));
+	assert_ok(op_stale_share(guest.slice, NULL));
 	assert_in_range(samples_of(guest.slice, "few"), 250 - 55, 250 + 55);
 	assert_int_equal(samples_of(guest.slice, "few") + samples_of(guest.slice, "many"),
 			 NR_FUNCTIONS);
