@@ -22,6 +22,8 @@ libutil_a_SOURCES += \
 	libutil/map.h \
 	libutil/notifier.c \
 	libutil/notifier.h \
+	libutil/pairs.c \
+	libutil/pairs.h \
 	libutil/paths.c \
 	libutil/paths.h \
 	libutil/suggest.c \

@@ -10,6 +10,7 @@ struct op_export {
 	const struct op_profile *profile;  /* named */
 	const struct op_profile *baseline; /* the old side of a diff, named; else NULL */
 	const char *title;		   /* the command line */
+	const struct op_notifier *notifier;
 };
 
 /* A format that cannot show a diff refuses one. The caller checks @out for write errors. */

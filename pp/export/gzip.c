@@ -9,7 +9,7 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define DEFAULT_MEMORY_LEVEL 8
 
-struct op_error *op_gzip_write(const struct op_buffer *bytes, FILE *out)
+struct op_error *op_gzip(const struct op_buffer *bytes, struct op_buffer *out)
 {
 	if (bytes->size > UINT_MAX)
 		return op_error_new(OP_ERR_LIMIT, "the export exceeds 4 GB; select fewer samples");
@@ -24,11 +24,11 @@ struct op_error *op_gzip_write(const struct op_buffer *bytes, FILE *out)
 		stream.next_out = block;
 		stream.avail_out = sizeof(block);
 		status = deflate(&stream, Z_FINISH);
-		fwrite(block, 1, sizeof(block) - stream.avail_out, out);
+		op_buffer_put(out, block, sizeof(block) - stream.avail_out);
 	}
 	deflateEnd(&stream);
 	if (status != Z_STREAM_END)
 		return op_error_new(OP_ERR_SYSTEM, "cannot compress the export: %s",
 				    zError(status));
-	return NULL;
+	return op_buffer_check(out);
 }

@@ -294,5 +294,10 @@ struct op_error *op_export_pprof(const struct op_export *export, FILE *out)
 		op_proto_move(&enc.out, PROFILE_STRING, &enc.message);
 	}
 	OP_TRY(op_buffer_check(&enc.out));
-	return op_gzip_write(&enc.out, out);
+
+	op_autobuffer struct op_buffer packed = { 0 };
+
+	OP_TRY(op_gzip(&enc.out, &packed));
+	fwrite(packed.data, 1, packed.size, out);
+	return NULL;
 }

@@ -3,11 +3,6 @@
 
 #include <inttypes.h>
 
-static bool is_counted(const struct op_sample *sample)
-{
-	return !op_sample_is_empty(sample) && !(sample->key.flags & OP_SAMPLE_ARC);
-}
-
 static bool follow_stack(const struct op_profile *profile, struct op_trace *trace)
 {
 	const struct op_stack *stacks = profile->data->stacks.items;
@@ -41,7 +36,7 @@ struct op_error *op_walk(const struct op_profile *profile, op_trace_visitor *vis
 	op_cleanup(trace_free) struct op_trace trace = { 0 };
 
 	op_vec_each(sample, &profile->data->samples) {
-		if (!is_counted(sample))
+		if (!op_sample_is_counted(sample))
 			continue;
 		trace.sample = sample;
 		OP_TRY_ALLOC(follow_stack(profile, &trace));
@@ -56,7 +51,7 @@ struct op_walked_events op_walk_events(const struct op_profile *profile)
 	bool met[UINT8_MAX + 1] = { false };
 
 	op_vec_each(sample, &profile->data->samples)
-		met[sample->key.event] |= is_counted(sample);
+		met[sample->key.event] |= op_sample_is_counted(sample);
 	for (unsigned event = 0; event <= UINT8_MAX; event++) {
 		if (!met[event])
 			continue;

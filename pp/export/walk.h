@@ -24,7 +24,21 @@ struct op_trace {
 /* @trace is borrowed for the call. An error ends the walk. */
 typedef struct op_error *op_trace_visitor(void *arg, const struct op_trace *trace);
 
-/* Visits each sample of the named @profile that counts towards its totals. */
+/* Whether @sample counts towards the totals of its profile. */
+static inline bool op_sample_is_counted(const struct op_sample *sample)
+{
+	return !op_sample_is_empty(sample) && !(sample->key.flags & OP_SAMPLE_ARC);
+}
+
+/* Whether others of its event have a duration, and its own is not known. */
+static inline bool op_sample_is_untimed(const struct op_slice *slice,
+					const struct op_sample *sample)
+{
+	return !sample->weight &&
+	       slice->events.items[sample->key.event].unit == OP_UNIT_NANOSECONDS;
+}
+
+/* Visits each sample of the named @profile that is counted. */
 op_must_check struct op_error *op_walk(const struct op_profile *profile, op_trace_visitor *visit,
 				       void *arg);
 

@@ -198,12 +198,16 @@ static struct op_error *refuse(uint64_t bits, const char *other)
 			    name_among(table, bits), other);
 }
 
+static uint32_t merged_keys(uint32_t merge)
+{
+	return (merge & OP_MERGE_CPU ? OP_BY(CPU) : 0) | (merge & OP_MERGE_TID ? OP_BY(TID) : 0) |
+	       (merge & OP_MERGE_TGID ? OP_BY(PID) | OP_BY(TID) : 0);
+}
+
 static struct op_error *check_keys(const struct op_report_options *options)
 {
-	uint32_t keys = options->report.by.set, merge = options->request.loading.merge;
-	uint32_t merged = (merge & OP_MERGE_CPU ? OP_BY(CPU) : 0) |
-			  (merge & OP_MERGE_TID ? OP_BY(TID) : 0) |
-			  (merge & OP_MERGE_TGID ? OP_BY(PID) | OP_BY(TID) : 0);
+	uint32_t keys = options->report.by.set;
+	uint32_t merged = merged_keys(options->request.loading.merge);
 
 	if (keys & merged)
 		return op_error_new(
@@ -303,6 +307,16 @@ static void prefer_guest_names(struct op_request *request)
 	request->loading.also_classic_labels = true;
 }
 
+/* The page's reader groups, narrows and chooses the event later, so it gets all that there is. */
+static void ask_for_everything(struct op_request *request)
+{
+	struct op_loading *loading = &request->loading;
+
+	loading->keys = (op_key_bit(OP_NR_KEYS) - 1) & ~merged_keys(loading->merge);
+	loading->merge |= OP_MERGE_CPU | OP_MERGE_TGID;
+	loading->keys_are_optional = loading->with_times = loading->with_all_events = true;
+}
+
 static void apply(struct op_report_options *options)
 {
 	struct op_request *request = &options->request;
@@ -336,10 +350,14 @@ static void apply(struct op_report_options *options)
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;
 	}
-	request->loading.with_all_events = options->output == OP_OUTPUT_HTML;
-	request->loading.with_causes = outputs[options->output].is_export;
-	request->loading.samples_waits = !report->by.count && options->output != OP_OUTPUT_JSON &&
-					 options->output != OP_OUTPUT_PPROF;
+	if (options->output == OP_OUTPUT_HTML) {
+		ask_for_everything(request);
+	} else {
+		request->loading.with_causes = outputs[options->output].is_export;
+		request->loading.samples_waits = !report->by.count &&
+						 options->output != OP_OUTPUT_JSON &&
+						 options->output != OP_OUTPUT_PPROF;
+	}
 	if (outputs[options->output].is_export || report->with_callees)
 		request->loading.depth = OP_WITH_STACKS;
 	else if (report->callgraph && !request->explains)

@@ -11,7 +11,7 @@ static struct op_error *write_output(const struct op_report_options *options, FI
 {
 	const struct op_request *request = &options->request;
 	const struct op_export export = { request->profile, request->baseline,
-					  request->command_line };
+					  request->command_line, &request->progress.notifier };
 
 	switch (options->output) {
 	case OP_OUTPUT_SYMBOLS:

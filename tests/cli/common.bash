@@ -91,3 +91,8 @@ require_perf_scope() {
 	[[ -x $probe ]] || build_workload perf-probe.c "$probe"
 	refusal=$("$probe" "$1") || skip "perf events ($1) are not permitted: $refusal"
 }
+
+# The JSON document of the HTML page on standard input.
+page_document() {
+	sed -n '/^<script id="data"/,/^<\/script>/ { /^</!p }' | base64 -d | gunzip
+}

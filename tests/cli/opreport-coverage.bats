@@ -159,6 +159,7 @@ shared_cpu_script() {
 		50 5.0000 vmlinux copy
 	EOF
 	grep "^750 of dom0's samples are left out" errors
+	report --format=html session:surplus | page_document | jq -e '.tick_counts | sort == [50, 200, 750]'
 
 	# Three deviations of 1,000 samples are 95. With no CPU time at all, Xen was not asked.
 	for ms in 910 0; do
@@ -175,10 +176,11 @@ shared_cpu_script() {
 
 @test "every layout and export counts the unsampled time" {
 	coverage_script | make_profile
-	for layout in '' -l -c -d --xml --format=html --format=pprof; do
+	for layout in '' -l -c -d --xml --format=pprof; do
 		report ${layout:+"$layout"} -o output 2>/dev/null
 		zgrep -qaF '[unsampled]' output
 	done
+	report --format=html | page_document | jq -e 'any(.functions[]; .name == "[unsampled]")'
 	[[ $(report --format=folded | awk '{ sum += $NF } END { print sum }') == 1000 ]]
 	report --format=json | jq -e '[.profile.samples[] | select(.unsampled) | .count] | add == 600'
 	report --format=json | jq -e '[.profile.domains[].looks] == [null, null, 300]'

@@ -224,8 +224,8 @@ guests_script() {
 		web01:/gone/sbin/nginx web01
 	EOF
 	report --format=pprof domain:web01 | gunzip | grep -aq web01:/tmp/miner
-	report --format=html >page.html
-	grep -q '"name":"web01-kernel"' page.html
+	report --format=html | page_document >page.json
+	grep -q '"name":"web01-kernel"' page.json
 }
 
 @test "without BTF each address space is a row, and the reason is said once" {
@@ -274,7 +274,7 @@ guests_script() {
 		run -1 env LC_ALL=C grep -n $'[\e\xff]\|^\\(.xff\\)\\?</script>' output
 		grep -q '\[2J' output
 	done
-	report --format=html | grep '\[2J' >output
+	report --format=html | page_document | grep '\[2J' >output
 	run -1 grep '</script>' output
 }
 

@@ -113,9 +113,9 @@ traced_script() {
 		occurrences 1500 0 hypercall domctl None True xen
 		occurrences 60000 300000000 CPUID None None xen
 	EOF
-	report --format=html >page.html
-	grep -qF '"name":"XEN_EXITS"' page.html
-	grep -qF '"name":"XEN_WAIT"' page.html
+	report --format=html | page_document >page.json
+	grep -qF '"name":"XEN_EXITS"' page.json
+	grep -qF '"name":"XEN_WAIT"' page.json
 }
 
 @test "the trace's losses are always told, and do not hide those of samples" {

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// How long the page takes with 100,000 distinct stacks. Run it in a scratch folder.
+// bench.js [PROFILE...]: how large and how fast the page is. Run it in a scratch folder.
 
-import { statSync } from "node:fs";
-import { launch, makePage, makeProfile, open } from "./browser.js";
+import { rmSync, statSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { launch, makeProfile, open, pageMessages } from "./browser.js";
+import { drag } from "./steps.js";
 
-const STACKS = 100000;
 const DOMAINS = 8;
 const PROGRAMS = 10;
 const FUNCTIONS = 5000; // in each program and each kernel
+const STACKS_IN_SLICE = 100000;
 const RUNS = 5;
-const LIMIT_MS = 2000;
 
 let seed = 1;
 
@@ -33,19 +34,71 @@ function randomStack() {
 	return `${frames.join(";")} app=${program}`;
 }
 
-function describeProfile() {
-	const lines = ["event TIMER 1000000 ns"];
+/** Frames that hardly ever repeat, so that neither the tree nor the compression helps. */
+function unsharedStack(depth) {
+	const frame = () => `program${random(PROGRAMS)}:function_${random(2000)}`;
+	return Array.from({ length: depth }, frame).join(";");
+}
+
+/** Adds a slice of ten seconds. The lines of each distinct stack come from `describe`. */
+function addSlice(session, index, count, makeStack, describe) {
+	const lines = ["setup threads=1", "event TIMER 1000000 ns"];
 
 	for (let id = 0; id < DOMAINS; id++) {
 		const stacks = new Set();
 
 		lines.push(`domain ${id} guest${id} pv`, "image kernel kernel");
 		for (let i = 0; i < PROGRAMS; i++) lines.push(`image program${i} file path=/program${i}`);
-		while (stacks.size < STACKS / DOMAINS) stacks.add(randomStack());
-		for (const stack of stacks) lines.push(`${1 + random(50, 8)} ${stack}`);
+		while (stacks.size < count / DOMAINS) stacks.add(makeStack());
+		for (const stack of stacks) lines.push(describe(stack));
 	}
-	return [...lines, "slice 1 11"].join("\n");
+	makeProfile(session, [...lines, `slice ${1 + 10 * index} ${11 + 10 * index}`].join("\n"));
 }
+
+function addUsualSlices(session, count) {
+	for (let i = 0; i < count; i++)
+		addSlice(
+			session,
+			i,
+			STACKS_IN_SLICE,
+			randomStack,
+			(stack) => `${1 + random(50, 8)} ${stack}`,
+		);
+}
+
+/** A pid for each stack, and samples in five seconds. */
+function withOwnTask(index, stack) {
+	const pid = 1 + random(4e6);
+	const line = (second) => `${1 + random(9)} ${stack} tgid=${pid} second=${second + 10 * index}`;
+
+	return [1, 3, 5, 7, 9].map(line).join("\n");
+}
+
+const profiles = {
+	"100000-stacks": (session) => addUsualSlices(session, 1),
+	"3-million-stacks": (session) => addUsualSlices(session, 30),
+	// These two stay just within what a page holds unfolded.
+	widest(session) {
+		for (let i = 0; i < 8; i++)
+			addSlice(
+				session,
+				i,
+				24800,
+				() => unsharedStack(25),
+				(stack) => withOwnTask(i, stack),
+			);
+	},
+	deepest(session) {
+		for (let i = 0; i < 2; i++)
+			addSlice(
+				session,
+				i,
+				2480,
+				() => unsharedStack(1000),
+				(stack) => `1 ${stack}`,
+			);
+	},
+};
 
 /** From the start of an action until the browser has painted its result. */
 async function timed(page, action) {
@@ -74,30 +127,34 @@ async function measure(browser, url) {
 	await page.keyboard.press("Escape");
 	times["bottom-up"] = await timed(page, () => page.keyboard.press("2"));
 	times.functions = await timed(page, () => page.keyboard.press("3"));
+	times.callers = await timed(page, () => page.keyboard.press("c"));
+	await page.keyboard.press("1");
+	times.range = await timed(page, () => drag(page, 0, 6, 10));
 	await page.close();
 	return times;
 }
 
-makeProfile("large", describeProfile());
-
-const start = performance.now();
-const url = makePage("large");
-const megabytes = (statSync("large.html").size / 1e6).toFixed(1);
-
-console.log(
-	`${STACKS} stacks: ${megabytes} MB, made in ${Math.round(performance.now() - start)} ms`,
-);
-
 const browser = await launch();
-const runs = [];
 
-for (let i = 0; i < RUNS; i++) runs.push(await measure(browser, url));
-await browser.close();
-for (const name of Object.keys(runs[0])) {
-	const times = runs.map((run) => Math.round(run[name])).sort((a, b) => a - b);
-	const median = times[RUNS >> 1];
-	const verdict =
-		name !== "open" ? "" : `; ${median < LIMIT_MS ? "under" : "OVER"} ${LIMIT_MS} ms`;
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(profiles)) {
+	seed = 1;
+	profiles[name](name);
 
-	console.log(`${name}: median ${median} ms (${times[0]} to ${times.at(-1)})${verdict}`);
+	const start = performance.now();
+	const isFolded = pageMessages(name).includes("folded");
+	const seconds = ((performance.now() - start) / 1000).toFixed(1);
+	const runs = [];
+
+	rmSync(name, { recursive: true });
+	console.log(
+		`${name}: ${(statSync(`${name}.html`).size / 1e6).toFixed(1)} MB, ${isFolded ? "folded, " : ""}made in ${seconds} s`,
+	);
+	for (let i = 0; i < RUNS; i++)
+		runs.push(await measure(browser, pathToFileURL(`${name}.html`).href));
+	for (const action of Object.keys(runs[0])) {
+		const times = runs.map((run) => Math.round(run[action])).sort((a, b) => a - b);
+
+		console.log(`  ${action}: median ${times[RUNS >> 1]} ms (${times[0]} to ${times.at(-1)})`);
+	}
 }
+await browser.close();

@@ -1,61 +1,45 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// What became of the samples: the figures in the header, and the view that explains them.
+// The view that says what became of the samples, and which of them are less than exact.
 
-import { button, element } from "./dom.js";
-import { addTo, sumOf } from "./model.js";
+import { element } from "./dom.js";
+import { MARKS, UNTIMED } from "./marks.js";
+import { sumOf, sumsBy } from "./model.js";
 import { countText, durationText, percentText, share, visible } from "./text.js";
 
-/** @import { Account, Profile } from "./document.js" */
-/** @import { Counts, Item, Model, Row } from "./model.js" */
+/** @import { Account, Side } from "./document.js" */
+/** @import { Mark } from "./marks.js" */
+/** @import { Model, Row } from "./model.js" */
 
-/** A share of unnamed samples above this stands out, as it does in opreport. */
-const UNNAMED_ALARM = 0.05;
+/** @typedef {"now" | "old"} Part */
+
+const MAX_UNNAMED_ROWS = 200;
+const MAX_PLACES = 3;
 
 /**
  * @param {Account[]} accounts
  * @param {Account["outcome"]} outcome
  */
-function countOf(accounts, outcome) {
+export function countOf(accounts, outcome) {
 	return accounts.reduce((sum, each) => sum + (each.outcome === outcome ? each.count : 0), 0);
 }
 
 /**
- * @param {HTMLElement} box
  * @param {Model} model
- * @param {() => void} explain
+ * @param {Mark} mark
  */
-export function drawFigures(box, model, explain) {
-	const { profile, baseline } = model.source;
-	/** @type {(name: string, value: string, alarm?: boolean) => HTMLElement} */
-	const figure = (name, value, alarm = false) =>
-		button(alarm ? "alarm" : "", explain, element("strong", "", value), " ", name);
-	/** @param {(row: Row) => boolean | undefined} test */
-	const shareOf = (test) => model.newShare(sumOf(model.rows.filter(test)));
-	/** @type {(name: string, side: Profile) => HTMLElement} */
-	const losses = (name, { accounting }) => {
-		const lost = countOf(accounting, "lost");
-		const part = lost ? ` (${percentText(share(lost, countOf(accounting, "taken")))})` : "";
-		// OProfile did not store its losses.
-		const known = accounting.some((account) => account.source !== "oprofile");
-		return figure(name, known ? countText(lost) + part : "unknown", lost > 0);
-	};
-	const unnamed = shareOf((row) => model.leaf(row).unnamed);
-	const truncated = shareOf((row) => row.sample.truncated);
-	const estimated = shareOf((row) => row.sample.estimated);
-	const unsampled = shareOf((row) => row.sample.unsampled);
-	const warnings = profile.notes.filter((note) => note.kind !== "blind-spot").length;
-
-	box.replaceChildren(
-		baseline ? figure("samples before", countText(model.total.old)) : "",
-		baseline ? losses("lost before", baseline) : "",
-		figure("samples", countText(model.total.count)),
-		losses("lost", profile),
-		figure("unnamed", percentText(unnamed), unnamed > UNNAMED_ALARM),
-		truncated ? figure("truncated", percentText(truncated)) : "",
-		estimated ? figure("estimated", percentText(estimated)) : "",
-		unsampled ? figure("unsampled", percentText(unsampled)) : "",
-		warnings ? figure(warnings > 1 ? "warnings" : "warning", String(warnings), true) : "",
+function markedRows({ rows, untimed }, { bit }) {
+	return (bit === UNTIMED ? [...rows, ...untimed] : rows).filter(
+		(row) => row.context.marks & bit,
 	);
+}
+
+/**
+ * How much has a mark. For what is untimed that is a count, whatever the metric.
+ * @param {Model} model
+ * @param {Mark} mark
+ */
+export function markedIn(model, mark) {
+	return sumOf(markedRows(model, mark));
 }
 
 /**
@@ -64,7 +48,7 @@ export function drawFigures(box, model, explain) {
  * @param {string[]} columns
  * @param {string[][]} rows
  */
-function listing(title, columns, rows) {
+function tableOf(title, columns, rows) {
 	/** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
 	const line = (tag, cells) =>
 		element(
@@ -83,7 +67,7 @@ function listing(title, columns, rows) {
 	];
 }
 
-/** @param {Profile} profile */
+/** @param {Side} profile */
 function tallyRows(profile) {
 	/** @type {Map<string, Account[]>} */
 	const groups = new Map();
@@ -105,7 +89,7 @@ function tallyRows(profile) {
 	]);
 }
 
-/** @param {Profile} profile */
+/** @param {Side} profile */
 function noteRows(profile) {
 	const advice = new Map(profile.accounting.map((account) => [account.text, account.advice]));
 
@@ -114,6 +98,7 @@ function noteRows(profile) {
 		...profile.domains.flatMap(({ name, looks }) =>
 			looks ? [["timer", `the samples of ${name} stand on ${countText(looks)} looks`]] : [],
 		),
+		...profile.short_stacks.map((text) => ["short stacks", text]),
 		...profile.notes.map(({ kind, text, duration_ns }) => [
 			duration_ns ? `${kind} of ${durationText(duration_ns / 1e6)}` : kind.replace("-", " "),
 			text,
@@ -121,27 +106,77 @@ function noteRows(profile) {
 	];
 }
 
-/** @param {Model} model */
-function unnamedRows(model) {
-	/** @type {Map<Item, Counts>} */
-	const sums = new Map();
+/**
+ * The sums that one side has for each key, largest first.
+ * @template Key
+ * @param {Row[]} rows
+ * @param {Part} part
+ * @param {(row: Row) => Key} keyOf
+ */
+function rankedSums(rows, part, keyOf) {
+	return [...sumsBy(rows, keyOf)]
+		.filter(([, sum]) => sum[part])
+		.sort(([, a], [, b]) => b[part] - a[part]);
+}
 
-	for (const row of model.rows) {
-		const leaf = model.leaf(row);
-		if (!leaf.unnamed || !row.count) continue;
+/**
+ * @param {Model} model
+ * @param {Part} part
+ */
+function markRows(model, part) {
+	const { source } = model;
+	/** @param {Row} row */
+	const placeOf = ({ context }) =>
+		[source.value(context, "process"), source.domainOf(context)].filter(Boolean).join(" in ");
 
-		const sum = sums.get(leaf) ?? { count: 0, old: 0 };
-		addTo(sum, row);
-		sums.set(leaf, sum);
-	}
-	return [...sums]
-		.sort(([, a], [, b]) => b.count - a.count)
-		.map(([{ image }, sum]) => [
-			countText(sum.count),
-			percentText(model.newShare(sum)),
+	return MARKS.flatMap((mark) => {
+		const amount = markedIn(model, mark)[part];
+		const places = rankedSums(markedRows(model, mark), part, placeOf).map(([place]) => place);
+		const isBeside = mark.bit === UNTIMED && model.metric.isTime;
+
+		if (!amount) return [];
+		return [
+			[
+				isBeside ? countText(amount) : model.figure(amount),
+				isBeside ? "" : percentText(share(amount, model.total[part])),
+				mark.name,
+				places.slice(0, MAX_PLACES).join(", ") + (places.length > MAX_PLACES ? ", …" : ""),
+				mark.meaning,
+			],
+		];
+	});
+}
+
+/**
+ * @param {Model} model
+ * @param {Part} part
+ * @param {number} side
+ */
+function unnamedRows(model, part, side) {
+	const unnamed = model.rows.filter((row) => row.sampled.unnamed);
+	const sums = rankedSums(unnamed, part, (row) => row.sampled.image);
+	const rest = sums.splice(MAX_UNNAMED_ROWS);
+	/** @param {number} amount */
+	const figures = (amount) => [
+		model.figure(amount),
+		percentText(share(amount, model.total[part])),
+	];
+	const rows = sums.map(([image, sum]) => {
+		const { cause, remedy } = image?.unnamed[side] ?? {};
+		return [
+			...figures(sum[part]),
 			image?.path ?? "",
-			[image?.unnamed_cause, image?.unnamed_remedy].filter(Boolean).join("; "),
+			[cause, remedy].filter(Boolean).join("; "),
+		];
+	});
+
+	if (rest.length)
+		rows.push([
+			...figures(sumOf(rest.map(([, sum]) => sum))[part]),
+			`${countText(rest.length)} more images`,
+			"opreport --explain lists them",
 		]);
+	return rows;
 }
 
 /**
@@ -149,27 +184,39 @@ function unnamedRows(model) {
  * @param {Model} model
  */
 export function drawAccounting(box, model) {
-	const { profile, baseline, command } = model.source;
+	const { sides, command } = model.source.digest;
+	const amount = model.metric.isTime ? "#Time" : "#Samples";
 	const tallies = ["Domain", "Source", "#Taken", "#Stored", "#Lost", "#Discarded", "Reasons"];
-	const events = profile.events.map((event) => [
-		event.name,
-		`${event.description}; a sample every ${countText(event.period)} ${event.unit}`,
-	]);
+	/** @type {(title: string, count: number, index: number) => string} */
+	const ofSide = (title, count, index) =>
+		count > 1 ? `${index ? "Before" : "After"}: ${title.toLowerCase()}` : title;
+	/** @type {(title: string, columns: string[], rowsOf: (side: Side) => string[][]) => Node[]} */
+	const recorded = (title, columns, rowsOf) =>
+		sides.flatMap((side, i) => tableOf(ofSide(title, sides.length, i), columns, rowsOf(side)));
+	/** @type {(title: string, columns: string[], rowsOf: (model: Model, part: Part, side: number) => string[][]) => Node[]} */
+	const shown = (title, columns, rowsOf) =>
+		model.selections.flatMap(({ side }, i, all) =>
+			tableOf(ofSide(title, all.length, i), columns, rowsOf(model, i ? "old" : "now", side)),
+		);
 
 	box.replaceChildren(
-		...listing(
-			"Samples taken, of all events and before selection",
-			tallies,
-			tallyRows(profile),
+		...shown(
+			"Samples that are less than exact",
+			[amount, "#Share", "Mark", "Most are of", "Meaning"],
+			markRows,
 		),
-		...listing("The same for the older profile", tallies, baseline ? tallyRows(baseline) : []),
-		...listing("Notes", ["About", "Note"], noteRows(profile)),
-		...listing(
-			"Notes on the older profile",
-			["About", "Note"],
-			baseline ? noteRows(baseline) : [],
+		...recorded("Samples taken, of all events and the page's whole time", tallies, tallyRows),
+		...recorded("Notes", ["About", "Note"], noteRows),
+		...shown("Unnamed samples", [amount, "#Share", "Image", "Why"], unnamedRows),
+		...recorded("Events", ["Event", "Description"], ({ events }) =>
+			events.map(({ name, description, period, unit, measure }) => [
+				name,
+				unit === "nanoseconds" && measure !== "cpu-time"
+					? description
+					: `${description}; a sample every ${countText(period)} ${unit}`,
+			]),
 		),
-		...listing("Unnamed samples", ["#Samples", "#Share", "Image", "Why"], unnamedRows(model)),
-		...listing("Origin", ["Of", "Description"], [...events, ["this page", command]]),
+		element("h2", "", "This page was made by"),
+		element("code", "", visible(command)),
 	);
 }

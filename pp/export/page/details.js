@@ -1,32 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The line at the foot of the page that describes a frame.
+// The lines at the foot of the page that describe a frame, and copy its name.
 
-import { element } from "./dom.js";
-import { changeText, countText, durationText, percentText, share, visible } from "./text.js";
+import { area, byId } from "./dom.js";
+import { countText, durationText, percentText, share, visible } from "./text.js";
 
-/** @import { Counts, Item, Model } from "./model.js" */
+/** @import { Item } from "./source.js" */
 /** @import { Branch } from "./tree.js" */
 
-/**
- * "120 samples, 12.00%", or in a diff "10.00% → 12.00% (+2.00 points)".
- * @param {Model} model
- * @param {Counts} counts
- */
-export function amountText(model, counts) {
-	const now = percentText(model.newShare(counts));
-
-	if (!model.isDiff)
-		return `${countText(counts.count)} sample${counts.count === 1 ? "" : "s"}, ${now}`;
-	return `${percentText(model.oldShare(counts))} → ${now} (${changeText(model.change(counts))} points)`;
-}
-
 /** @param {Item} item */
-function originOf(item) {
-	const words = [item.image ? item.image.path : item.kind === "mark" ? "" : item.kind];
+export function originOf({ key, image, inlined, unnamed, note }) {
+	const words = [image?.path ?? key];
 
-	if (item.inlined) words.push("inlined");
-	if (item.unnamed) words.push("no symbols", item.image?.unnamed_cause ?? "");
-	return item.kind === "root" ? "" : visible([...words, item.note].filter(Boolean).join(" · "));
+	if (inlined) words.push("inlined");
+	if (unnamed) words.push("no symbols", image?.unnamed.find((side) => side.cause)?.cause);
+	return visible([...words, note].filter(Boolean).join(" · "));
 }
 
 /**
@@ -34,37 +21,59 @@ function originOf(item) {
  * @param {Branch} focus
  */
 function figuresOf(branch, focus) {
-	const { model, total } = branch;
-	const figures = [amountText(model, total)];
+	const { model, total, rows } = branch;
+	const { event, isTime } = model.metric;
+	const figures = [model.describe(total)];
+	/** @param {"count" | "weight"} part */
+	const sum = (part) => rows.reduce((all, row) => all + row[part], 0);
 
 	if (model.isDiff) {
-		figures.push(`${countText(total.old)} → ${countText(total.count)} samples`);
+		figures.push(`${model.figure(total.old)} → ${model.quantity(total.now)}`);
 	} else {
-		const weight = branch.rows.reduce((sum, row) => sum + row.sample.weight, 0);
-
-		if (model.event?.unit === "nanoseconds")
-			figures.push(`${durationText(weight / 1e6)} of CPU`);
+		if (isTime) figures.push(`count ${countText(sum("count"))}`);
+		else if (event.measure === "cpu-time" && event.unit === "nanoseconds")
+			figures.push(`${durationText(sum("weight") / 1e6)} of CPU`);
 		if (focus.parent && branch.depth > focus.depth)
-			figures.push(`${percentText(share(total.count, focus.total.count))} of the zoom`);
+			figures.push(`${percentText(share(total.now, focus.total.now))} of the zoom`);
 	}
 	if (!branch.inverted && branch.item.kind === "function")
-		figures.push(`self ${amountText(model, branch.own)}`);
+		figures.push(`self ${model.describe(branch.own)}`);
 	return figures.join(" · ");
 }
 
-/**
- * Fills the box, and returns the same as plain text.
- * @param {HTMLElement} box
- * @param {Branch} branch
- * @param {Branch} focus
- */
-export function showDetails(box, branch, focus) {
-	const lines = [branch.item.name, originOf(branch.item), figuresOf(branch, focus)];
+export class Details {
+	/** @type {Item | undefined} the one that is described */
+	item;
 
-	box.replaceChildren(
-		element("strong", "", lines[0]),
-		element("span", "quiet", lines[1]),
-		element("span", "amount", lines[2]),
-	);
-	return lines.filter(Boolean).join("\n");
+	constructor() {
+		area("copy").addEventListener("click", () => {
+			getSelection()?.selectAllChildren(area("frame-name"));
+			// Unlike the clipboard's own interface, this works wherever the page is served from.
+			document.execCommand("copy");
+		});
+		document.addEventListener("copy", (event) => {
+			const isTyping = document.activeElement instanceof HTMLInputElement;
+
+			if (!this.item || area("details").hidden || isTyping) return;
+			if (!getSelection()?.isCollapsed) return;
+			event.clipboardData?.setData("text/plain", this.item.name);
+			event.preventDefault();
+		});
+	}
+
+	/**
+	 * Describes a branch, and returns the same as plain text.
+	 * @param {Branch} branch
+	 * @param {Branch} focus
+	 */
+	show(branch, focus) {
+		const lines = [branch.item.name, originOf(branch.item), figuresOf(branch, focus)];
+
+		this.item = branch.item;
+		["frame-name", "frame-origin", "frame-figures"].forEach((id, i) => {
+			area(id).textContent = lines[i];
+		});
+		byId("show-callers", HTMLButtonElement).disabled = branch.item.kind !== "function";
+		return lines.filter(Boolean).join("\n");
+	}
 }

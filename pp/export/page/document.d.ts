@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The members of opreport's JSON document that the page reads. doc/exports.md describes them.
+// The document that pp/export/html.c puts in the page. It may change with any release.
 
 export type Mode = "xen" | "kernel" | "user";
 
-export interface Export {
+export interface Digest {
 	command: string;
-	profile: Profile;
-	baseline?: Profile;
-}
-
-export interface Profile {
-	host: string;
-	kernel: string;
-	cpu: string;
-	start_ms: number;
-	end_ms: number;
-	events: { name: string; description: string; unit: string; period: number }[];
-	domains: { id: number; name: string; type: string; looks?: number }[];
-	accounting: Account[];
-	notes: { kind: string; text: string; duration_ns?: number }[];
+	/** What was folded to make the page fit, in words. */
+	folded?: string;
+	/** Step 1 begins then, in seconds since the epoch. Step 0 holds what is undated. */
+	start_s: number;
+	step_s: number;
+	/** Whether equal names in different guests are different things. */
+	parts_guests: boolean;
+	/** The profile, and in a diff the older one. */
+	sides: Side[];
+	keys: string[];
+	values: (string | null)[];
 	images: Image[];
+	/** From function 1 on. Function 0 stands for those that were folded. */
 	functions: {
 		name: string | null;
 		image: number;
@@ -27,8 +25,43 @@ export interface Profile {
 		file?: string;
 		line?: number;
 	}[];
-	samples: Sample[];
-	timeline: Interval[];
+	contexts: Context[];
+	/** By call: how many calls earlier its caller comes, or 0 for none; and its function. */
+	callers: number[];
+	callees: number[];
+	/** By row of equal samples: its innermost call, its context, and how many ticks it has. */
+	row_calls: number[];
+	row_contexts: number[];
+	row_ticks: number[];
+	/** By tick, row after row: the part of a row's samples that was taken in one step. */
+	tick_steps: number[];
+	tick_counts: number[];
+	tick_weights: number[];
+}
+
+/** doc/exports.md describes the members that the JSON export has too. */
+export interface Side {
+	host: string;
+	kernel: string;
+	cpu: string;
+	start_ms: number;
+	end_ms: number;
+	events: Recorded[];
+	domains: { id: number; name: string; type: string; local: boolean; looks?: number }[];
+	accounting: Account[];
+	notes: { kind: string; text: string; duration_ns?: number }[];
+	/** What opreport says of stacks that lack their outer frames. */
+	short_stacks: string[];
+	/** The steps that were recorded: for each run of them its first, and the one after its last. */
+	runs: number[];
+}
+
+export interface Recorded {
+	name: string;
+	description: string;
+	unit: "nanoseconds" | "cycles" | "events";
+	period: number;
+	measure: "cpu-time" | "waiting-time" | "occurrences";
 }
 
 export interface Account {
@@ -44,30 +77,18 @@ export interface Account {
 export interface Image {
 	name: string;
 	path: string;
-	guest?: number;
+	domain?: string;
 	mode?: Mode;
-	unnamed_cause?: string;
-	unnamed_remedy?: string;
+	/** By side: why some of its code has no name. */
+	unnamed: { cause?: string; remedy?: string }[];
 }
 
-export interface Sample {
+/** All of a sample but its stack and its time. */
+export interface Context {
+	side: number;
 	event: number;
-	domain: number;
-	application: string;
-	mode: Mode | "unknown";
-	truncated?: true;
-	estimated?: true;
-	function_measured?: true;
-	unsampled?: true;
-	stack: number[];
-	count: number;
-	weight: number;
-}
-
-export interface Interval {
-	start_ms: number;
-	end_ms: number;
-	event: number;
-	domain: number;
-	count: number;
+	/** The bits of marks.js. */
+	marks: number;
+	/** By key: a position in the values, where the first is null for "not known". */
+	values: number[];
 }

@@ -26,6 +26,26 @@ export function button(classes, action, ...children) {
 }
 
 /**
+ * @template {HTMLElement} Made
+ * @param {string} title
+ * @param {Made} made
+ */
+export function titled(title, made) {
+	made.title = title;
+	return made;
+}
+
+/**
+ * @param {string} value
+ * @param {string} text
+ */
+export function option(value, text) {
+	const made = element("option", "", text);
+	made.value = value;
+	return made;
+}
+
+/**
  * @template {HTMLElement} Kind
  * @param {string} id
  * @param {new () => Kind} kind

@@ -2,11 +2,18 @@
 // The flame graph: the root on top, and a frame as wide as its share of the zoomed one.
 
 import { element } from "./dom.js";
-import { colourOf } from "./model.js";
-import { share } from "./text.js";
+import { colourOf } from "./source.js";
+import { countText, share } from "./text.js";
 
 /** @import { Search } from "./search.js" */
 /** @import { Branch } from "./tree.js" */
+
+/**
+ * @typedef {object} FlameActions
+ * @property {(branch: Branch) => void} choose
+ * @property {(parent: Branch, children: Branch[]) => void} list
+ * @property {(branch: Branch) => string} describe shows the details, and returns them as text
+ */
 
 const ROW_PIXELS = 20;
 const MIN_FRAME_PIXELS = 2;
@@ -30,35 +37,44 @@ export class Flame {
 	#frames = new Map();
 	/** @type {WeakMap<EventTarget, Branch>} */
 	#branches = new WeakMap();
+	/** @type {WeakMap<EventTarget, () => void>} */
+	#clicks = new WeakMap();
 	/** @type {Branch | undefined} where the keyboard is */
 	#cursor;
 	/** @type {Search | undefined} */
 	#search;
 	#pixels = 0;
 	#box;
-	#zoom;
-	#describe;
+	#actions;
 
 	/**
 	 * @param {HTMLElement} box
-	 * @param {(branch: Branch) => void} zoom
-	 * @param {(branch: Branch) => string} describe shows the details, and returns them as text
+	 * @param {FlameActions} actions
 	 */
-	constructor(box, zoom, describe) {
+	constructor(box, actions) {
 		this.#box = box;
-		this.#zoom = zoom;
-		this.#describe = describe;
-		box.addEventListener("click", (event) => {
-			const branch = event.target && this.#branches.get(event.target);
-			if (branch) zoom(branch);
-		});
+		this.#actions = actions;
+		box.addEventListener(
+			"click",
+			(event) => event.target && this.#clicks.get(event.target)?.(),
+		);
 		box.addEventListener("mouseover", (event) => {
 			const branch = event.target && this.#branches.get(event.target);
 			const frame = branch && this.#frames.get(branch);
-			if (branch && frame) frame.title = describe(branch);
+			if (branch && frame) frame.title = actions.describe(branch);
 		});
-		box.addEventListener("mouseleave", () => this.#cursor && describe(this.#cursor));
-		box.addEventListener("keydown", (event) => this.#onKey(event));
+		box.addEventListener("mouseleave", () => this.#cursor && actions.describe(this.#cursor));
+		box.addEventListener("keydown", (event) => this.press(event));
+	}
+
+	/** How wide the zoomed frame is drawn. */
+	get pixels() {
+		return this.#box.clientWidth;
+	}
+
+	/** @param {Branch} branch */
+	shows(branch) {
+		return this.#frames.has(branch);
 	}
 
 	/**
@@ -66,9 +82,9 @@ export class Flame {
 	 * @param {Search} [search]
 	 */
 	draw(focus, search) {
-		this.#pixels = this.#box.clientWidth;
+		this.#pixels = this.pixels;
 
-		const pixels = this.#pixels / focus.size;
+		const pixels = share(this.#pixels, focus.size);
 		const drawn = document.createDocumentFragment();
 		/** @type {[Branch, number][]} breadth first, each with its left edge */
 		const queue = [[focus, 0]];
@@ -76,13 +92,13 @@ export class Flame {
 		this.#search = search;
 		this.#frames.clear();
 		for (const above of focus.lineage.slice(0, -1))
-			drawn.append(this.#frame(above, 0, 1, "above", true));
+			drawn.append(this.#frame(above, 0, 1, "above"));
 		for (const [branch, left] of queue) {
-			const labelled = branch.size * pixels >= MIN_LABEL_PIXELS;
+			const width = branch === focus ? 1 : branch.size / focus.size;
 			const narrow = [];
 			let edge = left;
 
-			drawn.append(this.#frame(branch, left, branch.size / focus.size, "", labelled));
+			drawn.append(this.#frame(branch, left, width, ""));
 			for (const child of branch.children) {
 				if (child.size * pixels < MIN_FRAME_PIXELS || queue.length >= MAX_FRAMES) {
 					narrow.push(child);
@@ -110,6 +126,27 @@ export class Flame {
 		this.#frames.get(branch)?.scrollIntoView({ block: "nearest" });
 	}
 
+	/** @param {KeyboardEvent} event */
+	press(event) {
+		const at = this.#cursor;
+		if (!at || event.altKey || event.ctrlKey || event.metaKey) return;
+
+		const peers = [...this.#frames.keys()].filter((branch) => branch.depth === at.depth);
+		/** @type {Record<string, Branch | undefined>} */
+		const moves = {
+			ArrowUp: at.parent,
+			ArrowDown: at.children.find((child) => this.#frames.has(child)),
+			ArrowLeft: peers[peers.indexOf(at) - 1],
+			ArrowRight: peers[peers.indexOf(at) + 1],
+		};
+
+		if (event.key === "Enter") this.#actions.choose(at);
+		else if (event.key === "l") this.#actions.list(at, at.children);
+		else if (event.key in moves) this.reveal(moves[event.key] ?? at);
+		else return;
+		event.preventDefault();
+	}
+
 	/**
 	 * A block on whole pixels, so that the lines between neighbours are all alike.
 	 * @param {string} classes
@@ -132,9 +169,8 @@ export class Flame {
 	 * @param {number} left
 	 * @param {number} width
 	 * @param {string} classes
-	 * @param {boolean} labelled
 	 */
-	#frame(branch, left, width, classes, labelled) {
+	#frame(branch, left, width, classes) {
 		const { item, model } = branch;
 		const frame = this.#place(`frame ${classes}`, branch.depth, left, width);
 
@@ -148,9 +184,10 @@ export class Flame {
 		if (item.unnamed) frame.classList.add("unnamed");
 		if (item.inlined) frame.classList.add("inlined");
 		if (this.#search) frame.classList.add(this.#search.matches(item) ? "match" : "miss");
-		if (labelled) frame.textContent = item.name;
+		if (width * this.#pixels >= MIN_LABEL_PIXELS) frame.textContent = item.name;
 		this.#frames.set(branch, frame);
 		this.#branches.set(frame, branch);
+		this.#clicks.set(frame, () => this.#actions.choose(branch));
 		return frame;
 	}
 
@@ -163,23 +200,19 @@ export class Flame {
 	 */
 	#rest(parent, narrow, left, width) {
 		const block = this.#place("frame rest", parent.depth + 1, left, width);
-		const hits = this.#search?.hits;
-		/** @param {number[]} path */
-		const below = (path) =>
-			parent.inverted ? path.slice(0, path.length - parent.depth) : path.slice(parent.depth);
-
+		const search = this.#search;
+		const more = `${countText(narrow.length)} more`;
 		const colours = new Set(narrow.map((child) => colourOf(child.item)));
 		block.classList.add(colours.size === 1 && !parent.model.isDiff ? [...colours][0] : "mixed");
-		block.title = `${narrow.length} more: zoom in to see them`;
-		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS)
-			block.textContent = `${narrow.length} more`;
-		if (hits) {
+		block.title = `${more}: click to list them`;
+		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS) block.textContent = more;
+		if (search) {
 			const hidesMatch = narrow.some((child) =>
-				child.rows.some((row) => below(row.path).some((id) => hits[id])),
+				child.rows.some((row) => search.depthBelow(parent, row)),
 			);
 			block.classList.add(hidesMatch ? "hides-match" : "miss");
 		}
-		this.#branches.set(block, parent);
+		this.#clicks.set(block, () => this.#actions.list(parent, narrow));
 		return block;
 	}
 
@@ -188,26 +221,6 @@ export class Flame {
 		if (this.#cursor) this.#frames.get(this.#cursor)?.classList.remove("cursor");
 		this.#frames.get(branch)?.classList.add("cursor");
 		this.#cursor = branch;
-		this.#describe(branch);
-	}
-
-	/** @param {KeyboardEvent} event */
-	#onKey(event) {
-		const at = this.#cursor;
-		if (!at || event.altKey || event.ctrlKey || event.metaKey) return;
-
-		const peers = [...this.#frames.keys()].filter((branch) => branch.depth === at.depth);
-		/** @type {Record<string, Branch | undefined>} */
-		const moves = {
-			ArrowUp: at.parent,
-			ArrowDown: at.children.find((child) => this.#frames.has(child)),
-			ArrowLeft: peers[peers.indexOf(at) - 1],
-			ArrowRight: peers[peers.indexOf(at) + 1],
-		};
-
-		if (event.key === "Enter") this.#zoom(at);
-		else if (event.key in moves) this.reveal(moves[event.key] ?? at);
-		else return;
-		event.preventDefault();
+		this.#actions.describe(branch);
 	}
 }

@@ -1,163 +1,221 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A lane for each domain: its share, its split by mode, and its samples over time.
 
-import { amountText } from "./details.js";
 import { button, element } from "./dom.js";
 import { sumOf } from "./model.js";
-import { MODES, countText, percentText, rangeText, share, timeText, visible } from "./text.js";
+import { MODES, countText, durationText, percentText, rangeText, share, visible } from "./text.js";
 
-/** @import { Interval, Profile } from "./document.js" */
-/** @import { Model } from "./model.js" */
-/** @import { Branch } from "./tree.js" */
-
-/**
- * @typedef {object} Timeline
- * @property {Map<string, (Interval & { isOld: boolean })[]>} lanes by the domain's name
- * @property {number} start
- * @property {number} end
- * @property {number} peak the highest rate of any lane, so that lanes can be compared
- */
+/** @import { Axis } from "./axis.js" */
+/** @import { Model, Row } from "./model.js" */
 
 const SVG = "http://www.w3.org/2000/svg";
+const MAX_LANES = 100;
+/** Of a lane's height, so that a single sample is seen. */
+const LOWEST_BAR = 0.04;
 
 /**
- * Samples a second. An interval that a dump cut very short says little, and must not set the scale.
- * @param {Interval} interval
+ * For each domain and each side of the document, its amount at each position of the axis.
+ * @param {Model} model
+ * @param {Axis} axis
  */
-function rateOf(interval) {
-	return (1000 * interval.count) / Math.max(interval.end_ms - interval.start_ms, 100);
-}
+function seriesOf({ source, metric }, axis) {
+	const { digest } = source;
+	const amounts = metric.isTime ? digest.tick_weights : digest.tick_counts;
+	/** @type {Map<string, Float64Array[]>} */
+	const series = new Map();
 
-/** @param {Model} model */
-function timelineOf(model) {
-	/** @type {Timeline} */
-	const timeline = { lanes: new Map(), start: Infinity, end: 0, peak: 0 };
-	const { profile, baseline } = model.source;
+	for (let row = 0, end = 0; row < digest.row_ticks.length; row++) {
+		const context = digest.contexts[digest.row_contexts[row]];
+		const [domain, first] = [source.domainOf(context), end];
 
-	for (const side of baseline ? [baseline, profile] : [profile]) {
-		for (const interval of side.timeline) {
-			if (side.events[interval.event].name !== model.eventName || !interval.end_ms) continue;
+		end += digest.row_ticks[row];
+		if (source.eventOf(context) !== metric.event.name) continue;
 
-			const name = visible(side.domains[interval.domain].name);
-			const lane = timeline.lanes.get(name) ?? [];
+		const sides =
+			series.get(domain) ?? digest.sides.map(() => new Float64Array(axis.steps.length));
 
-			lane.push({ ...interval, isOld: side === baseline });
-			timeline.lanes.set(name, lane);
-			timeline.start = Math.min(timeline.start, interval.start_ms);
-			timeline.end = Math.max(timeline.end, interval.end_ms);
-			timeline.peak = Math.max(timeline.peak, rateOf(interval));
+		series.set(domain, sides);
+		for (let tick = first; tick < end; tick++) {
+			const position = axis.positions.get(digest.tick_steps[tick]);
+			if (position !== undefined) sides[context.side][position] += amounts[tick];
 		}
 	}
-	return timeline;
+	return series;
 }
 
 /**
- * @param {Timeline} timeline
- * @param {string} name
+ * @param {string} classes
+ * @param {string[]} strokes
  */
-function chartOf({ lanes, start, end, peak }, name) {
-	const intervals = lanes.get(name) ?? [];
+function shape(classes, strokes) {
+	const path = document.createElementNS(SVG, "path");
+
+	path.setAttribute("class", classes);
+	path.setAttribute("d", strokes.join(""));
+	return path;
+}
+
+/**
+ * @param {Model} model
+ * @param {Axis} axis
+ * @param {Float64Array[]} sides
+ * @param {number} peak
+ */
+function chartOf(model, axis, sides, peak) {
 	const chart = document.createElementNS(SVG, "svg");
-	const box = element("div", "chart", chart);
+	const box = element(
+		"div",
+		"chart",
+		chart,
+		element("div", "band first"),
+		element("div", "band second"),
+	);
+	/** @type {(amount: number, position: number) => string} */
+	const bar = (amount, position) =>
+		amount
+			? `M${axis.lefts[position]},1v${-Math.max(amount / peak, LOWEST_BAR).toFixed(3)}h1V1z`
+			: "";
 
-	chart.setAttribute("viewBox", "0 0 1000 100");
+	chart.setAttribute("viewBox", `0 0 ${axis.width} 1`);
 	chart.setAttribute("preserveAspectRatio", "none");
-	for (const isOld of [true, false]) {
-		const path = document.createElementNS(SVG, "path");
-		const bars = intervals
-			.filter((interval) => interval.isOld === isOld)
-			.map((interval) => {
-				const left = 1000 * share(interval.start_ms - start, end - start);
-				const right = 1000 * share(interval.end_ms - start, end - start);
-				const height = Math.max((100 * rateOf(interval)) / peak, 4);
-				return `M${left},100v${-height}H${right}V100z`;
-			});
-
-		path.setAttribute("d", bars.join(""));
-		path.setAttribute("class", isOld ? "before" : "");
-		chart.append(path);
-	}
+	chart.append(
+		...sides.map((amounts, side) => shape(side ? "before" : "", Array.from(amounts, bar))),
+		shape(
+			"break",
+			axis.breaks.map((middle) => `M${middle},0v1`),
+		),
+	);
 	box.addEventListener("mousemove", (event) => {
-		const time = start + (end - start) * share(event.offsetX, box.clientWidth);
-		const at = intervals.find((each) => each.start_ms <= time && time < each.end_ms);
+		const at = axis.at(
+			share(event.clientX - box.getBoundingClientRect().left, box.clientWidth),
+		);
+		const { from, to } = axis.span(at, at);
+		const amount = sides.reduce((sum, amounts) => sum + amounts[at], 0);
 
-		box.title = at
-			? `${rangeText(at.start_ms, at.end_ms)}\n${countText(at.count)} samples`
-			: `${timeText(time)}\nno samples`;
+		box.title = `${rangeText(1000 * from, 1000 * to)}\n${amount ? model.quantity(amount) : "no samples"}`;
 	});
 	return box;
 }
 
-/** @param {Branch} domain */
-function splitOf(domain) {
+/**
+ * @param {Model} model
+ * @param {Row[]} rows
+ */
+export function modeShares(model, rows) {
+	const whole = model.size(sumOf(rows));
+
+	return MODES.flatMap(([mode, title]) => {
+		const its = rows.filter((row) => model.source.value(row.context, "mode") === mode);
+		const part = share(model.size(sumOf(its)), whole);
+
+		return part ? [{ mode, part, text: `${title} ${percentText(part)}` }] : [];
+	});
+}
+
+/**
+ * @param {Model} model
+ * @param {Row[]} rows
+ */
+function splitOf(model, rows) {
 	const bar = element("div", "split");
-	const words = [];
+	const shares = modeShares(model, rows);
 
-	for (const [mode, title] of MODES) {
-		const counts = sumOf(domain.rows.filter((row) => row.sample.mode === mode));
-		const part = share(counts.count, domain.total.count);
-
-		if (!part) continue;
+	for (const { mode, part } of shares)
 		bar.appendChild(element("div", mode)).style.width = `${100 * part}%`;
-		words.push(`${title} ${percentText(part)}`);
-	}
 	bar.role = "img";
-	bar.title = words.join(", ");
+	bar.title = shares.map(({ text }) => text).join(", ");
 	return bar;
 }
 
 /**
+ * @param {Model} model
+ * @param {Row[]} rows
+ */
+function shareText(model, rows) {
+	const sum = sumOf(rows);
+
+	if (!model.isDiff) return model.describe(sum);
+	return `${percentText(model.oldShare(sum))} → ${percentText(model.newShare(sum))}`;
+}
+
+/**
  * "HVM 2". A guest that was started again has had several ids.
- * @param {Profile} profile
+ * @param {Model} model
  * @param {string} name
  */
-function kindOf(profile, name) {
-	const boots = profile.domains.filter((each) => visible(each.name) === name);
+function kindOf({ source }, name) {
+	const boots = source.digest.sides
+		.flatMap((side) => side.domains)
+		.filter((each) => each.name === name);
 
 	if (!boots.length || boots[0].type === "native") return "";
 	return `${boots[0].type.toUpperCase()} ${[...new Set(boots.map((boot) => boot.id))].join(", ")}`;
 }
 
-/** @param {Timeline} timeline */
-function axisOf({ start, end, peak }) {
-	if (!end) return element("div", "axis quiet", "This recording holds no times.");
+/**
+ * @param {Model} model
+ * @param {Axis} axis
+ * @param {number} peak
+ */
+function scaleOf(model, axis, peak) {
+	if (!axis.width) return element("div", "axis quiet", "This recording holds no times.");
 
-	const [from, to] = rangeText(start, end).split(" to ");
+	const { step_s } = model.source.digest;
+	const { from, to } = axis.span(0, axis.steps.length - 1);
+	const [start, end] = rangeText(1000 * from, 1000 * to).split(" to ");
+	const step = step_s === 1 ? "a second" : `a step of ${durationText(1000 * step_s)}`;
+
 	return element(
 		"div",
 		"axis quiet",
-		element("span", "", to.length < from.length ? from.slice(11) : from),
-		element("span", "", `full height: ${countText(Math.round(peak))} samples/s`),
-		element("span", "", to),
+		element("span", "", end.length < start.length ? start.slice(11) : start),
+		element("span", "", `full height: ${model.quantity(peak)} in ${step}`),
+		element("span", "", end),
 	);
 }
 
 /**
+ * The lanes keep their order and their charts whatever time is chosen.
  * @param {HTMLElement} box
- * @param {Branch} root
- * @param {(domain: Branch) => void} choose
+ * @param {Model} model
+ * @param {Axis} axis
+ * @param {(domain: string) => void} choose
  */
-export function drawDomains(box, root, choose) {
-	const { model } = root;
-	const timeline = timelineOf(model);
-	const lanes = root.children.map((domain) => {
-		const { name } = domain.item;
-		const kind = element("span", "quiet", ` ${kindOf(model.source.profile, name)}`);
+export function drawLanes(box, model, axis, choose) {
+	const { source } = model;
+	const series = seriesOf(model, axis);
+	const [rows, untimed] = [model.rows, model.untimed].map((all) =>
+		Map.groupBy(all, (row) => source.domainOf(row.context)),
+	);
+	const ranked = Array.from(series, ([name, sides]) => ({
+		name,
+		sides,
+		sum: sides.reduce((all, amounts) => amounts.reduce((a, b) => a + b, all), 0),
+		peak: sides.reduce((most, amounts) => amounts.reduce((a, b) => Math.max(a, b), most), 0),
+	})).sort((a, b) => b.sum - a.sum);
+	const peak = ranked.reduce((most, lane) => Math.max(most, lane.peak), 0);
+	const lanes = ranked.slice(0, MAX_LANES).map(({ name, sides }) => {
+		const its = rows.get(name) ?? [];
+		const link = button("link", () => choose(name), visible(name));
 
 		return element(
 			"div",
 			"lane",
+			element("div", "text", link, element("span", "quiet", ` ${kindOf(model, name)}`)),
 			element(
 				"div",
-				"name",
-				button("link", () => choose(domain), name),
-				kind,
+				"number",
+				!its.length && untimed.has(name) ? "not timed" : shareText(model, its),
 			),
-			element("div", "number", amountText(model, domain.total)),
-			splitOf(domain),
-			chartOf(timeline, name),
+			splitOf(model, its),
+			axis.width ? chartOf(model, axis, sides, peak) : element("div", ""),
 		);
 	});
+	const left = ranked.length - lanes.length;
 
-	box.replaceChildren(element("div", "lanes", ...lanes, axisOf(timeline)));
+	box.replaceChildren(
+		...lanes,
+		left ? element("div", "quiet", `${countText(left)} more: see Groups`) : "",
+		scaleOf(model, axis, peak),
+	);
 }

@@ -1,97 +1,109 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Reads the document, and connects the controls and the keys to the page.
 
-import { area, byId, element } from "./dom.js";
-import { Model, eventNames } from "./model.js";
+import { area, byId, option } from "./dom.js";
+import { drawHeader } from "./header.js";
 import { Page } from "./page.js";
-import { durationText, rangeText, visible } from "./text.js";
+import { unpack } from "./source.js";
+import { recallTheme, switchTheme } from "./theme.js";
 
-/** @import { Export, Profile } from "./document.js" */
-
-/** @param {Profile} profile */
-function periodOf({ start_ms, end_ms }) {
-	return end_ms ? `${rangeText(start_ms, end_ms)} (${durationText(end_ms - start_ms)})` : "";
-}
-
-/** @param {Export} source */
-function drawHeader({ profile, baseline }) {
-	// Linux calls a machine that was given no name "(none)".
-	const host = profile.host && profile.host !== "(none)" ? visible(profile.host) : "Profile";
-	const facts = baseline
-		? [`Before: ${periodOf(baseline) || "undated"}`, `After: ${periodOf(profile) || "undated"}`]
-		: [periodOf(profile), profile.cpu, profile.kernel && `Linux ${profile.kernel}`];
-
-	document.title = `${host} · domprof`;
-	area("host").textContent = host;
-	area("recording").textContent = visible(facts.filter(Boolean).join(" · "));
-}
-
-function switchTheme() {
-	const { dataset } = document.documentElement;
-	const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-
-	dataset.theme = (dataset.theme ?? system) === "dark" ? "light" : "dark";
-}
+/** @import { Source } from "./source.js" */
 
 function showHelp() {
 	byId("help", HTMLDialogElement).showModal();
 }
 
 /** @param {Page} page */
+function showCallersOfFrame(page) {
+	page.showCallers(area("details").hidden ? undefined : page.views.details.item);
+}
+
+/** @param {Page} page */
 function connectKeys(page) {
 	const search = byId("search", HTMLInputElement);
-	const toGraph = () => area("flame").focus({ preventScroll: true });
 	/** @type {Map<string, () => void>} */
 	const keys = new Map([
+		["1", () => page.setView("flame")],
+		["2", () => page.setView("bottom-up")],
+		["3", () => page.setView("functions")],
+		["4", () => page.setView("accounting")],
+		["c", () => showCallersOfFrame(page)],
+		["g", () => page.setView("groups")],
 		["/", () => (search.focus(), search.select())],
+		["n", () => page.visitMatch(1)],
+		["N", () => page.visitMatch(-1)],
 		["?", showHelp],
 		["t", switchTheme],
 		["Backspace", () => page.zoomOut()],
-		["Escape", () => page.back()],
+		["Escape", () => page.widen()],
 	]);
 	/** @type {Map<string, () => void>} */
 	const searchKeys = new Map([
-		["Enter", () => (search.blur(), toGraph())],
-		["Escape", () => (page.search(""), search.blur(), toGraph())],
+		["Enter", () => (area("flame").hidden ? page.focusView() : page.visitMatch(1))],
+		["Escape", () => (page.type(""), page.focusView())],
 	]);
 
-	area("views")
-		.querySelectorAll("button")
-		.forEach((tab, i) => keys.set(String(i + 1), () => (tab.click(), tab.focus(), toGraph())));
 	document.addEventListener("keydown", (event) => {
-		const action = (event.target === search ? searchKeys : keys).get(event.key);
+		const { key, target } = event;
+		const action = (target === search ? searchKeys : keys).get(key);
+		const usesArrows = target === search || target instanceof HTMLSelectElement;
 
-		if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-		if (byId("help", HTMLDialogElement).open) return;
-		event.preventDefault();
-		action();
+		if (event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
+		if (document.querySelector("dialog[open]")) return;
+		if (action) {
+			event.preventDefault();
+			action();
+		} else if (key.startsWith("Arrow") && !usesArrows && !area("flame").hidden) {
+			page.focusView();
+			page.views.flame.press(event);
+		}
 	});
-	toGraph();
 }
 
-function start() {
-	/** @type {Export} */
-	const source = JSON.parse(area("data").textContent ?? "");
-	const events = eventNames(source);
-	const chooser = byId("event", HTMLSelectElement);
+/**
+ * @param {Page} page
+ * @param {Source} source
+ */
+function connectControls(page, { metrics }) {
+	const events = byId("event", HTMLSelectElement);
+	const mode = byId("mode", HTMLSelectElement);
 	const search = byId("search", HTMLInputElement);
 
-	drawHeader(source);
-	chooser.append(...events.map((name) => element("option", "", visible(name))));
-	chooser.disabled = events.length < 2;
-
-	const page = new Page(new Model(source, events[0]));
-
-	chooser.addEventListener("change", () =>
-		page.setModel(new Model(source, events[chooser.selectedIndex])),
-	);
-	search.addEventListener("input", () => page.search(search.value));
+	events.append(...metrics.map(({ name, title }) => option(name, title)));
+	events.disabled = metrics.length < 2;
+	events.addEventListener("change", () => page.go({ event: events.value }));
+	mode.addEventListener("change", () => page.go({ mode: mode.value }));
+	search.addEventListener("input", () => page.type(search.value));
 	for (const tab of area("views").querySelectorAll("button"))
 		tab.addEventListener("click", () => page.setView(tab.dataset.view ?? ""));
-	area("theme").addEventListener("click", switchTheme);
-	area("show-help").addEventListener("click", showHelp);
-	addEventListener("resize", () => page.draw());
-	connectKeys(page);
+	for (const [id, action] of Object.entries({
+		theme: switchTheme,
+		"show-help": showHelp,
+		"show-callers": () => showCallersOfFrame(page),
+		previous: () => page.visitMatch(-1),
+		next: () => page.visitMatch(1),
+	}))
+		area(id).addEventListener("click", action);
 }
 
-start();
+async function start() {
+	recallTheme();
+
+	const source = await unpack(area("data").textContent ?? "");
+	const page = new Page(source);
+
+	drawHeader(source.digest);
+	connectControls(page, source);
+	connectKeys(page);
+	addEventListener("popstate", () => page.load());
+	addEventListener("resize", () => page.views.drawGraphs(page.scene));
+	area("status").hidden = true;
+	page.load();
+}
+
+start().catch((error) => {
+	area("status").hidden = false;
+	area("status").textContent =
+		`This page cannot show its profile (${error}). It needs a browser from mid-2024 or ` +
+		"later, and the whole file as opreport wrote it.";
+});

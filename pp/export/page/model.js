@@ -1,230 +1,272 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The samples of one event, with both sides of a diff in the same terms.
+// The samples of one event in the chosen time, grouped, with both sides of a diff in the same terms.
 
-import { share, visible } from "./text.js";
+import { MARKS } from "./marks.js";
+import { isOfStack } from "./source.js";
+import { changeText, countText, percentText, secondsText, share } from "./text.js";
 
-/** @import { Export, Image, Profile, Sample } from "./document.js" */
+/** @import { Span } from "./address.js" */
+/** @import { Context } from "./document.js" */
+/** @import { Item, Metric, Source } from "./source.js" */
 
 /**
- * Anything that a frame of the graph can stand for.
- * @typedef {object} Item
- * @property {number} id
- * @property {"root" | "domain" | "application" | "mark" | "function"} kind
- * @property {string} name
- * @property {Image} [image]
- * @property {boolean} [unnamed]
- * @property {boolean} [inlined]
- * @property {string} [note] a source position, or what a mark means
+ * How much something has now, and how much it had before, in the metric's unit.
+ * @typedef {{ now: number, old: number }} Amounts
  */
 
 /**
- * Equal samples.
+ * Equal samples of one side.
  * @typedef {object} Row
- * @property {number[]} path item ids: domain, application, marks, then the stack from the outside
- * @property {number} count in the profile
- * @property {number} old in the baseline
- * @property {Sample} sample
+ * @property {number} now
+ * @property {number} old
+ * @property {number} count
+ * @property {number} weight in the event's unit
+ * @property {Uint32Array} path item ids: groups, marks, the stack from the outside in, any cause
+ * @property {number} tail how many items of the path follow the sampled function
+ * @property {Item} sampled the innermost function
+ * @property {Context} context
  */
 
-/** @typedef {{ count: number, old: number }} Counts */
+/**
+ * What makes one side: the samples of a side of the document that lie in any of the spans.
+ * @typedef {{ side: number, spans: Span[] }} Selection
+ */
 
-const MARKS = /** @type {const} */ ([
-	["estimated", "counted by hardware, and shared among functions as the timer saw them"],
-	["truncated", "the outer frames of these stacks are missing"],
-]);
-const ESTIMATED_PROCESS =
-	"counted by hardware in these functions, and shared among processes and callers as the timer saw them";
+/** The name of the frame that a sample has when it has no place in code. */
+const NO_ADDRESS = "[no address]";
 
-/** @param {Counts[]} parts */
+/** @param {Amounts[]} parts */
 export function sumOf(parts) {
-	const sum = { count: 0, old: 0 };
+	const sum = { now: 0, old: 0 };
 	for (const part of parts) addTo(sum, part);
 	return sum;
 }
 
 /**
- * @param {Counts} sum
- * @param {Counts} part
+ * @param {Amounts} sum
+ * @param {Amounts} part
  */
 export function addTo(sum, part) {
-	sum.count += part.count;
+	sum.now += part.now;
 	sum.old += part.old;
 }
 
 /**
- * Its name, after that of its guest if it lies inside one: "web01:nginx".
- * @param {Image} image
+ * Adds up the rows that have the same key.
+ * @template Key
+ * @param {Row[]} rows
+ * @param {(row: Row) => Key} keyOf
  */
-export function imageTitle({ name, path, guest }) {
-	return guest === undefined ? name : path.replace(/:\/.*/s, () => `:${name}`);
+export function sumsBy(rows, keyOf) {
+	/** @type {Map<Key, Amounts & { first: Row }>} */
+	const sums = new Map();
+
+	for (const row of rows) {
+		const key = keyOf(row);
+		const sum = sums.get(key);
+
+		if (sum) addTo(sum, row);
+		else sums.set(key, { now: row.now, old: row.old, first: row });
+	}
+	return sums;
 }
 
-/** @param {Export} source */
-export function eventNames(source) {
-	const events = [...source.profile.events, ...(source.baseline?.events ?? [])];
-	return [...new Set(events.map((event) => event.name))];
+/**
+ * The new side, and the old one if there is one. Of two spans the earlier is the old side. In a
+ * diff of two profiles, each is narrowed by the spans that touch it, if any do.
+ * @param {Source} source
+ * @param {Span[]} spans
+ * @returns {Selection[]}
+ */
+function selectionsOf({ digest }, spans) {
+	if (digest.sides.length > 1)
+		return digest.sides.map(({ start_ms, end_ms }, side) => ({
+			side,
+			spans: spans.filter(({ from, to }) => 1000 * from < end_ms && 1000 * to > start_ms),
+		}));
+	if (spans.length < 2) return [{ side: 0, spans }];
+	return [...spans].sort((a, b) => b.from - a.from).map((span) => ({ side: 0, spans: [span] }));
 }
 
 export class Model {
-	/** @type {Item[]} */
-	items = [];
 	/** @type {Row[]} */
 	rows = [];
-	/** @type {Map<string, Map<string, number>>} */
-	#scopes = new Map();
+	/** @type {Row[]} Those that have nothing to add to a time, as their own is not known. */
+	untimed = [];
+	/** @type {Map<Context, { groups: Item[], marks: Item[], cause?: Item }>} */
+	#surroundings = new Map();
 
 	/**
-	 * @param {Export} source
-	 * @param {string} eventName
+	 * @param {Source} source
+	 * @param {Metric} metric
+	 * @param {string[]} keys
+	 * @param {Span[]} spans
 	 */
-	constructor(source, eventName) {
+	constructor(source, metric, keys, spans) {
 		this.source = source;
-		this.eventName = eventName;
-		this.event = source.profile.events.find((event) => event.name === eventName);
-		this.isDiff = source.baseline !== undefined;
-		this.root = this.items[this.#groupId("root", "all")];
-		this.#read(source.profile, false);
-		if (source.baseline) this.#read(source.baseline, true);
+		this.items = source.items;
+		this.metric = metric;
+		this.keys = keys;
+		this.selections = selectionsOf(source, spans);
+		this.isDiff = this.selections.length > 1;
+		this.selections.forEach((selection, i) => this.#read(selection, i > 0));
 		this.total = sumOf(this.rows);
-
-		const stacked = sumOf(this.rows.filter((row) => row.sample.stack.length > 1));
-		this.hasStacks = this.size(stacked) > 0;
-		this.isMostlyFlat = this.size(stacked) < this.size(this.total) / 2;
+		this.stacked = this.size(sumOf(this.rows.filter((row) => this.#hasCaller(row))));
+		this.isMostlyFlat = this.stacked < this.size(this.total) / 2;
 	}
 
 	/**
 	 * How much room samples get. In a diff both sides count, so what has gone is still seen.
-	 * @param {Counts} counts
+	 * @param {Amounts} amounts
 	 */
-	size(counts) {
-		return this.newShare(counts) + this.oldShare(counts);
+	size(amounts) {
+		return this.newShare(amounts) + this.oldShare(amounts);
 	}
 
-	/** @param {Counts} counts */
-	newShare(counts) {
-		return share(counts.count, this.total.count);
+	/** @param {Amounts} amounts */
+	newShare(amounts) {
+		return share(amounts.now, this.total.now);
 	}
 
-	/** @param {Counts} counts */
-	oldShare(counts) {
-		return share(counts.old, this.total.old);
+	/** @param {Amounts} amounts */
+	oldShare(amounts) {
+		return share(amounts.old, this.total.old);
 	}
 
-	/** @param {Counts} counts */
-	change(counts) {
-		return this.newShare(counts) - this.oldShare(counts);
+	/** @param {Amounts} amounts */
+	change(amounts) {
+		return this.newShare(amounts) - this.oldShare(amounts);
 	}
 
 	/**
-	 * The function in which the samples of a row were taken.
-	 * @param {Row} row
+	 * "1,200" or "0.120 s".
+	 * @param {number} amount
 	 */
-	leaf(row) {
-		return this.items[row.path[row.path.length - 1]];
+	figure(amount) {
+		return this.metric.isTime ? secondsText(amount) : countText(amount);
 	}
 
 	/**
-	 * The ids of the items in a scope, by their names.
+	 * "1,200 samples" or "0.120 s".
+	 * @param {number} amount
+	 */
+	quantity(amount) {
+		if (this.metric.isTime) return this.figure(amount);
+		return `${this.figure(amount)} sample${amount === 1 ? "" : "s"}`;
+	}
+
+	/**
+	 * "120 samples, 12.00%", or in a diff "10.00% → 12.00% (+2.00 points)".
+	 * @param {Amounts} amounts
+	 */
+	describe(amounts) {
+		const now = percentText(this.newShare(amounts));
+
+		if (!this.isDiff) return `${this.quantity(amounts.now)}, ${now}`;
+		return `${percentText(this.oldShare(amounts))} → ${now} (${changeText(this.change(amounts))} points)`;
+	}
+
+	/** @param {Row} row */
+	#hasCaller({ path, tail, context }) {
+		return path.length - tail - this.keys.length - this.#surround(context).marks.length > 1;
+	}
+
+	/**
 	 * @param {string} key
+	 * @param {Context} context
+	 * @param {Item} sampled
 	 */
-	#scope(key) {
-		const scope = this.#scopes.get(key) ?? new Map();
-
-		this.#scopes.set(key, scope);
-		return scope;
+	#group(key, context, sampled) {
+		return this.source.group(key, context, sampled, this.keys.includes("domain"));
 	}
 
 	/**
-	 * Finds an item, or adds it.
-	 * @param {Map<string, number>} scope
-	 * @param {Item["kind"]} kind
-	 * @param {string} name
-	 * @param {Partial<Item>} [facts]
+	 * The items that all samples of a context have around their stack.
+	 * @param {Context} context
 	 */
-	#idOf(scope, kind, name, { image, unnamed, inlined, note } = {}) {
-		let id = scope.get(name);
+	#surround(context) {
+		const { source } = this;
+		let found = this.#surroundings.get(context);
 
-		if (id === undefined) {
-			id = this.items.length;
-			scope.set(name, id);
-			this.items.push({ id, kind, name: visible(name), image, unnamed, inlined, note });
-		}
-		return id;
-	}
+		if (!found) {
+			const marks = MARKS.filter((mark) => mark.isFrame && context.marks & mark.bit);
 
-	/**
-	 * @param {Item["kind"]} kind
-	 * @param {string} name
-	 * @param {string} [note]
-	 */
-	#groupId(kind, name, note) {
-		return this.#idOf(this.#scope(kind), kind, name, { note });
-	}
-
-	/** @param {Profile} profile */
-	#functionIds(profile) {
-		const scopes = profile.images.map((image) => {
-			// Two builds that are compared often lie in different folders.
-			const place = this.isDiff ? imageTitle(image) : image.path;
-			return {
-				called: this.#scope(`called ${place}`),
-				inlined: this.#scope(`inlined ${place}`),
+			found = {
+				groups: this.keys.map((key) => this.#group(key, context, source.root)),
+				marks: marks.map((mark) =>
+					source.item("mark", `[${mark.name}]`, { note: mark.meaning }),
+				),
+				cause: source.cause(context),
 			};
-		});
-
-		return profile.functions.map((fn) => {
-			const image = profile.images[fn.image];
-			const name = fn.name ?? (image.name.startsWith("[") ? image.name : `[${image.name}]`);
-
-			return this.#idOf(
-				scopes[fn.image][fn.inlined ? "inlined" : "called"],
-				"function",
-				name,
-				{
-					image,
-					unnamed: fn.name === null,
-					inlined: fn.inlined,
-					note: fn.file ? `${fn.file}:${fn.line}` : undefined,
-				},
-			);
-		});
+			this.#surroundings.set(context, found);
+		}
+		return found;
 	}
 
 	/**
-	 * @param {Profile} profile
+	 * @param {Context} context
+	 * @param {number} call
+	 * @param {Item} sampled
+	 */
+	#pathOf(context, call, sampled) {
+		const { callers, callees } = this.source.digest;
+		const { groups, marks, cause } = this.#surround(context);
+		const depth = cause && sampled.name === NO_ADDRESS ? 0 : this.source.depths[call];
+		const start = groups.length + marks.length;
+		const path = new Uint32Array(start + depth + (cause ? 1 : 0));
+
+		this.keys.forEach((key, i) => {
+			path[i] = (isOfStack(key) ? this.#group(key, context, sampled) : groups[i]).id;
+		});
+		marks.forEach((mark, i) => (path[groups.length + i] = mark.id));
+		for (let i = start + depth - 1, at = call; i >= start; i--, at -= callers[at])
+			path[i] = callees[at];
+		if (cause) path[start + depth] = cause.id;
+		return { path, tail: cause ? 1 : 0 };
+	}
+
+	/**
+	 * @param {Selection} selection
 	 * @param {boolean} isOld
 	 */
-	#read(profile, isOld) {
-		const event = profile.events.findIndex((each) => each.name === this.eventName);
-		const functions = this.#functionIds(profile);
-		const domains = profile.domains.map((domain) => this.#groupId("domain", domain.name));
+	#read({ side, spans }, isOld) {
+		const { source } = this;
+		const { digest } = source;
+		/** @param {number} second */
+		const isSelected = (second) => spans.some(({ from, to }) => from <= second && second < to);
 
-		for (const sample of profile.samples) {
-			if (sample.event !== event) continue;
+		for (let i = 0, end = 0; i < digest.row_calls.length; i++) {
+			const context = digest.contexts[digest.row_contexts[i]];
+			const first = end;
+			let [count, weight] = [0, 0];
 
-			const groups = [
-				domains[sample.domain],
-				this.#groupId("application", sample.application),
-			];
-			for (const [mark, note] of MARKS) {
-				if (mark === "estimated" && sample.function_measured)
-					groups.push(this.#groupId("mark", "[estimated process]", ESTIMATED_PROCESS));
-				else if (sample[mark]) groups.push(this.#groupId("mark", `[${mark}]`, note));
+			end += digest.row_ticks[i];
+			if (context.side !== side || source.eventOf(context) !== this.metric.event.name)
+				continue;
+			for (let tick = first; tick < end; tick++) {
+				const step = digest.tick_steps[tick];
+
+				if (spans.length && !(step && isSelected(source.secondOf(step)))) continue;
+				count += digest.tick_counts[tick];
+				weight += digest.tick_weights[tick];
 			}
-			this.rows.push({
-				path: groups.concat(sample.stack.map((fn) => functions[fn])),
-				count: isOld ? 0 : sample.count,
-				old: isOld ? sample.count : 0,
-				sample,
+			if (!count && !weight) continue;
+
+			const amount = this.metric.isTime ? weight : count;
+			const sampled = this.items[digest.callees[digest.row_calls[i]]];
+			const { path, tail } = this.#pathOf(context, digest.row_calls[i], sampled);
+			const [now, old] = isOld ? [0, amount || count] : [amount || count, 0];
+
+			(amount ? this.rows : this.untimed).push({
+				now,
+				old,
+				count,
+				weight,
+				path,
+				tail,
+				sampled,
+				context,
 			});
 		}
 	}
-}
-
-/**
- * The class that gives an item its colour.
- * @param {Item} item
- */
-export function colourOf(item) {
-	return item.kind === "function" ? (item.image?.mode ?? "unplaced") : item.kind;
 }

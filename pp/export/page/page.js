@@ -1,172 +1,180 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// What is shown: the event, the view, the zoom and the search.
+// What the reader can do. Each action changes the address, and what is drawn follows from that.
 
-import { drawAccounting, drawFigures } from "./accounting.js";
-import { amountText, showDetails } from "./details.js";
-import { area, button, byId, element } from "./dom.js";
-import { drawDomains } from "./domains.js";
-import { Flame } from "./flame.js";
-import { FunctionTable } from "./functions.js";
-import { sumOf } from "./model.js";
-import { Search, quotePattern } from "./search.js";
-import { MODES, percentText, share } from "./text.js";
-import { Branch } from "./tree.js";
+import { readAddress, spellSpan, tokenOf, writeAddress } from "./address.js";
+import { area, byId } from "./dom.js";
+import { sceneMaker } from "./scene.js";
+import { countText } from "./text.js";
+import { Tour } from "./tour.js";
+import { Views } from "./views.js";
 
-/** @import { Item, Model } from "./model.js" */
-
-const MAX_CRUMBS = 6;
-
-/** @param {Model} model */
-function legendOf(model) {
-	/** @type {(colour: string, text: string) => HTMLElement} */
-	const key = (colour, text) => element("span", "", element("i", `swatch ${colour}`), text);
-
-	if (model.isDiff)
-		return [key("grew", "Share grew"), key("shrank", "Share shrank"), "Width: before + after"];
-	return MODES.flatMap(([mode, title]) => {
-		const counts = sumOf(model.rows.filter((row) => row.sample.mode === mode));
-		return counts.count ? [key(mode, `${title} ${percentText(model.newShare(counts))}`)] : [];
-	});
-}
+/** @import { Span, State } from "./address.js" */
+/** @import { Item, Source } from "./source.js" */
+/** @import { Branch } from "./tree.js" */
 
 export class Page {
-	#view = "flame";
-	#query = byId("search", HTMLInputElement);
-	#flame = new Flame(
-		area("flame"),
-		(branch) => this.#zoom(branch),
-		(branch) => showDetails(area("details"), branch, this.#focus),
-	);
-	/** @type {Branch} The flame graph's zoom. The other views show only its samples. */
-	#scope;
-	/** @type {Branch | undefined} The bottom-up view's zoom within that, made when needed. */
-	#callers;
-	/** @type {FunctionTable} */
-	#table;
-	/** @type {Search | undefined} */
-	#search;
+	#state = readAddress();
+	/** @type {Tour | undefined} */
+	#tour;
+	#sceneOf;
 
-	/** @param {Model} model */
-	constructor(model) {
-		[this.#scope, this.#table] = this.#load(model);
-		this.search(this.#query.value);
+	/** @param {Source} source */
+	constructor(source) {
+		this.#sceneOf = sceneMaker(source);
+		this.scene = this.#sceneOf(this.#state);
+		this.views = new Views(source, this);
 	}
 
-	/** @param {Model} model */
-	setModel(model) {
-		[this.#scope, this.#table] = this.#load(model);
-		this.#callers = undefined;
-		this.search(this.#query.value);
+	/** Shows what the address says. */
+	load() {
+		this.#show(readAddress());
+		this.#revealFocus();
+	}
+
+	/**
+	 * @param {Partial<State>} change
+	 * @param {boolean} amends whether Back is to undo it along with the step before
+	 */
+	go(change, amends = false) {
+		const state = { ...this.#state, ...change };
+
+		this.#show(state);
+		writeAddress(state, amends);
+	}
+
+	/** Lets the keys act on the view, and not on the control that was used last. */
+	focusView() {
+		(area("flame").hidden ? area("stage") : area("flame")).focus({ preventScroll: true });
 	}
 
 	/** @param {string} view */
 	setView(view) {
-		this.#view = view;
-		this.draw();
+		this.go({ view: view === "flame" ? "" : view });
+		this.#revealFocus();
 	}
 
-	/** @param {string} query */
-	search(query) {
-		if (this.#query.value !== query) this.#query.value = query;
-		this.#search = query ? new Search(this.#scope.model, query) : undefined;
-		this.draw();
-	}
-
-	zoomOut() {
-		const above = this.#focus.parent ?? this.#scope.parent;
-		if (above) this.#zoom(above);
-	}
-
-	/** Undoes the search if there is one, else the zoom. */
-	back() {
-		if (this.#search) this.search("");
-		else this.#zoom(this.#scope.lineage[0]);
-	}
-
-	draw() {
-		const { model, rows } = this.#scope;
-		// With few stacks the graph is a few rows high, and the table says more.
-		const flat = this.#view === "flame" && model.isMostlyFlat;
-
-		area("flame").hidden = this.#view !== "flame" && this.#view !== "bottom-up";
-		area("details").hidden = area("flame").hidden;
-		area("no-stacks").hidden = !flat || model.hasStacks;
-		area("functions").hidden = this.#view !== "functions" && !flat;
-		area("accounting").hidden = this.#view !== "accounting";
-		area("context").hidden = !area("accounting").hidden;
-		for (const tab of area("views").querySelectorAll("button"))
-			tab.ariaPressed = String(tab.dataset.view === this.#view);
-
-		this.#drawCrumbs();
-		this.#drawMatched();
-		if (!area("flame").hidden) this.#flame.draw(this.#focus, this.#search);
-		if (!area("functions").hidden) this.#table.draw(rows, this.#search);
-		if (!area("accounting").hidden) drawAccounting(area("accounting"), model);
-	}
-
-	get #focus() {
-		if (this.#view !== "bottom-up") return this.#scope;
-		return (this.#callers ??= new Branch(this.#scope.model, this.#scope.rows, true));
+	/** @param {Span[]} spans */
+	narrow(spans) {
+		this.go({ time: spellSpan(spans[0]), versus: spellSpan(spans[1]) });
 	}
 
 	/**
-	 * Draws what changes only with the event.
-	 * @param {Model} model
-	 * @returns {[Branch, FunctionTable]}
+	 * All that is typed in one go is one step for Back.
+	 * @param {string} search
 	 */
-	#load(model) {
-		const root = new Branch(model, model.rows, false);
-
-		drawFigures(area("figures"), model, () => this.setView("accounting"));
-		drawDomains(area("domains"), root, (domain) => this.#zoom(domain));
-		area("legend").replaceChildren(...legendOf(model));
-		return [root, new FunctionTable(area("functions"), model, (item) => this.#find(item))];
+	type(search) {
+		this.go({ search }, Boolean(search && this.#state.search));
 	}
 
-	/** @param {Item} item */
-	#find(item) {
-		this.#view = "flame";
-		this.search(`^${quotePattern(item.name)}$`);
-		area("flame").focus();
+	/**
+	 * @param {Branch} branch
+	 * @param {string} view
+	 */
+	zoom(branch, view = this.scene.view) {
+		const isShown = view !== "flame" && view !== "accounting";
+
+		this.go({ ...zoomTo(branch), view: isShown ? view : "" });
+		this.#revealFocus();
 	}
 
-	/** @param {Branch} branch */
-	#zoom(branch) {
-		this.#callers = branch.inverted ? branch : undefined;
-		if (!branch.inverted) this.#scope = branch;
-		if (this.#view === "accounting") this.#view = "flame";
-		this.draw();
-		if (area("flame").hidden) return;
-		area("flame").focus({ preventScroll: true });
-		this.#flame.reveal(this.#focus);
+	/** @param {string} name */
+	zoomToDomain(name) {
+		const { model, view } = this.scene;
+		const others = model.keys.filter((key) => key !== "domain");
+
+		this.go({
+			view: view === "accounting" ? "" : this.#state.view,
+			by: model.keys[0] === "domain" ? this.#state.by : ["domain", ...others].join(),
+			zoom: tokenOf(model.source.item("group", name, { key: "domain" })),
+			up: "",
+		});
+		this.#revealFocus();
 	}
 
-	#drawCrumbs() {
-		const callers = this.#focus.inverted ? this.#focus.lineage.slice(1) : [];
-		const crumbs = [...this.#scope.lineage, ...callers].map((branch) =>
-			element(
-				"span",
-				branch.inverted && branch.depth > 1 ? "caller" : "",
-				button("link", () => this.#zoom(branch), branch.item.name),
-			),
-		);
-
-		if (crumbs.length > MAX_CRUMBS)
-			crumbs.splice(3, crumbs.length - MAX_CRUMBS + 1, element("span", "", "…"));
-		area("crumbs").replaceChildren(...crumbs);
+	zoomOut() {
+		const above = this.scene.focus.parent ?? this.scene.scope.parent;
+		if (above) this.zoom(above);
 	}
 
-	#drawMatched() {
-		const { model, rows, total } = this.#focus;
-		let text = "";
-
-		if (this.#search) {
-			const matched = sumOf(this.#search.filter(rows));
-
-			text = `Matched: ${amountText(model, matched)}`;
-			if (!model.isDiff && total.count < model.total.count)
-				text += ` (${percentText(share(matched.count, total.count))} of the zoom)`;
-		}
-		area("matched").textContent = text;
+	/** Undoes the search if there is one, else the zoom, else the ranges of time. */
+	widen() {
+		if (this.#state.search) this.go({ search: "" });
+		else if (this.#state.zoom || this.#state.up) this.zoom(this.scene.root);
+		else this.narrow([]);
 	}
+
+	/** @param {Item} [item] */
+	showCallers(item) {
+		this.go({
+			view: "callers",
+			of: item?.kind === "function" ? tokenOf(item) : this.#state.of,
+		});
+		this.focusView();
+	}
+
+	/**
+	 * Searches for a function, and goes to its largest frame.
+	 * @param {Item} item
+	 */
+	find(item) {
+		this.go({ view: "", search: item.name, mode: "name" });
+		this.#beginTour()?.aimAt(item);
+		this.visitMatch(1, true);
+	}
+
+	/**
+	 * @param {number} way 1 for the next match, -1 for the previous one
+	 * @param {boolean} amends as for go()
+	 */
+	visitMatch(way, amends = this.#tour !== undefined) {
+		if (area("flame").hidden) this.setView("flame");
+
+		const tour = this.#tour ?? this.#beginTour();
+		const { flame } = this.views;
+
+		this.focusView();
+		if (!tour?.length) return;
+
+		const { match, zoom } = tour.step(way, flame.pixels);
+
+		this.go(zoomTo(zoom), amends);
+		// A graph of very many frames is drawn only to some depth.
+		if (!flame.shows(match)) this.go(zoomTo(match), true);
+		flame.reveal(match);
+		this.#tour = tour;
+		area("visited").textContent = `${countText(tour.at + 1)} of ${countText(tour.length)}`;
+	}
+
+	#beginTour() {
+		const { search, focus } = this.scene;
+		return (this.#tour = search && new Tour(search, focus));
+	}
+
+	#revealFocus() {
+		this.focusView();
+		if (!area("flame").hidden) this.views.flame.reveal(this.scene.focus);
+	}
+
+	/** @param {State} state */
+	#show(state) {
+		const before = this.scene;
+		const search = byId("search", HTMLInputElement);
+
+		this.#state = state;
+		this.#tour = undefined;
+		this.scene = this.#sceneOf(state);
+		if (search.value !== state.search) search.value = state.search;
+		byId("mode", HTMLSelectElement).value = ["name", "regex"].includes(state.mode)
+			? state.mode
+			: "";
+		area("visited").textContent = "";
+		if (before.view !== this.scene.view || before.subject !== this.scene.subject)
+			area("stage").scrollTo(0, 0);
+		this.views.draw(this.scene);
+	}
+}
+
+/** @param {Branch} branch */
+function zoomTo({ inverted, route }) {
+	return inverted ? { up: route } : { zoom: route, up: "" };
 }

@@ -1,55 +1,62 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Which items, and so which samples, a search matches.
+// Which items, and so which samples and frames, a search matches.
 
-/** @import { Item, Model, Row } from "./model.js" */
+import { sumsBy } from "./model.js";
+
+/** @import { Model, Row } from "./model.js" */
+/** @import { Item } from "./source.js" */
+/** @import { Branch } from "./tree.js" */
 
 const IMAGE_PREFIX = "image:";
 
 /**
- * Names are full of brackets and stars, so a query matches both as it stands and as a pattern.
- * Case matters only if it holds a capital.
+ * Case matters only in a whole name, or if the query holds a capital.
  * @param {string} query
+ * @param {string} mode
  * @returns {(text: string) => boolean}
  */
-function matcherOf(query) {
-	const flags = query === query.toLowerCase() ? "i" : "";
-	const literal = new RegExp(quotePattern(query), flags);
-	let pattern = literal;
+function matcherOf(query, mode) {
+	if (mode === "name") return (text) => text === query;
 
-	// As a pattern, the name of unnamed code would be a class that matches nearly everything.
-	if (!/^\[[^\]]*\]$/.test(query)) {
-		try {
-			pattern = new RegExp(query, flags);
-		} catch {
-			// Not a pattern, or not yet.
-		}
-	}
-	return (text) => literal.test(text) || pattern.test(text);
-}
+	const pattern = mode === "regex" ? query : query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+	// The capital in a class such as \S is no letter to look for.
+	const letters = pattern.replace(/\\./g, "");
+	const compiled = new RegExp(pattern, letters === letters.toLowerCase() ? "i" : "");
 
-/** @param {string} text */
-export function quotePattern(text) {
-	return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+	return (text) => compiled.test(text);
 }
 
 export class Search {
+	/** Why the query makes no sense, if it does not. */
+	problem = "";
+
 	/**
 	 * @param {Model} model
 	 * @param {string} query
+	 * @param {string} mode "name", "regex", or else text
 	 */
-	constructor(model, query) {
-		const byImage = query.startsWith(IMAGE_PREFIX);
-		const test = matcherOf(byImage ? query.slice(IMAGE_PREFIX.length) : query);
+	constructor(model, query, mode) {
+		const trimmed = query.trim();
+		const byImage = trimmed.startsWith(IMAGE_PREFIX);
+		/** @type {(text: string) => boolean} */
+		let test = () => false;
 
-		this.hits = model.items.map((item) => {
-			if (byImage) return item.image !== undefined && test(item.image.path);
-			return item.kind !== "root" && test(item.name);
+		try {
+			test = matcherOf(trimmed.slice(byImage ? IMAGE_PREFIX.length : 0).trim(), mode);
+		} catch (error) {
+			if (!(error instanceof SyntaxError)) throw error;
+			this.problem = `Not a regular expression: ${error.message.replace(/.*: /s, "")}`;
+		}
+		this.hits = model.items.map(({ kind, name, image, unnamed }) => {
+			if (byImage) return image !== undefined && (test(image.path) || test(image.name));
+			if (unnamed && (test("no symbols") || test("(no symbols)"))) return true;
+			return kind !== "root" && test(name.trim());
 		});
 	}
 
 	/** @param {Item} item */
 	matches(item) {
-		return this.hits[item.id];
+		return this.hits[item.id] ?? false;
 	}
 
 	/**
@@ -58,5 +65,36 @@ export class Search {
 	 */
 	filter(rows) {
 		return rows.filter((row) => row.path.some((id) => this.hits[id]));
+	}
+
+	/**
+	 * The depth of a row's first match below a branch, or 0 if it has none there.
+	 * @param {Branch} branch
+	 * @param {Row} row
+	 */
+	depthBelow(branch, row) {
+		for (let depth = branch.depth; depth < row.path.length; depth++)
+			if (this.hits[branch.next(row, depth) ?? -1]) return depth + 1;
+		return 0;
+	}
+
+	/**
+	 * The matching frames below a branch, largest first, but for those within another match.
+	 * A branch is made only for the one that is visited.
+	 * @param {Branch} top
+	 */
+	places(top) {
+		const rows = top.rows.filter((row) => this.depthBelow(top, row));
+		const sums = sumsBy(rows, (row) => {
+			const depth = this.depthBelow(top, row);
+			return (top.inverted ? row.path.subarray(-depth) : row.path.subarray(0, depth)).join();
+		});
+
+		return [...sums.values()]
+			.sort((a, b) => top.model.size(b) - top.model.size(a))
+			.map(({ first }) => {
+				const depth = this.depthBelow(top, first);
+				return { id: top.next(first, depth - 1), find: () => top.descend(first, depth) };
+			});
 	}
 }

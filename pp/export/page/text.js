@@ -57,6 +57,33 @@ export function durationText(ms) {
 }
 
 /**
+ * Always in seconds, so that a column can be read at a glance.
+ * @param {number} ns
+ */
+export function secondsText(ns) {
+	if (ns > 0 && ns < 500) return "<0.000001 s";
+	return `${(ns / 1e9).toFixed(ns > 0 && ns < 1e6 ? 6 : 3)} s`;
+}
+
+/**
+ * A long name without its arguments and its first scopes, which tell the least.
+ * @param {string} name
+ * @param {number} length
+ */
+export function shortName(name, length) {
+	let [short, depth] = ["", 0];
+
+	if (name.length <= length) return name;
+	for (const [token] of name.matchAll(/operator ?(?:\(\)|[<>=-]+)|[<(]|[>)]|./gs)) {
+		if (token === ">" || token === ")") depth = Math.max(depth - 1, 0);
+		if (!depth) short += token;
+		if ((token === "<" || token === "(") && !depth++) short += "…";
+	}
+	short = short.replaceAll("(…)", "()");
+	return short.length <= length ? short : `…${short.slice(1 - length)}`;
+}
+
+/**
  * "2031-05-17 14:03:20", in the reader's time zone.
  * @param {number} ms
  */

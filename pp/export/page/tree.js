@@ -2,9 +2,11 @@
 // The call tree. A branch splits its rows only when asked for its children, so the cost of a
 // picture follows what is wide enough to see and not the size of the profile.
 
+import { tokenOf } from "./address.js";
 import { sumOf } from "./model.js";
 
-/** @import { Item, Model, Row } from "./model.js" */
+/** @import { Model, Row } from "./model.js" */
+/** @import { Item } from "./source.js" */
 
 export class Branch {
 	/** @type {Branch[] | undefined} */
@@ -14,10 +16,10 @@ export class Branch {
 	 * @param {Model} model
 	 * @param {Row[]} rows
 	 * @param {boolean} inverted whether children are callers
-	 * @param {Branch} [parent]
 	 * @param {Item} item
+	 * @param {Branch} [parent]
 	 */
-	constructor(model, rows, inverted, parent, item = model.root) {
+	constructor(model, rows, inverted, item = model.source.root, parent) {
 		this.model = model;
 		this.rows = rows;
 		this.inverted = inverted;
@@ -34,9 +36,9 @@ export class Branch {
 		return (this.#children ??= this.#split());
 	}
 
-	/** The samples that belong to no child. */
+	/** The samples that were taken in its own function. */
 	get own() {
-		return sumOf(this.rows.filter((row) => row.path.length === this.depth));
+		return sumOf(this.rows.filter((row) => row.path.length - row.tail === this.depth));
 	}
 
 	/** From the root to this branch. */
@@ -47,14 +49,56 @@ export class Branch {
 		return branches.reverse();
 	}
 
+	/** The way from the root to this branch, for the address. */
+	get route() {
+		return this.lineage
+			.slice(1)
+			.map((branch) => tokenOf(branch.item))
+			.join(".");
+	}
+
 	/**
-	 * The id of the item that follows this branch on a row's path.
+	 * The branch that a route leads to from here, or the last one on the way that has samples.
+	 * @param {string} route
+	 */
+	follow(route) {
+		/** @type {Branch} */
+		let at = this;
+
+		for (const token of route ? route.split(".") : []) {
+			const next = at.children.find((child) => tokenOf(child.item) === token);
+
+			if (!next) break;
+			at = next;
+		}
+		return at;
+	}
+
+	/**
+	 * The branch at a depth that holds one of this branch's rows.
 	 * @param {Row} row
+	 * @param {number} depth
+	 */
+	descend(row, depth) {
+		/** @type {Branch} */
+		let at = this;
+
+		for (let level = this.depth; level < depth; level++) {
+			const id = at.next(row);
+			at = at.children.find((child) => child.item.id === id) ?? at;
+		}
+		return at;
+	}
+
+	/**
+	 * The id of the item that follows a depth on a row's path.
+	 * @param {Row} row
+	 * @param {number} depth
 	 * @returns {number | undefined}
 	 */
-	next(row) {
-		if (this.depth >= row.path.length) return undefined;
-		return row.path[this.inverted ? row.path.length - 1 - this.depth : this.depth];
+	next({ path }, depth = this.depth) {
+		if (depth >= path.length) return undefined;
+		return path[this.inverted ? path.length - 1 - depth : depth];
 	}
 
 	#split() {
@@ -71,7 +115,7 @@ export class Branch {
 		}
 		return Array.from(
 			groups,
-			([id, rows]) => new Branch(this.model, rows, this.inverted, this, this.model.items[id]),
+			([id, rows]) => new Branch(this.model, rows, this.inverted, this.model.items[id], this),
 		).sort((a, b) => b.size - a.size || (a.item.name < b.item.name ? -1 : 1));
 	}
 }

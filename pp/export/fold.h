@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* Bounds what a page holds, so that any profile opens in a few seconds. */
+#pragma once
+
+#include "pp/export/digest.h"
+
+struct op_fold_limits {
+	size_t rows;
+	size_t frames;	   /* on the stacks of all rows together */
+	size_t name_bytes; /* of functions, files and the values of keys */
+	size_t ticks;
+};
+
+#define OP_PAGE_LIMITS ((struct op_fold_limits){ 200000, 5000000, 16000000, 1000000 })
+
+/*
+ * Folds whatever has less than some share of its event, choosing the least share with which
+ * @digest fits. It sets @ret_share to that, or to 0 if all fits.
+ *
+ * A stack is cut below its last call with that share. OP_FOLDED follows, and then the sampled
+ * function if that has the share itself. A rare value of a key becomes OP_FOLDED too, but never a
+ * domain or a mode. So every call that stays keeps its total, and every such function its own
+ * samples. Last, the step of time grows until the ticks fit.
+ */
+op_must_check struct op_error *op_fold(struct op_digest *digest, struct op_fold_limits limits,
+				       double *ret_share);
