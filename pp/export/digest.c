@@ -124,13 +124,15 @@ static struct op_error *add_functions(struct builder *builder, struct side *side
 	for (size_t i = 0; i < side->data->images.count; i++)
 		OP_TRY(add_image(builder, side, i));
 	op_vec_each(function, &names->functions) {
-		struct op_digest_function added = { function, side->images[function->image] };
-		uint32_t name;
+		struct op_digest_function added = { .line = function->line,
+						    .image = side->images[function->image],
+						    .inlined = function->inlined };
 
-		OP_TRY(add_text(builder, function->name, &name));
+		OP_TRY(add_text(builder, function->name, &added.name));
+		OP_TRY(add_text(builder, function->file, &added.file));
 
-		uint32_t id = op_pairs_add(&builder->function_keys,
-					   2 * added.image + function->inlined, name);
+		uint32_t id = op_pairs_add(&builder->function_keys, 2 * added.image + added.inlined,
+					   added.name);
 
 		OP_TRY_ALLOC(id != OP_NONE && (id < digest->functions.count ||
 					       op_vec_push(&digest->functions, added)));
@@ -261,7 +263,7 @@ static struct op_error *add_side(struct builder *builder, enum op_side which)
 struct op_error *op_digest_build(struct op_digest *digest, const struct op_export *export)
 {
 	op_cleanup(free_builder) struct builder builder = { .digest = digest };
-	const struct op_digest_function folded = { NULL, OP_NONE };
+	const struct op_digest_function folded = { OP_FOLDED, .file = OP_NONE, .image = OP_NONE };
 
 	digest->sides[OP_NEW_SIDE] = export->profile;
 	digest->sides[OP_OLD_SIDE] = export->baseline;
@@ -311,11 +313,25 @@ static void use(uint32_t *numbers, uint32_t position)
 		numbers[position] = 1;
 }
 
-static void count_off(uint32_t *numbers, size_t count)
+static void use_function(const struct op_digest *digest, struct op_digest_numbers *numbers,
+			 uint32_t position)
 {
-	for (uint32_t i = 0, used = 0; i < count; i++)
+	const struct op_digest_function *function = &digest->functions.items[position];
+
+	use(numbers->functions, position);
+	use(numbers->images, function->image);
+	use(numbers->texts, function->name);
+	use(numbers->texts, function->file);
+}
+
+static size_t count_off(uint32_t *numbers, size_t count)
+{
+	uint32_t used = 0;
+
+	for (size_t i = 0; i < count; i++)
 		if (numbers[i])
 			numbers[i] = ++used;
+	return used;
 }
 
 struct op_error *op_digest_number(const struct op_digest *digest, const struct op_pairs *rows,
@@ -328,23 +344,21 @@ struct op_error *op_digest_number(const struct op_digest *digest, const struct o
 		     (numbers->images = new_table(digest->images.count)) &&
 		     (numbers->contexts = new_table(digest->contexts.count)) &&
 		     (numbers->texts = new_table(digest->texts.list.count)));
-	use(numbers->functions, OP_FOLDED);
-	use(numbers->texts, OP_FOLDED);
+	use_function(digest, numbers, OP_FOLDED);
 	op_vec_each(row, &rows->list) {
 		for (uint32_t at = row->first; at != OP_NONE && !numbers->calls[at];
 		     at = calls[at].first) {
 			use(numbers->calls, at);
-			use(numbers->functions, calls[at].second);
-			use(numbers->images, digest->functions.items[calls[at].second].image);
+			use_function(digest, numbers, calls[at].second);
 		}
 		use(numbers->contexts, row->second);
 		for (enum op_by key = 0; key < OP_NR_KEYS; key++)
 			use(numbers->texts, digest->contexts.items[row->second].values[key]);
 	}
-	count_off(numbers->calls, digest->calls.list.count);
-	count_off(numbers->functions, digest->functions.count);
+	numbers->nr_calls = count_off(numbers->calls, digest->calls.list.count);
+	numbers->nr_functions = count_off(numbers->functions, digest->functions.count);
 	count_off(numbers->images, digest->images.count);
-	count_off(numbers->contexts, digest->contexts.count);
+	numbers->nr_contexts = count_off(numbers->contexts, digest->contexts.count);
 	count_off(numbers->texts, digest->texts.list.count);
 	return NULL;
 }

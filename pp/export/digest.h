@@ -50,8 +50,10 @@ struct op_digest_image {
 };
 
 struct op_digest_function {
-	const struct op_function *function; /* NULL for OP_FOLDED */
-	uint32_t image;
+	uint32_t name, file; /* texts; OP_NONE where not known */
+	uint32_t line;
+	uint32_t image; /* OP_NONE for OP_FOLDED */
+	bool inlined;
 };
 
 struct op_digest {
@@ -81,6 +83,7 @@ uint32_t op_digest_context(struct op_digest *digest, const struct op_context *co
 /* For each table of a digest, by position: one more than its number on the page, or 0 if unused. */
 struct op_digest_numbers {
 	uint32_t *calls, *functions, *images, *contexts, *texts;
+	size_t nr_calls, nr_functions, nr_contexts; /* that are used */
 };
 
 /* Fills the zeroed @numbers for the things that @rows use, keeping their order. */

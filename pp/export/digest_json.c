@@ -72,7 +72,7 @@ static void put_keys(const struct writer *writer)
 		op_json_string(writer->out, NULL, op_key_word(key));
 }
 
-static void put_values(const struct writer *writer)
+static void put_texts(const struct writer *writer)
 {
 	op_json_string(writer->out, NULL, NULL);
 	for (size_t i = 0; i < writer->digest->texts.list.count; i++)
@@ -110,24 +110,25 @@ static void put_images(const struct writer *writer)
 			put_image(writer, &writer->digest->images.items[i]);
 }
 
+static void put_text(const struct writer *writer, uint32_t text)
+{
+	op_json_number(writer->out, NULL, text == OP_NONE ? 0 : writer->numbers.texts[text]);
+}
+
 static void put_functions(const struct writer *writer)
 {
 	struct op_buffer *out = writer->out;
 
 	for (size_t i = OP_FOLDED + 1; i < writer->digest->functions.count; i++) {
-		const struct op_digest_function *entry = &writer->digest->functions.items[i];
+		const struct op_digest_function *function = &writer->digest->functions.items[i];
 
 		if (!writer->numbers.functions[i])
 			continue;
-		op_json_open_row(out);
-		op_json_string(out, "name", entry->function->name);
-		op_json_number(out, "image", writer->numbers.images[entry->image] - 1);
-		op_json_flag_if_set(out, "inlined", entry->function->inlined);
-		if (entry->function->file) {
-			op_json_string(out, "file", entry->function->file);
-			op_json_number(out, "line", entry->function->line);
-		}
-		op_buffer_puts(out, "}");
+		put_text(writer, function->name);
+		op_json_number(out, NULL, writer->numbers.images[function->image] - 1);
+		op_json_number(out, NULL, function->inlined);
+		put_text(writer, function->file);
+		op_json_number(out, NULL, function->line);
 	}
 }
 
@@ -168,12 +169,8 @@ static void put_contexts(const struct writer *writer)
 		op_json_number(out, "event", context->event);
 		op_json_number(out, "marks", context->marks);
 		op_json_open(out, "values", "[");
-		for (enum op_by key = 0; key < OP_NR_KEYS; key++) {
-			uint32_t text = context->values[key];
-
-			op_json_number(out, NULL,
-				       text == OP_NONE ? 0 : writer->numbers.texts[text]);
-		}
+		for (enum op_by key = 0; key < OP_NR_KEYS; key++)
+			put_text(writer, context->values[key]);
 		op_buffer_puts(out, "]}");
 	}
 }
@@ -245,7 +242,7 @@ struct op_error *op_digest_put_json(struct op_buffer *out, const struct op_diges
 		void (*put)(const struct writer *writer);
 	} arrays[] = {
 		{ "keys", put_keys },
-		{ "values", put_values },
+		{ "texts", put_texts },
 		{ "images", put_images },
 		{ "functions", put_functions },
 		{ "contexts", put_contexts },

@@ -3,10 +3,21 @@
 
 #include <math.h>
 
+/* With all of these reached at once, a page opens in about three seconds: see doc/page.md. */
+#define MAX_ROWS 200000
+#define MAX_FRAMES 5000000 /* on the stacks of all rows together */
+#define MAX_CALLS 2000000  /* frames that differ in their function or their callers */
+#define MAX_NAME_BYTES 12000000
+#define MAX_TICKS 1000000
+
+/* What else counts towards the names, by the time that it takes to read. */
+#define BYTES_BESIDE_NAME 16
+#define FUNCTION_BYTES 16
+#define CONTEXT_BYTES 128
+
 #define NEVER_FOLDED (OP_BY(DOMAIN) | OP_BY(MODE))
-#define LEAST_EXPONENT (-8)  /* of the shares that are tried */
-#define BYTES_BESIDE_NAME 32 /* what a name costs the page, however short it is */
-#define ROUNDING 1e-9	     /* adding up must not leave an equal share just below */
+#define LEAST_EXPONENT (-8) /* of the shares that are tried */
+#define ROUNDING 1e-9	    /* adding up must not leave an equal share just below */
 
 /*
  * A row's share is that of its event on its side. Those of all events and sides add up here, so
@@ -14,7 +25,6 @@
  */
 struct folding {
 	struct op_digest *digest;
-	struct op_fold_limits limits;
 	double *call_shares;	 /* with their callees */
 	double *function_shares; /* without */
 	double *value_shares[OP_NR_KEYS];
@@ -38,20 +48,13 @@ static void free_folding(struct folding *folding)
 
 static size_t cost_of(const char *name)
 {
-	return name ? strlen(name) + BYTES_BESIDE_NAME : BYTES_BESIDE_NAME;
+	return strlen(name) + BYTES_BESIDE_NAME;
 }
 
 static size_t name_bytes(const struct op_digest *digest, const struct op_digest_numbers *used)
 {
-	size_t sum = 0;
+	size_t sum = used->nr_functions * FUNCTION_BYTES + used->nr_contexts * CONTEXT_BYTES;
 
-	for (size_t i = 0; i < digest->functions.count; i++) {
-		const struct op_function *function = digest->functions.items[i].function;
-
-		if (used->functions[i] && function)
-			sum += cost_of(function->name) +
-			       (function->file ? cost_of(function->file) : 0);
-	}
 	for (size_t i = 0; i < digest->images.count; i++)
 		if (used->images[i])
 			sum += cost_of(digest->images.items[i].label.full) +
@@ -62,23 +65,22 @@ static size_t name_bytes(const struct op_digest *digest, const struct op_digest_
 	return sum;
 }
 
-static struct op_error *judge(const struct folding *folding, const struct op_pairs *rows,
+static struct op_error *judge(const struct op_digest *digest, const struct op_pairs *rows,
 			      bool *ret_fits)
 {
-	const struct op_digest *digest = folding->digest;
 	op_cleanup(op_digest_numbers_free) struct op_digest_numbers used = { 0 };
 	size_t frames = 0;
 
 	*ret_fits = false;
-	if (rows->list.count > folding->limits.rows)
+	if (rows->list.count > MAX_ROWS)
 		return NULL;
 	op_vec_each(row, &rows->list)
 		for (uint32_t at = row->first; at != OP_NONE;
 		     at = digest->calls.list.items[at].first)
-			if (++frames > folding->limits.frames)
+			if (++frames > MAX_FRAMES)
 				return NULL;
 	OP_TRY(op_digest_number(digest, rows, &used));
-	*ret_fits = name_bytes(digest, &used) <= folding->limits.name_bytes;
+	*ret_fits = used.nr_calls <= MAX_CALLS && name_bytes(digest, &used) <= MAX_NAME_BYTES;
 	return NULL;
 }
 
@@ -194,12 +196,12 @@ static struct op_error *attempt(struct folding *folding, double share, bool is_l
 {
 	op_pairs_free(&folding->rows);
 	for (size_t row = 0; row < folding->digest->rows.list.count; row++) {
-		if (!is_last && folding->rows.list.count > folding->limits.rows)
+		if (!is_last && folding->rows.list.count > MAX_ROWS)
 			break;
 		OP_TRY(fold_row(folding, row, share * (1 - ROUNDING)));
 	}
 	*ret_fits = is_last;
-	return is_last ? NULL : judge(folding, &folding->rows, ret_fits);
+	return is_last ? NULL : judge(folding->digest, &folding->rows, ret_fits);
 }
 
 static struct op_error *fold_rows(struct folding *folding, double *ret_share)
@@ -225,18 +227,18 @@ static struct op_error *fold_rows(struct folding *folding, double *ret_share)
 	return NULL;
 }
 
-struct op_error *op_fold(struct op_digest *digest, struct op_fold_limits limits, double *ret_share)
+struct op_error *op_fold(struct op_digest *digest, double *ret_share)
 {
-	op_cleanup(free_folding) struct folding folding = { digest, .limits = limits };
+	op_cleanup(free_folding) struct folding folding = { .digest = digest };
 	op_ticks *ticks = &digest->ticks;
 	bool fits;
 
 	*ret_share = 0;
-	OP_TRY(judge(&folding, &digest->rows, &fits));
+	OP_TRY(judge(digest, &digest->rows, &fits));
 	if (!fits)
 		OP_TRY(fold_rows(&folding, ret_share));
 	/* However long the step is, a row may have a tick on each side of one's beginning. */
-	while (ticks->count > OP_MAX(limits.ticks, 2 * digest->rows.list.count)) {
+	while (ticks->count > OP_MAX((size_t)MAX_TICKS, 2 * digest->rows.list.count)) {
 		digest->step = op_longer_step(digest->step);
 		ticks->count = op_ticks_round(ticks->items, ticks->count, digest->step);
 	}

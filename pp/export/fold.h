@@ -4,15 +4,6 @@
 
 #include "pp/export/digest.h"
 
-struct op_fold_limits {
-	size_t rows;
-	size_t frames;	   /* on the stacks of all rows together */
-	size_t name_bytes; /* of functions, files and the values of keys */
-	size_t ticks;
-};
-
-#define OP_PAGE_LIMITS ((struct op_fold_limits){ 200000, 5000000, 16000000, 1000000 })
-
 /*
  * Folds whatever has less than some share of its event, choosing the least share with which
  * @digest fits. It sets @ret_share to that, or to 0 if all fits.
@@ -22,5 +13,4 @@ struct op_fold_limits {
  * domain or a mode. So every call that stays keeps its total, and every such function its own
  * samples. Last, the step of time grows until the ticks fit.
  */
-op_must_check struct op_error *op_fold(struct op_digest *digest, struct op_fold_limits limits,
-				       double *ret_share);
+op_must_check struct op_error *op_fold(struct op_digest *digest, double *ret_share);

@@ -39,7 +39,7 @@ static struct op_error *put_document(struct op_buffer *out, const struct op_expo
 	double share;
 
 	OP_TRY(op_digest_build(&digest, export));
-	OP_TRY(op_fold(&digest, OP_PAGE_LIMITS, &share));
+	OP_TRY(op_fold(&digest, &share));
 	if (share) {
 		op_buffer_printf(
 			&folded,

@@ -180,7 +180,7 @@ shared_cpu_script() {
 		report ${layout:+"$layout"} -o output 2>/dev/null
 		zgrep -qaF '[unsampled]' output
 	done
-	report --format=html | page_document | jq -e 'any(.functions[]; .name == "[unsampled]")'
+	report --format=html | page_document | jq -e 'any(.images[]; .name | endswith("[unsampled]"))'
 	[[ $(report --format=folded | awk '{ sum += $NF } END { print sum }') == 1000 ]]
 	report --format=json | jq -e '[.profile.samples[] | select(.unsampled) | .count] | add == 600'
 	report --format=json | jq -e '[.profile.domains[].looks] == [null, null, 300]'

@@ -34,9 +34,10 @@ function randomStack() {
 	return `${frames.join(";")} app=${program}`;
 }
 
-/** Frames that hardly ever repeat, so that neither the tree nor the compression helps. */
-function unsharedStack(depth) {
-	const frame = () => `program${random(PROGRAMS)}:function_${random(2000)}`;
+/** After its shared frames, those of a stack hardly ever repeat, so compression cannot help. */
+function unsharedStack(shared, depth) {
+	const frame = (_, i) =>
+		i < shared ? `kernel:outer_${i}` : `program${random(PROGRAMS)}:function_${random(5000)}`;
 	return Array.from({ length: depth }, frame).join(";");
 }
 
@@ -66,9 +67,9 @@ function addUsualSlices(session, count) {
 		);
 }
 
-/** A pid for each stack, and samples in five seconds. */
-function withOwnTask(index, stack) {
-	const pid = 1 + random(4e6);
+/** One of many pids, and samples in five seconds. */
+function withTask(index, stack) {
+	const pid = 1 + random(4000);
 	const line = (second) => `${1 + random(9)} ${stack} tgid=${pid} second=${second + 10 * index}`;
 
 	return [1, 3, 5, 7, 9].map(line).join("\n");
@@ -84,8 +85,8 @@ const profiles = {
 				session,
 				i,
 				24800,
-				() => unsharedStack(25),
-				(stack) => withOwnTask(i, stack),
+				() => unsharedStack(15, 25),
+				(stack) => withTask(i, stack),
 			);
 	},
 	deepest(session) {
@@ -94,7 +95,7 @@ const profiles = {
 				session,
 				i,
 				2480,
-				() => unsharedStack(1000),
+				() => unsharedStack(600, 1000),
 				(stack) => `1 ${stack}`,
 			);
 	},

@@ -15,16 +15,14 @@ export interface Digest {
 	/** The profile, and in a diff the older one. */
 	sides: Side[];
 	keys: string[];
-	values: (string | null)[];
+	/** Names and the values of keys. The first is null, for "not known". */
+	texts: (string | null)[];
 	images: Image[];
-	/** From function 1 on. Function 0 stands for those that were folded. */
-	functions: {
-		name: string | null;
-		image: number;
-		inlined?: true;
-		file?: string;
-		line?: number;
-	}[];
+	/**
+	 * Five numbers for each from function 1 on: its name, its image, 1 if it is inlined, its file
+	 * and its line. Function 0 stands for those that were folded.
+	 */
+	functions: number[];
 	contexts: Context[];
 	/** By call: how many calls earlier its caller comes, or 0 for none; and its function. */
 	callers: number[];
@@ -89,6 +87,6 @@ export interface Context {
 	event: number;
 	/** The bits of marks.js. */
 	marks: number;
-	/** By key: a position in the values, where the first is null for "not known". */
+	/** By key: a position in the texts. */
 	values: number[];
 }

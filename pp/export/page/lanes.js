@@ -2,7 +2,7 @@
 // A lane for each domain: its share, its split by mode, and its samples over time.
 
 import { button, element } from "./dom.js";
-import { sumOf } from "./model.js";
+import { sumOf, sumsBy } from "./model.js";
 import { MODES, countText, durationText, percentText, rangeText, share, visible } from "./text.js";
 
 /** @import { Axis } from "./axis.js" */
@@ -103,10 +103,10 @@ function chartOf(model, axis, sides, peak) {
  */
 export function modeShares(model, rows) {
 	const whole = model.size(sumOf(rows));
+	const sums = sumsBy(rows, (row) => model.source.value(row.context, "mode"));
 
 	return MODES.flatMap(([mode, title]) => {
-		const its = rows.filter((row) => model.source.value(row.context, "mode") === mode);
-		const part = share(model.size(sumOf(its)), whole);
+		const part = share(model.size(sums.get(mode) ?? sumOf([])), whole);
 
 		return part ? [{ mode, part, text: `${title} ${percentText(part)}` }] : [];
 	});

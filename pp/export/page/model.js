@@ -34,6 +34,7 @@ import { changeText, countText, percentText, secondsText, share } from "./text.j
 
 /** The name of the frame that a sample has when it has no place in code. */
 const NO_ADDRESS = "[no address]";
+const BLOCK_ITEMS = 100000;
 
 /** @param {Amounts[]} parts */
 export function sumOf(parts) {
@@ -95,6 +96,8 @@ export class Model {
 	untimed = [];
 	/** @type {Map<Context, { groups: Item[], marks: Item[], cause?: Item }>} */
 	#surroundings = new Map();
+	#block = new Uint32Array();
+	#used = 0;
 
 	/**
 	 * @param {Source} source
@@ -204,6 +207,16 @@ export class Model {
 	}
 
 	/**
+	 * Paths share large blocks, since an array of its own for each is several times as slow.
+	 * @param {number} length
+	 */
+	#allot(length) {
+		if (this.#used + length > this.#block.length)
+			[this.#block, this.#used] = [new Uint32Array(length + BLOCK_ITEMS), 0];
+		return this.#block.subarray(this.#used, (this.#used += length));
+	}
+
+	/**
 	 * @param {Context} context
 	 * @param {number} call
 	 * @param {Item} sampled
@@ -213,7 +226,7 @@ export class Model {
 		const { groups, marks, cause } = this.#surround(context);
 		const depth = cause && sampled.name === NO_ADDRESS ? 0 : this.source.depths[call];
 		const start = groups.length + marks.length;
-		const path = new Uint32Array(start + depth + (cause ? 1 : 0));
+		const path = this.#allot(start + depth + (cause ? 1 : 0));
 
 		this.keys.forEach((key, i) => {
 			path[i] = (isOfStack(key) ? this.#group(key, context, sampled) : groups[i]).id;

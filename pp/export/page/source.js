@@ -29,6 +29,7 @@ import { visible } from "./text.js";
 
 /** The keys whose equal values, in different guests, are different things. */
 const MACHINE_KEYS = ["process", "pid", "thread", "tid", "cgroup", "image"];
+const NUMBERS_OF_FUNCTION = 5;
 
 /** @param {string} base64 */
 export async function unpack(base64) {
@@ -55,20 +56,7 @@ export class Source {
 		this.digest = digest;
 		this.#guests = new Set(domains.filter((each) => !each.local).map((each) => each.name));
 		this.item("mark", `[${FOLDED.name}]`, { note: FOLDED.meaning });
-		for (const fn of digest.functions) {
-			const image = digest.images[fn.image];
-			const name = fn.name ?? (image.name.startsWith("[") ? image.name : `[${image.name}]`);
-
-			this.items.push({
-				id: this.items.length,
-				kind: "function",
-				name: visible(name),
-				image,
-				unnamed: fn.name === null,
-				inlined: fn.inlined,
-				note: fn.file ? `${fn.file}:${fn.line}` : undefined,
-			});
-		}
+		this.#addFunctions();
 		this.root = this.item("root", "all");
 		/** By call: how many functions its stack has. */
 		this.depths = new Uint32Array(digest.callers.length);
@@ -101,7 +89,7 @@ export class Source {
 	 * @param {string} key
 	 */
 	value(context, key) {
-		return this.digest.values[context.values[this.digest.keys.indexOf(key)]];
+		return this.digest.texts[context.values[this.digest.keys.indexOf(key)]];
 	}
 
 	/** @param {Context} context */
@@ -162,6 +150,31 @@ export class Source {
 	 */
 	secondOf(step) {
 		return this.digest.start_s + (step - 1) * this.digest.step_s;
+	}
+
+	#addFunctions() {
+		const { functions, images, texts } = this.digest;
+		const names = texts.map((text) => text && visible(text));
+
+		for (let at = 0; at < functions.length; at += NUMBERS_OF_FUNCTION) {
+			const [name, position, inlined, file, line] = functions.slice(
+				at,
+				at + NUMBERS_OF_FUNCTION,
+			);
+			const image = images[position];
+
+			this.items.push({
+				id: this.items.length,
+				kind: "function",
+				name:
+					names[name] ??
+					visible(image.name.startsWith("[") ? image.name : `[${image.name}]`),
+				image,
+				unnamed: !name,
+				inlined: inlined > 0,
+				note: file ? `${texts[file]}:${line}` : undefined,
+			});
+		}
 	}
 
 	/**
