@@ -7,9 +7,10 @@
 
 struct builder {
 	struct op_digest *digest;
-	struct op_pairs image_keys; /* by image: the texts of its domain and its label */
-	struct op_pairs
-		function_keys; /* by function: its image and whether inlined, and its name */
+	/* What makes an image one: the texts of its domain and its label. */
+	struct op_pairs image_keys;
+	/* What makes a function one: its image and whether it is inlined, and its name. */
+	struct op_pairs function_keys;
 	struct op_buffer text;
 };
 

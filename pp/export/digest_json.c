@@ -28,26 +28,13 @@ static uint32_t step_of(const struct writer *writer, uint32_t second)
 	return second ? 1 + (second - writer->start) / writer->digest->step : 0;
 }
 
-/* The steps that stored slices reach into, as runs: the first, and the one after the last. */
 static void put_runs(const struct writer *writer, const struct op_profile *profile)
 {
-	uint32_t end = 0;
-
-	op_vec_each(moment, &profile->timeline) {
-		if (!moment->end_ns)
-			continue;
-
-		uint32_t first = step_of(writer, op_second_of(moment->start_ns));
-		uint32_t last = step_of(writer, op_last_second(moment->start_ns, moment->end_ns));
-
-		if (end && first > end)
-			op_json_number(writer->out, NULL, end);
-		if (!end || first > end)
-			op_json_number(writer->out, NULL, first);
-		end = OP_MAX(end, last + 1);
+	op_vec_each(run, &profile->recorded) {
+		op_json_number(writer->out, NULL, step_of(writer, op_second_of(run->from_ns)));
+		op_json_number(writer->out, NULL,
+			       step_of(writer, op_last_second(run->from_ns, run->to_ns)) + 1);
 	}
-	if (end)
-		op_json_number(writer->out, NULL, end);
 }
 
 static struct op_error *put_side(const struct writer *writer, enum op_side side)
@@ -224,9 +211,8 @@ static uint32_t first_second(const struct op_digest *digest)
 	uint32_t first = UINT32_MAX;
 
 	for (enum op_side side = 0; side < OP_NR_SIDES && digest->sides[side]; side++)
-		op_vec_each(moment, &digest->sides[side]->timeline)
-			if (moment->end_ns)
-				first = OP_MIN(first, op_second_of(moment->start_ns));
+		op_vec_each(run, &digest->sides[side]->recorded)
+			first = OP_MIN(first, op_second_of(run->from_ns));
 	op_vec_each(tick, &digest->ticks)
 		if (tick->second)
 			first = OP_MIN(first, tick->second);
@@ -235,8 +221,7 @@ static uint32_t first_second(const struct op_digest *digest)
 
 struct op_error *op_digest_put_json(struct op_buffer *out, const struct op_digest *digest)
 {
-	/* A column for each member of the long tables, since like numbers compress best together.
-	 */
+	/* Long tables go column by column, since like numbers compress best together. */
 	static const struct {
 		const char *key;
 		void (*put)(const struct writer *writer);

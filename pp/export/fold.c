@@ -15,6 +15,7 @@
 #define FUNCTION_BYTES 16
 #define CONTEXT_BYTES 128
 
+#define RARE_FUNCTIONS "[rare functions]"
 #define NEVER_FOLDED (OP_BY(DOMAIN) | OP_BY(MODE))
 #define LEAST_EXPONENT (-8) /* of the shares that are tried */
 #define ROUNDING 1e-9	    /* adding up must not leave an equal share just below */
@@ -27,8 +28,11 @@ struct folding {
 	struct op_digest *digest;
 	double *call_shares;	 /* with their callees */
 	double *function_shares; /* without */
+	double *image_shares;
 	double *value_shares[OP_NR_KEYS];
-	uint32_t *stumps; /* by row: its innermost call that has stayed so far, or OP_NONE */
+	uint32_t first_rare; /* the function that stands for the rare ones of image 0; others follow
+			      */
+	uint32_t *stumps;    /* by row: its innermost call that has stayed so far, or OP_NONE */
 
 	/* The attempt in hand. */
 	struct op_pairs rows;
@@ -39,6 +43,7 @@ static void free_folding(struct folding *folding)
 {
 	free(folding->call_shares);
 	free(folding->function_shares);
+	free(folding->image_shares);
 	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
 		free(folding->value_shares[key]);
 	free(folding->stumps);
@@ -93,10 +98,12 @@ static void add_share(struct folding *folding, uint32_t row, double share)
 {
 	const struct op_digest *digest = folding->digest;
 	const uint32_t call = digest->rows.list.items[row].first;
+	const uint32_t function = digest->calls.list.items[call].second;
 	const uint32_t *values = context_of(digest, row)->values;
 
 	folding->call_shares[call] += share;
-	folding->function_shares[digest->calls.list.items[call].second] += share;
+	folding->function_shares[function] += share;
+	folding->image_shares[digest->functions.items[function].image] += share;
 	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
 		if (values[key] != OP_NONE)
 			folding->value_shares[key][values[key]] += share;
@@ -137,10 +144,11 @@ static struct op_error *prepare(struct folding *folding)
 
 	folding->call_shares = calloc(digest->calls.list.count + 1, sizeof(double));
 	folding->function_shares = calloc(digest->functions.count + 1, sizeof(double));
+	folding->image_shares = calloc(digest->images.count + 1, sizeof(double));
 	folding->stumps = calloc(nr_rows + 1, sizeof(uint32_t));
 	folding->row_of = calloc(nr_rows + 1, sizeof(uint32_t));
-	OP_TRY_ALLOC(folding->call_shares && folding->function_shares && folding->stumps &&
-		     folding->row_of);
+	OP_TRY_ALLOC(folding->call_shares && folding->function_shares && folding->image_shares &&
+		     folding->stumps && folding->row_of);
 	for (enum op_by key = 0; key < OP_NR_KEYS; key++)
 		OP_TRY_ALLOC(folding->value_shares[key] =
 				     calloc(digest->texts.list.count + 1, sizeof(double)));
@@ -150,24 +158,50 @@ static struct op_error *prepare(struct folding *folding)
 	return NULL;
 }
 
+static struct op_error *add_rare_functions(struct folding *folding)
+{
+	struct op_digest *digest = folding->digest;
+	struct op_digest_function rare = {
+		.name = op_strings_add(&digest->texts, RARE_FUNCTIONS, strlen(RARE_FUNCTIONS)),
+		.file = OP_NONE,
+	};
+
+	OP_TRY_ALLOC(rare.name != OP_NONE);
+	folding->first_rare = digest->functions.count;
+	for (; rare.image < digest->images.count; rare.image++)
+		OP_TRY_ALLOC(op_vec_push(&digest->functions, rare));
+	return NULL;
+}
+
+/* What stands for the sampled @function: itself, the rare ones of its image, or OP_FOLDED. */
+static uint32_t stand_in(const struct folding *folding, uint32_t function, double least)
+{
+	const uint32_t image = folding->digest->functions.items[function].image;
+
+	if (folding->function_shares[function] >= least)
+		return function;
+	return folding->image_shares[image] >= least ? folding->first_rare + image : OP_FOLDED;
+}
+
 /* The innermost call of @row when what is below @least is folded. OP_NONE when out of memory. */
 static uint32_t fold_stack(struct folding *folding, uint32_t row, double least)
 {
 	struct op_pairs *calls = &folding->digest->calls;
 	const uint32_t whole = folding->digest->rows.list.items[row].first;
 	const struct op_pair sampled = calls->list.items[whole];
-	const bool keeps_function = folding->function_shares[sampled.second] >= least;
+	const uint32_t function = stand_in(folding, sampled.second, least);
 	uint32_t *stump = &folding->stumps[row];
 
 	while (*stump != OP_NONE && folding->call_shares[*stump] < least)
 		*stump = calls->list.items[*stump].first;
-	if (*stump == whole || (*stump == sampled.first && keeps_function))
+	if (*stump == whole)
 		return whole;
+	if (*stump == sampled.first || function == OP_FOLDED)
+		return op_pairs_add(calls, *stump, function);
 
-	uint32_t folded = op_pairs_add(calls, *stump, OP_FOLDED);
+	const uint32_t folded = op_pairs_add(calls, *stump, OP_FOLDED);
 
-	return keeps_function && folded != OP_NONE ? op_pairs_add(calls, folded, sampled.second)
-						   : folded;
+	return folded == OP_NONE ? OP_NONE : op_pairs_add(calls, folded, function);
 }
 
 static struct op_error *fold_row(struct folding *folding, uint32_t row, double least)
@@ -210,6 +244,7 @@ static struct op_error *fold_rows(struct folding *folding, double *ret_share)
 	struct op_digest *digest = folding->digest;
 	bool fits = false;
 
+	OP_TRY(add_rare_functions(folding));
 	OP_TRY(prepare(folding));
 	for (size_t i = 0; !fits; i++) {
 		int exponent = LEAST_EXPONENT + (int)(i / OP_ARRAY_SIZE(digits));

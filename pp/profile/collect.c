@@ -26,7 +26,7 @@ struct op_collector {
 	struct op_selector selector;
 	struct op_profile *profile;
 	struct moments timeline;
-	struct op_timing timing, waiting_timing;
+	struct op_timing *timing, *waiting_timing; /* NULL unless the samples keep their times */
 	/*
 	 * Guides and the samples that need them wait here, since those can be selected by task or
 	 * image only when they have been shared out. They keep whole stacks and tasks, so that
@@ -63,6 +63,9 @@ struct op_error *op_collector_new(const struct op_spec *spec, const struct op_lo
 	collector->profile->data = op_slice_new();
 	collector->waiting = op_slice_new();
 	OP_TRY_ALLOC(collector->profile->data && collector->waiting);
+	if (loading->with_times)
+		OP_TRY_ALLOC((collector->timing = calloc(1, sizeof(struct op_timing))) &&
+			     (collector->waiting_timing = calloc(1, sizeof(struct op_timing))));
 	*ret = op_steal(collector);
 	return NULL;
 }
@@ -77,6 +80,8 @@ void op_collector_free(struct op_collector *collector)
 	op_vec_free(&collector->timeline);
 	op_vec_free(&collector->waiting_timeline);
 	op_balances_free(&collector->balances);
+	free(collector->timing);
+	free(collector->waiting_timing);
 	free(collector);
 }
 
@@ -92,19 +97,18 @@ enum op_slice_detail op_collector_detail(const struct op_collector *collector)
 	return asks_for_tasks ? OP_DETAIL_THREADS : OP_DETAIL_TOTALS;
 }
 
-/* Merges @from as if @batch were all of its samples. Changes @batch. */
-static struct op_error *merge_batch(struct op_collector *collector, struct op_slice *into,
-				    const struct op_slice *from, struct batch batch)
+/* Merges @from as if @batch were all of its samples. Changes @batch. @timing may be NULL. */
+static struct op_error *merge_batch(struct op_slice *into, const struct op_slice *from,
+				    struct batch batch, enum op_depth depth,
+				    struct op_timing *timing)
 {
-	const struct op_loading *loading = collector->selector.loading;
-	const bool is_waiting = into == collector->waiting;
 	op_autofree struct op_stack *leaves = NULL;
 	op_autovec op_ticks ticks = { 0 };
 	struct op_slice view = *from;
 
 	view.samples.items = batch.items;
 	view.samples.count = batch.count;
-	if (loading->depth == OP_WITH_LEAVES && !is_waiting) {
+	if (depth == OP_WITH_LEAVES) {
 		leaves = calloc(from->frames.count + 1, sizeof(*leaves));
 		OP_TRY_ALLOC(leaves);
 		for (size_t i = 0; i < from->frames.count; i++)
@@ -114,14 +118,14 @@ static struct op_error *merge_batch(struct op_collector *collector, struct op_sl
 		view.stacks.items = leaves;
 		view.stacks.count = from->frames.count;
 	}
-	if (!loading->with_times)
+	if (!timing)
 		return op_slice_merge(into, &view, NULL, NULL);
 
 	OP_TRY(op_timing_spread(&view, batch.origins.items, &ticks));
 	view.ticks.items = ticks.items;
 	view.ticks.count = ticks.count;
 	OP_TRY(op_slice_merge_timed(into, &view, NULL, NULL));
-	op_timing_tidy(is_waiting ? &collector->waiting_timing : &collector->timing, into, false);
+	op_timing_tidy(timing, into, false);
 	return NULL;
 }
 
@@ -271,22 +275,39 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	return NULL;
 }
 
+static struct op_error *note_time(struct op_collector *collector, const struct op_slice *slice)
+{
+	__typeof__(collector->profile->recorded) *runs = &collector->profile->recorded;
+	struct op_time_range *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+
+	op_timing_meet(collector->timing, slice);
+	op_timing_meet(collector->waiting_timing, slice);
+	if (last && last->from_ns <= slice->start_ns && slice->start_ns <= last->to_ns)
+		last->to_ns = OP_MAX(last->to_ns, slice->end_ns);
+	else if (slice->end_ns)
+		OP_TRY_ALLOC(op_vec_push(runs,
+					 (struct op_time_range){ slice->start_ns, slice->end_ns }));
+	return NULL;
+}
+
 static struct op_error *add_slice(struct op_collector *collector, const struct op_slice *slice)
 {
 	op_cleanup(free_batch) struct batch ready = { 0 }, waiting = { 0 };
 	struct op_slice *data = collector->profile->data;
 
 	collector->profile->had_samples |= slice->samples.count > 0;
-	op_timing_meet(&collector->timing, slice);
-	op_timing_meet(&collector->waiting_timing, slice);
+	if (collector->timing)
+		OP_TRY(note_time(collector, slice));
 	OP_TRY(sort_out(collector, slice, &ready, &waiting));
-	OP_TRY(merge_batch(collector, data, slice, ready));
+	OP_TRY(merge_batch(data, slice, ready, collector->selector.loading->depth,
+			   collector->timing));
 	OP_TRY(add_moments(&collector->timeline, data, slice, ready));
 	OP_TRY(op_traced_add(&collector->profile->traced, slice,
 			     op_selector_narrows_domains(&collector->selector), data));
 	if (!waiting.count)
 		return NULL;
-	OP_TRY(merge_batch(collector, collector->waiting, slice, waiting));
+	OP_TRY(merge_batch(collector->waiting, slice, waiting, OP_WITH_STACKS,
+			   collector->waiting_timing));
 	return add_moments(&collector->waiting_timeline, data, slice, waiting);
 }
 
@@ -373,7 +394,8 @@ static struct op_error *add_waiting(struct op_collector *collector)
 			OP_TRY_ALLOC(add_to_batch(&kept, merged(*sample, collector->kept_keys),
 						  origins[sample - waiting->samples.items]));
 	forget_sums(waiting, data);
-	OP_TRY(merge_batch(collector, data, waiting, kept));
+	OP_TRY(merge_batch(data, waiting, kept, collector->selector.loading->depth,
+			   collector->timing));
 	OP_TRY(add_moments(&totals, data, waiting, kept));
 	op_vec_each(total, &totals)
 		OP_TRY(spread_over_time(collector, *total));
@@ -413,13 +435,13 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 	const struct op_loading *loading = collector->selector.loading;
 	struct op_profile *profile = collector->profile;
 
-	if (loading->with_times)
-		profile->step = collector->timing.step =
-			OP_MAX(collector->timing.step, collector->waiting_timing.step);
+	if (collector->timing)
+		profile->step = collector->timing->step =
+			OP_MAX(collector->timing->step, collector->waiting_timing->step);
 	OP_TRY(add_waiting(collector));
-	if (loading->with_times) {
-		op_timing_tidy(&collector->timing, profile->data, true);
-		profile->step = collector->timing.step;
+	if (collector->timing) {
+		op_timing_tidy(collector->timing, profile->data, true);
+		profile->step = collector->timing->step;
 	}
 	if (loading->without_idle_threads)
 		OP_TRY(op_idle_threads_note(profile->thread_waits, profile->data));

@@ -8,6 +8,7 @@ void op_profile_free(struct op_profile *profile)
 	op_names_free(profile->names);
 	op_slice_free(profile->data);
 	op_vec_free(&profile->timeline);
+	op_vec_free(&profile->recorded);
 	op_vec_free(&profile->traced);
 	op_vec_free(&profile->folders);
 	op_vec_free(&profile->passed_over);

@@ -31,9 +31,8 @@ struct op_profile {
 	 */
 	struct op_slice *data;
 	OP_VEC(struct op_moment) timeline; /* oldest first */
-	uint32_t step; /* if it was loaded with times, the seconds that a tick of @data covers */
-	struct op_image_labels *labels; /* by image */
-	struct op_coverage *coverage;	/* by domain; NULL if none has any */
+	struct op_image_labels *labels;	   /* by image */
+	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
 	op_traced_table traced;
 	struct op_thread_waits thread_waits; /* also of those that were left out as idle */
 	uint64_t surplus;		     /* dom0's samples beyond its CPU time, left out */
@@ -53,6 +52,10 @@ struct op_profile {
 	uint64_t lacking[OP_NR_KEYS];
 	struct op_words passed_over; /* names of the events that are shown only on request */
 	struct op_strings strings;
+
+	/* Only if it was loaded with times. */
+	uint32_t step;			       /* the seconds that a tick of @data covers */
+	OP_VEC(struct op_time_range) recorded; /* the runs of slices that were read */
 };
 
 void op_profile_free(struct op_profile *profile);

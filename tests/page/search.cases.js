@@ -32,7 +32,9 @@ const SAMPLES = [
 	"3 a:main;a:one;a:needle",
 	"2 a:main;a:two;a:needle",
 	"1 a:needle",
-	"6156 a:main;a:busy",
+	"4 a:main;libc:dom0",
+	"5 a:main;a:dom0",
+	"6147 a:main;a:busy",
 	// Their names have no digits, which a search below looks for.
 	...Array.from(
 		{ length: RARE },
@@ -64,14 +66,15 @@ const searchCases = {
 			["Text", "operator|", 0],
 			["Text", "[0-9]", 0],
 			["Text", "malloc ", 429],
-			["Text", "image: libc", 429],
+			["Text", "image: libc", 433],
 			["Text", "no symbols", 30],
 			["Text", "(no symbols)", 30],
+			["Text", "sym", 0],
 			["Regex", "operator+", 372],
 			["Regex", "d[0-9]", 7],
 			["Regex", "^MD\\d", 0],
 			["Regex", "^\\Sd5", 7],
-			["Regex", "image: ^(libc|blob)", 459],
+			["Regex", "image: ^(libc|blob)", 463],
 			["Whole name", "operator", 0],
 			["Whole name", "operator+", 10],
 		])
@@ -98,12 +101,38 @@ const searchCases = {
 			await expectMatchInSight(page, "needle");
 			assert.equal(await text(page, "#visited"), visited);
 			assert.equal((await crumbs(page)).at(-1), last);
+			assert.equal(await text(page, "#matched"), "Matched: 6 samples, 0.06%");
+			assert.equal(await text(page, "#frame-name"), "needle");
 			await press(page, "n");
 		}
 		await page.click("#previous");
 		assert.equal(await text(page, "#visited"), "1 of 3");
 		await travel(page, -1);
 		assert.ok(await page.isVisible("#functions"));
+	},
+
+	async "going to a match narrows no other view, and typing ends the search for one function"(
+		page,
+	) {
+		await press(page, "3");
+		await page.getByRole("button", { name: "needle" }).click();
+		await reload(page);
+		await press(page, "n", "c");
+		assert.match(await text(page, "#subject"), /^needle.*Total 6 samples/s);
+		await press(page, "3");
+		assert.match((await lines(page, "#functions"))[0], /busy/);
+		await page.fill("#search", "mall");
+		assert.match(await text(page, "#matched"), /^Matched: 429 samples/);
+	},
+
+	async "a click finds that function, and not a namesake or a program"(page) {
+		await press(page, "3");
+		await page
+			.locator("#functions tr", { hasText: "libc" })
+			.getByRole("button", { name: "dom0" })
+			.click();
+		assert.equal(await text(page, "#matched"), "Matched: 4 samples, 0.04%");
+		assert.equal(await text(page, "#frame-origin"), "/lib/libc.so.6");
 	},
 
 	async "a click on the frames that are too narrow lists them, and each leads on"(page) {

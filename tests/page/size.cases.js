@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { makePage, makeProfile, pageMessages } from "./browser.js";
-import { drive, frame, groups, lines, makeStoredProfile, press, text } from "./steps.js";
+import { drive, frame, frames, groups, lines, makeStoredProfile, press, text } from "./steps.js";
 
 const SIDE = 60; // its cube exceeds the 200,000 rows of a page
 
@@ -26,7 +26,9 @@ function describeProfile() {
 	}
 	return [
 		...script,
-		"24000 a:main;a:hot app=a tgid=1 second=1005",
+		"image lib file path=/lib.so",
+		...Array.from({ length: 2400 }, (_, i) => `1 a:main;lib:rare${i} app=a tgid=1 second=1005`),
+		"21600 a:main;a:hot app=a tgid=1 second=1005",
 		"event FAULTS 1 events",
 		"1 a:main;a:outer0;a:middle0;a:inner0;a:fault app=a tgid=100",
 		"slice 1000 1010",
@@ -42,17 +44,24 @@ export async function run(t, browser) {
 	await drive(t, browser, pathToFileURL("large.html").href, {
 		async "the page says what it folded, and keeps the totals of all that it shows"(page) {
 			assert.match(await text(page, "#folded"), /too large for a page.* 0.0005 %/);
-			assert.match(await text(page, "#figures"), /^240,000\s+samples.*90.00%\s+folded/s);
+			assert.match(await text(page, "#figures"), /^240,000\s+samples.*91.00%\s+folded/s);
 			await press(page, "3");
 			assert.deepEqual((await lines(page, "#functions")).slice(0, 3).sort(), [
 				"108,000 45.00% 108,000 45.00% leaf0 a dom0 callers",
 				"108,000 45.00% 108,000 45.00% leaf1 a dom0 callers",
-				"24,000 10.00% 24,000 10.00% hot a dom0 callers",
+				"21,600 9.00% 21,600 9.00% hot a dom0 callers",
 			]);
 			for (const name of ["outer7", "middle7"]) {
 				await page.fill("#search", name);
 				assert.equal(await text(page, "#matched"), "Matched: 3,600 samples, 1.50%");
 			}
+		},
+
+		async "rare functions keep their image"(page) {
+			await page.fill("#search", "image:lib.so");
+			assert.equal(await text(page, "#matched"), "Matched: 2,400 samples, 1.00%");
+			await press(page, "Enter");
+			assert.deepEqual(await frames(page, ".match"), ["[rare functions]"]);
 		},
 
 		async "rare pids are one group, and times are kept"(page) {

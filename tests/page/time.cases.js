@@ -103,9 +103,12 @@ const rangeCases = {
 	async "a range without samples says so"(page) {
 		await page.selectOption("#event", "XEN_WAIT");
 		await drag(page, 8, 9, 10);
-		assert.ok(await page.isVisible("#no-samples"));
+		assert.match(await text(page, "#no-samples"), /no samples in the chosen time/);
 		for (const key of "23cg41") await press(page, key);
 		assert.doesNotMatch(await text(page, "body"), /NaN|undefined|Infinity/);
+		await page.selectOption("#event", "XEN_EXITS");
+		await drag(page, 1, 1, 10);
+		assert.match(await text(page, "#no-samples"), /durations .* not known/);
 	},
 };
 
@@ -147,6 +150,17 @@ const addressCases = {
 		assert.deepEqual(await crumbs(page), ["all", "web01", "miner"]);
 	},
 
+	async "a search that follows a zoom is a step of its own"(page) {
+		await page.fill("#search", "parse");
+		await frame(page, "web01").click();
+		await page.fill("#search", "hash");
+		await travel(page, -1);
+		assert.deepEqual(
+			[await page.inputValue("#search"), await crumbs(page)],
+			["parse", ["all", "web01"]],
+		);
+	},
+
 	async "the theme is remembered"(page) {
 		const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 		const light = await paper();
@@ -180,6 +194,17 @@ image late file path=/late
 30 early:run app=early second=1001
 10 late:run app=late second=1007
 slice 1000 1010`;
+
+const QUIET = `event TIMER 1000000 ns
+domain 0 dom0 pv
+image a file path=/a
+image b file path=/b
+1 a:run app=a
+slice 1000 1010
+1 b:run app=b
+slice 1010 1050
+1 a:run app=a
+slice 1050 1060`;
 
 /** Five seconds of samples from each of some times. */
 function makeBursts(session, ...starts) {
@@ -217,6 +242,14 @@ export async function run(t, browser) {
 		) {
 			await drag(page, 0, 0, 11);
 			assert.match(await text(page, "#figures"), /^10\s+samples before.*\b40\s+samples/s);
+		},
+	});
+
+	makeProfile("quiet", QUIET);
+	await driveInUtc(makePage("quiet", "process:a"), {
+		async "a time in which the selection is quiet keeps its length"(page) {
+			await drag(page, 10, 49, 60);
+			assert.match((await chips(page))[0], /\(40 s\)/);
 		},
 	});
 

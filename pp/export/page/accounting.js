@@ -69,13 +69,8 @@ function tableOf(title, columns, rows) {
 
 /** @param {Side} profile */
 function tallyRows(profile) {
-	/** @type {Map<string, Account[]>} */
-	const groups = new Map();
+	const groups = Map.groupBy(profile.accounting, ({ domain, source }) => `${domain} ${source}`);
 
-	for (const account of profile.accounting) {
-		const key = `${account.domain} ${account.source}`;
-		groups.set(key, [...(groups.get(key) ?? []), account]);
-	}
 	return Array.from(groups.values(), (accounts) => [
 		profile.domains[accounts[0].domain].name,
 		accounts[0].source,

@@ -3,9 +3,8 @@
 
 /** @import { Item } from "./source.js" */
 
-/** Each is text, and "" stands for the default. */
-const BLANK_STATE = {
-	view: "",
+const DEFAULT_STATE = {
+	view: "flame",
 	event: "",
 	/** Keys with commas between them, or "none". */
 	by: "",
@@ -17,11 +16,15 @@ const BLANK_STATE = {
 	up: "",
 	search: "",
 	mode: "",
+	/** The token of a function that was clicked. The search then finds just that one. */
+	only: "",
+	/** The way on from the zoom to where a match can be read. It narrows no other view. */
+	look: "",
 	/** The token of the function whose callers are shown. */
 	of: "",
 };
 
-/** @typedef {typeof BLANK_STATE} State */
+/** @typedef {typeof DEFAULT_STATE} State */
 /** @typedef {{ from: number, to: number }} Span */
 
 /** A prime that leaves room in a number for one more character. */
@@ -30,10 +33,10 @@ const TOKEN_MODULUS = 2 ** 44 - 17;
 /** @returns {State} */
 export function readAddress() {
 	const given = new URLSearchParams(location.hash.slice(1));
-	const state = { ...BLANK_STATE };
+	const state = { ...DEFAULT_STATE };
 
 	for (const name of /** @type {(keyof State)[]} */ (Object.keys(state)))
-		state[name] = given.get(name) ?? "";
+		state[name] = given.get(name) ?? state[name];
 	return state;
 }
 
@@ -42,7 +45,10 @@ export function readAddress() {
  * @param {boolean} amends whether it takes the place of the last step, for Back
  */
 export function writeAddress(state, amends) {
-	const text = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
+	const defaults = new Map(Object.entries(DEFAULT_STATE));
+	const text = new URLSearchParams(
+		Object.entries(state).filter(([name, value]) => value !== defaults.get(name)),
+	);
 	const hash = `#${text}`.replaceAll("%2C", ",");
 
 	if (hash !== (location.hash || "#"))

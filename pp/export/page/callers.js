@@ -5,7 +5,7 @@ import { amountColumns, nameColumn } from "./columns.js";
 import { originOf } from "./details.js";
 import { area, element } from "./dom.js";
 import { Flame } from "./flame.js";
-import { addTo, sumOf, sumsBy } from "./model.js";
+import { addOnce, sumOf, sumsBy } from "./model.js";
 import { Table } from "./table.js";
 import { Branch } from "./tree.js";
 
@@ -51,8 +51,7 @@ function neighboursOf(model, rows, subject, wantsCallers) {
 			const item = !next || next.kind === "group" ? end : next;
 			const neighbour = neighbours.get(item) ?? { item, now: 0, old: 0 };
 
-			if (neighbour.lastRow !== row) addTo(neighbour, row);
-			neighbour.lastRow = row;
+			addOnce(neighbour, row);
 			neighbours.set(item, neighbour);
 		}
 	}

@@ -41,6 +41,8 @@ export class Flame {
 	#clicks = new WeakMap();
 	/** @type {Branch | undefined} where the keyboard is */
 	#cursor;
+	/** @type {Branch | undefined} */
+	#described;
 	/** @type {Search | undefined} */
 	#search;
 	#pixels = 0;
@@ -58,12 +60,15 @@ export class Flame {
 			"click",
 			(event) => event.target && this.#clicks.get(event.target)?.(),
 		);
-		box.addEventListener("mouseover", (event) => {
+		// A frame that is drawn under a resting pointer gets "mouseover", and must not be described.
+		box.addEventListener("mousemove", (event) => {
 			const branch = event.target && this.#branches.get(event.target);
 			const frame = branch && this.#frames.get(branch);
-			if (branch && frame) frame.title = actions.describe(branch);
+			if (frame && branch !== this.#described) frame.title = this.#describe(branch);
 		});
-		box.addEventListener("mouseleave", () => this.#cursor && actions.describe(this.#cursor));
+		box.addEventListener("mouseleave", () => {
+			if (this.#cursor && !box.closest("[hidden]")) this.#describe(this.#cursor);
+		});
 		box.addEventListener("keydown", (event) => this.press(event));
 	}
 
@@ -207,9 +212,7 @@ export class Flame {
 		block.title = `${more}: click to list them`;
 		if (width * this.#pixels >= 3 * MIN_LABEL_PIXELS) block.textContent = more;
 		if (search) {
-			const hidesMatch = narrow.some((child) =>
-				child.rows.some((row) => search.depthBelow(parent, row)),
-			);
+			const hidesMatch = narrow.some((child) => search.isWithin(child));
 			block.classList.add(hidesMatch ? "hides-match" : "miss");
 		}
 		this.#clicks.set(block, () => this.#actions.list(parent, narrow));
@@ -221,6 +224,12 @@ export class Flame {
 		if (this.#cursor) this.#frames.get(this.#cursor)?.classList.remove("cursor");
 		this.#frames.get(branch)?.classList.add("cursor");
 		this.#cursor = branch;
-		this.#actions.describe(branch);
+		this.#describe(branch);
+	}
+
+	/** @param {Branch} branch */
+	#describe(branch) {
+		this.#described = branch;
+		return this.#actions.describe(branch);
 	}
 }

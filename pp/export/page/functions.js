@@ -3,7 +3,7 @@
 
 import { amountColumns, imageColumn, nameColumn, textColumn } from "./columns.js";
 import { button, element } from "./dom.js";
-import { addTo } from "./model.js";
+import { addOnce, addTo } from "./model.js";
 
 /** @import { Amounts, Model, Row } from "./model.js" */
 /** @import { Search } from "./search.js" */
@@ -11,7 +11,7 @@ import { addTo } from "./model.js";
 /** @import { Column, Table } from "./table.js" */
 /** @import { Branch } from "./tree.js" */
 
-/** @typedef {{ item: Item, self: Amounts, total: Amounts, lastRow?: Row }} FunctionEntry */
+/** @typedef {{ item: Item, self: Amounts, total: Amounts & { lastRow?: Row } }} FunctionEntry */
 
 /**
  * @typedef {object} FunctionActions
@@ -29,23 +29,18 @@ function functionsOf(model, rows) {
 	const entries = model.items.map((item) => ({
 		item,
 		self: { now: 0, old: 0 },
-		total: { now: 0, old: 0 },
-		lastRow: undefined,
+		total: { now: 0, old: 0, lastRow: undefined },
 	}));
-	/** @type {(entry: FunctionEntry, row: Row) => void} */
-	const countOnce = (entry, row) => {
-		// A function that recurses still counts a sample once.
-		if (entry.lastRow !== row) addTo(entry.total, row);
-		entry.lastRow = row;
-	};
 
 	for (const row of rows) {
 		addTo(entries[row.sampled.id].self, row);
-		countOnce(entries[row.sampled.id], row);
-		for (const id of row.path) countOnce(entries[id], row);
+		for (const id of row.path) addOnce(entries[id].total, row);
 	}
 	return entries
-		.filter(({ item, lastRow }) => lastRow && (item.kind === "function" || !item.id))
+		.filter(
+			({ item, total }) =>
+				total.lastRow && (item.kind === "function" || item === model.source.folded),
+		)
 		.sort((a, b) => model.size(b.total) - model.size(a.total));
 }
 
@@ -65,7 +60,9 @@ export function showFunctions(table, { model, rows }, search, actions) {
 		element(
 			"td",
 			"",
-			item.id ? button("link quiet", () => actions.showCallers(item), "callers") : "",
+			item.kind === "function"
+				? button("link quiet", () => actions.showCallers(item), "callers")
+				: "",
 		);
 
 	if (model.stacked)

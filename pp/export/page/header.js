@@ -60,17 +60,19 @@ export function drawFigures(model, explain) {
 			: "";
 	});
 	const unnamed = model.newShare(sumOf(model.rows.filter((row) => row.sampled.unnamed)));
-	const warnings =
-		profile.notes.filter((note) => note.kind !== "blind-spot").length +
-		profile.short_stacks.length;
+	const warnings = model.source.digest.sides.flatMap((side) => [
+		...side.notes.filter((note) => note.kind !== "blind-spot"),
+		...side.short_stacks,
+	]).length;
 	const isWait = model.metric.event.measure === "waiting-time";
-	const what = !model.metric.isTime ? "samples" : isWait ? "waiting" : "in Xen";
+	const noun = !model.isDiff && model.total.now === 1 ? "sample" : "samples";
+	const what = !model.metric.isTime ? noun : isWait ? "waiting" : "in Xen";
 
 	area("figures").replaceChildren(
 		model.isDiff ? figure(`${what} before`, model.figure(model.total.old)) : "",
 		baseline ? losses("lost before", baseline) : "",
-		figure(what, model.figure(model.total.now)),
-		losses("lost", profile),
+		figure(model.isDiff ? `${what} after` : what, model.figure(model.total.now)),
+		losses(baseline ? "lost after" : "lost", profile),
 		figure("unnamed", percentText(unnamed), unnamed > UNNAMED_ALARM),
 		...marks,
 		warnings ? figure(warnings > 1 ? "warnings" : "warning", String(warnings), true) : "",

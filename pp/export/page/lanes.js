@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A lane for each domain: its share, its split by mode, and its samples over time.
 
-import { button, element } from "./dom.js";
+import { button, element, titled } from "./dom.js";
 import { sumOf, sumsBy } from "./model.js";
 import { MODES, countText, durationText, percentText, rangeText, share, visible } from "./text.js";
 
@@ -24,13 +24,8 @@ function seriesOf({ source, metric }, axis) {
 	/** @type {Map<string, Float64Array[]>} */
 	const series = new Map();
 
-	for (let row = 0, end = 0; row < digest.row_ticks.length; row++) {
-		const context = digest.contexts[digest.row_contexts[row]];
-		const [domain, first] = [source.domainOf(context), end];
-
-		end += digest.row_ticks[row];
-		if (source.eventOf(context) !== metric.event.name) continue;
-
+	source.eachRow(metric.event, (_, context, first, end) => {
+		const domain = source.domainOf(context);
 		const sides =
 			series.get(domain) ?? digest.sides.map(() => new Float64Array(axis.steps.length));
 
@@ -39,7 +34,7 @@ function seriesOf({ source, metric }, axis) {
 			const position = axis.positions.get(digest.tick_steps[tick]);
 			if (position !== undefined) sides[context.side][position] += amounts[tick];
 		}
-	}
+	});
 	return series;
 }
 
@@ -196,12 +191,15 @@ export function drawLanes(box, model, axis, choose) {
 	const peak = ranked.reduce((most, lane) => Math.max(most, lane.peak), 0);
 	const lanes = ranked.slice(0, MAX_LANES).map(({ name, sides }) => {
 		const its = rows.get(name) ?? [];
-		const link = button("link", () => choose(name), visible(name));
+		const link = titled(
+			visible(name),
+			button("link", () => choose(name), visible(name)),
+		);
 
 		return element(
 			"div",
 			"lane",
-			element("div", "text", link, element("span", "quiet", ` ${kindOf(model, name)}`)),
+			element("div", "named", link, element("span", "quiet", ` ${kindOf(model, name)}`)),
 			element(
 				"div",
 				"number",

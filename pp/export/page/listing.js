@@ -22,9 +22,7 @@ const TITLE_NAME_LENGTH = 60;
 export function listFrames(parent, children, search, choose) {
 	const { model } = parent;
 	const dialog = byId("listing", HTMLDialogElement);
-	const matching = children.filter(
-		({ rows }) => search && rows.some((row) => search.depthBelow(parent, row)),
-	);
+	const matching = children.filter((child) => search?.isWithin(child));
 	const listed = matching.length ? matching : children;
 	const frames = `${countText(listed.length)} frame${listed.length === 1 ? "" : "s"}`;
 	/** @type {Table<Branch>} */

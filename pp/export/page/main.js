@@ -15,7 +15,9 @@ function showHelp() {
 
 /** @param {Page} page */
 function showCallersOfFrame(page) {
-	page.showCallers(area("details").hidden ? undefined : page.views.details.item);
+	page.showCallers(
+		page.scene.isGraph || page.scene.subject ? page.views.details.item : undefined,
+	);
 }
 
 /** @param {Page} page */
@@ -39,7 +41,7 @@ function connectKeys(page) {
 	]);
 	/** @type {Map<string, () => void>} */
 	const searchKeys = new Map([
-		["Enter", () => (area("flame").hidden ? page.focusView() : page.visitMatch(1))],
+		["Enter", () => (page.scene.isGraph ? page.visitMatch(1) : page.focusView())],
 		["Escape", () => (page.type(""), page.focusView())],
 	]);
 
@@ -50,10 +52,12 @@ function connectKeys(page) {
 
 		if (event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
 		if (document.querySelector("dialog[open]")) return;
+		// In a list, a letter chooses the entry that begins with it.
+		if (target instanceof HTMLSelectElement && /^[a-z]$/i.test(key)) return;
 		if (action) {
 			event.preventDefault();
 			action();
-		} else if (key.startsWith("Arrow") && !usesArrows && !area("flame").hidden) {
+		} else if (key.startsWith("Arrow") && !usesArrows && page.scene.isGraph) {
 			page.focusView();
 			page.views.flame.press(event);
 		}
@@ -71,8 +75,8 @@ function connectControls(page, { metrics }) {
 
 	events.append(...metrics.map(({ name, title }) => option(name, title)));
 	events.disabled = metrics.length < 2;
-	events.addEventListener("change", () => page.go({ event: events.value }));
-	mode.addEventListener("change", () => page.go({ mode: mode.value }));
+	events.addEventListener("change", () => page.go({ event: events.value, look: "" }));
+	mode.addEventListener("change", () => page.setMode(mode.value));
 	search.addEventListener("input", () => page.type(search.value));
 	for (const tab of area("views").querySelectorAll("button"))
 		tab.addEventListener("click", () => page.setView(tab.dataset.view ?? ""));

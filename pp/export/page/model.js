@@ -32,8 +32,6 @@ import { changeText, countText, percentText, secondsText, share } from "./text.j
  * @typedef {{ side: number, spans: Span[] }} Selection
  */
 
-/** The name of the frame that a sample has when it has no place in code. */
-const NO_ADDRESS = "[no address]";
 const BLOCK_ITEMS = 100000;
 
 /** @param {Amounts[]} parts */
@@ -50,6 +48,16 @@ export function sumOf(parts) {
 export function addTo(sum, part) {
 	sum.now += part.now;
 	sum.old += part.old;
+}
+
+/**
+ * Adds a row unless it was the last one added, so that recursion counts a sample once.
+ * @param {Amounts & { lastRow?: Row }} sum
+ * @param {Row} row
+ */
+export function addOnce(sum, row) {
+	if (sum.lastRow !== row) addTo(sum, row);
+	sum.lastRow = row;
 }
 
 /**
@@ -224,7 +232,7 @@ export class Model {
 	#pathOf(context, call, sampled) {
 		const { callers, callees } = this.source.digest;
 		const { groups, marks, cause } = this.#surround(context);
-		const depth = cause && sampled.name === NO_ADDRESS ? 0 : this.source.depths[call];
+		const depth = this.source.depths[call];
 		const start = groups.length + marks.length;
 		const path = this.#allot(start + depth + (cause ? 1 : 0));
 
@@ -248,14 +256,10 @@ export class Model {
 		/** @param {number} second */
 		const isSelected = (second) => spans.some(({ from, to }) => from <= second && second < to);
 
-		for (let i = 0, end = 0; i < digest.row_calls.length; i++) {
-			const context = digest.contexts[digest.row_contexts[i]];
-			const first = end;
+		source.eachRow(this.metric.event, (call, context, first, end) => {
 			let [count, weight] = [0, 0];
 
-			end += digest.row_ticks[i];
-			if (context.side !== side || source.eventOf(context) !== this.metric.event.name)
-				continue;
+			if (context.side !== side) return;
 			for (let tick = first; tick < end; tick++) {
 				const step = digest.tick_steps[tick];
 
@@ -263,11 +267,11 @@ export class Model {
 				count += digest.tick_counts[tick];
 				weight += digest.tick_weights[tick];
 			}
-			if (!count && !weight) continue;
+			if (!count && !weight) return;
 
 			const amount = this.metric.isTime ? weight : count;
-			const sampled = this.items[digest.callees[digest.row_calls[i]]];
-			const { path, tail } = this.#pathOf(context, digest.row_calls[i], sampled);
+			const sampled = this.items[digest.callees[call]];
+			const { path, tail } = this.#pathOf(context, call, sampled);
 			const [now, old] = isOld ? [0, amount || count] : [amount || count, 0];
 
 			(amount ? this.rows : this.untimed).push({
@@ -280,6 +284,6 @@ export class Model {
 				sampled,
 				context,
 			});
-		}
+		});
 	}
 }

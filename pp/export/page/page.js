@@ -12,10 +12,17 @@ import { Views } from "./views.js";
 /** @import { Item, Source } from "./source.js" */
 /** @import { Branch } from "./tree.js" */
 
+/** What any new search does away with. */
+const NEW_SEARCH = { only: "", look: "" };
+
 export class Page {
 	#state = readAddress();
 	/** @type {Tour | undefined} */
 	#tour;
+	/** Whether the last step was typing in the search box. */
+	#isTyping = false;
+	/** @type {Map<string, number>} How far each view was scrolled when it was left. */
+	#scrolls = new Map();
 	#sceneOf;
 
 	/** @param {Source} source */
@@ -28,7 +35,7 @@ export class Page {
 	/** Shows what the address says. */
 	load() {
 		this.#show(readAddress());
-		this.#revealFocus();
+		this.#revealZoom();
 	}
 
 	/**
@@ -44,13 +51,21 @@ export class Page {
 
 	/** Lets the keys act on the view, and not on the control that was used last. */
 	focusView() {
-		(area("flame").hidden ? area("stage") : area("flame")).focus({ preventScroll: true });
+		area(this.scene.isGraph ? "flame" : "stage").focus({ preventScroll: true });
 	}
 
 	/** @param {string} view */
 	setView(view) {
-		this.go({ view: view === "flame" ? "" : view });
-		this.#revealFocus();
+		this.go({ view, look: "" });
+		this.#revealZoom();
+	}
+
+	/** @param {string} by */
+	groupBy(by) {
+		const { scope } = this.#sceneOf({ ...this.#state, by });
+
+		this.go({ by, ...zoomTo(scope) });
+		this.#revealZoom();
 	}
 
 	/** @param {Span[]} spans */
@@ -63,7 +78,13 @@ export class Page {
 	 * @param {string} search
 	 */
 	type(search) {
-		this.go({ search }, Boolean(search && this.#state.search));
+		this.go({ ...NEW_SEARCH, search }, this.#isTyping);
+		this.#isTyping = true;
+	}
+
+	/** @param {string} mode */
+	setMode(mode) {
+		this.go({ ...NEW_SEARCH, mode });
 	}
 
 	/**
@@ -71,39 +92,38 @@ export class Page {
 	 * @param {string} view
 	 */
 	zoom(branch, view = this.scene.view) {
-		const isShown = view !== "flame" && view !== "accounting";
-
-		this.go({ ...zoomTo(branch), view: isShown ? view : "" });
-		this.#revealFocus();
+		this.go({ ...zoomTo(branch), view });
+		this.#revealZoom();
 	}
 
 	/** @param {string} name */
 	zoomToDomain(name) {
-		const { model, view } = this.scene;
-		const others = model.keys.filter((key) => key !== "domain");
+		const { keys } = this.scene.model;
+		const by = keys[0] === "domain" ? this.#state.by : [...new Set(["domain", ...keys])].join();
+		const { root, view } = this.#sceneOf({ ...this.#state, by });
+		const domain = root.follow(
+			tokenOf(root.model.source.item("group", name, { key: "domain" })),
+		);
 
-		this.go({
-			view: view === "accounting" ? "" : this.#state.view,
-			by: model.keys[0] === "domain" ? this.#state.by : ["domain", ...others].join(),
-			zoom: tokenOf(model.source.item("group", name, { key: "domain" })),
-			up: "",
-		});
-		this.#revealFocus();
+		this.go({ by, ...zoomTo(domain), view: view === "accounting" ? "flame" : view });
+		this.#revealZoom();
 	}
 
 	zoomOut() {
-		const above = this.scene.focus.parent ?? this.scene.scope.parent;
+		const above = this.scene.widest.parent ?? this.scene.scope.parent;
 		if (above) this.zoom(above);
 	}
 
 	/** Undoes the search if there is one, else the zoom, else the ranges of time. */
 	widen() {
-		if (this.#state.search) this.go({ search: "" });
-		else if (this.#state.zoom || this.#state.up) this.zoom(this.scene.root);
+		const { search, focus, scope, root } = this.scene;
+
+		if (search) this.go({ ...NEW_SEARCH, search: "" });
+		else if (focus.parent || scope.parent) this.zoom(root);
 		else this.narrow([]);
 	}
 
-	/** @param {Item} [item] */
+	/** @param {Item} [item] without one, the function that was shown there last */
 	showCallers(item) {
 		this.go({
 			view: "callers",
@@ -117,8 +137,7 @@ export class Page {
 	 * @param {Item} item
 	 */
 	find(item) {
-		this.go({ view: "", search: item.name, mode: "name" });
-		this.#beginTour()?.aimAt(item);
+		this.go({ view: "flame", search: item.name, only: tokenOf(item), look: "" });
 		this.visitMatch(1, true);
 	}
 
@@ -127,9 +146,10 @@ export class Page {
 	 * @param {boolean} amends as for go()
 	 */
 	visitMatch(way, amends = this.#tour !== undefined) {
-		if (area("flame").hidden) this.setView("flame");
+		if (!this.scene.isGraph) this.setView("flame");
 
-		const tour = this.#tour ?? this.#beginTour();
+		const { search, focus } = this.scene;
+		const tour = this.#tour ?? (search && new Tour(search, focus));
 		const { flame } = this.views;
 
 		this.focusView();
@@ -137,44 +157,42 @@ export class Page {
 
 		const { match, zoom } = tour.step(way, flame.pixels);
 
-		this.go(zoomTo(zoom), amends);
+		this.go({ look: zoom.route(focus.depth) }, amends);
 		// A graph of very many frames is drawn only to some depth.
-		if (!flame.shows(match)) this.go(zoomTo(match), true);
+		if (!flame.shows(match)) this.go({ look: match.route(focus.depth) }, true);
 		flame.reveal(match);
 		this.#tour = tour;
 		area("visited").textContent = `${countText(tour.at + 1)} of ${countText(tour.length)}`;
 	}
 
-	#beginTour() {
-		const { search, focus } = this.scene;
-		return (this.#tour = search && new Tour(search, focus));
-	}
-
-	#revealFocus() {
+	#revealZoom() {
 		this.focusView();
-		if (!area("flame").hidden) this.views.flame.reveal(this.scene.focus);
+		if (this.scene.isGraph) this.views.flame.reveal(this.scene.widest);
 	}
 
 	/** @param {State} state */
 	#show(state) {
-		const before = this.scene;
+		const [before, scene] = [this.scene, this.#sceneOf(state)];
 		const search = byId("search", HTMLInputElement);
+		const mode = ["name", "regex"].includes(state.mode) ? state.mode : "";
 
-		this.#state = state;
-		this.#tour = undefined;
-		this.scene = this.#sceneOf(state);
+		[this.#state, this.scene, this.#tour, this.#isTyping] = [state, scene, undefined, false];
 		if (search.value !== state.search) search.value = state.search;
-		byId("mode", HTMLSelectElement).value = ["name", "regex"].includes(state.mode)
-			? state.mode
-			: "";
+		byId("mode", HTMLSelectElement).value = scene.search?.only ? "only" : mode;
 		area("visited").textContent = "";
-		if (before.view !== this.scene.view || before.subject !== this.scene.subject)
-			area("stage").scrollTo(0, 0);
-		this.views.draw(this.scene);
+		this.#scrolls.set(
+			before.view,
+			before.subject && before.subject !== scene.subject ? 0 : area("stage").scrollTop,
+		);
+		this.views.draw(scene);
+		area("stage").scrollTop = this.#scrolls.get(scene.view) ?? 0;
 	}
 }
 
 /** @param {Branch} branch */
-function zoomTo({ inverted, route }) {
-	return inverted ? { up: route } : { zoom: route, up: "" };
+function zoomTo(branch) {
+	return {
+		look: "",
+		...(branch.inverted ? { up: branch.route() } : { zoom: branch.route(), up: "" }),
+	};
 }

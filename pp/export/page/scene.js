@@ -22,6 +22,14 @@ function spansOf(...texts) {
 }
 
 /**
+ * @param {Source} source
+ * @param {string} token
+ */
+function findFunction({ items }, token) {
+	return token ? items.find((item) => item.image && tokenOf(item) === token) : undefined;
+}
+
+/**
  * An address may hold anything. What does not fit this profile gives way to the default.
  * @param {Source} source
  */
@@ -40,15 +48,11 @@ export function sceneMaker(source) {
 	const invertedOf = memo(
 		(/** @type {Branch} */ { model, rows }) => new Branch(model, rows, true),
 	);
-	/** @type {(model: Model, query: string, mode: string) => Search | undefined} */
-	const searchOf = memo((model, query, mode) =>
-		query.trim() ? new Search(model, query, mode) : undefined,
+	/** @type {(model: Model, query: string, mode: string, only: string) => Search | undefined} */
+	const searchOf = memo((model, query, mode, only) =>
+		query.trim() ? new Search(model, query, mode, findFunction(source, only)) : undefined,
 	);
-	const functionOf = memo((/** @type {string} */ token) =>
-		token
-			? source.items.find((item) => item.kind === "function" && tokenOf(item) === token)
-			: undefined,
-	);
+	const functionOf = memo(findFunction);
 	const busiestOf = memo(busiestFunction);
 
 	return (/** @type {State} */ state) => {
@@ -56,6 +60,8 @@ export function sceneMaker(source) {
 		const metric = source.metrics.find(({ name }) => name === state.event) ?? source.metrics[0];
 		const root = rootOf(metric, state.by, state.time, state.versus);
 		const scope = root.follow(state.zoom);
+		const focus = view === "bottom-up" ? invertedOf(scope).follow(state.up) : scope;
+		const isGraph = view === "flame" || view === "bottom-up";
 
 		return {
 			view,
@@ -63,13 +69,17 @@ export function sceneMaker(source) {
 			root,
 			/** The flame graph's zoom. The other views show only its samples. */
 			scope,
-			/** The frame that is as wide as the graph. */
-			focus: view === "bottom-up" ? invertedOf(scope).follow(state.up) : scope,
+			isGraph,
+			/** The zoom of the graph that is shown. */
+			focus,
+			/** The frame that is as wide as the graph: the same, or one that shows a match. */
+			widest: isGraph ? focus.follow(state.look) : focus,
 			offered: offeredOf(metric),
 			spans: spansOf(state.time, state.versus),
-			search: searchOf(root.model, state.search, state.mode),
+			search: searchOf(root.model, state.search, state.mode, state.only),
 			/** The function whose callers are shown. */
-			subject: view === "callers" ? (functionOf(state.of) ?? busiestOf(scope)) : undefined,
+			subject:
+				view === "callers" ? (functionOf(source, state.of) ?? busiestOf(scope)) : undefined,
 		};
 	};
 }

@@ -34,22 +34,26 @@ export class Search {
 	 * @param {Model} model
 	 * @param {string} query
 	 * @param {string} mode "name", "regex", or else text
+	 * @param {Item} [only] the one item to find, in place of those that the query would
 	 */
-	constructor(model, query, mode) {
+	constructor(model, query, mode, only) {
 		const trimmed = query.trim();
 		const byImage = trimmed.startsWith(IMAGE_PREFIX);
 		/** @type {(text: string) => boolean} */
 		let test = () => false;
 
 		try {
-			test = matcherOf(trimmed.slice(byImage ? IMAGE_PREFIX.length : 0).trim(), mode);
+			if (!only)
+				test = matcherOf(trimmed.slice(byImage ? IMAGE_PREFIX.length : 0).trim(), mode);
 		} catch (error) {
 			if (!(error instanceof SyntaxError)) throw error;
 			this.problem = `Not a regular expression: ${error.message.replace(/.*: /s, "")}`;
 		}
-		this.hits = model.items.map(({ kind, name, image, unnamed }) => {
+		this.only = only;
+		this.hits = model.items.map(({ id, kind, name, image, unnamed }) => {
+			if (only) return id === only.id;
 			if (byImage) return image !== undefined && (test(image.path) || test(image.name));
-			if (unnamed && (test("no symbols") || test("(no symbols)"))) return true;
+			if (unnamed && /^\(?no symbols\)?$/i.test(trimmed)) return true;
 			return kind !== "root" && test(name.trim());
 		});
 	}
@@ -79,8 +83,16 @@ export class Search {
 	}
 
 	/**
+	 * Whether a branch is a match, or has one below it.
+	 * @param {Branch} branch
+	 */
+	isWithin(branch) {
+		return this.matches(branch.item) || branch.rows.some((row) => this.depthBelow(branch, row));
+	}
+
+	/**
 	 * The matching frames below a branch, largest first, but for those within another match.
-	 * A branch is made only for the one that is visited.
+	 * Each is a function that finds its branch, so that only those that are visited are made.
 	 * @param {Branch} top
 	 */
 	places(top) {
@@ -92,9 +104,10 @@ export class Search {
 
 		return [...sums.values()]
 			.sort((a, b) => top.model.size(b) - top.model.size(a))
-			.map(({ first }) => {
-				const depth = this.depthBelow(top, first);
-				return { id: top.next(first, depth - 1), find: () => top.descend(first, depth) };
-			});
+			.map(
+				({ first }) =>
+					() =>
+						top.descend(first, this.depthBelow(top, first)),
+			);
 	}
 }

@@ -55,7 +55,7 @@ export class Source {
 
 		this.digest = digest;
 		this.#guests = new Set(domains.filter((each) => !each.local).map((each) => each.name));
-		this.item("mark", `[${FOLDED.name}]`, { note: FOLDED.meaning });
+		this.folded = this.item("mark", `[${FOLDED.name}]`, { note: FOLDED.meaning });
 		this.#addFunctions();
 		this.root = this.item("root", "all");
 		/** By call: how many functions its stack has. */
@@ -103,6 +103,21 @@ export class Source {
 	}
 
 	/**
+	 * Visits each row of an event, with the range of its ticks.
+	 * @param {Recorded} event
+	 * @param {(call: number, context: Context, first: number, end: number) => void} visit
+	 */
+	eachRow({ name }, visit) {
+		const { row_calls, row_contexts, row_ticks, contexts } = this.digest;
+
+		for (let row = 0, first = 0; row < row_calls.length; first += row_ticks[row++]) {
+			const context = contexts[row_contexts[row]];
+			if (this.eventOf(context) === name)
+				visit(row_calls[row], context, first, first + row_ticks[row]);
+		}
+	}
+
+	/**
 	 * The keys that some sample of an event has.
 	 * @param {Recorded} event
 	 */
@@ -115,7 +130,7 @@ export class Source {
 	}
 
 	/**
-	 * The group that a sample has for a key, in the words of `opreport --by`.
+	 * The group that a sample has for a key of `opreport --by`.
 	 * @param {string} key
 	 * @param {Context} context
 	 * @param {Item} sampled its innermost function
@@ -129,7 +144,8 @@ export class Source {
 		if (key === "function") name = sampled.unnamed ? "(no symbols)" : sampled.name;
 		if (context.marks & UNSAMPLED && key !== "domain" && key !== "image") name = "[unsampled]";
 		else if (name === null) name = "(unknown)";
-		else if (!tellsDomain && this.#isOwnTo(domain, key)) name += ` (${domain})`;
+		else if (!tellsDomain && this.#isOwnTo(domain, key) && !name.startsWith(`${domain}-`))
+			name += ` (${domain})`;
 		return this.item("group", name, { key });
 	}
 

@@ -2,7 +2,6 @@
 // Going from one match of a search to the next, however narrow their frames are.
 
 /** @import { Search } from "./search.js" */
-/** @import { Item } from "./source.js" */
 /** @import { Branch } from "./tree.js" */
 
 /** A frame of this width has room for a name. */
@@ -19,22 +18,9 @@ export class Tour {
 	 * @param {Branch} top the zoom within which matches are visited
 	 */
 	constructor(search, top) {
-		this.search = search;
 		this.#top = top;
 		this.#places = search.places(top);
 		this.length = this.#places.length;
-	}
-
-	/**
-	 * Makes the largest frame of an item the next one.
-	 * @param {Item} item
-	 */
-	aimAt(item) {
-		this.at =
-			Math.max(
-				this.#places.findIndex(({ id }) => id === item.id),
-				0,
-			) - 1;
 	}
 
 	/**
@@ -45,7 +31,7 @@ export class Tour {
 	step(way, pixels) {
 		this.at = (Math.max(this.at, way > 0 ? -1 : 0) + way + this.length) % this.length;
 
-		const match = this.#places[this.at].find();
+		const match = this.#places[this.at]();
 		const zoom = match.lineage
 			.slice(this.#top.depth)
 			.find((above) => (match.size / above.size) * pixels >= READABLE_PIXELS);

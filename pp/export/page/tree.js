@@ -49,10 +49,13 @@ export class Branch {
 		return branches.reverse();
 	}
 
-	/** The way from the root to this branch, for the address. */
-	get route() {
+	/**
+	 * The way to this branch, for the address.
+	 * @param {number} depth of the branch that it starts from
+	 */
+	route(depth = 0) {
 		return this.lineage
-			.slice(1)
+			.slice(depth + 1)
 			.map((branch) => tokenOf(branch.item))
 			.join(".");
 	}

@@ -43,19 +43,30 @@ function matchedText({ model, focus, search }) {
 	return `Matched: ${model.describe(matched)}${part}`;
 }
 
+/** @param {Model} model */
+function lackText({ isDiff, total, untimed }) {
+	if (total.now && (total.old || !isDiff)) return "";
+	if (untimed.length)
+		return "The durations of these exits are not known. Choose the event's count to see them.";
+	if (total.now || total.old)
+		return `This event has no samples ${total.now ? "before" : "after"}, so there is nothing to compare.`;
+	return "This event has no samples in the chosen time.";
+}
+
 /** @param {Scene} scene */
-function arrange({ view, model, offered, search, subject }) {
-	const isGraph = view === "flame" || view === "bottom-up";
+function arrange({ view, isGraph, model, offered, search, subject }) {
 	const hasWaits = offered.includes("behind");
 	// With few stacks the graph is a few rows high, and the table says more.
 	const isFlat = view === "flame" && model.isMostlyFlat && !hasWaits;
 	const isSampled = !offered.includes("reason");
+	const lack = lackText(model);
 
 	for (const [id, isShown] of Object.entries({
 		flame: isGraph,
 		details: isGraph || subject,
 		waits: hasWaits && (view === "flame" || view === "groups"),
-		"no-samples": !model.rows.length,
+		"no-samples": lack,
+		legend: isGraph,
 		"no-stacks": isFlat && !model.stacked && isSampled,
 		functions: view === "functions" || isFlat,
 		callers: subject,
@@ -67,6 +78,7 @@ function arrange({ view, model, offered, search, subject }) {
 		area(id).hidden = !isShown;
 	for (const tab of area("views").querySelectorAll("button"))
 		tab.ariaPressed = String(tab.dataset.view === view);
+	area("no-samples").textContent = lack;
 	byId("event", HTMLSelectElement).value = model.metric.name;
 }
 
@@ -110,8 +122,12 @@ export class Views {
 
 	/** @param {Scene} scene */
 	draw(scene) {
-		const { model, scope, focus, search, subject } = scene;
-		const crumbs = [...scope.lineage, ...(focus.inverted ? focus.lineage.slice(1) : [])];
+		const { model, scope, widest, search, subject } = scene;
+		const crumbs = widest.inverted
+			? [...scope.lineage, ...widest.lineage.slice(1)]
+			: widest.lineage;
+		// A click on a function's name must not empty the table that it came from.
+		const filter = search?.only ? undefined : search;
 
 		arrange(scene);
 		this.#drawSurroundings(model, scene.offered);
@@ -119,7 +135,7 @@ export class Views {
 		drawCrumbs(area("crumbs"), crumbs, (branch) => this.#page.zoom(branch));
 		area("matched").textContent = matchedText(scene);
 		if (!area("waits").hidden) this.#showWaits(scope);
-		if (!area("functions").hidden) this.#showFunctions(scope, search);
+		if (!area("functions").hidden) this.#showFunctions(scope, filter);
 		if (!area("groups").hidden) this.#showGroups(scope, search);
 		if (!area("accounting").hidden) drawAccounting(area("accounting"), model);
 		if (subject) this.#showCallers(scope, subject);
@@ -130,8 +146,8 @@ export class Views {
 	 * Only these depend on the size of the window.
 	 * @param {Scene} scene
 	 */
-	drawGraphs({ focus, search, subject }) {
-		if (!area("flame").hidden) this.flame.draw(focus, search);
+	drawGraphs({ isGraph, widest, search, subject }) {
+		if (isGraph) this.flame.draw(widest, search);
 		if (subject) this.#callers.draw(search);
 	}
 
@@ -141,7 +157,7 @@ export class Views {
 
 		drawFigures(model, () => page.setView("accounting"));
 		drawLanes(area("lanes"), model, this.#axis, (domain) => page.zoomToDomain(domain));
-		drawKeys(area("keys"), model.keys, offered, (by) => page.go({ by }));
+		drawKeys(area("keys"), model.keys, offered, (by) => page.groupBy(by));
 		drawLegend(model);
 	});
 
