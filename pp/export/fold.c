@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-/* With all of these reached at once, a page opens in about three seconds: see doc/page.md. */
-#define MAX_ROWS 200000
-#define MAX_FRAMES 5000000 /* on the stacks of all rows together */
+/* With all of these reached at once, a page opens within three seconds: see doc/page.md. */
+#define MAX_ROWS 150000
+#define MAX_FRAMES 4000000 /* on the stacks of all rows together */
 #define MAX_CALLS 2000000  /* frames that differ in their function or their callers */
 #define MAX_NAME_BYTES 12000000
-#define MAX_TICKS 1000000
+#define MAX_TICKS 750000
 
 /* What else counts towards the names, by the time that it takes to read. */
 #define BYTES_BESIDE_NAME 16

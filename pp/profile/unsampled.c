@@ -137,14 +137,17 @@ struct op_error *op_balances_add(struct op_balances *balances, struct op_selecto
 static struct op_error *add_ticks(struct op_slice *into, uint32_t sample,
 				  const struct op_moment *moment, uint32_t step)
 {
-	const uint32_t first = op_second_of(moment->start_ns);
-	const uint32_t steps =
-		(op_last_second(moment->start_ns, moment->end_ns) - first) / step + 1;
+	const uint64_t step_ns = step * OP_NS_PER_S, length = moment->end_ns - moment->start_ns;
 
-	for (uint32_t i = 0; i < steps; i++)
-		OP_TRY_ALLOC(
-			op_vec_push(&into->ticks, (struct op_tick){ sample, first + i * step,
-								    moment->count / steps, 0 }));
+	/* It begins and ends within a step, which gets only its part. */
+	for (uint64_t at = moment->start_ns, part; at < moment->end_ns; at += part) {
+		part = OP_MIN(step_ns - at % step_ns, moment->end_ns - at);
+
+		const uint64_t claim = (unsigned __int128)moment->count * part / length;
+
+		OP_TRY_ALLOC(op_vec_push(&into->ticks,
+					 (struct op_tick){ sample, op_second_of(at), claim, 0 }));
+	}
 	return NULL;
 }
 

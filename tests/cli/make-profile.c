@@ -293,8 +293,8 @@ static struct op_error *write_slice(struct script *script)
 {
 	struct op_slice *slice = script->slice;
 
-	slice->start_ns = number(word(script, 1), 0) * OP_NS_PER_S;
-	slice->end_ns = number(word(script, 2), 0) * OP_NS_PER_S;
+	slice->start_ns = strtold(word(script, 1), NULL) * OP_NS_PER_S;
+	slice->end_ns = strtold(word(script, 2), NULL) * OP_NS_PER_S;
 	slice->sampled_ns = slice->end_ns - slice->start_ns;
 	OP_TRY(op_writer_append(script->writer, slice));
 

@@ -174,6 +174,14 @@ shared_cpu_script() {
 	[[ $(grep 'has no sample' errors) == 'warning: domain 3 (db) ran for 6.4 s and has no sample; '* ]]
 }
 
+@test "the page spreads unsampled time evenly, also where slices meet within a second" {
+	printf '%s\n' 'setup unfiltered=1' 'event TIMER 1000000 ns' 'source xen-timer' \
+		'domain 2 web01 hvm cpu-ms=210' 'image kernel kernel' '10 kernel:run second=11' 'slice 10.5 12.5' \
+		'domain 2 web01 hvm cpu-ms=200' 'slice 12.5 14.5' | make_profile
+	report --format=html | page_document | jq -ec '.tick_counts' >output
+	diff -u - output <<<'[10,50,100,100,100,50]'
+}
+
 @test "every layout and export counts the unsampled time" {
 	coverage_script | make_profile
 	for layout in '' -l -c -d --xml --format=pprof; do

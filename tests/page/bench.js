@@ -84,8 +84,8 @@ const profiles = {
 			addSlice(
 				session,
 				i,
-				24800,
-				() => unsharedStack(15, 25),
+				18720,
+				() => unsharedStack(13, 26),
 				(stack) => withTask(i, stack),
 			);
 	},
@@ -94,8 +94,8 @@ const profiles = {
 			addSlice(
 				session,
 				i,
-				2480,
-				() => unsharedStack(600, 1000),
+				1992,
+				() => unsharedStack(500, 1000),
 				(stack) => `1 ${stack}`,
 			);
 	},

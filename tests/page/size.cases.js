@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 import { makePage, makeProfile, pageMessages } from "./browser.js";
 import { drive, frame, frames, groups, lines, makeStoredProfile, press, text } from "./steps.js";
 
-const SIDE = 60; // its cube exceeds the 200,000 rows of a page
+const SIDE = 60; // its cube exceeds the 150,000 rows of a page
 
 /** Each of the stacks main;outer;middle;inner;leaf has one sample, and a pid of its own. */
 function describeProfile() {

@@ -29,8 +29,8 @@ export function drawHeader({ sides: [profile, baseline], folded }) {
 
 	document.title = `${host} · domprof`;
 	area("host").textContent = host;
-	area("recording").replaceChildren(
-		...facts.filter(Boolean).map((fact) => element("span", "", visible(fact))),
+	area("recording").textContent = area("recording").title = visible(
+		facts.filter(Boolean).join(" · "),
 	);
 	area("folded").textContent = folded ? `${folded[0].toUpperCase()}${folded.slice(1)}.` : "";
 }

@@ -43,7 +43,8 @@ export const MARKS = [
 		meaning:
 			"The outer frames of these stacks are missing, so the totals of outer functions are " +
 			"too low. A stack ends early when it is deeper than --callgraph, larger than " +
-			"--stack-size, or passes through code that cannot be unwound.",
+			"--stack-size, or passes through code that cannot be unwound. Exits into Xen " +
+			"have no callers at all.",
 		isFrame: true,
 	},
 	{
