@@ -277,16 +277,21 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 
 static struct op_error *note_time(struct op_collector *collector, const struct op_slice *slice)
 {
-	__typeof__(collector->profile->recorded) *runs = &collector->profile->recorded;
-	struct op_time_range *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+	struct op_profile *profile = collector->profile;
+	const struct op_time_range span = { slice->start_ns, slice->end_ns };
 
 	op_timing_meet(collector->timing, slice);
 	op_timing_meet(collector->waiting_timing, slice);
-	if (last && last->from_ns <= slice->start_ns && slice->start_ns <= last->to_ns)
-		last->to_ns = OP_MAX(last->to_ns, slice->end_ns);
-	else if (slice->end_ns)
-		OP_TRY_ALLOC(op_vec_push(runs,
-					 (struct op_time_range){ slice->start_ns, slice->end_ns }));
+	if (profile->recorded.count) {
+		struct op_time_range *last = &profile->recorded.items[profile->recorded.count - 1];
+
+		if (last->from_ns <= span.from_ns && span.from_ns <= last->to_ns) {
+			last->to_ns = OP_MAX(last->to_ns, span.to_ns);
+			return NULL;
+		}
+	}
+	/* An old sample tree has no times. */
+	OP_TRY_ALLOC(!span.to_ns || op_vec_push(&profile->recorded, span));
 	return NULL;
 }
 
