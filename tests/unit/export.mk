@@ -4,8 +4,8 @@ tests_unit_top_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_names_build
 tests_unit_top_LDADD = $(LINK_PP) $(CMOCKA_LIBS)
 
 # By pattern, to leave node_modules behind.
-EXTRA_DIST += tests/page/.npmrc tests/page/bench tests/page/lint tests/page/machine.txt \
-	tests/page/setup $(wildcard $(srcdir)/tests/page/*.js $(srcdir)/tests/page/*.json)
+EXTRA_DIST += tests/page/.npmrc tests/page/bench tests/page/lint tests/page/setup \
+	$(wildcard $(srcdir)/tests/page/*.js $(srcdir)/tests/page/*.json $(srcdir)/tests/page/*.txt)
 
 .PHONY: bench-page
 bench-page: bin/opreport tests/cli/make-profile
