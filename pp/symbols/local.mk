@@ -43,5 +43,7 @@ libpp_a_SOURCES += \
 	pp/symbols/search.c \
 	pp/symbols/search.h \
 	pp/symbols/search_state.h \
+	pp/symbols/unwind_ranges.c \
+	pp/symbols/unwind_ranges.h \
 	pp/symbols/vdso.c \
 	pp/symbols/vdso.h

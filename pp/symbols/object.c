@@ -149,11 +149,11 @@ bool op_object_has_dwarf(const struct op_object *object)
 	       section.header.sh_type != SHT_NOBITS;
 }
 
-/* Steps to the next loaded segment at or after *@index. */
-static bool next_segment(const struct op_object *object, int *index, GElf_Phdr *ret)
+bool op_object_next_segment(const struct op_object *object, uint32_t type, int *index,
+			    GElf_Phdr *ret)
 {
 	while (*index < MAX_SEGMENTS && gelf_getphdr(object->elf, (*index)++, ret))
-		if (ret->p_type == PT_LOAD)
+		if (ret->p_type == type)
 			return true;
 	return false;
 }
@@ -164,7 +164,7 @@ bool op_object_address_of(const struct op_object *object, uint64_t offset, uint6
 	GElf_Phdr segment;
 
 	/* Two segments may share bytes of the file; it is the executable one that ran. */
-	for (int i = 0; next_segment(object, &i, &segment);) {
+	for (int i = 0; op_object_next_segment(object, PT_LOAD, &i, &segment);) {
 		if (offset - segment.p_offset >= segment.p_filesz)
 			continue;
 		*ret = segment.p_vaddr + (offset - segment.p_offset);
@@ -173,6 +173,29 @@ bool op_object_address_of(const struct op_object *object, uint64_t offset, uint6
 			break;
 	}
 	return found;
+}
+
+struct op_cursor op_object_bytes_from(const struct op_object *object, uint64_t address,
+				      uint64_t limit)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; op_object_next_segment(object, PT_LOAD, &i, &segment);) {
+		uint64_t into = address - segment.p_vaddr;
+
+		if (into >= segment.p_filesz)
+			continue;
+
+		uint64_t size = OP_MIN(segment.p_filesz - into, limit);
+		const Elf_Data *data =
+			elf_getdata_rawchunk(object->elf, (int64_t)(segment.p_offset + into),
+					     OP_MIN(size, OP_MAX_SECTION_SIZE), ELF_T_BYTE);
+
+		if (data)
+			return op_cursor_of(data->d_buf, data->d_size);
+		break;
+	}
+	return op_cursor_of(NULL, 0);
 }
 
 size_t op_object_read(const struct op_object *object, uint64_t address, void *bytes, size_t size)

@@ -59,6 +59,17 @@ bool op_object_has_code(const struct op_object *object);
 bool op_object_has_symtab(const struct op_object *object);
 bool op_object_has_dwarf(const struct op_object *object);
 
+/* Steps *@index, 0 at first, past the next segment of @type. False after the last. */
+bool op_object_next_segment(const struct op_object *object, uint32_t type, int *index,
+			    GElf_Phdr *ret);
+
+/*
+ * Up to @limit bytes, from @address to the end of its segment; empty if there are none. Each call
+ * reads them anew, and they take memory as long as the object is open.
+ */
+struct op_cursor op_object_bytes_from(const struct op_object *object, uint64_t address,
+				      uint64_t limit);
+
 /* Where the byte at @offset in the file was linked. */
 bool op_object_address_of(const struct op_object *object, uint64_t offset, uint64_t *ret);
 

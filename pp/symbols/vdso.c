@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/vdso.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-
 #include "libop/image/jump.h"
 #include "libutil/arena.h"
 #include "libutil/vec.h"
+#include "pp/symbols/unwind_ranges.h"
 
 #define MAX_JUMPS 256
 
@@ -50,58 +48,28 @@ static bool shares_target(const struct jumps *jumps, const struct jump *jump)
 	return false;
 }
 
-/* Whether the functions of this CIE have their bounds in the form that compilers use on x86. */
-static bool has_usual_encoding(const struct op_object *vdso, Elf_Data *data, Dwarf_Off offset)
-{
-	Dwarf_CFI_Entry entry;
-
-	return !dwarf_next_cfi(vdso->header.e_ident, data, true, offset, &offset, &entry) &&
-	       dwarf_cfi_cie_p(&entry) && !strcmp(entry.cie.augmentation, "zR") &&
-	       entry.cie.augmentation_data_size == 1 &&
-	       entry.cie.augmentation_data[0] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-}
-
-/* By .eh_frame; 0 if no function starts at @address. */
-static uint64_t function_size(const struct op_object *vdso, uint64_t address)
-{
-	struct op_section section;
-	Dwarf_CFI_Entry entry;
-	Elf_Data *data;
-
-	if (!op_section_by_name(vdso, ".eh_frame", &section) ||
-	    !(data = op_section_table(&section)))
-		return 0;
-	for (Dwarf_Off at = 0;
-	     !dwarf_next_cfi(vdso->header.e_ident, data, true, at, &at, &entry);) {
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
-
-		const uint8_t *fields = entry.fde.start;
-		struct op_cursor bounds = op_cursor_of(fields, entry.fde.end - fields);
-		uint64_t here = section.header.sh_addr + (fields - (const uint8_t *)data->d_buf);
-
-		if (here + (int32_t)op_cursor_u32(&bounds) == address &&
-		    has_usual_encoding(vdso, data, entry.fde.CIE_pointer))
-			return op_cursor_u32(&bounds);
-	}
-	return 0;
-}
-
 struct op_error *op_vdso_visit_targets(const struct op_object *vdso, op_symbol_visitor *visit,
 				       void *arg)
 {
 	op_cleanup(jumps_free) struct jumps jumps = { .vdso = vdso };
+	op_cleanup(op_unwind_ranges_free) struct op_unwind_ranges ranges = { 0 };
 
 	if (vdso->header.e_machine != EM_X86_64 && vdso->header.e_machine != EM_386)
 		return NULL;
 	OP_TRY(op_symbols_visit(vdso, OP_TABLE_DYNSYM, note_jump, &jumps));
+	OP_TRY(op_unwind_ranges_read(vdso, &ranges));
 	op_vec_each(jump, &jumps.list) {
+		const struct op_unwind_range *range = op_unwind_range_at(&ranges, jump->to);
+
+		if (!range || range->start != jump->to)
+			continue;
+
 		struct op_code_symbol target = { .name = jump->name,
-						 .start = jump->to,
-						 .size = function_size(vdso, jump->to),
+						 .start = range->start,
+						 .size = range->size,
 						 .binding = OP_BIND_LOCAL };
 
-		if (target.size && !shares_target(&jumps, jump))
+		if (!shares_target(&jumps, jump))
 			OP_TRY(visit(arg, &target));
 	}
 	return NULL;
