@@ -33,6 +33,8 @@ bool op_filter_keeps(struct op_attributor *attributor, const struct op_placing *
 	if (!filter->count || sample->raw->lacks_address ||
 	    (application && is_listed(filter, region_name(application->process->program)))) {
 		*ret = true;
+	} else if (sample->raw->in_kvm_guest) {
+		*ret = is_listed(filter, op_kvm_guest_image_name(sample->mode));
 	} else if (sample->mode != OP_MODE_USER || sample->is_opaque) {
 		*ret = is_listed(filter, op_system_image_name(attributor, sample, address));
 	} else {

@@ -269,17 +269,24 @@ struct op_draft_frame op_stale_frame(const struct op_output *output,
 		       : bucket_frame(output, machine, &machine->memos.stale, kernel);
 }
 
-struct op_draft_frame op_addressless_frame(const struct op_output *output,
-					   struct op_machine *machine)
+/* A bucket with one function, so that a report by function tells it from unnamed code. */
+static struct op_draft_frame named_bucket_frame(const struct op_output *output,
+						const struct op_machine *machine,
+						struct op_memo *memo, const char *name)
 {
-	const struct op_image bucket = { .kind = OP_IMAGE_UNPLACED, .path = OP_NO_ADDRESS };
-	struct op_draft_frame draft =
-		bucket_frame(output, machine, &machine->memos.no_address, bucket);
+	const struct op_image bucket = { .kind = OP_IMAGE_UNPLACED, .path = name };
+	struct op_draft_frame draft = bucket_frame(output, machine, memo, bucket);
 
-	draft.frame.symbol = op_slice_symbol(output->slice, 0, 1, OP_NO_ADDRESS);
+	draft.frame.symbol = op_slice_symbol(output->slice, 0, 1, name);
 	if (draft.frame.symbol == OP_NONE)
 		draft.frame.image = OP_NONE;
 	return draft;
+}
+
+struct op_draft_frame op_addressless_frame(const struct op_output *output,
+					   struct op_machine *machine)
+{
+	return named_bucket_frame(output, machine, &machine->memos.no_address, OP_NO_ADDRESS);
 }
 
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,
@@ -302,4 +309,20 @@ struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_ma
 	return mode == OP_MODE_UNKNOWN
 		       ? bucket_frame(output, machine, &machine->memos.unknown_under_shim, unknown)
 		       : bucket_frame(output, machine, &machine->memos.shim, shim);
+}
+
+const char *op_kvm_guest_image_name(enum op_mode mode)
+{
+	return mode == OP_MODE_USER ? OP_KVM_GUEST_USER : OP_KVM_GUEST_KERNEL;
+}
+
+struct op_draft_frame op_kvm_guest_frame(const struct op_output *output,
+					 const struct op_placing *sample)
+{
+	struct op_machine_memos *memos = &sample->machine->memos;
+	struct op_memo *memo =
+		sample->mode == OP_MODE_USER ? &memos->kvm_guest_user : &memos->kvm_guest_kernel;
+
+	return named_bucket_frame(output, sample->machine, memo,
+				  op_kvm_guest_image_name(sample->mode));
 }

@@ -25,6 +25,10 @@ struct op_draft_frame op_addressless_frame(const struct op_output *output,
 /* For a sample with OP_SAMPLE_SHIM, which is in the shim unless its @mode is unknown. */
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,
 				    enum op_mode mode);
+/* For a sample in a guest of KVM, and the name that --image knows its image by. */
+struct op_draft_frame op_kvm_guest_frame(const struct op_output *output,
+					 const struct op_placing *sample);
+const char *op_kvm_guest_image_name(enum op_mode mode);
 
 /* For what cannot be placed among a guest's programs, if @mode is the user's, or its modules. */
 struct op_draft_frame op_bucket_frame(const struct op_output *output,

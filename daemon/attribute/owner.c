@@ -9,7 +9,7 @@
 /* Code can appear without a record, by mremap() for one. */
 static bool needs_scan(const struct op_process *process, const struct op_placing *sample)
 {
-	return sample->mode == OP_MODE_USER && !process->ended_ns &&
+	return sample->mode == OP_MODE_USER && !sample->raw->in_kvm_guest && !process->ended_ns &&
 	       sample->time_ns >= process->scanned_ns + RESCAN_INTERVAL_NS &&
 	       !op_space_find(process->space, sample->raw->chains[0].addresses[0]);
 }

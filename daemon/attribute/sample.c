@@ -21,7 +21,7 @@ static bool is_idle(const struct op_placing *sample)
 	struct op_machine *machine = sample->machine;
 
 	/* A guest's idle loop takes the host's CPU like any other code. */
-	if (machine->is_guest)
+	if (machine->is_guest || sample->raw->in_kvm_guest)
 		return false;
 	for (size_t i = 0; sample->mode == OP_MODE_KERNEL && i < sample->nr_runners; i++)
 		if (!sample->runners[i].process)

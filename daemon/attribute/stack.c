@@ -152,6 +152,9 @@ static bool push_chains(struct op_attributor *attributor, const struct op_placin
 	if (raw->lacks_address)
 		return op_stack_builder_push(
 			builder, op_addressless_frame(&attributor->output, sample->machine));
+	if (raw->in_kvm_guest)
+		return op_stack_builder_push(builder,
+					     op_kvm_guest_frame(&attributor->output, sample));
 	if (raw->flags & OP_SAMPLE_SHIM)
 		return op_stack_builder_push(
 			builder, op_shim_frame(&attributor->output, sample->machine, sample->mode));

@@ -76,8 +76,8 @@ static bool describe_task(struct op_attributor *attributor, const struct op_plac
 		return false;
 	if (process)
 		return describe_process(attributor, sample, process, key);
-	/* In user mode, pid 0 is not the idle task but one outside our pid namespace. */
-	if (sample->mode == OP_MODE_USER)
+	/* In user mode or in a guest, pid 0 is not the idle task but one outside our namespace. */
+	if (sample->mode == OP_MODE_USER || sample->raw->in_kvm_guest)
 		return true;
 	key->comm = key->thread = op_slice_string(output->slice, "swapper");
 	return key->comm != OP_NONE;

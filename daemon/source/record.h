@@ -65,6 +65,8 @@ struct op_raw_sample {
 	 */
 	const struct op_vcpu_registers *registers;
 	uint64_t address_space; /* what stands for its process in an opaque machine; or 0 */
+	/* Its thread was running a guest of KVM. Its one chain gives only the guest's mode. */
+	bool in_kvm_guest;
 
 	/* Only exits and waits have the rest. */
 	const struct op_raw_label *labels;

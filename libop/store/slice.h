@@ -187,6 +187,10 @@ struct op_stack {
 /* The path of the bucket, and the name of its one function, for what has no place in code. */
 #define OP_NO_ADDRESS "[no address]"
 
+/* The same for the time that a thread spends in a guest of KVM. */
+#define OP_KVM_GUEST_KERNEL "[kvm-guest-kernel]"
+#define OP_KVM_GUEST_USER "[kvm-guest-user]"
+
 /*
  * A set of labels, by the one whose key sorts last. It comes after the set of the @others in the
  * table. Equal sets have the same position.

@@ -78,7 +78,9 @@ enum op_mode op_image_mode(const struct op_image *image)
 	case OP_IMAGE_UNPLACED:
 		break;
 	}
-	return OP_MODE_UNKNOWN;
+	if (!strcmp(image->path, OP_KVM_GUEST_KERNEL))
+		return OP_MODE_KERNEL;
+	return !strcmp(image->path, OP_KVM_GUEST_USER) ? OP_MODE_USER : OP_MODE_UNKNOWN;
 }
 
 void op_put_function_title(struct op_buffer *out, const struct op_profile *profile,

@@ -73,6 +73,14 @@ report_top() {
 	EOF
 }
 
+@test "a KVM guest's kernel and user time stay apart, under the program that runs it" {
+	make_profile 'image k unplaced path=[kvm-guest-kernel]' 'image u unplaced path=[kvm-guest-user]' \
+		'30 k:[kvm-guest-kernel] app=a' '60 u:[kvm-guest-user] app=a' '10 a:emulate'
+	report --format=folded >folded
+	printf 'dom0;a;%s\n' '[kvm-guest-kernel]_[k] 30' '[kvm-guest-user] 60' 'emulate 10' | diff -u - folded
+	[ "$(json '[.profile.images[] | select(.name != "a") | .mode]')" = '["kernel","user"]' ]
+}
+
 @test "no name breaks a folded line" {
 	make_profile "4 a:$ODD_NAME comm=x;y"
 	[ "$(report --format=folded)" = 'dom0;x:y;b\x0a\x1b"\\xffé🔥 4' ]

@@ -192,8 +192,12 @@ static uint32_t add_frame(struct script *script, const char *text)
 	return op_slice_named_frame(script->slice, &frame);
 }
 
-static enum op_mode mode_of(enum op_image_kind kind)
+static enum op_mode mode_of(const struct op_image *image)
 {
+	const enum op_image_kind kind = image->kind;
+
+	if (!strcmp(image->path, OP_KVM_GUEST_KERNEL))
+		return OP_MODE_KERNEL;
 	if (kind == OP_IMAGE_KERNEL || kind == OP_IMAGE_MODULE || kind == OP_IMAGE_GUEST_MODULES)
 		return OP_MODE_KERNEL;
 	return kind == OP_IMAGE_XEN ? OP_MODE_XEN : OP_MODE_USER;
@@ -233,7 +237,7 @@ static struct op_error *add_sample(struct script *script)
 		uint32_t frame = add_frame(script, text);
 
 		key.stack = op_slice_stack(slice, key.stack, frame);
-		key.mode = mode_of(slice->images.items[slice->frames.items[frame].image].kind);
+		key.mode = mode_of(&slice->images.items[slice->frames.items[frame].image]);
 	}
 	key.application = app ? *image_called(script, app, strlen(app)) : OP_NONE;
 	key.comm = comm ? op_slice_string(slice, comm) : OP_NONE;

@@ -327,6 +327,52 @@ static void separates_by_thread_cpu_and_cgroup(void **state)
 	assert_string_equal(op_slice_text(replay->slice, samples[1].key.cgroup), "/web");
 }
 
+static void put_kvm_sample(struct replay *replay, uint32_t pid, uint32_t tid, struct op_chain chain)
+{
+	put_sample(replay,
+		   (struct op_raw_sample){
+			   .pid = pid, .tid = tid, .chains = { chain }, .in_kvm_guest = true });
+}
+
+static void gives_a_kvm_guest_to_its_thread_without_the_hosts_names(void **state)
+{
+	struct replay *replay = *state;
+
+	replay->settings.separate = OP_SEPARATE_THREAD;
+	put_exec(replay, PID(1), "/none/qemu");
+	put_kvm_sample(replay, PID(1), PID(2), (struct op_chain)KERNEL(IN_LINUX(COPY_PAGE)));
+	put_kvm_sample(replay, PID(1), PID(3), (struct op_chain)USER(0x1001));
+	SAMPLE(replay, PID(1), KERNEL(IN_LINUX(COPY_PAGE)));
+	/* A thread outside our pid namespace has the idle task's pid. */
+	put_kvm_sample(replay, 0, 0, (struct op_chain)KERNEL(IN_LINUX(SAFE_HALT)));
+	assert_samples(replay, "1 qemu: [kvm-guest-kernel]:[kvm-guest-kernel]+0\n"
+			       "1 qemu: [kvm-guest-user]:[kvm-guest-user]+0\n"
+			       "1 qemu: kernel:copy_page+0\n"
+			       "1 -: [kvm-guest-kernel]:[kvm-guest-kernel]+0\n");
+
+	const struct op_sample *samples = replay->slice->samples.items;
+
+	assert_int_equal(samples[0].key.tid, PID(2));
+	assert_int_equal(samples[0].key.mode, OP_MODE_KERNEL);
+	assert_int_equal(samples[1].key.tid, PID(3));
+	assert_int_equal(samples[1].key.mode, OP_MODE_USER);
+}
+
+static void filters_a_kvm_guest_by_its_program_or_its_bucket(void **state)
+{
+	struct replay *replay = *state;
+
+	assert_ok(op_settings_set(&replay->settings, "image", "wanted,lib,vmlinux,*guest-user*"));
+	put_exec(replay, PID(1), "/none/wanted");
+	put_exec(replay, PID(2), "/none/other");
+	put_map(replay, PID(2), 0x5000, "/none/lib");
+	put_kvm_sample(replay, PID(1), 0, (struct op_chain)KERNEL(IN_LINUX(1)));
+	put_kvm_sample(replay, PID(2), 0, (struct op_chain)KERNEL(IN_LINUX(1)));
+	put_kvm_sample(replay, PID(2), 0, (struct op_chain)USER(0x5001));
+	assert_samples(replay, "1 wanted: [kvm-guest-kernel]:[kvm-guest-kernel]+0\n"
+			       "1 other: [kvm-guest-user]:[kvm-guest-user]+0\n");
+}
+
 static void accounts_for_losses_incidents_and_notes(void **state)
 {
 	struct replay *replay = *state;
@@ -368,6 +414,8 @@ int main(void)
 		replay_test(keeps_only_the_listed_images_and_applications),
 		replay_test(keeps_images_by_their_base_names),
 		replay_test(separates_by_thread_cpu_and_cgroup),
+		replay_test(gives_a_kvm_guest_to_its_thread_without_the_hosts_names),
+		replay_test(filters_a_kvm_guest_by_its_program_or_its_bucket),
 		replay_test(accounts_for_losses_incidents_and_notes),
 	};
 

@@ -28,6 +28,8 @@ static void describe_sample(struct op_buffer *out, const struct op_raw_sample *s
 		for (uint32_t j = 0; j < sample->chains[i].depth; j++)
 			op_buffer_printf(out, ":%x", (uint16_t)sample->chains[i].addresses[j]);
 	}
+	if (sample->in_kvm_guest)
+		op_buffer_puts(out, " kvm");
 	if (sample->flags & OP_SAMPLE_TRUNCATED)
 		op_buffer_puts(out, " cut");
 	if (sample->cgroup_id)
@@ -130,7 +132,9 @@ static void samples_decode(void **state)
 {
 	enum {
 		USER = PERF_RECORD_MISC_USER,
-		KERNEL = PERF_RECORD_MISC_KERNEL
+		KERNEL = PERF_RECORD_MISC_KERNEL,
+		GUEST_USER = PERF_RECORD_MISC_GUEST_USER,
+		GUEST_KERNEL = PERF_RECORD_MISC_GUEST_KERNEL
 	};
 	const uint64_t chain = PERF_SAMPLE_CALLCHAIN;
 	const uint64_t dwarf = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP;
@@ -145,8 +149,12 @@ static void samples_decode(void **state)
 		// clang-format off
 		{ 0, USER, FAKE_WORDS(0xa, TASK, 1), "TIMER 7/8 cpu5 u:a;" },
 		{ 0, PERF_RECORD_MISC_HYPERVISOR, FAKE_WORDS(0xa, TASK, 1), "TIMER 7/8 cpu5 x:a;" },
-		{ 0, PERF_RECORD_MISC_GUEST_KERNEL, FAKE_WORDS(ip, TASK, 1), "tally 9 1;" },
-		{ 0, PERF_RECORD_MISC_GUEST_USER, FAKE_WORDS(0xa, TASK, 1), "tally 9 1;" },
+		{ 0, GUEST_KERNEL, FAKE_WORDS(ip, TASK, 1), "TIMER 7/8 cpu5 k:0 kvm;" },
+		{ 0, GUEST_USER, FAKE_WORDS(0xa, TASK, 1), "TIMER 7/8 cpu5 u:0 kvm;" },
+		{ 0, GUEST_USER, FAKE_WORDS(0xa, TASK), "tally 3 1;" },
+		{ chain, GUEST_KERNEL, FAKE_WORDS(ip, TASK, 1, 2, k, u), "TIMER 7/8 cpu5 k:0 kvm;" },
+		{ chain, GUEST_KERNEL, FAKE_WORDS(ip, TASK, 1, 6, k, ip, u, 0xb, 0xc, 0xd), "TIMER 7/8 cpu5 k:0 kvm;" },
+		{ dwarf, GUEST_USER, FAKE_WORDS(0xa, TASK, 1, 2, 30, 31, 16, 0, 0, 8, 99), "TIMER 7/8 cpu5 u:0 kvm cgroup99;" },
 		{ 0, 0, FAKE_WORDS(0xa, TASK, 1), "tally 3 1;" },
 		{ 0, USER, FAKE_WORDS(0xa, TASK), "tally 3 1;" },
 		{ PERF_SAMPLE_ID, USER, FAKE_WORDS(0xa, TASK, 1, 42), "TIMER 7/8 cpu5 u:a;" },
@@ -169,6 +177,28 @@ static void samples_decode(void **state)
 		bench->format.sample_type = cases[i].sample_type;
 		fake_record(bench->samples[1], PERF_RECORD_SAMPLE, cases[i].misc, cases[i].words,
 			    cases[i].count);
+		assert_string_equal(drain(bench), cases[i].expected);
+	}
+}
+
+static void a_kvm_guests_mode_obeys_the_event(void **state)
+{
+	static const struct {
+		struct op_event event;
+		const char *expected;
+	} cases[] = {
+		{ { "K", .kernel = true }, "K 7/8 cpu0 k:0 kvm;tally 7 1;" },
+		{ { "U", .user = true }, "tally 7 1;U 7/8 cpu0 u:0 kvm;" },
+		{ { "B", .kernel = true, .user = true }, "B 7/8 cpu0 k:0 kvm;B 7/8 cpu0 u:0 kvm;" },
+	};
+	struct bench *bench = *state;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
+		bench->format.event = &cases[i].event;
+		fake_record(bench->samples[0], PERF_RECORD_SAMPLE, PERF_RECORD_MISC_GUEST_KERNEL,
+			    FAKE_WORDS(KERNEL_IP, TASK, 1));
+		fake_record(bench->samples[0], PERF_RECORD_SAMPLE, PERF_RECORD_MISC_GUEST_USER,
+			    FAKE_WORDS(0xa, TASK, 2));
 		assert_string_equal(drain(bench), cases[i].expected);
 	}
 }
@@ -368,6 +398,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		bench_test(samples_decode),
+		bench_test(a_kvm_guests_mode_obeys_the_event),
 		bench_test(side_band_decodes),
 		bench_test(a_leaked_build_id_flag_is_ignored),
 		bench_test(records_past_the_mark_come_only_if_older),

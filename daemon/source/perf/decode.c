@@ -82,26 +82,47 @@ static void read_user_state(struct op_cursor *in, const struct op_perf_format *f
 		op_cursor_fail(in);
 }
 
+/*
+ * The address of a sample in a KVM guest is the guest's. Linux walks none of its stacks, and the
+ * user state is that of the host thread's call to KVM_RUN. So nothing but the mode is of use.
+ */
+static enum op_perf_meaning keep_only_guest_mode(struct op_perf_decoded *out)
+{
+	struct op_raw_sample *sample = &out->record.sample;
+	const struct op_event *event = sample->event;
+	const enum op_mode mode = sample->chains[0].mode;
+
+	/* Linux filters its timer by the host's registers, which are then always the kernel's. */
+	if (event->kernel != event->user && event->user != (mode == OP_MODE_USER))
+		return one_of(OP_DISCARDED_FILTER, &out->record);
+	out->ip = 0;
+	sample->chains[0] = (struct op_chain){ mode, 1, &out->ip };
+	sample->nr_chains = 1;
+	sample->flags = 0;
+	sample->user_state = NULL;
+	return OP_PERF_RECORD;
+}
+
 static enum op_perf_meaning read_sample(const struct op_perf_origin *origin, uint16_t misc,
 					struct op_cursor *in, struct op_perf_decoded *out)
 {
 	const struct op_perf_format *format = origin->format;
 	struct op_raw_sample *sample = &out->record.sample;
+	const unsigned cpu_mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	enum op_mode mode;
 
-	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	switch (cpu_mode) {
 	case PERF_RECORD_MISC_USER:
+	case PERF_RECORD_MISC_GUEST_USER:
 		mode = OP_MODE_USER;
 		break;
 	case PERF_RECORD_MISC_KERNEL:
+	case PERF_RECORD_MISC_GUEST_KERNEL:
 		mode = OP_MODE_KERNEL;
 		break;
 	case PERF_RECORD_MISC_HYPERVISOR:
 		mode = OP_MODE_XEN;
 		break;
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-	case PERF_RECORD_MISC_GUEST_USER:
-		return one_of(OP_DISCARDED_FOREIGN, &out->record);
 	default:
 		return OP_PERF_MALFORMED;
 	}
@@ -130,6 +151,8 @@ static enum op_perf_meaning read_sample(const struct op_perf_origin *origin, uin
 	sample->address_space = 0;
 	sample->nr_labels = 0;
 	sample->lacks_address = false;
+	sample->in_kvm_guest = cpu_mode == PERF_RECORD_MISC_GUEST_USER ||
+			       cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL;
 	if (format->sample_type & PERF_SAMPLE_CALLCHAIN)
 		read_chains(in, origin, sample);
 	if (format->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) {
@@ -137,7 +160,7 @@ static enum op_perf_meaning read_sample(const struct op_perf_origin *origin, uin
 		sample->user_state = &out->user_state;
 	}
 	sample->cgroup_id = format->sample_type & PERF_SAMPLE_CGROUP ? op_cursor_u64(in) : 0;
-	return OP_PERF_RECORD;
+	return sample->in_kvm_guest ? keep_only_guest_mode(out) : OP_PERF_RECORD;
 }
 
 static void read_task(struct op_cursor *in, enum op_record_type type, uint32_t cpu,
