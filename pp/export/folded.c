@@ -7,6 +7,9 @@
 #include "pp/export/lines.h"
 #include "pp/export/walk.h"
 
+/* Follows a name whose end would be misread. */
+#define GUARD "_"
+
 struct folder {
 	const struct op_profile *profile;
 	bool is_baseline;
@@ -20,8 +23,57 @@ static void folder_free(struct folder *folder)
 	op_lines_free(&folder->lines);
 }
 
+/* What Perl takes for white space, of the characters that op_escape() leaves. */
+static bool is_space(uint32_t point)
+{
+	return point == ' ' || point == 0xa0 || point == 0x1680 || point == 0x180e ||
+	       (point >= 0x2000 && point <= 0x200a) || point == 0x202f || point == 0x205f ||
+	       point == 0x3000;
+}
+
+/* Perl knows the digits of every script, so any character beyond ASCII may be one. */
+static bool ends_in_space_or_count(struct op_span escaped)
+{
+	bool is_so = false;
+
+	for (size_t at = 0; at < escaped.size;) {
+		uint32_t point = 0;
+
+		at += OP_MAX(op_utf8_decode(escaped.at + at, &point), 1);
+		if (is_space(point))
+			is_so = true;
+		else if (point < 0x80 && point != '.' && (point < '0' || point > '9'))
+			is_so = false;
+	}
+	return is_so;
+}
+
+/*
+ * flamegraph.pl takes a last number for the old count of a diff, strips annotations, draws dashes
+ * as dividers, and drops an empty frame. With --reverse, any word may come last.
+ */
+static bool would_be_misread(struct op_span escaped)
+{
+	static const char *const annotations[] = { "_[k]", "_[w]", "_[i]", "_[j]", "_[x]" };
+
+	if (!escaped.size)
+		return true;
+	/* A name that looks as if it had been guarded already must stay apart from that one. */
+	while (escaped.size && escaped.at[escaped.size - 1] == GUARD[0])
+		escaped.size--;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(annotations); i++) {
+		size_t size = strlen(annotations[i]);
+
+		if (escaped.size >= size &&
+		    !memcmp(escaped.at + escaped.size - size, annotations[i], size))
+			return true;
+	}
+	return op_span_is(escaped, "-") || op_span_is(escaped, "--") ||
+	       ends_in_space_or_count(escaped);
+}
+
 /* The format has no quoting, so a separator within a name becomes a colon. */
-static void end_word(struct folder *folder)
+static void end_word(struct folder *folder, const char *annotation)
 {
 	struct op_buffer *line = &folder->lines.draft;
 
@@ -30,14 +82,21 @@ static void end_word(struct folder *folder)
 			folder->word.data[i] = ':';
 	if (line->size)
 		op_buffer_puts(line, ";");
+
+	size_t start = line->size;
+
 	op_escape(line, op_buffer_text(&folder->word));
+	if (*annotation)
+		op_buffer_puts(line, annotation);
+	else if (!line->failed && would_be_misread(op_span_of(op_buffer_text(line) + start)))
+		op_buffer_puts(line, GUARD);
 	op_buffer_resize(&folder->word, 0);
 }
 
 static void put_word(struct folder *folder, const char *text)
 {
 	op_buffer_puts(&folder->word, text);
-	end_word(folder);
+	end_word(folder, "");
 }
 
 /* Xen, the kernel and libc all have a memcpy: the suffix keeps them apart. */
@@ -60,7 +119,7 @@ static struct op_error *fold(void *arg, const struct op_trace *trace)
 	const struct op_sample *sample = trace->sample;
 
 	op_put_domain_title(&folder->word, profile->data, sample->key.domain);
-	end_word(folder);
+	end_word(folder, "");
 	put_word(folder, op_profile_application(profile, sample).brief);
 	if (sample->key.flags & OP_SAMPLE_ESTIMATED)
 		put_word(folder, OP_MARK_ESTIMATED);
@@ -70,7 +129,7 @@ static struct op_error *fold(void *arg, const struct op_trace *trace)
 		uint32_t function = trace->steps.items[i].function;
 
 		op_put_function_title(&folder->word, profile, function);
-		put_word(folder, suffix_of(profile, function));
+		end_word(folder, suffix_of(profile, function));
 	}
 	OP_TRY(op_buffer_check(&folder->word));
 	return folder->is_baseline ? op_lines_add(&folder->lines, 0, sample->count)

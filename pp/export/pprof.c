@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
  * pprof's profile.proto. Images become mappings, frames locations and functions functions, each
- * with its position plus one as its id. The two marks take the ids after those.
+ * with its position plus one as its id, but the program changes places with the first image. The
+ * two marks take the ids after those.
  */
 #include <inttypes.h>
 
@@ -38,6 +39,7 @@ struct encoder {
 	const struct op_profile *profile;
 	const struct op_slice *slice;
 	struct op_walked_events events;
+	uint32_t program; /* the image that pprof is to head its reports with */
 	struct op_strings strings;
 	/* The profile, a message in it, a message in that, and a string before and after escaping.
 	 */
@@ -179,12 +181,54 @@ static struct op_error *put_sample(void *arg, const struct op_trace *trace)
 	return op_buffer_check(&enc->out);
 }
 
-/* A mapping of the whole address space tells pprof that addresses are those of the file. */
-static void put_mapping(struct encoder *enc, size_t image)
+/* The program that has most of the first event, or where none is known, the image that has. */
+static struct op_error *find_program(struct encoder *enc)
 {
+	const struct op_slice *slice = enc->slice;
+	op_autofree struct share {
+		uint64_t as_program, as_image;
+	} *shares = calloc(slice->images.count + 1, sizeof(*shares));
+
+	OP_TRY_ALLOC(shares);
+	op_vec_each(sample, &slice->samples) {
+		const struct op_sample_key *key = &sample->key;
+		bool is_wait = slice->events.items[key->event].measure == OP_MEASURE_WAITING_TIME;
+		uint64_t amount = is_wait ? sample->weight : sample->count;
+
+		if (!op_sample_is_counted(sample) || key->event != enc->events.event[0])
+			continue;
+		shares[slice->frames.items[op_sample_frame(slice, sample)].image].as_image +=
+			amount;
+		if (key->application != OP_NONE &&
+		    slice->images.items[key->application].kind == OP_IMAGE_FILE)
+			shares[key->application].as_program += amount;
+	}
+	for (uint32_t i = 1; i < slice->images.count; i++) {
+		const struct share *best = &shares[enc->program];
+
+		if (shares[i].as_program != best->as_program
+			    ? shares[i].as_program > best->as_program
+			    : shares[i].as_image > best->as_image)
+			enc->program = i;
+	}
+	return NULL;
+}
+
+/* pprof takes the first mapping for the program. Turns an image into a mapping, and back. */
+static size_t with_program_first(const struct encoder *enc, size_t position)
+{
+	if (position == enc->program)
+		return 0;
+	return position ? position : enc->program;
+}
+
+/* A mapping of the whole address space tells pprof that addresses are those of the file. */
+static void put_mapping(struct encoder *enc, size_t position)
+{
+	const size_t image = with_program_first(enc, position);
 	const struct op_build_id *build_id = &enc->slice->images.items[image].identity.build_id;
 
-	op_proto_number(&enc->message, MAPPING_ID, image + 1);
+	op_proto_number(&enc->message, MAPPING_ID, position + 1);
 	op_proto_number(&enc->message, MAPPING_LIMIT, UINT64_MAX);
 	op_proto_number(&enc->message, MAPPING_FILE,
 			string(enc, enc->profile->labels[image].own.full));
@@ -206,7 +250,8 @@ static void put_location(struct encoder *enc, size_t frame)
 	const struct op_place *places = enc->profile->names->places.items;
 
 	op_proto_number(&enc->message, LOCATION_ID, frame + 1);
-	op_proto_number(&enc->message, LOCATION_MAPPING, enc->slice->frames.items[frame].image + 1);
+	op_proto_number(&enc->message, LOCATION_MAPPING,
+			with_program_first(enc, enc->slice->frames.items[frame].image) + 1);
 	op_proto_number(&enc->message, LOCATION_ADDRESS, places[frame].address);
 	for (uint32_t at = frame; at != OP_NONE; at = places[at].outer)
 		put_line(enc, enc->profile->representative[places[at].function], places[at].line);
@@ -281,6 +326,7 @@ struct op_error *op_export_pprof(const struct op_export *export, FILE *out)
 		.events = op_walk_events(export->profile),
 	};
 
+	OP_TRY(find_program(&enc));
 	string(&enc, ""); /* the table must begin with it */
 	for (unsigned column = 0; column < enc.events.count; column++)
 		put_types(&enc, column);

@@ -86,6 +86,37 @@ report_top() {
 	[ "$(report --format=folded)" = 'dom0;x:y;b\x0a\x1b"\\xffé🔥 4' ]
 }
 
+@test "no end of a name passes for a count, an annotation or a divider" {
+	local name folded
+
+	while IFS='|' read -r name folded; do
+		rm -rf "$SESSION"
+		make_profile "4 a:$name comm=$name"
+		diff -u <(printf 'dom0;%b;%b 4\n' "$folded" "$folded") <(report --format=folded)
+	done <<-'EOF'
+		phase%202|phase 2_
+		phase%202_|phase 2__
+		v%201.5|v 1.5_
+		v%201.|v 1._
+		a%201%202|a 1 2_
+		a%201%20|a 1 _
+		wide%e3%80%807|wide\xe3\x80\x807_
+		eastern%20%d9%a3|eastern \xd9\xa3_
+		tab%097|tab\\x097
+		user_[k]|user_[k]_
+		user_[j]|user_[j]_
+		--|--_
+		sha256|sha256
+		42|42
+		_|_
+		f(int,%20int)|f(int, int)
+		line%20x86|line x86
+	EOF
+	rm -rf "$SESSION"
+	make_profile 'image k kernel' '4 k:irq%209 app=a'
+	[ "$(report --format=folded)" = 'dom0;a;irq 9_[k] 4' ]
+}
+
 @test "folded stacks hold one event" {
 	two_events
 	run -1 report --format=folded
@@ -196,6 +227,16 @@ report_top() {
 	pprof_top | grep ' spin (inline)$'
 	diff -u <(report_top) <(pprof_top -noinlines)
 	pprof -top -lines | grep 'spin .*layers.c:10'
+}
+
+@test "pprof's main file is the busiest program, wherever its samples fell" {
+	require_pprof
+	make_profile 'image k kernel' 'image lib file path=/libc.so.6' 'image b file path=/b' \
+		'50 k:idle comm=kworker' '10 a:f app=a' '20 lib:copy app=b' '5 k:read app=b'
+	report --format=pprof -o report.pb.gz
+	[ "$(pprof -top | head -n 1)" = 'File: b' ]
+	diff -u <(report_top) <(pprof_top)
+	[ "$(pprof_top -show='^/a$' | head -n 1)" = '10 f' ]
 }
 
 @test "pprof keeps events apart" {
