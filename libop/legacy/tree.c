@@ -106,7 +106,13 @@ static enum op_outcome outcome_of(const char *path)
 		{ "*_lost_overflow", OP_LOST_OVERFLOW },
 		{ "*/lost_records_by_kernel", OP_LOST_OVERFLOW },
 		{ "*/lost_samplefile", OP_LOST_WRITE },
-		{ "*[/_]lost_*", OP_LOST_MALFORMED },
+		{ "*[/_]lost_no_mapping", OP_LOST_NO_MAPPING },
+		{ "*/lost_kernel", OP_LOST_NO_KERNEL_IMAGE },
+		{ "*/lost_no_app_for_*", OP_LOST_NO_PROCESS },
+		{ "*/sample_lost_no_mm", OP_LOST_NO_PROCESS },
+		{ "*/lost_invalid_*", OP_LOST_BAD_ADDRESS },
+		{ "*/sample_invalid_eip", OP_LOST_BAD_ADDRESS },
+		{ "*[/_]lost_*", OP_LOST_UNKNOWN },
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(counters); i++)

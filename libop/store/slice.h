@@ -65,6 +65,12 @@ enum op_outcome {
 	OP_THROTTLED = 10,	/* the kernel held an event back */
 	OP_MISSED_RECORDS = 11, /* records of maps, tasks or switches were lost */
 	OP_LOST_TRACE = 12,	/* a loss again: records of Xen's trace */
+	/* Only OProfile lost samples for these reasons. */
+	OP_LOST_NO_MAPPING = 13,
+	OP_LOST_NO_KERNEL_IMAGE = 14,
+	OP_LOST_NO_PROCESS = 15,
+	OP_LOST_BAD_ADDRESS = 16,
+	OP_LOST_UNKNOWN = 17,
 	OP_FIRST_SPARE_OUTCOME,
 	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
 };

@@ -5,6 +5,7 @@
 
 #define OTHER "other"
 #define LONGEST_NAME 32
+#define KEPT_NOW "OProfile dropped such samples, so record again"
 
 static_assert(OP_NR_SOURCES == OP_FIRST_SPARE_SOURCE + OP_NR_SOURCE_CLASSES * OP_SPARES_PER_CLASS,
 	      "each class of source needs its spare numbers");
@@ -43,6 +44,16 @@ static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
 	[OP_LOST_TRACE] = { "trace", OP_CLASS_LOST, "trace records dropped",
 			    "if the buffers were full, use --xen-trace=waits or a larger "
 			    "tbuf_size" },
+	[OP_LOST_NO_MAPPING] = { "mapping", OP_CLASS_LOST, "no mapping at the address", KEPT_NOW },
+	[OP_LOST_NO_KERNEL_IMAGE] = { "kernel-image", OP_CLASS_LOST,
+				      "kernel address outside the kernel and its known modules",
+				      KEPT_NOW },
+	[OP_LOST_NO_PROCESS] = { "process", OP_CLASS_LOST, "no known process or address space",
+				 KEPT_NOW },
+	[OP_LOST_BAD_ADDRESS] = { "address", OP_CLASS_LOST, "invalid address for its mode",
+				  KEPT_NOW },
+	[OP_LOST_UNKNOWN] = { "unknown", OP_CLASS_LOST, "unknown cause",
+			      "see the files in the recording's stats folder" },
 };
 
 static const struct op_term image_kinds[OP_NR_IMAGE_KINDS] = {

@@ -318,9 +318,10 @@ static void put_account(struct op_buffer *out, const struct op_slice *data, cons
 			 source, tally->of[OP_TAKEN], tally->of[OP_STORED], op_tally_lost(tally),
 			 op_tally_discarded(tally));
 	for (int outcome = OP_STORED + 1; outcome < OP_NR_OUTCOMES; outcome++) {
-		/* Lines of a recording that has not traced keep their layout. */
+		/* The losses that only a trace or an old recording has are shown where there are
+		 * some. */
 		if (!op_slice_outcome_term(data, outcome).name ||
-		    (outcome == OP_LOST_TRACE && !tally->of[outcome]))
+		    (outcome >= OP_LOST_TRACE && outcome <= OP_LOST_UNKNOWN && !tally->of[outcome]))
 			continue;
 		op_buffer_puts(out, " ");
 		op_outcome_put_key(out, data, outcome);

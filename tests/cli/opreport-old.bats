@@ -55,3 +55,14 @@ old_samples() {
 		-------------------------------------------------------------------------------
 	EOF
 }
+
+@test "an old tree's losses are told with their causes" {
+	old_samples "{root}/gone/app/{dep}/{root}/gone/app/$CYCLES" 16=900
+	mkdir "$SESSION/samples/current/stats"
+	echo 60 >"$SESSION/samples/current/stats/lost_no_mapping"
+	echo 40 >"$SESSION/samples/current/stats/lost_kernel"
+	report --verbose=stats 2>messages
+	grep -F '60 of 1000 samples were lost (no mapping at the address)' messages
+	grep -F '40 of 1000 samples were lost (kernel address outside' messages
+	grep 'lost-malformed=0 .* lost-mapping=60 lost-kernel-image=40$' messages
+}

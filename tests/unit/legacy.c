@@ -203,6 +203,40 @@ static void stats_become_losses(void **state)
 	assert_contains(op_buffer_text(&got.notices), "stats/lost_kernel");
 }
 
+static void each_counter_has_its_own_cause(void **state)
+{
+	static const struct {
+		const char *path;
+		enum op_outcome outcome;
+	} counters[] = {
+		{ "stats/lost_no_mapping", OP_LOST_NO_MAPPING },
+		{ "stats/sample_lost_no_mapping", OP_LOST_NO_MAPPING },
+		{ "stats/lost_kernel", OP_LOST_NO_KERNEL_IMAGE },
+		{ "stats/lost_no_app_for_kernel_sample", OP_LOST_NO_PROCESS },
+		{ "stats/lost_no_app_for_user_sample", OP_LOST_NO_PROCESS },
+		{ "stats/sample_lost_no_mm", OP_LOST_NO_PROCESS },
+		{ "stats/lost_invalid_domain", OP_LOST_BAD_ADDRESS },
+		{ "stats/lost_invalid_hypervisor_addr", OP_LOST_BAD_ADDRESS },
+		{ "stats/cpu0/sample_invalid_eip", OP_LOST_BAD_ADDRESS },
+		{ "stats/lost_to_a_vendors_patch", OP_LOST_UNKNOWN },
+	};
+
+	(void)state;
+	PUT(OWN_FILE, .entries = { { 1, 1000 } });
+	put_text("stats/cpu0/sample_received", "1007");
+	put_text("stats/cpu0/backtrace_aborted", "3");
+	put_text("stats/multiplex_counter", "5");
+	for (size_t i = 0; i < OP_ARRAY_SIZE(counters); i++) {
+		op_cleanup(summary_free) struct summary got = { 0 };
+
+		put_text(counters[i].path, "7");
+		assert_ok(read_all(&got));
+		assert_int_equal(got.tally.of[counters[i].outcome], 7);
+		assert_int_equal(op_tally_lost(&got.tally), 7);
+		put_text(counters[i].path, "0");
+	}
+}
+
 static void another_abi_or_version_is_named(void **state)
 {
 	op_cleanup(summary_free) struct summary got = { 0 };
@@ -269,6 +303,7 @@ int main(void)
 		folder_test(arcs_share_their_images_and_stay_out_of_the_totals),
 		folder_test(jit_symbols_name_anonymous_code),
 		folder_test(stats_become_losses),
+		folder_test(each_counter_has_its_own_cause),
 		folder_test(another_abi_or_version_is_named),
 		folder_test(a_damaged_file_is_named_and_skipped),
 		folder_test(a_tree_with_no_files_is_an_empty_profile),
