@@ -127,12 +127,14 @@ static struct op_error *add_functions(struct builder *builder, struct side *side
 	op_vec_each(function, &names->functions) {
 		struct op_digest_function added = { .line = function->line,
 						    .image = side->images[function->image],
-						    .inlined = function->inlined };
+						    .inlined = function->inlined,
+						    .unnamed = !function->name };
 
-		OP_TRY(add_text(builder, function->name, &added.name));
+		OP_TRY(add_text(builder, function->name ?: function->placeholder, &added.name));
 		OP_TRY(add_text(builder, function->file, &added.file));
 
-		uint32_t id = op_pairs_add(&builder->function_keys, 2 * added.image + added.inlined,
+		uint32_t id = op_pairs_add(&builder->function_keys,
+					   4 * added.image + 2 * added.unnamed + added.inlined,
 					   added.name);
 
 		OP_TRY_ALLOC(id != OP_NONE && (id < digest->functions.count ||

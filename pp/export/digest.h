@@ -54,6 +54,7 @@ struct op_digest_function {
 	uint32_t line;
 	uint32_t image; /* OP_NONE for OP_FOLDED */
 	bool inlined;
+	bool unnamed; /* then its name, if it has one, is a placeholder */
 };
 
 struct op_digest {

@@ -113,7 +113,7 @@ static void put_functions(const struct writer *writer)
 			continue;
 		put_text(writer, function->name);
 		op_json_number(out, NULL, writer->numbers.images[function->image] - 1);
-		op_json_number(out, NULL, function->inlined);
+		op_json_number(out, NULL, function->inlined | function->unnamed << 1);
 		put_text(writer, function->file);
 		op_json_number(out, NULL, function->line);
 	}

@@ -16,6 +16,7 @@
 #define CONTEXT_BYTES 128
 
 #define RARE_FUNCTIONS "[rare functions]"
+#define RARE_UNNAMED "[rare unnamed functions]"
 #define NEVER_FOLDED (OP_BY(DOMAIN) | OP_BY(MODE))
 #define LEAST_EXPONENT (-8) /* of the shares that are tried */
 #define ROUNDING 1e-9	    /* adding up must not leave an equal share just below */
@@ -30,8 +31,7 @@ struct folding {
 	double *function_shares; /* without */
 	double *image_shares;
 	double *value_shares[OP_NR_KEYS];
-	uint32_t first_rare; /* the function that stands for the rare ones of image 0; others follow
-			      */
+	uint32_t first_rare; /* each image has two functions that stand for its rare ones */
 	uint32_t *stumps;    /* by row: its innermost call that has stayed so far, or OP_NONE */
 
 	/* The attempt in hand. */
@@ -165,22 +165,33 @@ static struct op_error *add_rare_functions(struct folding *folding)
 		.name = op_strings_add(&digest->texts, RARE_FUNCTIONS, strlen(RARE_FUNCTIONS)),
 		.file = OP_NONE,
 	};
+	const uint32_t unnamed_text =
+		op_strings_add(&digest->texts, RARE_UNNAMED, strlen(RARE_UNNAMED));
 
-	OP_TRY_ALLOC(rare.name != OP_NONE);
+	OP_TRY_ALLOC(rare.name != OP_NONE && unnamed_text != OP_NONE);
 	folding->first_rare = digest->functions.count;
-	for (; rare.image < digest->images.count; rare.image++)
-		OP_TRY_ALLOC(op_vec_push(&digest->functions, rare));
+	for (; rare.image < digest->images.count; rare.image++) {
+		/* Folding must not make unnamed samples count as named. */
+		struct op_digest_function unnamed = {
+			.name = unnamed_text, .file = OP_NONE, .image = rare.image, .unnamed = true
+		};
+
+		OP_TRY_ALLOC(op_vec_push(&digest->functions, rare) &&
+			     op_vec_push(&digest->functions, unnamed));
+	}
 	return NULL;
 }
 
 /* What stands for the sampled @function: itself, the rare ones of its image, or OP_FOLDED. */
 static uint32_t stand_in(const struct folding *folding, uint32_t function, double least)
 {
-	const uint32_t image = folding->digest->functions.items[function].image;
+	const struct op_digest_function *sampled = &folding->digest->functions.items[function];
 
 	if (folding->function_shares[function] >= least)
 		return function;
-	return folding->image_shares[image] >= least ? folding->first_rare + image : OP_FOLDED;
+	if (folding->image_shares[sampled->image] < least)
+		return OP_FOLDED;
+	return folding->first_rare + 2 * sampled->image + sampled->unnamed;
 }
 
 /* The innermost call of @row when what is below @least is folded. OP_NONE when out of memory. */

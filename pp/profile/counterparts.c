@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/counterparts.h"
 
+#include <inttypes.h>
+
 #include "pp/profile/plain_names.h"
 
 enum {
@@ -196,5 +198,65 @@ struct op_error *op_match_functions(struct op_profile *old, struct op_profile *n
 	OP_TRY(rename_unmatched(&matcher));
 	for (size_t i = 0; i < OP_ARRAY_SIZE(attempts); i++)
 		OP_TRY(pair_up(&matcher, attempts[i]));
+	return NULL;
+}
+
+/* The file's name and build, as one text. */
+static void put_build(struct op_buffer *out, const struct op_image *image)
+{
+	const struct op_identity *id = &image->identity;
+
+	op_buffer_resize(out, 0);
+	op_buffer_printf(out, "%s/%s/%" PRIu64 "/%" PRIu64, op_placeholder_stem(image),
+			 op_build_id_text(&id->build_id).hex, id->size,
+			 id->build_id.size ? 0 : id->mtime_ns);
+}
+
+/* Sets *@ret_image to the stem of a placeholder that was dropped, if any was. */
+static struct op_error *drop_placeholders(struct op_profile *profile,
+					  const struct op_profile *other, const char **ret_image)
+{
+	op_cleanup(op_strings_free) struct op_strings builds = { 0 };
+	op_autobuffer struct op_buffer build = { 0 };
+
+	for (size_t i = 0; i < other->data->images.count; i++) {
+		if (!other->names->origins[i].file.path)
+			continue;
+		put_build(&build, &other->data->images.items[i]);
+		OP_TRY_ALLOC(op_strings_intern(&builds, op_buffer_text(&build)));
+	}
+
+	const size_t nr_of_other = builds.list.count;
+
+	op_vec_each(function, &profile->names->functions) {
+		const struct op_image *image = &profile->data->images.items[function->image];
+
+		if (!function->placeholder)
+			continue;
+		put_build(&build, image);
+
+		uint32_t id = op_strings_add(&builds, op_buffer_text(&build), build.size);
+
+		OP_TRY_ALLOC(id != OP_NONE);
+		if (id >= nr_of_other) {
+			function->placeholder = NULL;
+			*ret_image = op_placeholder_stem(image);
+		}
+	}
+	return op_buffer_check(&build);
+}
+
+struct op_error *op_match_placeholders(struct op_profile *old, struct op_profile *new,
+				       const struct op_notifier *notifier)
+{
+	const char *image = NULL;
+
+	OP_TRY(drop_placeholders(old, new, &image));
+	OP_TRY(drop_placeholders(new, old, &image));
+	if (image)
+		op_notify(notifier, OP_NOTICE,
+			  "unnamed code is compared by function only where both sides ran the same "
+			  "build, so that of %s is compared as a whole",
+			  image);
 	return NULL;
 }

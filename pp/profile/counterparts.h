@@ -16,3 +16,9 @@ op_must_check struct op_error *op_match_images(struct op_profile *old, struct op
  */
 op_must_check struct op_error *op_match_functions(struct op_profile *old, struct op_profile *new,
 						  op_function_test *stays, const void *arg);
+/*
+ * For named profiles. An address means the same only in the same build, so unnamed functions lose
+ * their placeholders unless both sides have read that build.
+ */
+op_must_check struct op_error *op_match_placeholders(struct op_profile *old, struct op_profile *new,
+						     const struct op_notifier *notifier);

@@ -32,8 +32,8 @@ static uint32_t find_same(const struct op_profile *profile, const struct op_name
 
 		if (its->row.full == labels->row.full && its->own.full == labels->own.full &&
 		    known->inlined == function->inlined && !known->name == !function->name &&
-		    (!known->name ||
-		     (known->address == function->address && !strcmp(known->name, function->name))))
+		    known->address == function->address &&
+		    !strcmp(op_function_label(known), op_function_label(function)))
 			return id;
 	}
 	return OP_NONE;
@@ -95,6 +95,23 @@ struct op_label op_profile_application(const struct op_profile *profile,
 
 	return frame == OP_NONE ? (struct op_label){ OP_NO_ADDRESS, OP_NO_ADDRESS }
 				: profile->labels[profile->data->frames.items[frame].image].row;
+}
+
+/* Whoever asks for the functions called "sort*" does not mean all that is unnamed in sort. */
+static bool matches_placeholder(const struct op_words *globs, const char *placeholder)
+{
+	op_vec_each(glob, globs)
+		if ((strchr(*glob, '+') || strstr(*glob, "0x")) &&
+		    op_words_match(&(struct op_words){ .items = glob, .count = 1 }, placeholder))
+			return true;
+	return false;
+}
+
+bool op_function_answers_to(const struct op_function *function, const struct op_words *globs)
+{
+	return op_words_match(globs, function->name ?: OP_NO_SYMBOLS) ||
+	       (function->raw_name && op_words_match(globs, function->raw_name)) ||
+	       (function->placeholder && matches_placeholder(globs, function->placeholder));
 }
 
 bool op_profile_has_stacks(const struct op_profile *profile)

@@ -113,13 +113,11 @@ static inline uint32_t op_sample_image(const struct op_slice *slice, const struc
 
 static inline const char *op_function_label(const struct op_function *function)
 {
-	return function->name ? function->name : OP_NO_SYMBOLS;
+	return function->name ?: function->placeholder ?: OP_NO_SYMBOLS;
 }
 
-/* Whether one of @globs matches its name, demangled or raw. */
-static inline bool op_function_answers_to(const struct op_function *function,
-					  const struct op_words *globs)
-{
-	return op_words_match(globs, op_function_label(function)) ||
-	       (function->raw_name && op_words_match(globs, function->raw_name));
-}
+/*
+ * Whether one of @globs matches its name, demangled or raw. All unnamed code answers to
+ * OP_NO_SYMBOLS, and to its placeholder only if the pattern has a "+" or "0x".
+ */
+bool op_function_answers_to(const struct op_function *function, const struct op_words *globs);

@@ -71,6 +71,7 @@ static struct op_error *explain_no_match(struct op_request *request, const struc
 	struct op_naming naming = request->naming;
 
 	naming.lines = false;
+	naming.splits_unnamed = true;
 	if (request->specs.diff)
 		OP_TRY_ALLOC(op_strings_intern(
 			&request->hints, spec == &request->specs.baseline
@@ -137,7 +138,8 @@ static struct op_error *refuse_empty(struct op_request *request, const struct op
 
 static bool names_function(const struct op_words *names, const struct op_function *function)
 {
-	return op_words_have(names, op_function_label(function)) ||
+	return op_words_have(names, function->name ?: OP_NO_SYMBOLS) ||
+	       (function->placeholder && op_words_have(names, function->placeholder)) ||
 	       (function->raw_name && op_words_have(names, function->raw_name));
 }
 
@@ -158,7 +160,7 @@ struct op_error *op_request_function_filter(struct op_request *request, const st
 		loading.depth = OP_WITH_LEAVES;
 	loading.with_times = false;
 	naming.lines = false;
-	naming.names_only = true;
+	naming.names_only = naming.splits_unnamed = true;
 	OP_TRY(op_profile_load(spec, &loading, &request->progress, &whole));
 	OP_TRY(op_profile_name(whole, &naming, &request->progress.notifier));
 	return op_function_filter_init(filter, whole, selects_function,
@@ -323,9 +325,12 @@ struct op_error *op_request_name(struct op_request *request)
 	if (request->baseline)
 		OP_TRY(name_side(request, request->baseline));
 	OP_TRY(name_side(request, request->profile));
-	if (request->baseline && !request->keeps_names)
+	if (request->baseline && !request->keeps_names) {
 		OP_TRY(op_match_functions(request->baseline, request->profile, is_in_lists,
 					  request));
+		OP_TRY(op_match_placeholders(request->baseline, request->profile,
+					     &request->progress.notifier));
+	}
 	/* Not for each name: a comma may part two of them, or lie within one. */
 	if (wanted->count && !has_any(request->profile, wanted) &&
 	    !(request->baseline && has_any(request->baseline, wanted)))

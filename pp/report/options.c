@@ -344,8 +344,10 @@ static void apply(struct op_report_options *options)
 	request->naming.inlines = given & BIT(INLINE);
 	if (given & BIT(BY))
 		ask_for_keys(options);
-	if (given & BIT(BY) || options->output == OP_OUTPUT_HTML)
+	if (given & BIT(BY) || options->output == OP_OUTPUT_HTML) {
 		prefer_guest_names(request);
+		request->naming.splits_unnamed = true;
+	}
 	if (options->output == OP_OUTPUT_DOMAINS) {
 		request->loading.with_service = true;
 		request->loading.merge |= OP_MERGE_CPU | OP_MERGE_TGID;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/names.h"
 
+#include <inttypes.h>
+
+#include "libutil/file.h"
 #include "pp/symbols/demangle.h"
 #include "pp/symbols/guest.h"
 #include "pp/symbols/origin.h"
 
 struct builder {
+	const struct op_slice *slice;
 	const struct op_naming *naming;
 	struct op_names *names;
 	struct op_debuginfod *debuginfod;
@@ -40,6 +44,11 @@ static bool keep(struct builder *builder, const char **text)
 	return !*text || (*text = op_strings_intern(&builder->names->strings, *text));
 }
 
+const char *op_placeholder_stem(const struct op_image *image)
+{
+	return image->kind == OP_IMAGE_VDSO ? "[vdso]" : op_path_base(image->path);
+}
+
 static struct op_error *add_function(struct builder *builder, struct op_function function,
 				     uint32_t *ret)
 {
@@ -66,9 +75,16 @@ static struct op_error *add_function(struct builder *builder, struct op_function
 		op_demangle(&readable, function.raw_name, builder->naming->demangle);
 		OP_TRY(op_buffer_check(&readable));
 		function.name = op_buffer_text(&readable);
+	} else if (function.size) {
+		op_buffer_printf(&readable, "%s+0x%" PRIx64,
+				 op_placeholder_stem(&builder->slice->images.items[function.image]),
+				 function.address);
+		OP_TRY(op_buffer_check(&readable));
+		function.placeholder = op_buffer_text(&readable);
 	}
 	*ret = names->functions.count;
-	OP_TRY_ALLOC(keep(builder, &function.name) && op_vec_push(&names->functions, function) &&
+	OP_TRY_ALLOC(keep(builder, &function.name) && keep(builder, &function.placeholder) &&
+		     op_vec_push(&names->functions, function) &&
 		     op_index_add(&names->function_index, hash, *ret));
 	return NULL;
 }
@@ -111,6 +127,10 @@ static struct op_error *add_place(struct builder *builder, uint32_t image,
 	};
 
 	*place = (struct op_place){ .outer = OP_NONE, .address = site->address };
+	if (site->unnamed.size) {
+		function.address = site->unnamed.start;
+		function.size = function.padded_size = site->unnamed.size;
+	}
 	if (line && function.raw_name) {
 		function.file = op_positions_at(lines, function.address)->entry.file;
 		function.line = op_positions_at(lines, function.address)->entry.line;
@@ -191,7 +211,7 @@ static struct op_error *group_frames(struct builder *builder, const struct op_sl
 struct op_error *op_names_build(const struct op_slice *slice, const struct op_naming *naming,
 				const struct op_notifier *notifier, struct op_names **ret)
 {
-	op_cleanup(builder_free) struct builder builder = { .naming = naming };
+	op_cleanup(builder_free) struct builder builder = { .slice = slice, .naming = naming };
 	struct op_names *names = builder.names = calloc(1, sizeof(*names));
 
 	OP_TRY_ALLOC(names);

@@ -7,14 +7,18 @@
 #include "pp/symbols/image_origin.h"
 #include "pp/symbols/naming.h"
 
-/* A function of an image. The unnamed code of an image counts as one function. */
+/*
+ * A function of an image. The unnamed code of an image counts as one function, but for what
+ * splits_unnamed has told apart. That still has no name, but an address, a size and a placeholder.
+ */
 struct op_function {
 	uint32_t image;
-	const char *name;	/* demangled; NULL for unnamed code */
-	const char *raw_name;	/* likewise */
-	uint64_t address, size; /* at link time */
-	uint64_t padded_size;	/* up to the next symbol */
-	const char *file;	/* where it begins; NULL if unknown or not asked for */
+	const char *name;	 /* demangled; NULL for unnamed code */
+	const char *raw_name;	 /* likewise */
+	const char *placeholder; /* as "postgres+0x1a2b0", or NULL */
+	uint64_t address, size;	 /* at link time */
+	uint64_t padded_size;	 /* up to the next symbol */
+	const char *file;	 /* where it begins; NULL if unknown or not asked for */
 	uint32_t line;
 	bool inlined; /* then it has no address or size */
 	bool linked;  /* its addresses are those of the image's file */
@@ -38,6 +42,9 @@ struct op_names {
 	struct op_strings strings;
 	struct op_index function_index;
 };
+
+/* What the placeholders of @image begin with. */
+const char *op_placeholder_stem(const struct op_image *image);
 
 /* A file that is missing, changed or damaged is a warning, and leaves its frames unnamed. */
 op_must_check struct op_error *op_names_build(const struct op_slice *slice,

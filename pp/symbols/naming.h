@@ -25,5 +25,6 @@ struct op_naming {
 	enum op_demangle demangle;
 	bool lines;
 	bool inlines;
-	bool names_only; /* addresses will not be shown, so a kernel's file need not be read */
+	bool splits_unnamed; /* into the functions that the unwind tables tell */
+	bool names_only;     /* addresses will not be shown, so a kernel's file need not be read */
 };

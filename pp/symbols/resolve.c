@@ -196,6 +196,30 @@ static void name_sites(struct op_resolution *resolution)
 	op_files_close(&resolution->files);
 }
 
+static bool lacks_name(const struct op_site *site)
+{
+	return site->linked && !site->function.name;
+}
+
+static struct op_error *split_unnamed(struct op_resolution *resolution)
+{
+	op_cleanup(op_unwind_ranges_free) struct op_unwind_ranges ranges = { 0 };
+	bool any = false;
+
+	op_site_each(site, resolution) any |= lacks_name(site);
+	if (!any || !resolution->files.binary)
+		return NULL;
+	OP_TRY(op_unwind_ranges_read(resolution->files.binary, &ranges));
+	op_site_each(site, resolution)
+	{
+		const struct op_unwind_range *range = op_unwind_range_at(&ranges, site->address);
+
+		if (range && lacks_name(site))
+			site->unnamed = *range;
+	}
+	return NULL;
+}
+
 static struct op_error *find_lines(struct op_resolution *resolution)
 {
 	const struct op_search *search = &resolution->search;
@@ -243,5 +267,7 @@ struct op_error *op_resolve(struct op_resolution *resolution)
 	OP_TRY(op_functions_find(&resolution->functions, files,
 				 search->image->kind == OP_IMAGE_VDSO, search->notifier));
 	name_sites(resolution);
+	if (search->naming->splits_unnamed)
+		OP_TRY(split_unnamed(resolution));
 	return find_lines(resolution);
 }

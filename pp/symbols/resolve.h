@@ -4,6 +4,7 @@
 
 #include "pp/symbols/positions.h"
 #include "pp/symbols/search.h"
+#include "pp/symbols/unwind_ranges.h"
 
 /* One frame of the image. */
 struct op_site {
@@ -11,7 +12,8 @@ struct op_site {
 	bool linked; /* @address is a link address, and not the frame's offset */
 	bool captured;
 	uint64_t address;
-	struct op_match function; /* its name is NULL if there is none */
+	struct op_match function;	/* its name is NULL if there is none */
+	struct op_unwind_range unnamed; /* the function if it has no name; may be empty */
 };
 
 /* Set the first four members and zero the rest. It must not move. */

@@ -67,7 +67,9 @@ struct op_error *op_feed_read(struct op_feed *feed, struct op_snapshot *snapshot
 	OP_TRY(collect(feed, folder.data, &fresh));
 
 	const char *const folders[] = { folder.data, NULL };
-	const struct op_naming naming = { .profile_folders = folders, .names_only = true };
+	const struct op_naming naming = { .profile_folders = folders,
+					  .splits_unnamed = true,
+					  .names_only = true };
 	const struct op_slice *slice = fresh.profile->data;
 
 	fresh.functions = calloc(slice->frames.count + 1, sizeof(*fresh.functions));

@@ -80,9 +80,12 @@ static const struct range *find_range(const struct known_image *known, uint64_t 
 								: NULL;
 }
 
+/* Of those with one start, find_range() takes the last, so that must be the longest. */
 static int by_start(const void *a, const void *b)
 {
-	return OP_COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+	const struct range *x = a, *y = b;
+
+	return OP_COMPARE(x->start, y->start) ?: OP_COMPARE(x->end, y->end);
 }
 
 /* The unnamed ones are asked for anew, since a captured copy of the file may have arrived. */
@@ -99,9 +102,10 @@ static struct op_error *learn(struct known_image *known, const struct op_slice *
 		uint64_t offset = asked->frames.items[i].offset;
 		uint64_t into = place->address - function->address;
 		struct range range = { offset, offset + 1, NULL };
+		const char *name = function->name ?: function->placeholder;
 
-		if (function->name) {
-			range.name = op_strings_intern(&known->names, function->name);
+		if (name) {
+			range.name = op_strings_intern(&known->names, name);
 			OP_TRY_ALLOC(range.name);
 			if (into < function->size && into <= offset) {
 				range.start = offset - into;

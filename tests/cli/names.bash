@@ -61,6 +61,21 @@ address_of() {
 	printf '%#x' $((0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }') + ${3:-0}))
 }
 
+# offset_in FILE ADDRESS: where the byte that was linked there lies in the file, in hex.
+offset_in() {
+	local type offset address size
+
+	while read -r type offset address _ size _; do
+		[[ $type != LOAD ]] || (($2 < address || $2 >= address + size)) ||
+			printf '%#x' $(($2 - address + offset))
+	done < <(readelf -lW "$1")
+}
+
+# offset_of FILE SYMBOL [DISTANCE]
+offset_of() {
+	offset_in "$1" "$(address_of "$@")"
+}
+
 # line_of SOURCE WHAT: the number of the line that a workload marks as "the line of WHAT".
 line_of() {
 	grep -n "the line of $2" "$NAMES/$1" | cut -d: -f1

@@ -213,3 +213,14 @@ is_empty() { [[ -z $(ls -A "$1") ]]; }
 	run -1 optop image:vmlinux
 	[[ $output == *'unexpected "image:vmlinux"'* ]]
 }
+
+@test "the unnamed code of a stripped program is split into functions" {
+	require_system_wide
+	build_workload layers.c full
+	strip -o layers full
+	opcontrol --start --event=TIMER:1000000 --image="$PWD/layers"
+	spawn ./layers 600000
+	wait_for snapshot_has_more_than 100
+	optop --iterations=1 --window=600 --by=function |
+		grep -E " layers\+0x$(nm full | sed -n 's/^0*\(.*\) . inner$/\1/p')$"
+}

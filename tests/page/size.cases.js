@@ -27,7 +27,8 @@ function describeProfile() {
 	return [
 		...script,
 		"image lib file path=/lib.so",
-		...Array.from({ length: 2400 }, (_, i) => `1 a:main;lib:rare${i} app=a tgid=1 second=1005`),
+		...Array.from({ length: 2399 }, (_, i) => `1 a:main;lib:rare${i} app=a tgid=1 second=1005`),
+		"1 a:main;lib@16 app=a tgid=1 second=1005",
 		"21600 a:main;a:hot app=a tgid=1 second=1005",
 		"event FAULTS 1 events",
 		"1 a:main;a:outer0;a:middle0;a:inner0;a:fault app=a tgid=100",
@@ -62,6 +63,11 @@ export async function run(t, browser) {
 			assert.equal(await text(page, "#matched"), "Matched: 2,400 samples, 1.00%");
 			await press(page, "Enter");
 			assert.deepEqual(await frames(page, ".match"), ["[rare functions]"]);
+		},
+
+		async "rare unnamed code stays unnamed"(page) {
+			await page.fill("#search", "no symbols");
+			assert.match(await text(page, "#matched"), /^Matched: 1 sample\b/);
 		},
 
 		async "rare pids are one group, and times are kept"(page) {

@@ -124,9 +124,9 @@ export async function compareWithReport(page, session) {
 	for (const cells of await table(page)) {
 		const [name, image] = cells.slice(column);
 		const count = Number(cells[0].replaceAll(",", ""));
+		const row = `${image} ${name.endsWith(" no symbols") ? "(no symbols)" : name}`;
 
-		if (count)
-			shown[`${image} ${name.endsWith(" no symbols") ? "(no symbols)" : name}`] = count;
+		if (count) shown[row] = (shown[row] ?? 0) + count;
 	}
 	assert.deepEqual(shown, expected);
 	assert.equal(await text(page, "#figures strong >> nth=0"), total.toLocaleString("en"));

@@ -19,8 +19,9 @@ export interface Digest {
 	texts: (string | null)[];
 	images: Image[];
 	/**
-	 * Five numbers for each from function 1 on: its name, its image, 1 if it is inlined, its file
-	 * and its line. Function 0 stands for those that were folded.
+	 * Five numbers for each from function 1 on: its name, its image, its flags (1 inlined,
+	 * 2 unnamed), its file and its line. The name of an unnamed one, if any, is a placeholder.
+	 * Function 0 stands for those that were folded.
 	 */
 	functions: number[];
 	contexts: Context[];

@@ -14,6 +14,7 @@ import { visible } from "./text.js";
  * @property {string} [key] of a group
  * @property {Image} [image]
  * @property {boolean} [unnamed]
+ * @property {boolean} [isRest] the unnamed code of its image that is not told apart
  * @property {boolean} [inlined]
  * @property {string} [note] a source position, or what a mark means
  */
@@ -30,6 +31,8 @@ import { visible } from "./text.js";
 /** The keys whose equal values, in different guests, are different things. */
 const MACHINE_KEYS = ["process", "pid", "thread", "tid", "cgroup", "image"];
 const NUMBERS_OF_FUNCTION = 5;
+const INLINED = 1;
+const UNNAMED = 2;
 
 /** @param {string} base64 */
 export async function unpack(base64) {
@@ -141,7 +144,7 @@ export class Source {
 		let name = this.value(context, key);
 
 		if (key === "image") name = sampled.image?.name ?? sampled.name;
-		if (key === "function") name = sampled.unnamed ? "(no symbols)" : sampled.name;
+		if (key === "function") name = sampled.isRest ? "(no symbols)" : sampled.name;
 		if (context.marks & UNSAMPLED && key !== "domain" && key !== "image") name = "[unsampled]";
 		else if (name === null) name = "(unknown)";
 		else if (!tellsDomain && this.#isOwnTo(domain, key) && !name.startsWith(`${domain}-`))
@@ -173,7 +176,7 @@ export class Source {
 		const names = texts.map((text) => text && visible(text));
 
 		for (let at = 0; at < functions.length; at += NUMBERS_OF_FUNCTION) {
-			const [name, position, inlined, file, line] = functions.slice(
+			const [name, position, flags, file, line] = functions.slice(
 				at,
 				at + NUMBERS_OF_FUNCTION,
 			);
@@ -186,8 +189,9 @@ export class Source {
 					names[name] ??
 					visible(image.name.startsWith("[") ? image.name : `[${image.name}]`),
 				image,
-				unnamed: !name,
-				inlined: inlined > 0,
+				unnamed: (flags & UNNAMED) > 0,
+				isRest: !name,
+				inlined: (flags & INLINED) > 0,
 				note: file ? `${texts[file]}:${line}` : undefined,
 			});
 		}
