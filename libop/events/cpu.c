@@ -11,11 +11,13 @@ static const struct op_cpu_type types[] = {
 #include "events/cpus.def"
 };
 
+#define UNSURE UINT32_MAX
+
 static const struct {
-	const char *pmu;
+	const char *pmus;
 	uint32_t first, last, counters;
 } constraints[] = {
-#define ONLY(pmu, first, last, counters) { pmu, first, last, counters },
+#define ONLY(pmus, first, last, counters) { pmus, first, last, counters },
 #include "events/counters.def"
 };
 
@@ -96,19 +98,49 @@ struct op_error *op_cpu_type_find(const char *name, const struct op_cpu_type **r
 			    name);
 }
 
-uint32_t op_cpu_type_counters(const struct op_cpu_type *type, const char *pmu, uint32_t select)
+static bool is_among(const char *name, const char *names)
 {
-	uint32_t all = (1U << type->nr_counters) - 1;
+	for (struct op_span rest = op_span_of(names), word; op_next_word(&rest, &word);)
+		if (op_span_is(word, name))
+			return true;
+	return false;
+}
+
+/* Cycles, bus cycles, instructions, the last-level cache's two events, and the two of branches. */
+static bool is_architectural(const struct op_counter_code *code)
+{
+	static const uint32_t codes[] = { 0x003c, 0x013c, 0x00c0, 0x4f2e, 0x412e, 0x00c4, 0x00c5 };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(codes); i++)
+		if ((code->mask << 8 | code->select) == codes[i])
+			return true;
+	return false;
+}
+
+static uint32_t find_counters(const struct op_counter_code *code, const struct op_cpu_type *type,
+			      const char *pmu)
+{
+	const uint32_t all = (1U << type->nr_counters) - 1, select = code->select;
 
 	if (type->family == OP_FAMILY_PENTIUM4)
-		return select < OP_ARRAY_SIZE(pentium4_events)
-			       ? pentium4_events[select].counters & all
-			       : 0;
+		return select < OP_ARRAY_SIZE(pentium4_events) ? pentium4_events[select].counters
+							       : 0;
+	if (type->family == OP_FAMILY_INTEL && is_architectural(code))
+		return all;
 	for (size_t i = 0; pmu && i < OP_ARRAY_SIZE(constraints); i++)
-		if (!strcmp(pmu, constraints[i].pmu) && select >= constraints[i].first &&
-		    select <= constraints[i].last)
-			return constraints[i].counters & all;
-	return all;
+		if (select >= constraints[i].first && select <= constraints[i].last &&
+		    is_among(pmu, constraints[i].pmus))
+			return constraints[i].counters;
+	return type->family == OP_FAMILY_INTEL && select ? UNSURE : all;
+}
+
+void op_counter_code_constrain(struct op_counter_code *code, const struct op_cpu_type *type,
+			       const char *pmu)
+{
+	const uint32_t counters = find_counters(code, type, pmu);
+
+	code->is_unsure = counters == UNSURE;
+	code->counters = code->is_unsure ? 0 : counters & ((1U << type->nr_counters) - 1);
 }
 
 uint32_t op_pentium4_position(const char *name)

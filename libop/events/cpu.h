@@ -39,14 +39,16 @@ struct op_counter_code {
 	uint32_t mask;
 	uint32_t counters; /* a bit for each counter that can count the event */
 	uint32_t extra;	   /* the register's other bits: edge, invert, threshold */
+	bool is_unsure;	   /* it is not known which counters can; @counters is then 0 */
 };
 
 /* Gives each of @codes a counter of its own, below @nr_counters. False if that is impossible. */
 bool op_counter_codes_assign(const struct op_counter_code *codes, size_t count,
 			     unsigned nr_counters, unsigned *ret);
 
-/* The counters that can count @select on a CPU of @type, whose PMU libpfm4 calls @pmu. */
-uint32_t op_cpu_type_counters(const struct op_cpu_type *type, const char *pmu, uint32_t select);
+/* Sets which counters can count @code on a CPU of @type, whose PMU libpfm4 calls @pmu. */
+void op_counter_code_constrain(struct op_counter_code *code, const struct op_cpu_type *type,
+			       const char *pmu);
 
 /* The position of a Pentium 4's event in Xen's table, or 0. */
 uint32_t op_pentium4_position(const char *name);

@@ -66,6 +66,32 @@ static bool has_usual_mask(const struct op_event_spec *spec, const struct op_por
 	       (op_span_number(op_span_of(spec->mask), 0, &mask) && (!mask || mask == event->mask));
 }
 
+static bool can_encode(const struct op_pmu *pmu, const char *name, const char *mask,
+		       struct op_pmu_event *event, struct op_pmu_encoding *ret)
+{
+	return op_pmu_find_event(pmu, name, event) &&
+	       !op_failed(op_pmu_encode(pmu, event, mask, true, true, ret));
+}
+
+/* A hybrid CPU's smaller cores have some events that its large ones lack. */
+static void find_pmu_here(const struct op_event_spec *spec, struct op_pmu *ret)
+{
+	struct op_pmu_encoding encoding;
+	struct op_pmu_event event;
+	struct op_pmu other = { 0 };
+
+	op_pmu_find(NULL, ret);
+	if (can_encode(ret, spec->name, spec->mask, &event, &encoding))
+		return;
+	while (op_pmu_next_present(&other)) {
+		if (!other.architectural &&
+		    can_encode(&other, spec->name, spec->mask, &event, &encoding)) {
+			*ret = other;
+			return;
+		}
+	}
+}
+
 /* One of our names with another mask is the CPU's own event of that name, if it has one. */
 static struct op_error *resolve(const struct op_event_spec *spec, const struct op_cpu_type *type,
 				const struct op_notifier *notifier, struct resolved *ret)
@@ -83,7 +109,10 @@ static struct op_error *resolve(const struct op_event_spec *spec, const struct o
 		return NULL;
 	}
 
-	op_pmu_find(ret->pmu.name, &ret->pmu);
+	if (ret->pmu.name)
+		op_pmu_find(ret->pmu.name, &ret->pmu);
+	else
+		find_pmu_here(spec, &ret->pmu);
 	if (op_pmu_find_event(&ret->pmu, spec->name, &native)) {
 		struct op_error *err = take_native(spec, &native, ret);
 
@@ -99,6 +128,13 @@ static struct op_error *resolve(const struct op_event_spec *spec, const struct o
 	return NULL;
 }
 
+static struct op_core_code perf_code(const struct resolved *found)
+{
+	return found->meaning ? (struct op_core_code){ .type = found->meaning->perf_type,
+						       .config = found->meaning->perf_config }
+			      : op_core_code_of(&found->native.attr);
+}
+
 struct op_error *op_event_for_perf(const struct op_event_spec *spec,
 				   const struct op_notifier *notifier, struct op_event *ret,
 				   struct perf_event_attr *ret_attr)
@@ -111,29 +147,84 @@ struct op_error *op_event_for_perf(const struct op_event_spec *spec,
 	*ret = found.event;
 	*ret_attr = (struct perf_event_attr){
 		.size = sizeof(*ret_attr),
-		.type = found.meaning ? found.meaning->perf_type : found.native.attr.type,
-		.config = found.meaning ? found.meaning->perf_config : found.native.attr.config,
-		.config1 = found.native.attr.config1,
-		.config2 = found.native.attr.config2,
 		.sample_period = spec->count,
 		.exclude_kernel = !spec->kernel,
 		.exclude_hv = !spec->kernel,
 		.exclude_user = !spec->user,
 	};
+	*ret_attr = op_attr_with_code(*ret_attr, perf_code(&found));
 	return NULL;
+}
+
+/* @mask of @event by its name, or NULL. A number or a default means something else on another PMU.
+ */
+static const char *mask_by_name(const struct op_pmu_event *event, const char *mask)
+{
+	uint64_t value;
+
+	if (!event->nr_masks)
+		return "";
+	if (!mask[0])
+		return event->masks[event->default_mask].name;
+	if (!op_span_number(op_span_of(mask), 0, &value))
+		return mask;
+	for (size_t i = 0; i < event->nr_masks; i++)
+		if (event->masks[i].value == value)
+			return event->masks[i].name;
+	return NULL;
+}
+
+/* libpfm4 gives an event the type of its own kind of core, or else that of the P-cores. */
+static bool fits_kind(const struct op_pmu *pmu, const struct op_pmu_encoding *encoding,
+		      const struct op_core_kind *kind, struct op_core_code *ret)
+{
+	if (!pmu->architectural && encoding->attr.type != kind->type)
+		return false;
+	*ret = op_core_code_of(&encoding->attr);
+	ret->type = kind->type;
+	return true;
+}
+
+bool op_event_for_core(const struct op_event_spec *spec, const struct op_core_kind *kind,
+		       struct op_core_code *ret)
+{
+	struct op_pmu_encoding encoding;
+	struct op_pmu other = { 0 };
+	struct op_pmu_event event;
+	struct resolved found;
+
+	if (op_failed(resolve(spec, NULL, NULL, &found)))
+		return false;
+	if (found.meaning) {
+		*ret = op_generic_code_on(kind, perf_code(&found));
+		return true;
+	}
+	if (fits_kind(&found.pmu, &found.native, kind, ret))
+		return true;
+
+	const char *mask = op_pmu_find_event(&found.pmu, spec->name, &event)
+				   ? mask_by_name(&event, spec->mask)
+				   : NULL;
+
+	while (mask && op_pmu_next_present(&other))
+		if (can_encode(&other, spec->name, mask, &event, &encoding) &&
+		    (mask[0] || !event.nr_masks) && fits_kind(&other, &encoding, kind, ret))
+			return true;
+	return false;
 }
 
 static struct op_counter_code counter_code(const struct resolved *found,
 					   const struct op_cpu_type *type)
 {
-	struct op_counter_code code = { found->native.select, found->native.mask, 0,
-					found->native.extra };
+	struct op_counter_code code = { .select = found->native.select,
+					.mask = found->native.mask,
+					.extra = found->native.extra };
 
 	if (found->meaning)
 		code = found->meaning->codes[type->family];
 	else if (type->family == OP_FAMILY_PENTIUM4)
 		code.select = op_pentium4_position(found->event.name);
-	code.counters = op_cpu_type_counters(type, found->pmu.name, code.select);
+	op_counter_code_constrain(&code, type, found->pmu.name);
 	return code;
 }
 
@@ -150,6 +241,9 @@ static const char *xenoprof_obstacle(const struct resolved *found, const struct 
 	if (!found->meaning && !found->native.plain)
 		return "it needs more than an event code and a unit mask, which is all that Xen "
 		       "sets";
+	if (code.is_unsure)
+		return "it is not known which of the counters can count it, and Xen would not "
+		       "notice a wrong one";
 	/* On Intel, select 0 stands for a fixed counter. */
 	if (!code.counters || (!code.select && type->family != OP_FAMILY_AMD))
 		return "it needs a counter that Xen does not program";
@@ -199,5 +293,10 @@ struct op_error *op_event_describe(const struct op_event_spec *spec, const struc
 	}
 	*ret = found.event;
 	*ret_code = counter_code(&found, type);
+	/* Linux chooses the counters of this machine. */
+	if (type == &here) {
+		ret_code->counters = (1U << here.nr_counters) - 1;
+		ret_code->is_unsure = false;
+	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "libop/events/cores.h"
 #include "libop/events/cpu.h"
 #include "libop/events/spec.h"
 #include "libutil/notifier.h"
@@ -18,9 +19,14 @@ op_must_check struct op_error *op_event_for_perf(const struct op_event_spec *spe
 						 struct op_event *ret,
 						 struct perf_event_attr *ret_attr);
 
+/* What selects that event on one @kind of core of a hybrid CPU. False if it has no such event. */
+bool op_event_for_core(const struct op_event_spec *spec, const struct op_core_kind *kind,
+		       struct op_core_code *ret);
+
 /*
- * The same for xenoprof on a CPU that Xen calls @cpu_type, such as "x86-64/family10". Refuses what
- * Xen would program wrongly: codes above 8 bits, and bits outside select and mask.
+ * Encodes @spec for xenoprof on a CPU that Xen calls @cpu_type, such as "x86-64/family10". Refuses
+ * what Xen would program wrongly: codes above 8 bits, bits outside select and mask, and events
+ * whose counters are not known.
  */
 op_must_check struct op_error *op_event_for_xenoprof(const struct op_event_spec *spec,
 						     const char *cpu_type,

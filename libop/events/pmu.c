@@ -16,6 +16,8 @@
 #include <perfmon/pfmlib_perf_event.h>
 
 #define ENCODE_INACTIVE "LIBPFM_ENCODE_INACTIVE"
+/* The library may be newer than the header that we were built with, and refuses what it lacks. */
+#define PMU_ID_LIMIT (PFM_PMU_MAX + 4096)
 /* In an x86 event register: user, kernel, interrupt and enable. The source sets them itself. */
 #define CONTROL_BITS UINT64_C(0x530000)
 
@@ -30,42 +32,72 @@ static bool initialise(void)
 	return result == PFM_SUCCESS;
 }
 
+static bool read_core_pmu(int id, pfm_pmu_info_t *ret)
+{
+	*ret = (pfm_pmu_info_t){ .size = sizeof(*ret) };
+	return pfm_get_pmu_info(id, ret) == PFM_SUCCESS && ret->type == PFM_PMU_TYPE_CORE;
+}
+
+static struct op_pmu pmu_of(const pfm_pmu_info_t *info)
+{
+	return (struct op_pmu){
+		.name = info->name,
+		.title = info->desc,
+		.first_event = info->first_event,
+		.pentium4 = info->pmu == PFM_PMU_INTEL_NETBURST ||
+			    info->pmu == PFM_PMU_INTEL_NETBURST_P,
+		.architectural = info->pmu == PFM_PMU_INTEL_X86_ARCH,
+		.id = info->pmu,
+	};
+}
+
 void op_pmu_find(const char *name, struct op_pmu *ret)
 {
 	int most_events = 0;
+	pfm_pmu_info_t info;
 
 	*ret = (struct op_pmu){ .first_event = -1 };
 	if (!initialise())
 		return;
-	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t info = { .size = sizeof(info) };
-
-		if (pfm_get_pmu_info(id, &info) != PFM_SUCCESS || info.type != PFM_PMU_TYPE_CORE)
+	for (int id = PFM_PMU_NONE; id < PMU_ID_LIMIT; id++) {
+		if (!read_core_pmu(id, &info))
 			continue;
 		/* On Intel the few architectural events are present as a second PMU. */
 		if (name ? strcmp(name, info.name) != 0
 			 : !info.is_present || info.nevents <= most_events)
 			continue;
 		most_events = info.nevents;
-		*ret = (struct op_pmu){
-			.name = info.name,
-			.title = info.desc,
-			.first_event = info.first_event,
-			.pentium4 = id == PFM_PMU_INTEL_NETBURST || id == PFM_PMU_INTEL_NETBURST_P,
-		};
+		*ret = pmu_of(&info);
 	}
+}
+
+bool op_pmu_next_present(struct op_pmu *pmu)
+{
+	pfm_pmu_info_t info;
+
+	if (!initialise())
+		return false;
+	for (int id = pmu->id + 1; id < PMU_ID_LIMIT; id++) {
+		if (read_core_pmu(id, &info) && info.is_present) {
+			*pmu = pmu_of(&info);
+			return true;
+		}
+	}
+	return false;
 }
 
 static void read_masks(const struct op_pmu *pmu, int nr_attributes, struct op_pmu_event *event)
 {
 	event->has_default = false;
-	event->nr_masks = 0;
+	event->nr_masks = event->default_mask = 0;
 	for (int i = 0; i < nr_attributes && event->nr_masks < OP_MAX_MASKS; i++) {
 		pfm_event_attr_info_t info = { .size = sizeof(info) };
 
 		if (pfm_get_event_attr_info(event->id, i, PFM_OS_NONE, &info) != PFM_SUCCESS ||
 		    info.type != PFM_ATTR_UMASK)
 			continue;
+		if (info.is_dfl && !event->has_default)
+			event->default_mask = event->nr_masks;
 		event->masks[event->nr_masks++] = (struct op_unit_mask){
 			.name = info.name,
 			.description = info.desc,

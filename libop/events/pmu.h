@@ -13,10 +13,15 @@ struct op_pmu {
 	const char *name, *title; /* NULL if libpfm4 does not know the CPU: it then has no events */
 	int first_event;
 	bool pentium4;
+	bool architectural; /* Intel's few events that every kind of core has */
+	int id;
 };
 
 /* The PMU that libpfm4 calls @name, present or not, or this machine's for NULL. */
 void op_pmu_find(const char *name, struct op_pmu *ret);
+
+/* Start with @pmu zeroed. Moves it on to the next PMU of this machine's cores, if there is one. */
+bool op_pmu_next_present(struct op_pmu *pmu);
 
 struct op_unit_mask {
 	const char *name, *description;
@@ -32,6 +37,7 @@ struct op_pmu_event {
 	struct op_unit_mask masks[OP_MAX_MASKS];
 	size_t nr_masks;
 	bool has_default; /* where libpfm4 has none, the first mask is ours */
+	size_t default_mask;
 };
 
 /* Start with @event's id at -1. Moves it on to the next event of @pmu, if there is one. */

@@ -51,11 +51,15 @@ load common
 	[[ $(ophelp -c skylake -i -E uops_issued:stall_cycles) == $((0x1800000)) ]]
 	[[ $(ophelp -c core_2 -e CPU_CLK_UNHALTED:6000 INST_RETIRED:6000) == '0 1 ' ]]
 	[[ $(ophelp -c core_2 -e -i CPU_CLK_UNHALTED FP_COMP_OPS_EXE TIMER) == '1 0 2 ' ]]
+	[[ $(ophelp -c sandybridge -e -i L1D_PEND_MISS CPU_CLK_UNHALTED) == '2 0 ' ]]
 }
 
 @test "ophelp refuses what cannot be counted, and suggests what was meant" {
 	run -1 ophelp -c core_2 -e MUL:6000 DIV:6000
 	[[ $output == *"do not fit the CPU's 2 counters"* ]]
+	run -1 ophelp -c sandybridge -e INST_RETIRED:6000:prec_dist
+	[[ $output == *'not known which counters of Intel Sandy Bridge can count INST_RETIRED'* ]]
+	ophelp -c sandybridge | grep -x 'MEM_TRANS_RETIRED: (counter: unknown)'
 	run -1 ophelp -e --callgraph=4 CPU_CLK_UNHALTED:6000
 	[[ $output == *'Count 6000 for event CPU_CLK_UNHALTED is below the minimum 45000'* ]]
 	run -1 ophelp -c skylake -e l2_rqsts:6000:0x100

@@ -210,6 +210,13 @@ static void xenoprof_encodings(void **state)
 		{ "i386/core_2", "MUL:100000", 0x12, 0, 0x2 },
 		{ "i386/nehalem", "INST_RETIRED:100000", 0xc0, 0, 0xf },
 		{ "i386/skylake", "LLC_MISSES:100000", 0x2e, 0x41, 0xf },
+		{ "i386/nehalem", "LOAD_HIT_PRE:100000", 0x4c, 0x01, 0x3 },
+		{ "i386/westmere", "SNOOPQ_REQUESTS_OUTSTANDING:100000:data", 0xb3, 0x01, 0x1 },
+		{ "i386/sandybridge", "L1D_PEND_MISS:100000:pending", 0x48, 0x01, 0x4 },
+		{ "i386/haswell", "L1D_PEND_MISS:100000:pending", 0x48, 0x01, 0x4 },
+		{ "i386/skylake", "L2_RQSTS:100000:miss", 0x24, 0x3f, 0xf },
+		{ "i386/icelake", "L1D:100000:replacement", 0x51, 0x01, 0x0f },
+		{ "i386/icelake", "INST_RETIRED:100000", 0xc0, 0, 0xff },
 		{ "i386/arch_perfmon", "CPU_CLK_UNHALTED:100000", 0x3c, 0, 0xff },
 		{ "x86-64/family10", "GLOBAL_POWER_EVENTS:10000000:1:1:1", 0x76, 0, 0xf },
 		{ "x86-64/family10", "DATA_CACHE_REFILLS:100000:l2_shared+system", 0x42, 0x3, 0xf },
@@ -253,6 +260,10 @@ static void xenoprof_refusals(void **state)
 		{ "i386/skylake", "OFFCORE_RESPONSE_0:100000", OP_ERR_UNSUPPORTED, "more than" },
 		{ "i386/skylake", "UNHALTED_REFERENCE_CYCLES:100000", OP_ERR_UNSUPPORTED,
 		  "a counter" },
+		{ "i386/sandybridge", "INST_RETIRED:100000:prec_dist", OP_ERR_UNSUPPORTED,
+		  "not known which" },
+		{ "i386/sapphirerapids", "AMX_OPS_RETIRED:100000", OP_ERR_UNSUPPORTED,
+		  "not known which" },
 		{ "i386/p4-ht", "IOQ_ACTIVE_ENTRIES:100000", OP_ERR_UNSUPPORTED, "a counter" },
 		{ "i386/skylake", "L2_RQST:100000", OP_ERR_NOT_FOUND, "did you mean L2_RQSTS?" },
 		{ "i386/skylake", "CPU_CLK_UNHALTD:100000", OP_ERR_NOT_FOUND,
@@ -272,6 +283,21 @@ static void xenoprof_refusals(void **state)
 		assert_fails(op_event_for_xenoprof(&spec, cases[i].cpu, NULL, &event, &code),
 			     cases[i].code, cases[i].message);
 	}
+}
+
+static void a_later_intel_cpu_has_only_architectural_events_placed(void **state)
+{
+	struct op_counter_code cycles = { .select = 0x3c }, pending = { .select = 0x48, .mask = 1 };
+	const struct op_cpu_type *type;
+
+	(void)state;
+	assert_ok(op_cpu_type_find("i386/arch_perfmon", &type));
+	op_counter_code_constrain(&cycles, type, "a PMU of the future");
+	op_counter_code_constrain(&pending, type, "a PMU of the future");
+	assert_true(cycles.counters == 0xff && !cycles.is_unsure);
+	assert_true(!pending.counters && pending.is_unsure);
+	op_counter_code_constrain(&pending, type, "snb_ep");
+	assert_true(pending.counters == 0x4 && !pending.is_unsure);
 }
 
 static void events_make_room_for_each_other(void **state)
@@ -299,6 +325,7 @@ int main(void)
 		cmocka_unit_test(perf_encodings),
 		cmocka_unit_test(xenoprof_encodings),
 		cmocka_unit_test(xenoprof_refusals),
+		cmocka_unit_test(a_later_intel_cpu_has_only_architectural_events_placed),
 		cmocka_unit_test(events_make_room_for_each_other),
 	};
 

@@ -232,7 +232,7 @@ static struct op_error *count(struct run *run, FILE *out)
 	for (uint64_t done = 0; more && (!run->nr_intervals || done < run->nr_intervals); done++) {
 		deadline += run->interval_ns;
 		more = wait_until(run, deadline);
-		OP_TRY(op_meters_read(&run->meters));
+		OP_TRY(op_meters_read(&run->meters, &run->cli.notifier));
 		op_table_write(out, &run->meters, run->style);
 		if (fflush(out))
 			return op_error_from_errno(errno, "cannot write the counts");

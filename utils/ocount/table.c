@@ -6,14 +6,37 @@
 #include "libutil/clock.h"
 #include "libutil/escape.h"
 
-static void add(struct op_reading *row, struct op_reading reading)
+struct row {
+	struct op_reading sum;
+	uint64_t unseen_ns; /* enabled in places where it never got a counter */
+};
+
+static uint64_t scaled(uint64_t count, uint64_t seen_ns, uint64_t whole_ns)
 {
-	if (reading.running_ns && reading.running_ns < reading.enabled_ns)
-		reading.count = (uint64_t)((double)reading.count * (double)reading.enabled_ns /
-					   (double)reading.running_ns);
-	row->count += reading.count;
-	row->enabled_ns += reading.enabled_ns;
-	row->running_ns += reading.running_ns;
+	if (!seen_ns || seen_ns == whole_ns)
+		return count;
+	return (uint64_t)((double)count * (double)whole_ns / (double)seen_ns);
+}
+
+static void add(struct row *row, const struct op_meter *meter)
+{
+	struct op_reading reading = meter->recent;
+
+	if (op_meter_has_shared(meter)) {
+		reading.count = scaled(reading.count, reading.running_ns, reading.enabled_ns);
+		row->unseen_ns += reading.running_ns ? 0 : reading.enabled_ns;
+	}
+	row->sum.count += reading.count;
+	row->sum.enabled_ns += reading.enabled_ns;
+	row->sum.running_ns += reading.running_ns;
+}
+
+/* The places that were seen stand in for the others. */
+static struct op_reading total_of(struct row row)
+{
+	row.sum.count =
+		scaled(row.sum.count, row.sum.enabled_ns - row.unseen_ns, row.sum.enabled_ns);
+	return row.sum;
 }
 
 static int put_grouped(FILE *out, uint64_t number)
@@ -32,18 +55,22 @@ static void put_row(FILE *out, const char *event, struct op_place place, struct 
 	double percent =
 		row.enabled_ns ? 100.0 * (double)row.running_ns / (double)row.enabled_ns : 100;
 	int id = place.task < 0 ? place.cpu : place.task;
+	bool is_counted = row.running_ns || !row.enabled_ns;
 
 	if (style.brief) {
 		if (style.by_place)
 			fprintf(out, "%d,", id);
-		fprintf(out, "%s,%" PRIu64 ",%.2f\n", event, row.count, percent);
+		fprintf(out, "%s,", event);
+		if (is_counted)
+			fprintf(out, "%" PRIu64, row.count);
+		fprintf(out, ",%.2f\n", percent);
 		return;
 	}
 	fprintf(out, "\t%-24s ", event);
 	if (style.by_place)
 		fprintf(out, "%-10d", id);
 
-	int size = put_grouped(out, row.count);
+	int size = is_counted ? put_grouped(out, row.count) : fprintf(out, "not counted");
 
 	fprintf(out, "%*s%.2f\n", OP_MAX(25 - size, 1), "", percent);
 }
@@ -65,15 +92,15 @@ static void put_titles(FILE *out, const struct op_meters *meters, struct op_tabl
 {
 	op_autobuffer struct op_buffer target = { 0 };
 	uint64_t longest_ns = 0;
-	bool scaled = false;
+	bool is_scaled = false;
 
 	op_vec_each(meter, &meters->all) {
 		longest_ns = OP_MAX(longest_ns, meter->recent.enabled_ns);
-		scaled |= meter->recent.running_ns < meter->recent.enabled_ns;
+		is_scaled |= op_meter_has_shared(meter);
 	}
 	put_duration(out, longest_ns);
 	op_escape(&target, style.target);
-	fprintf(out, "Event counts (%s) for %s:\n\t%-25s", scaled ? "scaled" : "actual",
+	fprintf(out, "Event counts (%s) for %s:\n\t%-25s", is_scaled ? "scaled" : "actual",
 		op_buffer_text(&target), "Event");
 	if (style.by_place)
 		fprintf(out, "%-10s", meters->all.items[0].place.task < 0 ? "CPU" : "Task ID");
@@ -83,7 +110,7 @@ static void put_titles(FILE *out, const struct op_meters *meters, struct op_tabl
 void op_table_write(FILE *out, const struct op_meters *meters, struct op_table_style style)
 {
 	const struct op_meter *last = &meters->all.items[meters->all.count - 1];
-	struct op_reading row = { 0 };
+	struct row row = { 0 };
 
 	fputc('\n', out);
 	if (style.intervals)
@@ -93,10 +120,11 @@ void op_table_write(FILE *out, const struct op_meters *meters, struct op_table_s
 	if (!style.brief)
 		put_titles(out, meters, style);
 	op_vec_each(meter, &meters->all) {
-		add(&row, meter->recent);
+		add(&row, meter);
 		if (style.by_place || meter == last || meter[1].event != meter->event) {
-			put_row(out, meters->events[meter->event].name, meter->place, row, style);
-			row = (struct op_reading){ 0 };
+			put_row(out, meters->events[meter->event].name, meter->place, total_of(row),
+				style);
+			row = (struct row){ 0 };
 		}
 	}
 }

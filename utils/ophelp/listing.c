@@ -14,7 +14,7 @@
 
 struct entry {
 	struct op_event event; /* with its default mask */
-	uint32_t counters;     /* a bit for each */
+	uint32_t counters;     /* a bit for each; none if they are not known */
 	bool all_counters;
 	const struct op_unit_mask *masks;
 	size_t nr_masks;
@@ -49,7 +49,10 @@ static void put_text(FILE *out, const struct entry *entry)
 	const char *gap = "";
 	char text[1024];
 
-	fprintf(out, "%s: (counter: %s", event->name, entry->all_counters ? "all" : "");
+	fprintf(out, "%s: (counter: %s", event->name,
+		entry->all_counters ? "all"
+		: entry->counters   ? ""
+				    : "unknown");
 	for (unsigned counter = 0; !entry->all_counters && counter < 32; counter++) {
 		if (entry->counters >> counter & 1) {
 			fprintf(out, "%s%u", gap, counter);
@@ -137,7 +140,7 @@ static void put_event(const struct listing *listing, const char *name)
 	if (type && !software && op_portable_event_find(name) && !code.select)
 		return;
 	/* What no core counter takes is still there for perf, which finds its own. */
-	entry.counters = software || !code.counters ? all : code.counters;
+	entry.counters = software || (!code.counters && !code.is_unsure) ? all : code.counters;
 	entry.all_counters = !type || entry.counters == all;
 	if (op_pmu_find_event(&listing->pmu, name, &native)) {
 		narrow_masks(&listing->pmu, &native);
@@ -186,6 +189,21 @@ static void put_header(const struct listing *listing, bool timer_only)
 	fputs("/>\n", listing->out);
 }
 
+/* Those that only the smaller cores of a hybrid CPU have. */
+static void put_events_of_other_cores(const struct listing *first)
+{
+	struct listing listing = { first->out, .xml = first->xml };
+	struct op_pmu_event native, known;
+
+	while (op_pmu_next_present(&listing.pmu))
+		for (native.id = -1; !listing.pmu.architectural &&
+				     listing.pmu.id != first->pmu.id &&
+				     op_pmu_next_event(&listing.pmu, &native);)
+			if (!op_portable_event_find(native.name) &&
+			    !op_pmu_find_event(&first->pmu, native.name, &known))
+				put_event(&listing, native.name);
+}
+
 void op_listing_write(FILE *out, const struct op_cpu_type *type, bool xml)
 {
 	struct listing listing = { out, type, { .first_event = -1 }, xml };
@@ -205,6 +223,8 @@ void op_listing_write(FILE *out, const struct op_cpu_type *type, bool xml)
 	while (op_pmu_next_event(&listing.pmu, &native))
 		if (!op_portable_event_find(native.name))
 			put_event(&listing, native.name);
+	if (!type && !timer_only)
+		put_events_of_other_cores(&listing);
 	if (xml)
 		fputs("</help_events>\n", out);
 }

@@ -110,6 +110,11 @@ static struct op_error *check_events(const struct query *query)
 		struct op_event event;
 
 		OP_TRY(look_up(query, cli->operands[i], &spec, &event, &codes[i]));
+		if (codes[i].is_unsure)
+			return op_error_new(OP_ERR_UNSUPPORTED,
+					    "it is not known which counters of %s can count %s; "
+					    "choose another event, or let perf place it",
+					    query->type->title, event.name);
 		if (!query->type)
 			codes[i].counters = UINT32_MAX; /* perf shares the counters out in time */
 		else if (op_event_spec_is_software(&spec))
