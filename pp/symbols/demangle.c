@@ -9,8 +9,11 @@
 #include <setjmp.h>
 
 #include "libutil/text.h"
+#include "pp/symbols/demangle_java.h"
+#include "pp/symbols/demangle_ocaml.h"
 
 #define MAX_D_REFERENCES 24
+#define JAVA_GROWTH 9 /* "Z" becomes "boolean, " */
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
 
 struct sink {
@@ -143,15 +146,23 @@ static bool try_cplusplus(const char *mangled, enum op_demangle style, struct op
 	return true;
 }
 
-void op_demangle(struct op_buffer *out, const char *raw, enum op_demangle style)
+static bool try_libiberty(struct op_span raw, enum op_demangle style, struct op_buffer *out)
 {
-	size_t length = strcspn(raw, "@");
-	bool mangled = style != OP_DEMANGLE_NONE && raw[0] == '_' && isupper((unsigned char)raw[1]);
-	op_autofree char *base = mangled ? strndup(raw, length) : NULL;
+	bool mangled = raw.size > 1 && raw.at[0] == '_' && isupper((unsigned char)raw.at[1]);
+	op_autofree char *base = mangled ? op_span_dup(raw) : NULL;
 
 	/* Rust goes first, because its older names are valid C++ too. */
-	if (base && (try_demangler(rust_demangle_callback, base, out) ||
-		     try_cplusplus(base, style, out) || try_dlang(base, out)))
-		raw += length;
+	return base && (try_demangler(rust_demangle_callback, base, out) ||
+			try_cplusplus(base, style, out) || try_dlang(base, out));
+}
+
+void op_demangle(struct op_buffer *out, const char *raw, enum op_demangle style)
+{
+	const struct op_span base = { raw, strcspn(raw, "@") };
+
+	if (style != OP_DEMANGLE_NONE &&
+	    (try_libiberty(base, style, out) || op_demangle_ocaml(out, base) ||
+	     (base.size <= OP_MAX_NAME_SIZE / JAVA_GROWTH && op_demangle_java(out, base))))
+		raw += base.size;
 	op_buffer_puts(out, raw);
 }

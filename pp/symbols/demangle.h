@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Names as programmers write them: C++, Rust and D. */
+/* Names as programmers write them: C++, Rust, D, OCaml and Java. */
 #pragma once
 
 #include "libutil/buffer.h"

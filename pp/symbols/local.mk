@@ -9,6 +9,10 @@ libpp_a_SOURCES += \
 	pp/symbols/debuginfod.h \
 	pp/symbols/demangle.c \
 	pp/symbols/demangle.h \
+	pp/symbols/demangle_java.c \
+	pp/symbols/demangle_java.h \
+	pp/symbols/demangle_ocaml.c \
+	pp/symbols/demangle_ocaml.h \
 	pp/symbols/dwarf.c \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
