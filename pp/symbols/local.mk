@@ -39,6 +39,8 @@ libpp_a_SOURCES += \
 	pp/symbols/origin.h \
 	pp/symbols/plt.c \
 	pp/symbols/plt.h \
+	pp/symbols/plt_forms.c \
+	pp/symbols/plt_forms.h \
 	pp/symbols/positions.c \
 	pp/symbols/positions.h \
 	pp/symbols/problem.h \

@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * The stubs through which x86 code calls into other files. They have no symbols, but each jumps
+ * The stubs through which code calls into other files. They have no symbols, but each jumps
  * through a slot, and the slot's relocation tells what it leads to.
  */
 #pragma once
 
 #include "pp/symbols/addresses.h"
-#include "pp/symbols/object.h"
-
-struct op_stub {
-	uint64_t start, size;
-	uint64_t slot;
-	const char *name;  /* of the function called, borrowed from the object; or NULL, and then */
-	uint64_t resolver; /* the address of the indirect function called; or 0 */
-};
+#include "pp/symbols/plt_forms.h"
 
 struct op_stubs {
 	OP_VEC(struct op_stub) list;
 };
+
+static inline bool op_section_is_plt(const struct op_section *section)
+{
+	return !strncmp(section->name, ".plt", 4) || !strcmp(section->name, ".iplt");
+}
 
 /* Adds to @stubs those that hold one of the @wanted addresses. */
 op_must_check struct op_error *op_stubs_find(const struct op_object *binary,
