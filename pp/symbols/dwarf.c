@@ -122,8 +122,11 @@ static void relocate(const struct op_object *view, const struct op_section *relo
 
 		uint64_t value = symbol.st_value + entry.r_addend;
 
-		/* Every section begins at 0. Move the others out of the way of .text. */
-		if ((home.header.sh_flags & SHF_ALLOC) && strcmp(home.name, ".text") != 0)
+		/* Unless it was placed, every section begins at 0. Move the others away from .text.
+		 */
+		if (home.header.sh_addr)
+			value += home.header.sh_addr;
+		else if ((home.header.sh_flags & SHF_ALLOC) && strcmp(home.name, ".text") != 0)
 			value += (uint64_t)symbol.st_shndx << 32;
 		value = htole64(value);
 		memcpy((char *)bytes->d_buf + entry.r_offset, &value, width);
@@ -152,6 +155,13 @@ struct op_error *op_dwarf_open(struct op_dwarf *dwarf, const struct op_object *o
 		if (view.header.e_type == ET_REL && section.header.sh_type == SHT_RELA)
 			relocate(&view, &section);
 
+	struct op_section line_tables;
+	const Elf_Data *bytes = op_section_by_name(&view, ".debug_line", &line_tables)
+					? op_section_table(&line_tables)
+					: NULL;
+
+	if (bytes)
+		dwarf->debug_line = op_cursor_of(bytes->d_buf, bytes->d_size);
 	dwarf->dwarf = dwarf_begin_elf(view.elf, DWARF_C_READ, NULL);
 	if (!dwarf->dwarf)
 		return op_error_new(OP_ERR_CORRUPT, "cannot read the DWARF of %s: %s", view.path,

@@ -11,6 +11,7 @@
 struct op_dwarf {
 	Dwarf *dwarf;
 	Elf *elf;
+	struct op_cursor debug_line; /* unpacked and relocated */
 	OP_VEC(void *) unpacked;
 };
 

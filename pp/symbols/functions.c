@@ -2,6 +2,7 @@
 #include "pp/symbols/functions.h"
 
 #include "libutil/buffer.h"
+#include "pp/symbols/go_table.h"
 #include "pp/symbols/minidebug.h"
 #include "pp/symbols/plt.h"
 #include "pp/symbols/problem.h"
@@ -53,6 +54,8 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 	OP_TRY(op_tolerate(notifier, read_minidebug(functions, object)));
 	OP_TRY(op_tolerate(notifier,
 			   op_symbols_visit(object, OP_TABLE_DYNSYM, op_matcher_offer, matcher)));
+	OP_TRY(op_tolerate(notifier, op_go_visit_functions(object, &functions->wanted,
+							   op_matcher_offer, matcher)));
 	if (is_vdso)
 		return op_tolerate(notifier,
 				   op_vdso_visit_targets(object, op_matcher_offer, matcher));

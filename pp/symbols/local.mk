@@ -1,6 +1,8 @@
 libpp_a_SOURCES += \
 	pp/symbols/addresses.c \
 	pp/symbols/addresses.h \
+	pp/symbols/bare_lines.c \
+	pp/symbols/bare_lines.h \
 	pp/symbols/binutils.c \
 	pp/symbols/binutils.h \
 	pp/symbols/code.c \
@@ -17,6 +19,10 @@ libpp_a_SOURCES += \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
+	pp/symbols/go_module.c \
+	pp/symbols/go_module.h \
+	pp/symbols/go_table.c \
+	pp/symbols/go_table.h \
 	pp/symbols/guest.c \
 	pp/symbols/guest.h \
 	pp/symbols/guest_reason.c \

@@ -98,10 +98,12 @@ bool op_section_by_type(const struct op_object *object, uint32_t type, struct op
 
 bool op_section_by_address(const struct op_object *object, uint64_t address, struct op_section *ret)
 {
-	if (object->header.e_type == ET_REL)
-		return op_section_by_name(object, ".text", ret) && address < ret->header.sh_size;
+	const bool is_linked = object->header.e_type != ET_REL;
+
+	if (!is_linked && op_section_by_name(object, ".text", ret) && !ret->header.sh_addr)
+		return address < ret->header.sh_size;
 	for (ret->scn = NULL; op_section_next(object, ret);)
-		if ((ret->header.sh_flags & SHF_EXECINSTR) &&
+		if ((ret->header.sh_flags & SHF_EXECINSTR) && (is_linked || ret->header.sh_addr) &&
 		    address - ret->header.sh_addr < ret->header.sh_size)
 			return true;
 	return false;

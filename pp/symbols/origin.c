@@ -194,7 +194,7 @@ struct op_error *op_origin_describe(const struct op_resolution *resolution,
 	OP_TRY_ALLOC(keep_path(strings, files->binary, &ret->file) &&
 		     keep_path(strings, files->debug, &ret->debug_file) &&
 		     keep_path(strings, files->shared_dwarf, &ret->shared_dwarf));
-	ret->source_root = op_files_dwarf(files) ? op_files_dwarf(files)->root : NULL;
+	ret->source_root = resolution->lines.root;
 	OP_TRY(warn_once(resolution, strings));
 	op_site_each(site, resolution) named &= site->function.name != NULL;
 	if (named)

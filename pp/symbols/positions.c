@@ -4,13 +4,13 @@
 #include <dwarf.h>
 
 #include "libutil/buffer.h"
+#include "pp/symbols/bare_lines.h"
 #include "pp/symbols/dwarf.h"
 
 #define MAX_NESTING 512
 
 /* A walk through one compilation unit. */
 struct walk {
-	const struct op_guest_root *root; /* where the sources are, or NULL */
 	struct op_positions *lines;
 	Dwarf_Die unit;
 	bool starts_at_zero; /* else code at address 0 is code that the linker threw away */
@@ -65,10 +65,10 @@ static struct op_position make_position(struct walk *walk, const char *file, uin
 
 	if (!file || !line || line > UINT32_MAX)
 		return (struct op_position){ 0 };
-	if (file[0] == '/' && !walk->root)
+	if (file[0] == '/' && !walk->lines->root)
 		return (struct op_position){ keep(walk, file), line };
-	if (walk->root)
-		op_buffer_puts(&path, walk->root->prefix);
+	if (walk->lines->root)
+		op_buffer_puts(&path, walk->lines->root->prefix);
 
 	/* libdw has put the compiler's folder in front of some relative paths, but not of all. */
 	const char *folder = string_attribute(&walk->unit, DW_AT_comp_dir) ?: "";
@@ -234,20 +234,53 @@ static void find_inlinings(struct walk *walk, Dwarf_Die *parent, uint32_t outer,
 	} while (!dwarf_siblingof(&die, &die));
 }
 
+/* Even a unit without code has a name. One whose entry cannot be read has no tag. */
+static bool is_bare(Dwarf_Die *unit)
+{
+	int tag = dwarf_tag(unit);
+
+	return tag == DW_TAG_invalid ||
+	       (tag == DW_TAG_compile_unit && !dwarf_hasattr(unit, DW_AT_name) &&
+		!dwarf_hasattr(unit, DW_AT_low_pc) && !dwarf_hasattr(unit, DW_AT_ranges));
+}
+
+struct op_error *op_positions_prepare(struct op_positions *lines, const struct op_addresses *wanted,
+				      const struct op_guest_root *root)
+{
+	lines->wanted = wanted;
+	lines->root = root;
+	OP_TRY_ALLOC(lines->found = calloc(wanted->list.count + 1, sizeof(*lines->found)));
+	for (size_t i = 0; i < wanted->list.count; i++)
+		lines->found[i].inlining = OP_NONE;
+	return NULL;
+}
+
+struct op_error *op_positions_offer(void *arg, size_t at, const char *file, uint32_t line)
+{
+	struct op_positions *lines = arg;
+	struct op_source_line *found = &lines->found[at];
+	op_autobuffer struct op_buffer path = { 0 };
+
+	if (found->position.file)
+		return NULL;
+	op_buffer_printf(&path, "%s%s", lines->root ? lines->root->prefix : "", file);
+	OP_TRY(op_buffer_check(&path));
+	found->position.file = op_strings_intern(&lines->strings, op_buffer_text(&path));
+	OP_TRY_ALLOC(found->position.file);
+	found->position.line = line;
+	found->entry = found->position;
+	return NULL;
+}
+
 struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
 				   const struct op_object *debug, const struct op_object *shared,
 				   bool with_inlines)
 {
 	op_cleanup(op_dwarf_close) struct op_dwarf common = { 0 }, own = { 0 };
-	struct walk walk = { .lines = lines,
-			     .root = debug->root,
-			     .starts_at_zero = debug->header.e_type == ET_REL };
+	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
+	bool has_bare_unit = false;
 
-	lines->wanted = wanted;
-	OP_TRY_ALLOC(lines->found = calloc(wanted->list.count + 1, sizeof(*lines->found)));
-	for (size_t i = 0; i < wanted->list.count; i++)
-		lines->found[i].inlining = OP_NONE;
-
+	OP_TRY(op_positions_prepare(lines, wanted, debug->root));
 	OP_TRY(op_dwarf_open(&own, debug));
 	if (shared) {
 		OP_TRY(op_dwarf_open(&common, shared));
@@ -259,8 +292,10 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 		if (walk.unit.addr && find_rows(&walk) && with_inlines)
 			find_inlinings(&walk, &walk.unit, OP_NONE, 0);
 		OP_TRY_ALLOC(!walk.out_of_memory);
+		has_bare_unit |= walk.unit.addr && is_bare(&walk.unit);
 	}
-	return NULL;
+	return has_bare_unit ? op_bare_lines_find(own.debug_line, wanted, op_positions_offer, lines)
+			     : NULL;
 }
 
 void op_positions_free(struct op_positions *lines)

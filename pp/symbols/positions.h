@@ -27,14 +27,24 @@ struct op_source_line {
 /* A zeroed one may be freed. It owns its strings, and equal ones are equal pointers. */
 struct op_positions {
 	const struct op_addresses *wanted;
-	struct op_source_line *found; /* by position in @wanted */
+	const struct op_guest_root *root; /* where the sources are, or NULL */
+	struct op_source_line *found;	  /* by position in @wanted */
 	OP_VEC(struct op_inlining) inlinings;
 	struct op_strings strings;
 };
 
+/* Readies the zeroed @lines for a file without DWARF. Borrows the settled @wanted. */
+op_must_check struct op_error *op_positions_prepare(struct op_positions *lines,
+						    const struct op_addresses *wanted,
+						    const struct op_guest_root *root);
+
+/* Gives wanted address number @at a position, unless it has one. It is an op_line_visitor. */
+op_must_check struct op_error *op_positions_offer(void *lines, size_t at, const char *file,
+						  uint32_t line);
+
 /*
- * Borrows the settled @wanted. @shared is dwz's file for @debug, or NULL. Whatever the error,
- * short of a lack of memory, @lines can be asked afterwards.
+ * Prepares @lines itself, and fills them from DWARF. @shared is dwz's file for @debug, or NULL.
+ * Whatever the error, short of a lack of memory, @lines can be asked afterwards.
  */
 op_must_check struct op_error *op_positions_find(struct op_positions *lines,
 						 const struct op_addresses *wanted,

@@ -2,6 +2,8 @@
 #include "pp/symbols/resolve.h"
 
 #include "libutil/clock.h"
+#include "pp/symbols/go_table.h"
+#include "pp/symbols/plt.h"
 #include "pp/symbols/problem.h"
 
 void op_resolution_free(struct op_resolution *resolution)
@@ -70,6 +72,15 @@ static struct op_error *lend_captured(struct op_resolution *resolution)
 		}
 	}
 	return NULL;
+}
+
+/* The frames of OProfile's PID.jo come with their names, and with addresses for offsets. */
+static bool is_old_jit_file(const struct op_image *image)
+{
+	struct op_span path = op_span_of(image->path);
+
+	return image->kind == OP_IMAGE_FILE && (image->flags & OP_IMAGE_OLD) &&
+	       op_span_eat_suffix(&path, ".jo");
 }
 
 static bool has_file(const struct op_image *image)
@@ -145,8 +156,8 @@ static struct op_error *link_sites(struct op_resolution *resolution)
 		uint64_t offset = site->address;
 
 		site->address += base;
-		site->linked =
-			kernel || op_object_address_of(files->binary, offset, &site->address);
+		site->linked = kernel || is_old_jit_file(image) ||
+			       op_object_address_of(files->binary, offset, &site->address);
 		if (site->captured)
 			site->function.start += site->address - offset;
 		if (site->linked)
@@ -217,6 +228,12 @@ static struct op_error *split_unnamed(struct op_resolution *resolution)
 		if (range && lacks_name(site))
 			site->unnamed = *range;
 	}
+	/* One entry covers a whole PLT, which is no function. */
+	for (struct op_section plt = { 0 }; op_section_next(resolution->files.binary, &plt);)
+		if (op_section_is_plt(&plt))
+			op_site_each(site, resolution) if (site->address - plt.header.sh_addr <
+							   plt.header.sh_size) site->unnamed.size =
+				0;
 	return NULL;
 }
 
@@ -224,17 +241,27 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 {
 	const struct op_search *search = &resolution->search;
 	const struct op_object *debug = op_files_dwarf(&resolution->files);
+	const struct op_object *binary = resolution->files.binary;
 	struct op_addresses *wanted = &resolution->line_addresses;
+	struct op_positions *lines = &resolution->lines;
 
-	if (!debug || !(search->naming->lines || search->naming->inlines))
+	if (!(debug || binary) || !(search->naming->lines || search->naming->inlines))
 		return NULL;
 	op_site_each(site, resolution) if (site->linked)
 		OP_TRY_ALLOC(op_vec_push(&wanted->list, site->address) &&
 			     op_vec_push(&wanted->list, site->function.start));
 	op_addresses_settle(wanted);
-	return op_tolerate(search->notifier, op_positions_find(&resolution->lines, wanted, debug,
-							       resolution->files.shared_dwarf,
-							       search->naming->inlines));
+	if (debug)
+		OP_TRY(op_tolerate(search->notifier,
+				   op_positions_find(lines, wanted, debug,
+						     resolution->files.shared_dwarf,
+						     search->naming->inlines)));
+	else
+		OP_TRY(op_positions_prepare(lines, wanted, binary->root));
+	/* Sources are opened in one root, which must be that of the file that names them. */
+	if (!binary || binary->root != lines->root)
+		return NULL;
+	return op_tolerate(search->notifier, op_go_find_lines(binary, lines));
 }
 
 /* Whether no file could add to the captured names of all sites, or better them. */
@@ -244,8 +271,7 @@ static bool captured_names_suffice(const struct op_search *search)
 
 	if (is_guest_binary(search))
 		return false;
-	/* The frames of an old JIT file come with their names, and with addresses for offsets. */
-	return search->image->kind == OP_IMAGE_FILE ||
+	return (search->image->kind == OP_IMAGE_FILE && !is_old_jit_file(search->image)) ||
 	       (naming->names_only && !naming->lines && !naming->inlines);
 }
 
