@@ -37,7 +37,7 @@ const struct poptOption op_request_filter_options[] = {
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, OP_OPTION_EXCLUDE_DEPENDENT,
 	  "drop library and kernel samples that are filed under an application", NULL },
 	{ "demangle", 'D', POPT_ARG_STRING, NULL, OP_OPTION_DEMANGLE,
-	  "how to write C++, Rust and D names", "none|normal|smart" },
+	  "how to write mangled names, as of C++", "none|normal|smart" },
 	{ "merge", 'm', POPT_ARG_STRING, NULL, OP_OPTION_MERGE,
 	  "add up what was separated by cpu, tid, tgid, lib or unitmask, or all of them", "LIST" },
 	POPT_TABLEEND,
