@@ -10,8 +10,9 @@
 
 enum op_chunk_type {
 	OP_CHUNK_SLICE = 1,
-	OP_CHUNK_END = 2,     /* the writer closed the segment */
-	OP_CHUNK_DROPPED = 3, /* these times and samples were dropped from the profile */
+	OP_CHUNK_END = 2,	 /* the writer closed the segment */
+	OP_CHUNK_DROPPED = 3,	 /* these times and samples were dropped from the profile */
+	OP_CHUNK_LATE_NAMES = 4, /* amendments to the earlier slices that start at these times */
 };
 
 struct op_chunk {

@@ -16,6 +16,8 @@ libop_a_SOURCES += \
 	libop/store/encode_samples.h \
 	libop/store/encoder.c \
 	libop/store/encoder.h \
+	libop/store/late_names.c \
+	libop/store/late_names.h \
 	libop/store/merge.c \
 	libop/store/merge.h \
 	libop/store/reader.c \

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "libop/legacy/tree.h"
+#include "libop/store/late_names.h"
 #include "libop/store/segment.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
@@ -17,7 +18,13 @@ struct reader {
 	op_slice_visitor *visit;
 	void *arg;
 	struct op_chunk dropped;
+	struct op_late_names late_names;
 };
+
+static void free_reader(struct reader *reader)
+{
+	op_late_names_free(&reader->late_names);
+}
 
 static bool touches_any(struct op_time_ranges ranges, const struct op_chunk *chunk)
 {
@@ -117,8 +124,10 @@ static struct op_error *read_slice(const struct reader *reader, const struct op_
 
 	struct op_error *err = load_slice(segment, reader->query, overlap, &slice);
 
-	if (!err)
+	if (!err) {
+		OP_TRY_ALLOC(op_late_names_apply(&reader->late_names, slice));
 		return reader->visit(reader->arg, slice);
+	}
 	if (err->code == OP_ERR_NO_MEMORY)
 		return err;
 	op_warn(reader->notifier,
@@ -163,11 +172,45 @@ static struct op_error *read_segment(struct reader *reader, struct op_segment *s
 	return NULL;
 }
 
+/* They follow their slices, perhaps by many segments, so they are gathered first. */
+static struct op_error *read_late_names(const struct reader *reader, int dir, uint64_t number,
+					struct op_late_names *names)
+{
+	op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+	op_autobuffer struct op_buffer payload = { 0 };
+
+	if (op_failed(op_segment_open(dir, number, &segment)))
+		return NULL;
+	while (op_segment_next(&segment)) {
+		/* Its end is where its last slice starts, which tells nothing of that one's end. */
+		if (segment.chunk.type != OP_CHUNK_LATE_NAMES ||
+		    segment.chunk.start_ns >= reader->bounds.to_ns)
+			continue;
+
+		struct op_error *err =
+			op_segment_payload(&segment, &payload)
+				?: op_late_names_decode(payload.data, payload.size, names);
+
+		if (err && err->code == OP_ERR_NO_MEMORY)
+			return err;
+		if (err)
+			op_warn(reader->notifier,
+				op_error_wrap(err,
+					      "%s/%s: skipped the names of generated code at byte "
+					      "%" PRIu64 ", so some may be missing or outdated",
+					      reader->folder, op_segment_name(number).text,
+					      segment.offset));
+	}
+	return NULL;
+}
+
 static struct op_error *read_segments(struct reader *reader, int dir)
 {
 	op_autovec op_segment_numbers numbers = { 0 };
 
 	OP_TRY(op_segments_list(dir, &numbers));
+	op_vec_each(number, &numbers)
+		OP_TRY(read_late_names(reader, dir, *number, &reader->late_names));
 	op_vec_each(number, &numbers) {
 		op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
 		struct op_error *err = op_segment_open(dir, *number, &segment);
@@ -208,7 +251,8 @@ struct op_error *op_profile_query(const char *folder, const struct op_query *que
 				  const struct op_notifier *notifier, op_slice_visitor *visit,
 				  void *arg)
 {
-	struct reader reader = { folder, query, .notifier = notifier, visit, arg };
+	op_cleanup(free_reader) struct reader reader = { folder, query, .notifier = notifier, visit,
+							 arg };
 	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	op_vec_each(range, &query->ranges)

@@ -222,6 +222,20 @@ struct op_error *op_writer_append(struct op_writer *writer, const struct op_slic
 	return NULL;
 }
 
+struct op_error *op_writer_amend(struct op_writer *writer, const struct op_late_names *names)
+{
+	for (size_t first = 0; first < names->list.count; first += OP_MAX_LATE_NAMES) {
+		op_autobuffer struct op_buffer payload = { 0 };
+		struct op_chunk about;
+
+		OP_TRY(op_late_names_encode(names, first, &payload, &about));
+		if (writer->fd < 0)
+			OP_TRY(begin_segment(writer, about.end_ns));
+		OP_TRY(put_chunk(writer, &about, payload.data, payload.size));
+	}
+	return NULL;
+}
+
 void op_writer_close(struct op_writer *writer)
 {
 	if (!writer)

@@ -2,6 +2,7 @@
 /* Appends slices to the current profile of a locked session. One thread. */
 #pragma once
 
+#include "libop/store/late_names.h"
 #include "libop/store/retention.h"
 #include "libop/store/session.h"
 #include "libop/store/slice.h"
@@ -19,6 +20,10 @@ op_must_check struct op_error *op_writer_open(const struct op_session *session,
 /* On failure nothing of @slice is in the profile, and the next call tries afresh. */
 op_must_check struct op_error *op_writer_append(struct op_writer *writer,
 						const struct op_slice *slice);
+
+/* After a failure, the same @names may be given again. */
+op_must_check struct op_error *op_writer_amend(struct op_writer *writer,
+					       const struct op_late_names *names);
 
 /* Returns when all that was appended would survive a power cut. */
 op_must_check struct op_error *op_writer_sync(struct op_writer *writer);
