@@ -261,7 +261,8 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 	/* Sources are opened in one root, which must be that of the file that names them. */
 	if (!binary || binary->root != lines->root)
 		return NULL;
-	return op_tolerate(search->notifier, op_go_find_lines(binary, lines));
+	/* If the table is damaged and its names were needed, that has been said. */
+	return op_tolerate(NULL, op_go_find_lines(binary, lines));
 }
 
 /* Whether no file could add to the captured names of all sites, or better them. */

@@ -102,4 +102,5 @@ expect_table() {
 	table_profile -DRELEASE=26 -DMAGIC=0xfffffff2 -no-pie
 	expect_rows -l <<<'100 100.000 (no symbols)'
 	grep -F "the .gopclntab of $PWD/app is damaged, or of a later release of Go" errors
+	[[ $(report -l -g 2>&1 | grep -c gopclntab) -eq 1 ]]
 }
