@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 # Hybrid CPUs and shared counters, played by tests/workloads/made-up-cores.c. Its counters count
 # nanoseconds, so TIMER tells what each count should be.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2030,SC2031,SC2154
 
 load common
 

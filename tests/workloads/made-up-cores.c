@@ -61,6 +61,7 @@ static void log_event(const struct perf_event_attr *attr, int cpu)
 	fclose(log);
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 long syscall(long number, ...)
 {
 	long words[6];
@@ -126,6 +127,7 @@ int openat64(int dir, const char *path, int flags, ...) __attribute__((alias("op
 int fortified_openat(int dir, const char *path, int flags) __asm__("__openat_2");
 int fortified_openat64(int dir, const char *path, int flags) __asm__("__openat64_2")
 	__attribute__((alias("__openat_2")));
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 int fortified_openat(int dir, const char *path, int flags)
 {

@@ -110,7 +110,7 @@ static struct op_error *check_events(const struct query *query)
 		struct op_event event;
 
 		OP_TRY(look_up(query, cli->operands[i], &spec, &event, &codes[i]));
-		if (codes[i].is_unsure)
+		if (query->type && codes[i].is_unsure)
 			return op_error_new(OP_ERR_UNSUPPORTED,
 					    "it is not known which counters of %s can count %s; "
 					    "choose another event, or let perf place it",
