@@ -26,8 +26,10 @@ libutil_a_SOURCES += \
 	libutil/pairs.h \
 	libutil/paths.c \
 	libutil/paths.h \
+	libutil/random.h \
 	libutil/suggest.c \
 	libutil/suggest.h \
+	libutil/task_stat.h \
 	libutil/text.c \
 	libutil/text.h \
 	libutil/thread.c \

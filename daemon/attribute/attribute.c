@@ -54,7 +54,7 @@ static bool put_account(struct op_attributor *attributor, const struct op_raw_ac
 {
 	struct op_machine *machine = op_machines_find(attributor->machines, account->domain);
 
-	return !machine || op_domain_add_kernel_time(&attributor->output, machine, account->cpu_ns);
+	return !machine || op_domain_add_account(&attributor->output, machine, account);
 }
 
 /* Before the machine's inspector goes, with the names that it has found. */

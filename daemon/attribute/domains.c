@@ -14,14 +14,19 @@ bool op_domain_count(const struct op_output *output, struct op_machine *machine,
 	return true;
 }
 
-bool op_domain_add_kernel_time(const struct op_output *output, struct op_machine *machine,
-			       uint64_t cpu_ns)
+bool op_domain_add_account(const struct op_output *output, struct op_machine *machine,
+			   const struct op_raw_account *account)
 {
 	uint32_t position = op_output_domain(output, machine);
 
 	if (position == OP_NONE)
 		return false;
-	output->slice->domains.items[position].kernel_cpu_ns += cpu_ns;
+
+	struct op_domain *entry = &output->slice->domains.items[position];
+
+	entry->kernel_cpu_ns += account->cpu_ns;
+	for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++)
+		entry->account[part] += account->parts[part];
 	return true;
 }
 

@@ -12,8 +12,8 @@ op_must_check bool op_domain_count(const struct op_output *output, struct op_mac
 				   enum op_source_kind source, enum op_outcome outcome,
 				   uint64_t count);
 
-op_must_check bool op_domain_add_kernel_time(const struct op_output *output,
-					     struct op_machine *machine, uint64_t cpu_ns);
+op_must_check bool op_domain_add_account(const struct op_output *output, struct op_machine *machine,
+					 const struct op_raw_account *account);
 
 /* Takes in a record's @description of @machine, and adds its sums to the entry. */
 op_must_check bool op_domain_announce(const struct op_output *output, struct op_machine *machine,

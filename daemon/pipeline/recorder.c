@@ -61,7 +61,7 @@ struct op_error *op_recorder_open(const struct op_settings *settings, struct op_
 	recorder->settings.unwind = op_settings_unwinder(settings, target.kind == OP_TARGET_SYSTEM);
 
 	/* The slicer first: a bad image must be refused before the hypervisor is touched. */
-	OP_TRY(op_slicer_open(&recorder->settings, target, session, notifier, &recorder->slicer));
+	OP_TRY(op_slicer_open(&recorder->settings, session, notifier, &recorder->slicer));
 	OP_TRY(open_sources(recorder, target));
 	OP_TRY(op_slicer_begin(recorder->slicer, recorder->sources->plan.sources,
 			       recorder->sources->plan.nr_sources));

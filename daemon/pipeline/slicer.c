@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/pipeline/slicer.h"
 
-#include "daemon/inspect/procfs/proc.h"
 #include "daemon/inspect/procfs/procfs.h"
 #include "libop/store/merge.h"
 #include "libutil/clock.h"
@@ -12,7 +11,7 @@
  */
 #define MAX_SLICE_ENTRIES 2000000
 
-struct op_error *op_slicer_open(const struct op_settings *settings, struct op_target target,
+struct op_error *op_slicer_open(const struct op_settings *settings,
 				const struct op_session *session,
 				const struct op_notifier *notifier, struct op_slicer **ret)
 {
@@ -21,7 +20,6 @@ struct op_error *op_slicer_open(const struct op_settings *settings, struct op_ta
 
 	OP_TRY_ALLOC(slicer);
 	slicer->settings = settings;
-	slicer->is_system_wide = target.kind == OP_TARGET_SYSTEM;
 	slicer->session = session;
 	slicer->notifier = notifier;
 	op_cpu_describe(&slicer->cpu);
@@ -104,7 +102,6 @@ struct op_error *op_slicer_forget(struct op_slicer *slicer)
 	OP_TRY_ALLOC(nothing);
 	op_slice_free(slicer->written);
 	slicer->written = nothing;
-	slicer->kernel_cpu_ns = 0;
 	return next_slice(slicer, NULL);
 }
 
@@ -130,31 +127,9 @@ static void update_times(struct op_slicer *slicer)
 	slice->end_ns = OP_MAX(now, slice->start_ns);
 }
 
-/* The kernel accounts for the whole machine, so a recording of one process has no use for it. */
-static void update_kernel_time(struct op_slicer *slicer)
-{
-	uint64_t busy_ns = slicer->is_system_wide ? op_proc_busy_ns() : 0;
-
-	if (slicer->sampling_from_ns && slicer->busy_ns && busy_ns > slicer->busy_ns)
-		slicer->kernel_cpu_ns += busy_ns - slicer->busy_ns;
-	slicer->busy_ns = busy_ns;
-}
-
-static struct op_error *hand_over_kernel_time(struct op_slicer *slicer)
-{
-	update_kernel_time(slicer);
-
-	const struct op_record record = { .type = OP_RECORD_KERNEL_ACCOUNT,
-					  .account = { OP_LOCAL_DOMAIN, slicer->kernel_cpu_ns } };
-
-	slicer->kernel_cpu_ns = 0;
-	return record.account.cpu_ns ? op_sink_put(&slicer->sink, &record) : NULL;
-}
-
 void op_slicer_set_sampling(struct op_slicer *slicer, bool on)
 {
 	update_times(slicer);
-	update_kernel_time(slicer);
 	/* A pause belongs to no slice. */
 	if (on)
 		start_slice_now(slicer);
@@ -179,7 +154,6 @@ struct op_error *op_slicer_settle(struct op_slicer *slicer)
 		if (text)
 			OP_TRY_ALLOC(op_slice_note(slicer->slice, OP_NOTE_BLIND_SPOT, text, 0));
 	}
-	OP_TRY(hand_over_kernel_time(slicer));
 	OP_TRY(op_attributor_settle(slicer->attributor));
 	return op_machines_settle(&slicer->machines, slicer->slice);
 }

@@ -6,7 +6,6 @@
 
 #include "daemon/attribute/attribute.h"
 #include "daemon/source/source.h"
-#include "daemon/source/target.h"
 #include "libop/events/encode.h"
 #include "libop/store/writer.h"
 
@@ -14,7 +13,6 @@ struct op_slicer {
 	const struct op_settings *settings;
 	const struct op_session *session;
 	const struct op_notifier *notifier;
-	bool is_system_wide;
 	struct op_source *const *sources;
 	size_t nr_sources;
 	struct op_cpu cpu;
@@ -27,14 +25,11 @@ struct op_slicer {
 	struct op_slice *slice;
 	struct op_slice *written;  /* the sums of all that was appended to the current profile */
 	uint64_t sampling_from_ns; /* time since then is not yet in the slice; 0 while stopped */
-	uint64_t busy_ns;	   /* the last reading of the kernel's account of CPU time, or 0 */
-	uint64_t kernel_cpu_ns; /* what that gained while sampling, and is not yet in the slice */
 	bool cannot_write;
 };
 
 /* Borrows its arguments. Changes nothing on disk. */
 op_must_check struct op_error *op_slicer_open(const struct op_settings *settings,
-					      struct op_target target,
 					      const struct op_session *session,
 					      const struct op_notifier *notifier,
 					      struct op_slicer **ret);

@@ -115,10 +115,11 @@ struct op_raw_kernel {
 	struct op_inspector *inspector; /* handed over to the sink; may be NULL */
 };
 
-/* CPU time that a domain has used since the last such record, by its own kernel's accounting. */
+/* CPU time of what is profiled in a domain since the last such record, by its kernel's account. */
 struct op_raw_account {
 	uint32_t domain;
 	uint64_t cpu_ns;
+	uint64_t parts[OP_NR_ACCOUNT_PARTS];
 };
 
 struct op_raw_hypervisor {

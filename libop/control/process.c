@@ -6,44 +6,33 @@
 #include <sys/syscall.h>
 
 #include "libutil/file.h"
+#include "libutil/task_stat.h"
 
 #define PF_EXITING 0x4
 #define EXIT_TIMEOUT_MS 60000
 
-/* Fields of /proc/PID/stat, counted from the one after the name. */
-#define STATE_FIELD 0
-#define FLAGS_FIELD 6
-
 /* Empty if there is no such process. The result lies in @text. */
-static struct op_span stat_field(pid_t pid, unsigned position, struct op_buffer *text)
+static struct op_span stat_field(pid_t pid, enum op_stat_field field, struct op_buffer *text)
 {
-	struct op_span field = op_span_of("");
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	if (op_failed(op_file_read(AT_FDCWD, path, 4096, text)))
-		return field;
-
-	struct op_span rest = op_span_of(strrchr(op_buffer_text(text), ')') ?: "");
-
-	op_span_eat(&rest, ")");
-	for (unsigned i = 0; i <= position; i++)
-		if (!op_next_word(&rest, &field))
-			return op_span_of("");
-	return field;
+		return op_span_of("");
+	return op_stat_field(op_buffer_span(text), field);
 }
 
 bool op_process_is_stopped(pid_t pid)
 {
 	op_autobuffer struct op_buffer text = { 0 };
 
-	return op_span_is(stat_field(pid, STATE_FIELD, &text), "T");
+	return op_span_is(stat_field(pid, OP_STAT_STATE, &text), "T");
 }
 
 bool op_process_has_ended(pid_t pid)
 {
 	op_autobuffer struct op_buffer text = { 0 };
-	struct op_span state = stat_field(pid, STATE_FIELD, &text);
+	struct op_span state = stat_field(pid, OP_STAT_STATE, &text);
 
 	return !state.size || op_span_is(state, "Z") || op_span_is(state, "X");
 }
@@ -64,6 +53,6 @@ void op_process_await_killed(const char *session_dir)
 
 	if (dir >= 0 && !op_failed(op_file_read(dir, "lock", 32, &lock)) &&
 	    op_span_number(op_span_trim(op_buffer_span(&lock)), 10, &pid) && pid <= INT32_MAX &&
-	    op_span_number(stat_field(pid, FLAGS_FIELD, &text), 10, &flags) && flags & PF_EXITING)
+	    op_span_number(stat_field(pid, OP_STAT_FLAGS, &text), 10, &flags) && flags & PF_EXITING)
 		op_process_await_exit(pid);
 }

@@ -149,6 +149,13 @@ static void cut_domain(struct op_domain *domain, const struct domain_shares *sha
 	domain->cpu_ns = cut_cpu_time(domain->cpu_ns, sampled_ns, shares->cpu_weight, time);
 	domain->kernel_cpu_ns =
 		cut_cpu_time(domain->kernel_cpu_ns, sampled_ns, shares->cpu_weight, time);
+	for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++) {
+		uint64_t *amount = &domain->account[part];
+
+		*amount = part == OP_ACCOUNT_USER_NS || part == OP_ACCOUNT_SYSTEM_NS
+				  ? cut_cpu_time(*amount, sampled_ns, shares->cpu_weight, time)
+				  : part_of(*amount, time);
+	}
 	domain->paused_ns = part_by(domain->paused_ns, looked, time);
 	domain->looks = cut_looks(&domain->looks, looked, time);
 }

@@ -272,9 +272,13 @@ static void get_coverage(struct op_decoder *decoder)
 		domain->looks.squares = get(decoder);
 		domain->looks.largest = get(decoder);
 	}
-	if (decoder->version > 1)
+	if (decoder->version == 1)
+		return;
+	op_vec_each(domain, &decoder->slice->domains)
+		domain->kernel_cpu_ns = get(decoder);
+	for (int part = 0; part < OP_NR_ACCOUNT_PARTS && decoder->in.left; part++)
 		op_vec_each(domain, &decoder->slice->domains)
-			domain->kernel_cpu_ns = get(decoder);
+			domain->account[part] = get(decoder);
 }
 
 /* Whether to read as far as @section. Sections after the last that we know are passed over. */

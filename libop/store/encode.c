@@ -381,6 +381,9 @@ static struct op_error *put_coverage(struct op_encoder *encoder)
 	}
 	op_vec_each(domain, &encoder->slice->domains)
 		put(encoder, domain->kernel_cpu_ns);
+	for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++)
+		op_vec_each(domain, &encoder->slice->domains)
+			put(encoder, domain->account[part]);
 	return NULL;
 }
 

@@ -71,6 +71,8 @@ enum op_outcome {
 	OP_LOST_NO_PROCESS = 15,
 	OP_LOST_BAD_ADDRESS = 16,
 	OP_LOST_UNKNOWN = 17,
+	/* Samples beyond what the count asks for, because the period was made shorter. */
+	OP_DISCARDED_THINNED = 18,
 	OP_FIRST_SPARE_OUTCOME,
 	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
 };
@@ -100,6 +102,23 @@ struct op_looks {
 	uint64_t largest;
 };
 
+/* What may explain a difference between samples and the kernel's CPU time. Stored in order. */
+enum op_account_part {
+	/* By the kernel's ticks, so they need not add up to the CPU time. */
+	OP_ACCOUNT_USER_NS,
+	OP_ACCOUNT_SYSTEM_NS,
+	/* Neither is a part of the CPU time. The first is only for a whole machine. */
+	OP_ACCOUNT_IDLE_NS,
+	OP_ACCOUNT_STOLEN_NS, /* by a hypervisor */
+	/* Only for a command: the part of the CPU time in which perf events did not follow it. */
+	OP_ACCOUNT_UNFOLLOWED_NS,
+	/* Only for some processes: their threads that have ended. */
+	OP_ACCOUNT_ENDED,
+	/* Those of them that had samplers of their own, whose last period is lost. */
+	OP_ACCOUNT_ENDED_UNSEEN,
+	OP_NR_ACCOUNT_PARTS
+};
+
 /* One boot of a machine or guest. Equal when @id, @name, @uuid, @boot and @local are. */
 struct op_domain {
 	uint32_t id;
@@ -113,9 +132,10 @@ struct op_domain {
 
 	/* These add up over time. */
 	uint64_t cpu_ns;	/* by Xen's own accounting, while sampling was on */
-	uint64_t kernel_cpu_ns; /* the same by its own kernel's accounting; 0 if not known */
-	uint64_t paused_ns;	/* an upper bound on how long the timer held its vCPUs */
-	struct op_looks looks;	/* none in a slice without the coverage section */
+	uint64_t kernel_cpu_ns; /* of what was profiled, by its own kernel's; 0 if not known */
+	uint64_t account[OP_NR_ACCOUNT_PARTS];
+	uint64_t paused_ns;    /* an upper bound on how long the timer held its vCPUs */
+	struct op_looks looks; /* none in a slice without the coverage section */
 	struct op_tally tally[OP_NR_SOURCES];
 
 	/* Not stored. After op_slice_cut(): its samples of CPU time in the whole slice. */

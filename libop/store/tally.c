@@ -54,6 +54,8 @@ void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part)
 {
 	sum->cpu_ns += part->cpu_ns;
 	sum->kernel_cpu_ns += part->kernel_cpu_ns;
+	for (int i = 0; i < OP_NR_ACCOUNT_PARTS; i++)
+		sum->account[i] += part->account[i];
 	sum->paused_ns += part->paused_ns;
 	op_looks_add(&sum->looks, &part->looks);
 	for (int source = 0; source < OP_NR_SOURCES; source++)
@@ -63,6 +65,7 @@ void op_domain_add_sums(struct op_domain *sum, const struct op_domain *part)
 void op_domain_clear_sums(struct op_domain *domain)
 {
 	domain->cpu_ns = domain->kernel_cpu_ns = domain->paused_ns = 0;
+	memset(domain->account, 0, sizeof(domain->account));
 	domain->looks = (struct op_looks){ 0 };
 	memset(domain->tally, 0, sizeof(domain->tally));
 }

@@ -324,8 +324,11 @@ static struct op_error *add_balanced(struct op_collector *collector, const struc
 
 	if (functions && !op_function_filter_knows(functions, slice))
 		return NULL;
-	if (event == OP_NONE)
-		return add_slice(collector, slice);
+	if (event == OP_NONE || !op_has_xen_accounts(slice)) {
+		OP_TRY(add_slice(collector, slice));
+		return op_clock_checks_add(&collector->profile->clock_checks, slice,
+					   collector->selector.events);
+	}
 	if (!collector->selector.loading->as_sampled)
 		OP_TRY(op_surplus_trim(slice, event, &trimmed));
 

@@ -3,6 +3,8 @@ libpp_a_SOURCES += \
 	pp/profile/apportion.h \
 	pp/profile/breakdown.c \
 	pp/profile/breakdown.h \
+	pp/profile/clock_check.c \
+	pp/profile/clock_check.h \
 	pp/profile/collect.c \
 	pp/profile/collect.h \
 	pp/profile/columns.c \

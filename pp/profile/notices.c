@@ -279,6 +279,7 @@ struct op_error *op_notices_recording(const struct op_profile *profile,
 	say_losses(profile, notifier);
 	say_traced_losses(profile->data, notifier);
 	OP_TRY(say_unknown_kinds(profile->data, notifier));
+	op_clock_checks_say(&profile->clock_checks, notifier);
 	say_unsampled(profile->data, notifier);
 	say_misfit(profile, notifier);
 	say_unseen(profile, notifier);
@@ -318,10 +319,10 @@ static void put_account(struct op_buffer *out, const struct op_slice *data, cons
 			 source, tally->of[OP_TAKEN], tally->of[OP_STORED], op_tally_lost(tally),
 			 op_tally_discarded(tally));
 	for (int outcome = OP_STORED + 1; outcome < OP_NR_OUTCOMES; outcome++) {
-		/* The losses that only a trace or an old recording has are shown where there are
-		 * some. */
+		/* Outcomes that few recordings have are shown only where there are some. */
 		if (!op_slice_outcome_term(data, outcome).name ||
-		    (outcome >= OP_LOST_TRACE && outcome <= OP_LOST_UNKNOWN && !tally->of[outcome]))
+		    (outcome >= OP_LOST_TRACE && outcome < OP_FIRST_SPARE_OUTCOME &&
+		     !tally->of[outcome]))
 			continue;
 		op_buffer_puts(out, " ");
 		op_outcome_put_key(out, data, outcome);

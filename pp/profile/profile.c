@@ -9,6 +9,7 @@ void op_profile_free(struct op_profile *profile)
 	op_slice_free(profile->data);
 	op_vec_free(&profile->timeline);
 	op_vec_free(&profile->recorded);
+	op_vec_free(&profile->clock_checks);
 	op_vec_free(&profile->traced);
 	op_vec_free(&profile->folders);
 	op_vec_free(&profile->passed_over);

@@ -2,6 +2,7 @@
 /* The one model that every output is built on: selected samples, merged and named. */
 #pragma once
 
+#include "pp/profile/clock_check.h"
 #include "pp/profile/idle_threads.h"
 #include "pp/profile/keys.h"
 #include "pp/profile/labels.h"
@@ -33,6 +34,7 @@ struct op_profile {
 	OP_VEC(struct op_moment) timeline; /* oldest first */
 	struct op_image_labels *labels;	   /* by image */
 	struct op_coverage *coverage;	   /* by domain; NULL if none has any */
+	op_clock_checks clock_checks;
 	op_traced_table traced;
 	struct op_thread_waits thread_waits; /* also of those that were left out as idle */
 	uint64_t surplus;		     /* dom0's samples beyond its CPU time, left out */

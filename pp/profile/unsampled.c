@@ -24,6 +24,20 @@ uint32_t op_timed_event(const struct op_slice *slice)
 	return OP_NONE;
 }
 
+/* Xen keeps no account of a machine without it, and is not always asked for that of dom0. */
+static bool has_xen_account(const struct op_domain *domain)
+{
+	return !domain->local || domain->cpu_ns;
+}
+
+bool op_has_xen_accounts(const struct op_slice *slice)
+{
+	op_vec_each(domain, &slice->domains)
+		if (has_xen_account(domain))
+			return true;
+	return false;
+}
+
 /* Only within one stored slice does an id name one guest: a host that reboots uses it again. */
 static uint32_t served_guest(const struct op_slice *slice, const struct op_domain *stub)
 {
@@ -109,8 +123,7 @@ struct op_error *op_balances_add(struct op_balances *balances, struct op_selecto
 	for (size_t i = 0; i < slice->domains.count; i++) {
 		const struct op_domain *domain = &slice->domains.items[i];
 
-		/* Xen keeps no account of it, or was not asked for one. */
-		if (domain->local && !domain->cpu_ns)
+		if (!has_xen_account(domain))
 			continue;
 
 		uint32_t serves = served_guest(slice, domain);

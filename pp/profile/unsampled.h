@@ -37,6 +37,9 @@ void op_balances_free(struct op_balances *balances);
  */
 uint32_t op_timed_event(const struct op_slice *slice);
 
+/* Whether Xen was asked for the CPU time of any domain. */
+bool op_has_xen_accounts(const struct op_slice *slice);
+
 /* Takes the timed @event of @slice, which @selector has entered and @data has been merged with. */
 op_must_check struct op_error *op_balances_add(struct op_balances *balances,
 					       struct op_selector *selector,

@@ -289,8 +289,7 @@ static struct op_error *run(struct replay *replay, char **argv)
 	OP_TRY(op_session_open(argv[1], NULL, &session));
 	OP_TRY(op_session_lock(session, NULL));
 	OP_TRY(op_session_reset(session));
-	OP_TRY(op_slicer_open(&settings, (struct op_target){ .kind = OP_TARGET_SYSTEM }, session,
-			      NULL, &slicer));
+	OP_TRY(op_slicer_open(&settings, session, NULL, &slicer));
 	replay->slicer = slicer;
 	OP_TRY(op_slicer_begin(slicer, NULL, 0));
 	OP_TRY(build_host(replay));

@@ -193,8 +193,7 @@ static struct op_error *replay(const char *path, const char *session_dir)
 	OP_TRY(op_session_open(session_dir, NULL, &session));
 	OP_TRY(op_session_lock(session, NULL));
 	OP_TRY(op_session_reset(session));
-	OP_TRY(op_slicer_open(&settings, (struct op_target){ .kind = OP_TARGET_SYSTEM }, session,
-			      NULL, &slicer));
+	OP_TRY(op_slicer_open(&settings, session, NULL, &slicer));
 	OP_TRY(op_guest_tracker_open(&vmm, 1, &settings, NULL, &tracker));
 	describer = &tracker->describer;
 	OP_TRY(op_xentrace_open(tracker, NULL, OP_WANT_EXITS | OP_WANT_WAITS, &source));

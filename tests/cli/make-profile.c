@@ -7,7 +7,8 @@
  *	event NAME COUNT events|cycles|ns [mask=N] [guide=1] [user=0]
  *		[measure=cpu|waiting|occurrences]
  *	domain ID NAME native|pv|pvh|hvm [boot=N] [cpu-ms=N] [kernel-cpu-ms=N] [paused-ms=N]
- *		[serves=ID]
+ *		[serves=ID] [user-ms=N] [system-ms=N] [idle-ms=N] [stolen-ms=N]
+ *		[unfollowed-ms=N] [ended=N] [unseen=N]
  *	source perf|xenoprof|xen-timer|xentrace|NAME [looks=1]
  *	image ALIAS KIND [path=P] [flags=BITS] [tgid=N] [start=N] [end=N] [later-kind=NAME]
  *		[like=FILE] [why=S]
@@ -121,6 +122,9 @@ static void declare_event(struct script *script)
 
 static void declare_domain(struct script *script)
 {
+	static const char *const parts[OP_NR_ACCOUNT_PARTS] = {
+		"user-ms", "system-ms", "idle-ms", "stolen-ms", "unfollowed-ms", "ended", "unseen"
+	};
 	const struct op_domain domain = {
 		.id = number(word(script, 1), 0),
 		.name = word(script, 2),
@@ -136,6 +140,10 @@ static void declare_domain(struct script *script)
 		number(setting(script, "kernel-cpu-ms"), 0) * OP_NS_PER_MS;
 	domain_in_force(script)->paused_ns +=
 		number(setting(script, "paused-ms"), 0) * OP_NS_PER_MS;
+	for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++)
+		domain_in_force(script)->account[part] +=
+			number(setting(script, parts[part]), 0) *
+			(part < OP_ACCOUNT_ENDED ? OP_NS_PER_MS : 1);
 }
 
 static void declare_source(struct script *script)

@@ -114,7 +114,14 @@ has_7000_samples() {
 	[[ $(opreport --session-dir="$SESSION" -n --by=thread event:TIMER) == *opcontrol* ]]
 }
 
-busy_ticks() { awk '$1 == "cpu" { print $2 + $3 + $4 + $7 + $8 }' /proc/stat; }
+# All the time of the CPUs but what was idle or stolen, in hundredths of a second.
+busy_ticks() {
+	awk 'NR == 1 { up = $1 * 100 } /^cpu[0-9]/ { sum += up - $5 - $6 - $9 }
+		END { printf "%.0f\n", sum }' /proc/uptime /proc/stat
+}
+
+# Each CPU's numbers are cut to whole ticks: four here and three in the profile, for two stretches.
+rounding() { echo $((2 * (4 + 3) * $(grep -c '^cpu[0-9]' /proc/stat))); }
 
 has_worked_past() { (($(busy_ticks) > $1)); }
 
@@ -123,11 +130,11 @@ watch_work() {
 	local from
 
 	from=$(busy_ticks)
-	wait_for has_worked_past $((from + 50))
+	wait_for has_worked_past $((from + 50 + $(rounding)))
 	echo $(($(busy_ticks) - from))
 }
 
-# The kernel's count only grows, so readings inside and outside the sampled time bound it exactly.
+# The kernel's count only grows, so readings inside and outside the sampled time bound it.
 @test "a profile keeps the CPU time that the kernel accounted while sampling was on" {
 	require_command jq
 	start_workload
@@ -146,9 +153,9 @@ watch_work() {
 
 	stored_ns=$(opreport --session-dir="$SESSION" --format=json "$PWD/shares" |
 		jq '.profile.domains[0].kernel_cpu_ns')
-	stored=$((stored_ns * $(getconf CLK_TCK) / 1000000000))
+	stored=$((stored_ns / 10000000))
 	echo "$at_least <= $stored <= $at_most"
-	((at_least <= stored && stored <= at_most))
+	((at_least - $(rounding) <= stored && stored <= at_most + $(rounding)))
 }
 
 @test "--status shows the settings in OProfile's layout, and the daemon's source, rate and losses" {

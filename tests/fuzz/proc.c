@@ -4,6 +4,7 @@
 
 #include "daemon/inspect/procfs/module_list.h"
 #include "daemon/inspect/procfs/serves.h"
+#include "daemon/source/perf/account.h"
 #include "daemon/source/waits/peek.h"
 #include "tests/fuzz/harness/fuzz.h"
 
@@ -29,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct op_span text = { (const char *)data, size }, part;
 	struct op_proc_status status;
 	struct op_proc_stat stat;
+	struct op_account_reading reading = { 0 };
 	uint64_t start, length;
 
 	map_all(text);
@@ -40,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(part.size < size);
 	if (op_module_list_parse_line(text, &part, &start, &length))
 		FUZZ_CHECK(start + length >= start);
-	op_proc_parse_busy_ticks(text, &length);
+	FUZZ_CHECK(op_account_parse_cpus(text, &reading));
+	op_vec_free(&reading.cpus);
 	op_peek_parse_place(text, &start, &length);
 	op_peek_parse_is_blocked(text);
 	op_serves_by_thread_name(text);

@@ -84,19 +84,6 @@ static void finds_the_users_and_the_innermost_pid(void **state)
 	assert_false(op_proc_parse_status(op_span_of("Tgid:\t900\n"), &status));
 }
 
-static void adds_up_the_time_that_the_cpus_worked(void **state)
-{
-	uint64_t ticks;
-
-	(void)state;
-	require(op_proc_parse_busy_ticks(
-		op_span_of("cpu  1 2 4 8 16 32 64 128 256 512\ncpu0 1 1 1 1 1 1 1 1 1 1\n"),
-		&ticks));
-	assert_int_equal(ticks, 1 + 2 + 4 + 32 + 64);
-	assert_false(op_proc_parse_busy_ticks(op_span_of("cpu  1 2 4\n8 16 32 64\n"), &ticks));
-	assert_false(op_proc_parse_busy_ticks(op_span_of("cpu0 1 1 1 1 1 1 1\n"), &ticks));
-}
-
 static void prefers_the_unified_cgroup_if_it_is_in_use(void **state)
 {
 	static const char *const cases[][2] = {
@@ -202,7 +189,6 @@ int main(void)
 		cmocka_unit_test(is_not_misled_by_a_processes_name),
 		cmocka_unit_test(does_not_name_a_kernel_worker_after_its_latest_work),
 		cmocka_unit_test(finds_the_users_and_the_innermost_pid),
-		cmocka_unit_test(adds_up_the_time_that_the_cpus_worked),
 		cmocka_unit_test(prefers_the_unified_cgroup_if_it_is_in_use),
 		scratch_test(knows_an_older_cgroup_by_its_folders_inode),
 		scratch_test(follows_modules_as_they_come_and_go),

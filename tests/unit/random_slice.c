@@ -76,6 +76,8 @@ static void add_tables(struct op_slice *slice, uint64_t *seed)
 
 		domain->cpu_ns = random_below(seed, UINT64_MAX);
 		domain->kernel_cpu_ns = random_below(seed, 1000);
+		for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++)
+			domain->account[part] = random_below(seed, 1000);
 		domain->paused_ns = random_below(seed, 1000);
 		domain->looks.count = random_below(seed, 1000);
 		domain->looks.samples = random_below(seed, 9000);
@@ -348,10 +350,10 @@ uint64_t slice_digest(const struct op_slice *slice)
 		       text_digest(s->architecture), s->follows_frame_pointers, s->stack_size);
 
 	op_vec_each(d, &slice->domains)
-		sum += DIGEST(domain_digest(slice, d - slice->domains.items), d->cpu_ns,
-			      d->kernel_cpu_ns, d->paused_ns,
-			      op_hash_bytes(0, &d->looks, sizeof(d->looks)),
-			      tallies_digest(slice, d));
+		sum += DIGEST(
+			domain_digest(slice, d - slice->domains.items), d->cpu_ns, d->kernel_cpu_ns,
+			d->paused_ns, op_hash_bytes(0, d->account, sizeof(d->account)),
+			op_hash_bytes(0, &d->looks, sizeof(d->looks)), tallies_digest(slice, d));
 	op_vec_each(note, &slice->notes)
 		sum += DIGEST(note->kind, text_digest(note->text), note->amount);
 	return sum + samples_digest(slice);

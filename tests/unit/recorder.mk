@@ -10,3 +10,10 @@ tests_unit_source_order_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 
 UNIT_TESTS += tests/unit/waits
 tests_unit_waits_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
+UNIT_TESTS += tests/unit/perf_periods tests/unit/perf_intake tests/unit/perf_account
+tests_unit_perf_periods_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_perf_intake_SOURCES = tests/unit/perf_intake.c tests/unit/perf_rings.c
+tests_unit_perf_intake_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_perf_intake_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_perf_read
+tests_unit_perf_account_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)

@@ -3,19 +3,10 @@
 
 #include <sys/sysmacros.h>
 
-#include "libutil/clock.h"
+#include "libutil/task_stat.h"
 
 #define MAX_FILE_SIZE (64 << 20)
 #define PF_KTHREAD 0x00200000
-
-/* As proc(5) numbers them. */
-enum stat_field {
-	STAT_STATE = 3,
-	STAT_PARENT = 4,
-	STAT_FLAGS = 9,
-	STAT_THREADS = 20,
-	STAT_START_TIME = 22,
-};
 
 struct proc_path {
 	char text[96];
@@ -80,25 +71,18 @@ bool op_proc_parse_stat(struct op_span text, struct op_proc_stat *ret)
 	/* The name may hold anything, brackets included. */
 	const char *open = memchr(text.at, '(', text.size);
 	const char *close = memrchr(text.at, ')', text.size);
-	struct op_span fields[STAT_START_TIME + 1];
 	struct op_proc_stat stat = { 0 };
 	uint64_t flags;
 
 	if (!open || !close || close < open)
 		return false;
 	memcpy(stat.comm, open + 1, OP_MIN(close - open - 1, OP_COMM_SIZE - 1));
-
-	struct op_span rest = { close + 1, text.at + text.size - close - 1 };
-
-	for (size_t i = STAT_STATE; i <= STAT_START_TIME; i++)
-		if (!op_next_word(&rest, &fields[i]))
-			return false;
-	if (!parse_id(fields[STAT_PARENT], &stat.parent) ||
-	    !parse_id(fields[STAT_THREADS], &stat.nr_threads) ||
-	    !op_span_number(fields[STAT_FLAGS], 10, &flags) ||
-	    !op_span_number(fields[STAT_START_TIME], 10, &stat.start_ticks))
+	if (!parse_id(op_stat_field(text, OP_STAT_PARENT), &stat.parent) ||
+	    !parse_id(op_stat_field(text, OP_STAT_THREADS), &stat.nr_threads) ||
+	    !op_stat_number(text, OP_STAT_FLAGS, &flags) ||
+	    !op_stat_number(text, OP_STAT_START_TIME, &stat.start_ticks))
 		return false;
-	stat.is_zombie = op_span_is(fields[STAT_STATE], "Z");
+	stat.is_zombie = op_span_is(op_stat_field(text, OP_STAT_STATE), "Z");
 	stat.is_kernel_thread = flags & PF_KTHREAD;
 	if (stat.is_kernel_thread)
 		drop_latest_work(stat.comm);
@@ -210,45 +194,6 @@ bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret)
 		}
 	}
 	return found;
-}
-
-bool op_proc_parse_busy_ticks(struct op_span text, uint64_t *ret)
-{
-	/* Later columns are time that a hypervisor took, or repeat a part of the first two. */
-	enum {
-		USER,
-		NICE,
-		SYSTEM,
-		IDLE,
-		IO_WAIT,
-		IRQ,
-		SOFT_IRQ,
-		NR_COLUMNS
-	};
-	struct op_span line, word;
-	uint64_t sum = 0, ticks;
-
-	if (!op_next_line(&text, &line) || !op_span_eat(&line, "cpu "))
-		return false;
-	for (int column = 0; column < NR_COLUMNS; column++) {
-		if (!op_next_word(&line, &word) || !op_span_number(word, 10, &ticks))
-			return false;
-		if (column != IDLE && column != IO_WAIT && __builtin_add_overflow(sum, ticks, &sum))
-			return false;
-	}
-	*ret = sum;
-	return true;
-}
-
-uint64_t op_proc_busy_ns(void)
-{
-	op_autobuffer struct op_buffer text = { 0 };
-	uint64_t ticks;
-
-	if (op_failed(op_file_read(AT_FDCWD, "/proc/stat", MAX_FILE_SIZE, &text)) ||
-	    !op_proc_parse_busy_ticks(op_buffer_span(&text), &ticks))
-		return 0;
-	return ticks * (OP_NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
 /* The first three groups of digits of a random UUID. */

@@ -43,10 +43,5 @@ bool op_proc_next_map(struct op_span *rest, char path[PATH_MAX], struct op_raw_m
 /* The path in the text of a cgroup file: in the unified hierarchy, or else in systemd's. */
 bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret);
 
-/* From the text of /proc/stat: the clock ticks for which all CPUs have worked since the boot. */
-bool op_proc_parse_busy_ticks(struct op_span text, uint64_t *ret);
-/* The same, read now and in nanoseconds; 0 if it cannot be read. */
-uint64_t op_proc_busy_ns(void);
-
 /* A number that differs from boot to boot; 0 if there is none. */
 uint64_t op_proc_boot_id(void);

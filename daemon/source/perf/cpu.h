@@ -8,12 +8,26 @@
 #include "daemon/source/perf/ids.h"
 #include "daemon/source/perf/merge.h"
 #include "daemon/source/perf/sizes.h"
+#include "daemon/source/perf/worth.h"
+
+/* One of the writers of the ring of samples. */
+struct op_perf_sampler {
+	int fd;
+	uint32_t event; /* its position in the plan */
+	bool needs_counter;
+	bool is_wide; /* it samples the whole CPU, though the target is some tasks */
+};
 
 struct op_perf_cpu {
 	int id;
 	/* Each is without a ring until something is attached to it. */
 	struct op_perf_stream side_band, samples, switches, stacks;
 	int witness; /* one of the side band's writers, or -1 */
+
+	OP_VEC(struct op_perf_sampler) samplers;
+	bool has_wide; /* it has a whole set of wide samplers */
+	bool is_wide;  /* and those are in use, in place of the others */
+	struct op_perf_turns turns[OP_MAX_EVENTS];
 };
 
 /* NULL when out of memory. It borrows @plan. */
@@ -32,8 +46,18 @@ op_must_check struct op_error *op_perf_cpu_attach(struct op_perf_cpu *cpu,
 						  struct op_thread_id thread);
 
 /* Both return false with errno set on failure. */
-op_must_check bool op_perf_cpu_enable(const struct op_perf_cpu *cpu);
+op_must_check bool op_perf_cpu_enable(struct op_perf_cpu *cpu);
 op_must_check bool op_perf_cpu_disable(const struct op_perf_cpu *cpu);
+
+/* For an enabled CPU: changes over to its wide samplers, or back. A failure changes nothing. */
+void op_perf_cpu_set_wide(struct op_perf_cpu *cpu, struct op_perf_plan *plan,
+			  const struct op_perf_sizes *sizes, bool wide);
+
+/* For how long the target has been on this CPU while the events were enabled. */
+uint64_t op_perf_cpu_time(const struct op_perf_cpu *cpu);
+
+/* Updates the turns, and adds to @missed_ns for how long each event has lacked a counter since. */
+void op_perf_cpu_update_turns(struct op_perf_cpu *cpu, uint64_t missed_ns[OP_MAX_EVENTS]);
 
 /* Has the witness, if there is one, tell who is running. */
 void op_perf_cpu_ask_witness(const struct op_perf_cpu *cpu);

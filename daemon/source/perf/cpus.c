@@ -95,14 +95,14 @@ static struct op_error *add_cpus(struct op_perf_cpus *cpus, const op_ids *ids)
 {
 	struct op_target target = cpus->plan->target;
 	const pid_t first = target.nr_pids ? target.pids[0] : -1;
-	op_autovec op_thread_ids threads = { 0 };
+	op_thread_ids *threads = &cpus->threads;
 
 	if (target.kind == OP_TARGET_PROCESS)
-		OP_TRY(list_processes(target, &threads));
+		OP_TRY(list_processes(target, threads));
 	else
-		OP_TRY_ALLOC(op_vec_push(&threads, (struct op_thread_id){ first, first }));
+		OP_TRY_ALLOC(op_vec_push(threads, (struct op_thread_id){ first, first }));
 	op_vec_each(id, ids)
-		OP_TRY(add_cpu(cpus, *id, &threads));
+		OP_TRY(add_cpu(cpus, *id, threads));
 	if (!cpus->by_id.entries.count)
 		return op_perf_refusal(target.kind == OP_TARGET_SYSTEM ? ENODEV : ESRCH,
 				       target.kind, first);
@@ -114,6 +114,7 @@ void op_perf_cpus_close(struct op_perf_cpus *cpus)
 	op_map_each(entry, &cpus->by_id)
 		op_perf_cpu_free(entry->value);
 	op_map_free(&cpus->by_id);
+	op_vec_free(&cpus->threads);
 	op_map_free(&cpus->plan->format.events_by_id);
 	op_perf_merger_free(&cpus->merger);
 }
@@ -149,13 +150,35 @@ struct op_error *op_perf_cpus_open(struct op_perf_cpus *cpus, const struct op_pe
 struct op_error *op_perf_cpus_enable(const struct op_perf_cpus *cpus, bool on)
 {
 	op_map_each(entry, &cpus->by_id) {
-		const struct op_perf_cpu *cpu = entry->value;
+		struct op_perf_cpu *cpu = entry->value;
 
 		if (!(on ? op_perf_cpu_enable(cpu) : op_perf_cpu_disable(cpu)))
 			return op_error_from_errno(errno, "cannot %s sampling on CPU %d",
 						   on ? "start" : "stop", cpu->id);
 	}
 	return NULL;
+}
+
+bool op_perf_cpus_set_wide(struct op_perf_cpus *cpus, bool wide)
+{
+	bool any = false;
+
+	op_map_each(entry, &cpus->by_id) {
+		struct op_perf_cpu *cpu = entry->value;
+
+		op_perf_cpu_set_wide(cpu, cpus->plan, &cpus->sizes, wide);
+		any |= cpu->is_wide;
+	}
+	return any;
+}
+
+uint64_t op_perf_cpus_time(const struct op_perf_cpus *cpus)
+{
+	uint64_t sum = 0;
+
+	op_map_each(entry, &cpus->by_id)
+		sum += op_perf_cpu_time(entry->value);
+	return sum;
 }
 
 static bool is_read(const struct op_perf_stream *stream)
@@ -174,7 +197,7 @@ static struct op_error *welcome(struct op_perf_cpus *cpus, const struct op_notif
 			continue;
 		OP_TRY(add_cpu(cpus, *id, &every_task));
 
-		const struct op_perf_cpu *cpu = op_map_get(&cpus->by_id, *id);
+		struct op_perf_cpu *cpu = op_map_get(&cpus->by_id, *id);
 
 		if (cpu && !op_perf_cpu_enable(cpu))
 			return op_error_from_errno(errno, "cannot start sampling on CPU %d", *id);

@@ -11,7 +11,8 @@ struct op_perf_cpus {
 	int samples_poll, side_band_poll;
 
 	struct op_perf_sizes sizes;
-	struct op_map by_id; /* of struct op_perf_cpu */
+	op_thread_ids threads; /* those that the events were opened for */
+	struct op_map by_id;   /* of struct op_perf_cpu */
 	struct op_perf_merger merger;
 };
 
@@ -22,6 +23,15 @@ op_must_check struct op_error *op_perf_cpus_open(struct op_perf_cpus *cpus,
 void op_perf_cpus_close(struct op_perf_cpus *cpus);
 
 op_must_check struct op_error *op_perf_cpus_enable(const struct op_perf_cpus *cpus, bool on);
+
+/*
+ * For enabled events on some tasks: samples whole CPUs in their place, or stops doing so. Returns
+ * whether any CPU is now sampled whole.
+ */
+bool op_perf_cpus_set_wide(struct op_perf_cpus *cpus, bool wide);
+
+/* For how long the target has been on a CPU while the events were enabled. */
+uint64_t op_perf_cpus_time(const struct op_perf_cpus *cpus);
 
 /*
  * For enabled events on the whole system, just after a drain: closes CPUs that have gone and opens

@@ -13,7 +13,8 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "daemon/source/perf/cpus.h"
+#include "daemon/source/perf/account.h"
+#include "daemon/source/perf/intake.h"
 #include "daemon/source/perf/kernel.h"
 #include "daemon/source/waits/peek.h"
 #include "libutil/clock.h"
@@ -31,6 +32,8 @@ struct perf_source {
 	const struct op_notifier *notifier;
 	struct op_perf_plan plan;
 	struct op_perf_cpus cpus;
+	struct op_perf_intake intake;
+	struct op_perf_account account;
 	struct op_waits waits;
 	struct op_peeker peeker;
 	uint64_t stopped_ns;
@@ -46,10 +49,25 @@ static struct perf_source *perf_of(const struct op_source *source)
 	return (struct perf_source *)source;
 }
 
+static struct op_account_reading read_account(const struct perf_source *perf)
+{
+	const struct op_target target = perf->plan.target;
+
+	return op_account_read(
+		target, target.kind == OP_TARGET_SYSTEM ? 0 : op_perf_cpus_time(&perf->cpus));
+}
+
+static void update_account(struct perf_source *perf)
+{
+	if (perf->running)
+		op_perf_account_update(&perf->account, perf->plan.target.kind, read_account(perf));
+}
+
 static struct op_error *perf_stop(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
 
+	update_account(perf);
 	perf->running = false;
 	perf->stopped_ns = op_clock_ns(CLOCK_MONOTONIC);
 	/* No record could confirm what it finds from now on. */
@@ -81,6 +99,8 @@ static struct op_error *perf_start(struct op_source *source)
 		op_error_free(perf_stop(source));
 		return err;
 	}
+	op_perf_account_begin(&perf->account, read_account(perf));
+	op_perf_intake_start(&perf->intake);
 	perf->awaits_exec = false;
 	perf->running = perf->owes_rescan = true;
 	perf->next_cpu_check_ns = 0;
@@ -211,7 +231,7 @@ static struct op_error *perf_drain(struct op_source *source, const struct op_sin
 		OP_TRY(rescan(perf, sink));
 	if (perf->plan.has_waits)
 		OP_TRY(op_peeker_finish(&perf->peeker, &perf->waits, sink));
-	OP_TRY(op_perf_merger_drain(&perf->cpus.merger, sink));
+	OP_TRY(op_perf_intake_drain(&perf->intake, sink, perf->running));
 	OP_TRY(op_waits_hand_over(&perf->waits, sink));
 	if (perf->plan.has_waits && perf->running)
 		OP_TRY(op_peeker_begin(&perf->peeker, &perf->waits, op_clock_ns(CLOCK_MONOTONIC)));
@@ -223,25 +243,34 @@ static struct op_error *perf_drain(struct op_source *source, const struct op_sin
 	return NULL;
 }
 
-static struct op_error *perf_settle(struct op_source *source, const struct op_sink *sink)
+static struct op_error *settle_waits(struct perf_source *perf, const struct op_sink *sink)
 {
-	struct perf_source *perf = perf_of(source);
-
-	if (!perf->plan.has_waits)
-		return NULL;
-
 	/* The clock comes before the mark, so that every wait which has ended by then is known to.
 	 */
 	uint64_t now_ns = perf->running ? op_clock_ns(CLOCK_MONOTONIC) : perf->stopped_ns;
 
 	op_perf_merger_mark(&perf->cpus.merger);
-	OP_TRY(op_perf_merger_drain(&perf->cpus.merger, sink));
+	OP_TRY(op_perf_intake_drain(&perf->intake, sink, perf->running));
 	OP_TRY(op_waits_settle(&perf->waits, now_ns, sink));
 	if (perf->running)
 		op_peek_for_ended(&perf->waits);
 	else
 		op_waits_clear(&perf->waits);
 	return NULL;
+}
+
+static struct op_error *perf_settle(struct op_source *source, const struct op_sink *sink)
+{
+	struct perf_source *perf = perf_of(source);
+	uint64_t *parts = perf->account.gained.parts;
+
+	if (perf->plan.has_waits)
+		OP_TRY(settle_waits(perf, sink));
+	update_account(perf);
+	parts[OP_ACCOUNT_ENDED] += perf->intake.ended;
+	parts[OP_ACCOUNT_ENDED_UNSEEN] += perf->intake.ended_unseen;
+	perf->intake.ended = perf->intake.ended_unseen = 0;
+	return op_perf_account_hand_over(&perf->account, sink);
 }
 
 static void perf_describe(const struct op_source *source, struct op_buffer *out)
@@ -260,6 +289,8 @@ static void perf_close(struct op_source *source)
 
 	op_peeker_cancel(&perf->peeker);
 	op_waits_clear(&perf->waits);
+	op_perf_account_free(&perf->account);
+	op_perf_intake_close(&perf->intake);
 	op_perf_cpus_close(&perf->cpus);
 	op_closep(&perf->uevents);
 	op_closep(&perf->side_band_poll);
@@ -346,6 +377,7 @@ struct op_error *op_perf_open(const struct op_perf_request *request,
 	OP_TRY(op_perf_plan(request, notifier, &perf->plan));
 	OP_TRY(open_polls(perf));
 	OP_TRY(op_perf_cpus_open(&perf->cpus, request, notifier));
+	OP_TRY(op_perf_intake_open(&perf->intake, &perf->cpus, op_clock_ns(CLOCK_MONOTONIC)));
 	if (perf->plan.kernel_denied)
 		op_notify(notifier, OP_NOTICE,
 			  "Sampling user space only: kernel.perf_event_paranoid is %ld, and the "

@@ -253,7 +253,7 @@ static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_ev
 
 	OP_TRY(encode(plan, spec, notifier, event, attr));
 
-	const char *fault = attr->type == PERF_TYPE_SOFTWARE ? NULL : find_fault(plan, attr);
+	const char *fault = op_perf_needs_counter(attr) ? find_fault(plan, attr) : NULL;
 
 	if (fault && !op_event_spec_is_cycles(spec))
 		return op_error_new(OP_ERR_UNSUPPORTED,
@@ -338,5 +338,10 @@ struct op_error *op_perf_plan(const struct op_perf_request *request,
 	ret->kernel_denied = !may_sample_kernel(ret);
 	for (size_t i = 0; i < request->nr_events; i++)
 		OP_TRY(plan_event(ret, &request->events[i], request, notifier));
+
+	uint64_t random = op_clock_ns(CLOCK_REALTIME);
+
+	for (size_t i = 0; i < ret->nr_events; i++)
+		ret->periods[i] = op_perf_choose_periods(&ret->events[i], ret->stack_size, &random);
 	return request->settings->wait ? plan_waits(ret) : NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/source/perf/decode.h"
+#include "daemon/source/perf/periods.h"
 #include "daemon/source/perf/request.h"
 #include "libutil/notifier.h"
 
@@ -16,6 +17,7 @@ struct op_perf_plan {
 	struct op_target target;
 	struct op_event events[OP_MAX_EVENTS + 1]; /* WAIT follows the sampled ones */
 	struct perf_event_attr samplers[OP_MAX_EVENTS];
+	struct op_perf_periods periods[OP_MAX_EVENTS]; /* a sampler is opened once with each */
 	size_t nr_events;
 	struct perf_event_attr tracker; /* writes the side-band records */
 	struct perf_event_attr witness; /* without events: samples once, to tell who is running */
@@ -26,6 +28,11 @@ struct op_perf_plan {
 	bool has_waits;
 	struct op_perf_wait_event switches, stacks; /* the second only with a @stack_size */
 };
+
+static inline bool op_perf_needs_counter(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE;
+}
 
 /* Leaves nothing open. Each fallback is a notice. */
 op_must_check struct op_error *op_perf_plan(const struct op_perf_request *request,

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "libutil/file.h"
+#include "libutil/task_stat.h"
 
 #define MAX_PEEKS 256 /* at a time */
 #define STALL_NS OP_NS_PER_S
@@ -45,13 +46,9 @@ bool op_peek_parse_place(struct op_span text, uint64_t *ret_sp, uint64_t *ret_ip
 
 bool op_peek_parse_is_blocked(struct op_span text)
 {
-	const char *name_end = text.size ? memrchr(text.at, ')', text.size) : NULL;
-	struct op_span state;
+	struct op_span state = op_stat_field(text, OP_STAT_STATE);
 
-	if (!name_end)
-		return false;
-	text = (struct op_span){ name_end + 1, text.at + text.size - name_end - 1 };
-	return op_next_word(&text, &state) && state.size == 1 && !strchr("RZXx", *state.at);
+	return state.size == 1 && !strchr("RZXx", *state.at);
 }
 
 struct path {
