@@ -4,6 +4,7 @@
 #include "daemon/attribute/domains.h"
 #include "daemon/attribute/quota.h"
 #include "daemon/attribute/sample.h"
+#include "daemon/machine/loader.h"
 #include "libop/store/tally.h"
 
 static bool put_sample(struct op_attributor *attributor, const struct op_raw_sample *sample,
@@ -105,9 +106,12 @@ static bool put_map(struct op_attributor *attributor, struct op_machine *machine
 		return true;
 
 	const struct op_process *process = op_tasks_find(&machine->tasks, record->map.pid);
+	bool is_starting;
 
-	return !process || process->awaits_program ||
-	       op_release_exec_backlog(attributor, machine, process->pid);
+	if (!process || process->awaits_program)
+		return true;
+	return op_loader_is_starting(machine, process, &is_starting) &&
+	       (is_starting || op_release_exec_backlog(attributor, machine, process->pid));
 }
 
 static bool dispatch(struct op_attributor *attributor, const struct op_record *record)

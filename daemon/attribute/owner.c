@@ -2,6 +2,7 @@
 #include "daemon/attribute/owner.h"
 
 #include "daemon/attribute/user_frames.h"
+#include "daemon/machine/loader.h"
 #include "libutil/clock.h"
 
 #define RESCAN_INTERVAL_NS OP_NS_PER_S
@@ -83,15 +84,14 @@ bool op_find_application(struct op_attributor *attributor, const struct op_placi
 {
 	*ret = NULL;
 	for (size_t i = 0; i < sample->nr_runners; i++) {
-		const struct op_process *process = sample->runners[i].process;
-		struct op_region *program = process ? process->program : NULL;
+		struct op_process *process = sample->runners[i].process;
 
-		if (!program)
+		if (!process || !process->program)
 			return true;
-		if (!program->binary && !op_machine_examine(sample->machine, process, program))
+		if (!op_loader_find_program(sample->machine, process))
 			return false;
-		if (i &&
-		    !op_user_same_image(attributor, sample->runners->process->program, program))
+		if (i && !op_user_same_image(attributor, sample->runners->process->program,
+					     process->program))
 			return true;
 	}
 	*ret = sample->nr_runners ? sample->runners : NULL;

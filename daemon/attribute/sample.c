@@ -6,6 +6,7 @@
 #include "daemon/attribute/owner.h"
 #include "daemon/attribute/quota.h"
 #include "daemon/attribute/store.h"
+#include "daemon/machine/loader.h"
 
 #define MAX_EXEC_SAMPLES 1024
 
@@ -41,6 +42,13 @@ static bool hold_for_kernel(const struct op_placing *sample)
 	       op_backlog_add(&sample->machine->kernel_backlog, raw, sample->taken_ns);
 }
 
+/* During an exec, the user registers are those of the program before. */
+static void drop_user_chains(struct op_raw_sample *sample)
+{
+	while (sample->nr_chains > 1 && sample->chains[sample->nr_chains - 1].mode == OP_MODE_USER)
+		sample->nr_chains--;
+}
+
 /* An exec is reported before its program is. Tells whether @sample now waits for that. */
 static bool hold_for_program(const struct op_placing *sample)
 {
@@ -54,10 +62,33 @@ static bool hold_for_program(const struct op_placing *sample)
 
 	struct op_raw_sample held = *sample->raw;
 
-	/* The user registers are those of the program before. */
-	while (held.chains[held.nr_chains - 1].mode == OP_MODE_USER)
-		held.nr_chains--;
+	drop_user_chains(&held);
 	return op_backlog_add(backlog, &held, sample->taken_ns);
+}
+
+/* A loader that was run as a program works for the one that it is about to map. */
+static bool hold_for_loader(const struct op_placing *sample, bool *ret)
+{
+	const struct op_process *process = sample->nr_runners ? sample->runners->process : NULL;
+	struct op_backlog *backlog = &sample->machine->exec_backlog;
+
+	*ret = false;
+	if (!process || sample->raw->pid != process->pid || process->ended_ns ||
+	    backlog->samples.count == MAX_EXEC_SAMPLES)
+		return true;
+	if (!op_loader_is_starting(sample->machine, process, ret))
+		return false;
+	if (!*ret)
+		return true;
+
+	struct op_raw_sample held = *sample->raw;
+
+	if (process->is_loading)
+		drop_user_chains(&held);
+	else if (held.user_state && held.user_state->mask)
+		held.flags |= OP_SAMPLE_TRUNCATED; /* the copy of its stack is not kept */
+	*ret = op_backlog_add(backlog, &held, sample->taken_ns);
+	return true;
 }
 
 static bool store(struct op_attributor *attributor, const struct op_placing *sample,
@@ -80,7 +111,7 @@ static bool place(struct op_attributor *attributor, struct op_placing *sample, b
 {
 	const struct op_chain *innermost = sample->raw->chains;
 	const struct op_runner *application;
-	bool is_wanted;
+	bool is_wanted, is_held = false;
 
 	sample->earliest_ns = sample->time_ns;
 	sample->is_opaque =
@@ -91,6 +122,10 @@ static bool place(struct op_attributor *attributor, struct op_placing *sample, b
 	if (!op_find_runners(attributor, sample))
 		return false;
 	if (may_wait && (hold_for_kernel(sample) || hold_for_program(sample)))
+		return true;
+	if (may_wait && !hold_for_loader(sample, &is_held))
+		return false;
+	if (is_held)
 		return true;
 	if (is_idle(sample))
 		return count_outcome(attributor, sample, OP_DISCARDED_IDLE);

@@ -9,6 +9,8 @@ libdaemon_a_SOURCES += \
 	daemon/machine/inspector.h \
 	daemon/machine/kernel_code.c \
 	daemon/machine/kernel_code.h \
+	daemon/machine/loader.c \
+	daemon/machine/loader.h \
 	daemon/machine/machine.c \
 	daemon/machine/machine.h \
 	daemon/machine/machines.c \

@@ -164,15 +164,31 @@ void op_machine_forget_tasks(struct op_machine *machine)
 	sweep_inspector(machine);
 }
 
-bool op_machine_examine(struct op_machine *machine, const struct op_process *process,
+static bool find_binary(struct op_machine *machine, const struct op_process *process,
 			struct op_region *region)
 {
 	struct op_inspector *inspector = machine->inspector;
 
-	if (region->binary || region->kind == OP_IMAGE_ANON)
+	if (!region || region->binary || region->kind == OP_IMAGE_ANON)
 		return true;
 	region->binary = inspector->ops->find_binary(inspector, &machine->tasks, process, region);
-	if (!region->binary)
+	return region->binary;
+}
+
+bool op_machine_find_binary(struct op_machine *machine, const struct op_process *process,
+			    struct op_region *region)
+{
+	/* The program's ABI tells which vDSO it is. */
+	if (region->kind == OP_IMAGE_VDSO && !region->binary &&
+	    !find_binary(machine, process, process->program))
+		return false;
+	return find_binary(machine, process, region);
+}
+
+bool op_machine_examine(struct op_machine *machine, const struct op_process *process,
+			struct op_region *region)
+{
+	if (!op_machine_find_binary(machine, process, region))
 		return false;
 	op_region_settle_kind(region);
 	return true;

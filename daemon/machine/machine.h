@@ -143,6 +143,10 @@ op_must_check static inline bool op_machine_mapping(struct op_machine *machine,
 }
 
 /* Finds out, once, which binary is behind a @region of @process. */
+op_must_check bool op_machine_find_binary(struct op_machine *machine,
+					  const struct op_process *process,
+					  struct op_region *region);
+/* The same, and then settles its kind. */
 op_must_check bool op_machine_examine(struct op_machine *machine, const struct op_process *process,
 				      struct op_region *region);
 

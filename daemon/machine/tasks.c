@@ -33,6 +33,14 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 	return op_threads_add(&process->threads, tid);
 }
 
+void op_process_set_program(struct op_process *process, struct op_region *program)
+{
+	op_region_share(program);
+	op_region_release(process->program);
+	process->program = program;
+	process->awaits_program = process->has_one_file = false;
+}
+
 void op_process_rename(struct op_process *process, const char *comm)
 {
 	process->name = op_task_name_of(comm);
@@ -160,8 +168,10 @@ static bool apply_map(struct op_tasks *tasks, const struct op_raw_map *map, uint
 	}
 	/* exec maps the program, then its interpreter, and last the vDSO. */
 	if (process->awaits_program && region->kind == OP_IMAGE_FILE) {
-		process->program = op_region_share(region);
-		process->awaits_program = false;
+		op_process_set_program(process, region);
+		process->has_one_file = true;
+	} else if (process->has_one_file && region->kind == OP_IMAGE_FILE) {
+		process->has_one_file = region->inode == process->program->inode;
 	}
 	if (region->kind == OP_IMAGE_VDSO)
 		process->is_loading = false;

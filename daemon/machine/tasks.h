@@ -28,6 +28,7 @@ struct op_process {
 	bool is_stale;		      /* records of it may be missing */
 	bool is_kernel_thread;
 	bool awaits_program; /* the next file that it maps is the executable */
+	bool has_one_file;   /* since its exec it has mapped no file but the executable */
 	bool is_loading;     /* in exec, with the user registers of the program before */
 
 	/* What samples have found out. */
@@ -42,6 +43,7 @@ void op_process_release(struct op_process *process);
 
 /* As op_threads_add(). */
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid);
+void op_process_set_program(struct op_process *process, struct op_region *program);
 void op_process_rename(struct op_process *process, const char *comm);
 
 /* A thread that is likely to be alive, to look at the process through. */

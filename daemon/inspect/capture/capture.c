@@ -35,7 +35,7 @@ struct op_capture {
 	struct op_copier *copier;	    /* NULL without a session */
 	OP_VEC(struct held_binary *) known; /* each was found, and is referenced from here */
 	struct op_map by_key;		    /* the newest of them for each key */
-	struct held_binary *vdso[2];	    /* another ABI's, and ours */
+	struct held_binary *vdso[OP_NR_VDSO_ABIS];
 	enum op_keeping keeping;
 	const struct op_notifier *notifier;
 	size_t nr_handles;
@@ -101,6 +101,7 @@ static struct held_binary *new_binary(const struct op_mapped_file *file, struct 
 		binary->facts.flags = OP_IMAGE_FOREIGN;
 	if (found.handle >= 0) {
 		binary->facts.identity = found.identity;
+		binary->facts.outline = found.outline;
 		binary->facts.is_code = found.is_elf || !binary->facts.flags;
 		binary->needs_copy = found.is_elf && binary->facts.flags;
 	} else {
@@ -182,20 +183,23 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 	return facts_of(remember(capture, binary, key));
 }
 
-struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file)
+struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file,
+				  const struct op_binary *program)
 {
-	struct held_binary **known = &capture->vdso[op_vdso_is_native(file)];
-
-	if (*known)
-		return op_binary_share(&(*known)->facts);
-
-	struct held_binary *binary = new_binary(file, op_vdso_locate(file, &capture->backoff));
+	enum op_vdso_abi abi = op_vdso_abi_of(program ? &program->outline : NULL, file->start);
+	struct held_binary *binary = capture->vdso[abi];
 
 	if (binary)
-		binary->facts.flags = 0;
-	if (binary && binary->handle >= 0)
-		*known = share(binary);
-	return facts_of(binary);
+		return op_binary_share(&binary->facts);
+	binary = new_binary(file, op_vdso_locate(abi));
+	if (!binary)
+		return NULL;
+	binary->facts.flags = 0;
+	if (binary->handle < 0)
+		binary->facts.why_unnamed = "the recorder could not run a program of this vDSO's "
+					    "ABI, and trusts no other process's copy of it";
+	capture->vdso[abi] = share(binary);
+	return &binary->facts;
 }
 
 struct cfi_job {

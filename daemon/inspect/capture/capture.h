@@ -27,7 +27,9 @@ void op_capture_close(struct op_capture *capture);
  * read has @why_unnamed, and as much of an identity as the mapping gave.
  */
 struct op_binary *op_capture_file(struct op_capture *capture, const struct op_mapped_file *file);
-struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file);
+/* @program is the process's executable, or NULL. */
+struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file,
+				  const struct op_binary *program);
 
 /* The unwind tables of a binary, which live as long as its @facts. NULL if it has none. */
 struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts);

@@ -5,6 +5,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/capture.h \
 	daemon/inspect/capture/copier.c \
 	daemon/inspect/capture/copier.h \
+	daemon/inspect/capture/elf_file.c \
+	daemon/inspect/capture/elf_file.h \
 	daemon/inspect/capture/handle.c \
 	daemon/inspect/capture/handle.h \
 	daemon/inspect/capture/jit.c \
@@ -14,4 +16,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/locate.c \
 	daemon/inspect/capture/locate.h \
 	daemon/inspect/capture/vdso.c \
-	daemon/inspect/capture/vdso.h
+	daemon/inspect/capture/vdso.h \
+	daemon/inspect/capture/vdso_i386.c \
+	daemon/inspect/capture/vdso_i386.h

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
+#include "daemon/inspect/capture/elf_file.h"
 #include "daemon/inspect/capture/handle.h"
 #include "libutil/file.h"
 
@@ -38,12 +39,15 @@ static bool is_newer_than_mapping(const struct op_mapped_file *file, const struc
 static bool read_identity(int handle, struct op_located *found)
 {
 	op_autoclose int fd = op_handle_open(handle);
+	struct op_elf_file file;
 	char magic[SELFMAG];
 
 	if (fd < 0 || op_failed(op_identity_of_file(fd, "a mapped file", &found->identity)))
 		return false;
 	found->is_elf =
 		op_file_pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+	if (found->is_elf && op_elf_file_open(fd, 0, &file))
+		found->outline = op_elf_file_outline(&file);
 	return true;
 }
 

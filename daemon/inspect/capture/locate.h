@@ -2,7 +2,7 @@
 /* Finds the very file that a process has mapped, whatever has become of its path. */
 #pragma once
 
-#include "libop/image/identity.h"
+#include "daemon/machine/binary.h"
 #include "libutil/timed_call.h"
 
 #define OP_DELETED_SUFFIX " (deleted)"
@@ -31,6 +31,7 @@ struct op_located {
 	enum op_whereabouts whereabouts;
 	int handle; /* the caller's to close; -1 if it was not found */
 	struct op_identity identity;
+	struct op_binary_outline outline;
 	bool is_elf;
 	bool is_local; /* as op_handle_is_local() */
 };

@@ -5,20 +5,27 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "daemon/inspect/capture/vdso_i386.h"
 #include "libutil/file.h"
 
 #define MAX_VDSO_SIZE 65536
 
-struct peek {
-	uint32_t tid;
-	uint64_t address;
-	ssize_t size;
-	char bytes[MAX_VDSO_SIZE];
-};
-
-bool op_vdso_is_native(const struct op_mapped_file *file)
+static const ElfW(Ehdr) * own_vdso(void)
 {
-	return (file->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+	return (const void *)getauxval(AT_SYSINFO_EHDR);
+}
+
+enum op_vdso_abi op_vdso_abi_of(const struct op_binary_outline *program, uint64_t address)
+{
+	const bool are_we_wide = UINTPTR_MAX > UINT32_MAX;
+	const ElfW(Ehdr) *own = own_vdso();
+
+	/* The address is only a hint: a process can move its vDSO, and x32 has one of its own. */
+	if (!program || !program->machine || !own)
+		return (address > UINT32_MAX) == are_we_wide ? OP_VDSO_OURS : OP_VDSO_I386;
+	if (program->machine == own->e_machine && program->is_wide == are_we_wide)
+		return OP_VDSO_OURS;
+	return program->machine == EM_386 ? OP_VDSO_I386 : OP_VDSO_OTHER;
 }
 
 static struct op_located keep(const void *bytes, size_t size)
@@ -40,45 +47,46 @@ static struct op_located keep(const void *bytes, size_t size)
 
 static struct op_located keep_own(void)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const ElfW(Ehdr) *header = own_vdso();
 
 	/* The section headers come last. */
 	return keep(header,
 		    header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0);
 }
 
-/* By now the process may have mapped anything there, a file of a stalled server included. */
-static void run_peek(void *job)
+struct fetch {
+	ssize_t size;
+	char bytes[MAX_VDSO_SIZE];
+};
+
+static void run_fetch(void *job)
 {
-	struct peek *peek = job;
-	char path[32];
+	struct fetch *fetch = job;
+	op_autoclose int fd = memfd_create("vdso", MFD_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/proc/%u/mem", peek->tid);
-
-	op_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	peek->size = op_file_pread(fd, peek->bytes, peek->size, peek->address);
+	if (fd >= 0)
+		op_vdso_i386_write(fd);
+	fetch->size = op_file_pread(fd, fetch->bytes, sizeof(fetch->bytes), 0);
 }
 
-struct op_located op_vdso_locate(const struct op_mapped_file *file, struct op_backoff *backoff)
+/* A virus scanner or a debugger can hold up a new process. */
+static struct op_located keep_i386(void)
 {
-	static const struct op_timed_call call = { run_peek, free, OP_NS_PER_S };
+	static const struct op_timed_call call = { run_fetch, free, 5 * OP_NS_PER_S };
+	struct fetch *fetch = malloc(sizeof(*fetch));
 
-	if (op_vdso_is_native(file))
-		return keep_own();
-
-	struct peek *peek = malloc(sizeof(*peek));
-
-	if (!peek)
+	if (!fetch || !op_timed_call_run(&call, fetch, &(struct op_backoff){ 0 }))
 		return keep(NULL, 0);
-	peek->tid = file->tid;
-	peek->address = file->start;
-	peek->size = OP_MIN(file->end - file->start, MAX_VDSO_SIZE);
-	if (!op_timed_call_run(&call, peek, backoff))
-		return (struct op_located){ .whereabouts = OP_FILE_STALLED, .handle = -1 };
 
-	struct op_located vdso = keep(peek->bytes, OP_MAX(peek->size, 0));
+	struct op_located vdso = keep(fetch->bytes, OP_MAX(fetch->size, 0));
 
-	free(peek);
+	free(fetch);
 	return vdso;
+}
+
+struct op_located op_vdso_locate(enum op_vdso_abi abi)
+{
+	if (abi == OP_VDSO_OURS)
+		return keep_own();
+	return abi == OP_VDSO_I386 ? keep_i386() : keep(NULL, 0);
 }

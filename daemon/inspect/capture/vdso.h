@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The vDSO is in no file, so it is taken from memory. */
+/*
+ * The vDSO is in no file, so it is taken from memory. One copy serves all processes of an ABI, and
+ * any process can write to its own vDSO. So it is never taken from one that is profiled.
+ */
 #pragma once
 
 #include "daemon/inspect/capture/locate.h"
 
-/* False for a mapping of the vDSO of another ABI than ours, which is that of 32-bit programs. */
-bool op_vdso_is_native(const struct op_mapped_file *file);
+enum op_vdso_abi {
+	OP_VDSO_OURS,
+	OP_VDSO_I386, /* on x86-64 */
+	OP_VDSO_OTHER,
+	OP_NR_VDSO_ABIS
+};
 
-/* Puts the vDSO into a memfd. Another ABI's can be had only while its process lives. */
-struct op_located op_vdso_locate(const struct op_mapped_file *file, struct op_backoff *backoff);
+/* Which one a process has at @address. @program is that of its executable, or NULL. */
+enum op_vdso_abi op_vdso_abi_of(const struct op_binary_outline *program, uint64_t address);
+
+/* Puts the vDSO into a memfd. For i386 that takes a child process, for a moment. */
+struct op_located op_vdso_locate(enum op_vdso_abi abi);

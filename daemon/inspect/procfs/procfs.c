@@ -115,8 +115,9 @@ static struct op_binary *find_binary(struct op_inspector *inspector, const struc
 	};
 
 	list_ancestors(tasks, process, file.relatives);
-	return region->kind == OP_IMAGE_VDSO ? op_capture_vdso(capture, &file)
-					     : op_capture_file(capture, &file);
+	if (region->kind != OP_IMAGE_VDSO)
+		return op_capture_file(capture, &file);
+	return op_capture_vdso(capture, &file, process->program ? process->program->binary : NULL);
 }
 
 static struct op_cfi *find_unwind_tables(struct op_inspector *inspector, struct op_binary *binary)

@@ -83,10 +83,9 @@ static bool merge_maps(struct scan *scan, struct op_process *process, uint32_t t
 		if (!region || !merge_region(scan, process, region))
 			return false;
 		if (seeks_program && region->kind == OP_IMAGE_FILE && !strcmp(path, program)) {
-			op_region_release(process->program);
-			process->program =
-				op_region_share(op_space_find(process->space, map.start)->region);
-			process->awaits_program = seeks_program = false;
+			op_process_set_program(process,
+					       op_space_find(process->space, map.start)->region);
+			seeks_program = false;
 		}
 	}
 	return true;

@@ -29,7 +29,7 @@ static bool parse_header(struct op_cursor in, struct op_elf_head *head, struct o
 	if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0 || ident[EI_DATA] != ELFDATA2LSB)
 		return false;
 	head->is_wide = ident[EI_CLASS] == ELFCLASS64;
-	op_cursor_u16(&in); /* type */
+	head->type = op_cursor_u16(&in);
 	head->machine = op_cursor_u16(&in);
 	op_cursor_skip(&in, 4 + op_elf_word_size(head)); /* version, entry point */
 	ret->offset = op_elf_word(head, &in);

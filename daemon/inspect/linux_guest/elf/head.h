@@ -20,7 +20,7 @@ struct op_elf_load {
 struct op_elf_head {
 	bool is_wide; /* ELFCLASS64 */
 	bool is_vdso; /* only the caller can know, and sets it */
-	uint16_t machine;
+	uint16_t type, machine;
 	struct op_build_id build_id;
 	struct op_elf_load loads[OP_ELF_MAX_LOADS];
 	size_t nr_loads;
