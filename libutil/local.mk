@@ -1,4 +1,5 @@
 libutil_a_SOURCES += \
+	libutil/allowance.h \
 	libutil/arena.c \
 	libutil/arena.h \
 	libutil/buffer.c \

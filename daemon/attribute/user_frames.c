@@ -2,6 +2,7 @@
 #include "daemon/attribute/user_frames.h"
 
 #include "daemon/attribute/kernel_frames.h"
+#include "daemon/machine/contents.h"
 
 /* Whether each process has an image of its own for @region. */
 static bool is_private(const struct op_attributor *attributor, const struct op_region *region)

@@ -3,6 +3,9 @@
 
 #include "libop/image/identity.h"
 
+/* The kernel adds this to the path of a file that no longer has one. */
+#define OP_DELETED_SUFFIX " (deleted)"
+
 /* Every mapping begins and ends at a multiple of this, in memory and in its file. */
 #define OP_PAGE_SIZE UINT64_C(4096)
 
@@ -27,6 +30,7 @@ struct op_binary_outline {
 	enum op_binary_role role;
 	uint16_t machine;
 	bool is_wide;		       /* ELFCLASS64 */
+	bool is_fragment;	       /* its section headers are not where it says */
 	uint64_t code_start, code_end; /* the pages of the file that its code lies within */
 };
 

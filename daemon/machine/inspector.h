@@ -16,6 +16,37 @@
 struct op_cfi;
 struct op_inspector;
 
+/* An ELF file within an archive. */
+struct op_member_place {
+	struct op_binary *binary; /* for the caller to release; NULL if none was found */
+	uint64_t start;		  /* in the archive */
+	bool was_put_off;	  /* it was not looked for, and may be asked for again */
+};
+
+/* Is the code at @address a copy of what a file would have there? */
+struct op_text_question {
+	uint64_t address;
+	uint64_t start, end;	    /* the answer stays within these */
+	struct op_region *cover;    /* what the process has mapped there */
+	struct op_region *original; /* any mapping of the file, with its binary */
+	bool was_same;		    /* at an earlier asking, so this one is less urgent */
+};
+
+enum op_text_verdict {
+	OP_TEXT_SAME,
+	OP_TEXT_OTHER,
+	OP_TEXT_UNREADABLE,
+	OP_TEXT_PUT_OFF,
+};
+
+struct op_text_match {
+	enum op_text_verdict verdict;
+	/* The rest is for OP_TEXT_SAME. */
+	uint64_t start, end; /* the pages around the address that are the same too */
+	uint64_t offset;     /* of @start, in the file */
+	bool may_change;     /* the process can write to them */
+};
+
 /* An inspector has one of the first two groups of operations, and all of the third. */
 struct op_inspector_ops {
 	/* For a machine that sends no records, so that each sample must be asked about. */
@@ -57,6 +88,14 @@ struct op_inspector_ops {
 					 const struct op_tasks *tasks,
 					 const struct op_process *process,
 					 const struct op_region *region);
+	/* The ELF file that has code at @offset of @archive. */
+	struct op_member_place (*find_member)(struct op_inspector *inspector,
+					      struct op_binary *archive, uint64_t offset);
+	struct op_text_match (*compare_text)(struct op_inspector *inspector,
+					     const struct op_process *process,
+					     const struct op_text_question *question);
+	/* Takes in the anonymous code that @process has moved to where it had a file's. */
+	bool (*read_moves)(struct op_inspector *inspector, struct op_process *process);
 	/* The slice's @image is anonymous code of @process, which settle() is to name. */
 	bool (*want_names)(struct op_inspector *inspector, const struct op_tasks *tasks,
 			   struct op_process *process, uint32_t image);

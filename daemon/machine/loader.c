@@ -51,7 +51,8 @@ bool op_loader_find_program(struct op_machine *machine, struct op_process *proce
 		return false;
 	if (!has_role(process->program, OP_ROLE_LIBRARY))
 		return true;
-	if (!choose_from(machine, process, process->space, &choice))
+	if (!choose_from(machine, process, process->space, &choice) ||
+	    !choose_from(machine, process, process->covered, &choice))
 		return false;
 	if (choice.first && !choice.is_tied)
 		op_process_set_program(process, choice.first);

@@ -4,6 +4,8 @@ libdaemon_a_SOURCES += \
 	daemon/machine/binary.h \
 	daemon/machine/cgroups.c \
 	daemon/machine/cgroups.h \
+	daemon/machine/contents.c \
+	daemon/machine/contents.h \
 	daemon/machine/idle.c \
 	daemon/machine/idle.h \
 	daemon/machine/inspector.h \

@@ -130,18 +130,6 @@ static inline struct op_task_name *op_machine_thread_name(struct op_machine *mac
 	return name && *name->text ? name : NULL;
 }
 
-/* The code that @process has at @address, or NULL. Valid until the next call, or record. */
-op_must_check static inline bool op_machine_mapping(struct op_machine *machine,
-						    struct op_process *process, uint64_t address,
-						    uint64_t time_ns, const struct op_mapping **ret)
-{
-	if (op_machine_is_asked(machine))
-		return machine->inspector->ops->read_mapping(machine->inspector, process, address,
-							     time_ns, ret);
-	*ret = op_space_find(process->space, address);
-	return true;
-}
-
 /* Finds out, once, which binary is behind a @region of @process. */
 op_must_check bool op_machine_find_binary(struct op_machine *machine,
 					  const struct op_process *process,

@@ -48,16 +48,29 @@ struct op_region *op_region_share(struct op_region *region)
 
 void op_region_release(struct op_region *region)
 {
-	if (!region || --region->references)
-		return;
-	op_binary_release(region->binary);
-	free(region);
+	while (region && !--region->references) {
+		struct op_region *cover = region->cover;
+
+		op_binary_release(region->binary);
+		free(region);
+		region = cover;
+	}
+}
+
+bool op_region_may_be_copy(const struct op_region *region)
+{
+	struct op_span path = op_span_of(region->path);
+
+	if (region->kind == OP_IMAGE_ANON)
+		return !op_span_is(path, "[vsyscall]");
+	/* A memfd, or a file of huge pages. */
+	return op_span_eat_suffix(&path, OP_DELETED_SUFFIX);
 }
 
 /* Some JITs map their code twice, to write and to run it, and need a file for that. */
 void op_region_settle_kind(struct op_region *region)
 {
-	if (!region->binary || region->binary->is_code)
+	if (!region->binary || region->binary->is_code || region->has_members)
 		return;
 	op_binary_release(op_steal(region->binary));
 	region->kind = OP_IMAGE_ANON;
@@ -105,25 +118,26 @@ static bool prepare_change(struct op_space **space)
 	return true;
 }
 
-bool op_space_map(struct op_space **space, struct op_region *region)
+bool op_space_put(struct op_space **space, struct op_mapping mapping)
 {
-	if (region->start >= region->end)
+	if (mapping.start >= mapping.end)
 		return true;
 	if (!prepare_change(space))
 		return false;
 
 	struct op_mapping *items = (*space)->mappings.items, pieces[3];
 	size_t count = (*space)->mappings.count, nr_pieces = 0;
-	size_t first = op_space_search(*space, region->start), last = first;
+	size_t first = op_space_search(*space, mapping.start), last = first;
 
-	while (last < count && items[last].start < region->end)
+	while (last < count && items[last].start < mapping.end)
 		last++;
-	if (first < last && items[first].start < region->start)
-		pieces[nr_pieces++] = (struct op_mapping){ items[first].start, region->start,
+	if (first < last && items[first].start < mapping.start)
+		pieces[nr_pieces++] = (struct op_mapping){ items[first].start, mapping.start,
 							   items[first].region };
-	pieces[nr_pieces++] = (struct op_mapping){ region->start, region->end, region };
-	if (first < last && items[last - 1].end > region->end)
-		pieces[nr_pieces++] = (struct op_mapping){ region->end, items[last - 1].end,
+	if (mapping.region)
+		pieces[nr_pieces++] = mapping;
+	if (first < last && items[last - 1].end > mapping.end)
+		pieces[nr_pieces++] = (struct op_mapping){ mapping.end, items[last - 1].end,
 							   items[last - 1].region };
 
 	for (size_t i = 0; i < nr_pieces; i++)
@@ -134,4 +148,9 @@ bool op_space_map(struct op_space **space, struct op_region *region)
 	memcpy(items + first, pieces, nr_pieces * sizeof(*items));
 	(*space)->mappings.count = count - (last - first) + nr_pieces;
 	return true;
+}
+
+bool op_space_map(struct op_space **space, struct op_region *region)
+{
+	return op_space_put(space, (struct op_mapping){ region->start, region->end, region });
 }

@@ -18,6 +18,7 @@ void op_process_release(struct op_process *process)
 		struct op_process *successor = process->successor;
 
 		op_space_release(process->space);
+		op_space_release(process->covered);
 		op_region_release(process->program);
 		op_vec_free(&process->threads);
 		free(process->cgroup);
@@ -31,6 +32,35 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 {
 	process->ended_ns = 0;
 	return op_threads_add(&process->threads, tid);
+}
+
+static bool note_covered(struct op_process *process, const struct op_region *cover)
+{
+	op_space_each(mapping, process->space, cover->start, cover->end) {
+		const struct op_mapping part = { OP_MAX(mapping->start, cover->start),
+						 OP_MIN(mapping->end, cover->end),
+						 mapping->region };
+
+		if (part.region->kind == OP_IMAGE_FILE && part.region->inode != cover->inode &&
+		    !op_space_put(&process->covered, part))
+			return false;
+	}
+	return true;
+}
+
+bool op_process_map(struct op_process *process, struct op_region *region)
+{
+	if (op_region_may_be_copy(region)) {
+		if (region->kind == OP_IMAGE_ANON)
+			process->anonymous_ns = region->mapped_ns;
+		if (!note_covered(process, region))
+			return false;
+	} else if (process->covered &&
+		   !op_space_put(&process->covered,
+				 (struct op_mapping){ region->start, region->end, NULL })) {
+		return false;
+	}
+	return op_space_map(&process->space, region);
 }
 
 void op_process_set_program(struct op_process *process, struct op_region *program)
@@ -161,7 +191,7 @@ static bool apply_map(struct op_tasks *tasks, const struct op_raw_map *map, uint
 
 	if (before && before->region->kind == OP_IMAGE_ANON && region->kind == OP_IMAGE_ANON) {
 		/* A JIT that flips the protection of its pages still has one region. */
-		if (map->end <= before->end)
+		if (map->end <= before->end && before->region->certain_ns <= time_ns)
 			return true;
 	} else if (before) {
 		region->certain_ns = time_ns;
@@ -175,7 +205,7 @@ static bool apply_map(struct op_tasks *tasks, const struct op_raw_map *map, uint
 	}
 	if (region->kind == OP_IMAGE_VDSO)
 		process->is_loading = false;
-	return op_space_map(&process->space, region);
+	return op_process_map(process, region);
 }
 
 /* A new task has the name of the thread that made it. */
@@ -214,6 +244,9 @@ static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, u
 		op_process_rename(child, name ? name->text : parent->name.text);
 		child->is_stale |= name && name->is_stale;
 		child->space = op_space_share(parent->space);
+		child->covered = op_space_share(parent->covered);
+		child->anonymous_ns = parent->anonymous_ns;
+		child->looked_ns = parent->looked_ns;
 		child->program = op_region_share(parent->program);
 		child->is_kernel_thread = parent->is_kernel_thread;
 	}

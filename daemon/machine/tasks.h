@@ -18,6 +18,7 @@ struct op_process {
 	uint32_t pid, parent;
 	struct op_task_name name;
 	struct op_space *space;
+	struct op_space *covered;  /* the files that what is in @space may be a copy of */
 	struct op_region *program; /* of the main executable, or NULL */
 	op_threads threads;	   /* the live ones */
 
@@ -25,6 +26,7 @@ struct op_process {
 	uint64_t ended_ns;	      /* by exec or exit; 0 until then */
 	struct op_process *successor; /* after an exec */
 	uint64_t scanned_ns;	      /* the time of the record that last had it inspected */
+	uint64_t anonymous_ns;	      /* when it last mapped anonymous code; 0 if never */
 	bool is_stale;		      /* records of it may be missing */
 	bool is_kernel_thread;
 	bool awaits_program; /* the next file that it maps is the executable */
@@ -34,6 +36,8 @@ struct op_process {
 	/* What samples have found out. */
 	struct op_cgroup *cgroup;
 	struct op_service service;
+	uint64_t looked_ns;	      /* when it was last searched for code that it has moved */
+	uint64_t unreadable_until_ns; /* its memory is not tried again before */
 	void *origin; /* without records: how its inspector knows it again. Freed with it. */
 };
 
@@ -43,6 +47,8 @@ void op_process_release(struct op_process *process);
 
 /* As op_threads_add(). */
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid);
+/* Lays @region over its space, and remembers the files that it may be a copy of. */
+op_must_check bool op_process_map(struct op_process *process, struct op_region *region);
 void op_process_set_program(struct op_process *process, struct op_region *program);
 void op_process_rename(struct op_process *process, const char *comm);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The files of /proc that tell of tasks and modules: maps, stat, status, cgroup, cmdline. */
 #include "daemon/inspect/procfs/proc.h"
+#include "daemon/inspect/procfs/originals.h"
 
 #include "daemon/inspect/procfs/module_list.h"
 #include "daemon/inspect/procfs/serves.h"
@@ -25,6 +26,18 @@ static void map_all(struct op_span text)
 	op_space_release(space);
 }
 
+static void find_originals(struct op_span text)
+{
+	struct op_tasks tasks = { 0 };
+	struct op_process *process = op_tasks_add(&tasks, 1);
+
+	FUZZ_CHECK(process && op_originals_guess(process, text, 0) &&
+		   op_originals_check(process, text, 0));
+	op_space_each(mapping, process->covered, 0, UINT64_MAX)
+		FUZZ_CHECK(mapping->start < mapping->end && mapping->region->kind == OP_IMAGE_FILE);
+	op_tasks_free(&tasks);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct op_span text = { (const char *)data, size }, part;
@@ -34,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t start, length;
 
 	map_all(text);
+	find_originals(text);
 	if (op_proc_parse_stat(text, &stat))
 		FUZZ_CHECK(memchr(stat.comm, '\0', sizeof(stat.comm)));
 	if (op_proc_parse_status(text, &status))

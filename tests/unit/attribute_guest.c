@@ -92,6 +92,15 @@ static struct op_binary *find_binary(struct op_inspector *inspector, const struc
 	return binary;
 }
 
+static struct op_member_place find_member(struct op_inspector *inspector, struct op_binary *archive,
+					  uint64_t offset)
+{
+	(void)inspector;
+	(void)archive;
+	(void)offset;
+	return (struct op_member_place){ 0 };
+}
+
 static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice,
 			       uint32_t domain)
 {
@@ -120,6 +129,7 @@ static struct script *announce_web(struct replay *replay)
 		.read_cgroup_of = read_cgroup_of,
 		.read_service = read_service,
 		.find_binary = find_binary,
+		.find_member = find_member,
 		.settle = settle,
 		.sweep = sweep,
 		.close = close_script,

@@ -16,7 +16,8 @@ static void overwrite(const char *word)
 	const char *end = (const char *)header + header->e_shoff;
 	int memory = open("/proc/self/mem", O_RDWR);
 
-	for (const char *at = (const char *)header; (at = memmem(at, end - at, word, strlen(word)));)
+	for (const char *at = (const char *)header;
+	     (at = memmem(at, end - at, word, strlen(word)));)
 		if (pwrite64(memory, "wrong", 5, (uintptr_t)at) != 5)
 			err(77, "cannot write to the vDSO");
 }

@@ -6,6 +6,7 @@
 #include "daemon/inspect/capture/builds.h"
 #include "daemon/inspect/capture/copier.h"
 #include "daemon/inspect/capture/handle.h"
+#include "daemon/inspect/capture/member.h"
 #include "daemon/inspect/capture/vdso.h"
 #include "daemon/unwind/cfi.h"
 #include "libop/store/binaries.h"
@@ -16,6 +17,8 @@
 /* Unwind tables in memory: of one binary, and of all. */
 #define MAX_CFI_SIZE (UINT64_C(64) << 20)
 #define MAX_CFI_TOTAL (UINT64_C(256) << 20)
+/* Of all the members that have been taken out of archives, which are held in memory. */
+#define MAX_MEMBERS_SIZE OP_MAX_COPY_SIZE
 
 /* A binary, with what it takes to copy it and to unwind through it. */
 struct held_binary {
@@ -26,6 +29,8 @@ struct held_binary {
 	bool was_sampled;
 	bool needs_copy;
 	bool is_build; /* it is in reach for now, and is copied if there is room */
+	OP_VEC(struct op_member_place) members; /* those found in it so far; each is referenced */
+	uint64_t member_size;			/* of its memfd, if it is a member itself */
 	bool cfi_was_sought;
 	struct op_cfi *cfi;
 	char text[];
@@ -41,12 +46,17 @@ struct op_capture {
 	size_t nr_handles;
 	uint64_t cfi_size;
 	struct op_backoff backoff;
+	struct op_member_finder member_finder;
+	uint64_t members_size;
 };
 
 static void destroy(struct op_binary *facts)
 {
 	struct held_binary *binary = (struct held_binary *)facts;
 
+	op_vec_each(member, &binary->members)
+		op_binary_release(member->binary);
+	op_vec_free(&binary->members);
 	op_closep(&binary->handle);
 	op_cfi_free(binary->cfi);
 	free(binary);
@@ -202,6 +212,74 @@ struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_ma
 	return &binary->facts;
 }
 
+int op_capture_handle(const struct op_binary *facts)
+{
+	const struct held_binary *binary = (const struct held_binary *)facts;
+
+	return is_overwritten(binary) ? -1 : binary->handle;
+}
+
+/* Consumes the member's handle. NULL when out of memory. */
+static struct held_binary *new_member(const struct op_binary *archive, struct op_member *member)
+{
+	op_autofree char *path = op_member_path(archive->path, member);
+
+	if (!path) {
+		op_closep(&member->found.handle);
+		return NULL;
+	}
+
+	struct held_binary *binary =
+		new_binary(&(struct op_mapped_file){ .path = path }, member->found);
+
+	if (!binary)
+		return NULL;
+	binary->facts.identity = op_member_identity(&archive->identity, member);
+	binary->facts.outline = member->found.outline;
+	binary->facts.flags = archive->flags;
+	binary->facts.is_code = true;
+	if (binary->handle < 0)
+		binary->facts.why_unnamed =
+			"the recorder had no room to take it out of its archive; "
+			"unpack it, and give its folder to --image-path";
+	else
+		binary->member_size = binary->facts.identity.size;
+	return binary;
+}
+
+struct op_member_place op_capture_member(struct op_capture *capture, struct op_binary *archive,
+					 uint64_t offset)
+{
+	struct held_binary *held = (struct held_binary *)archive;
+	const struct op_member_search search = { offset, op_member_reach(archive->path),
+						 MAX_MEMBERS_SIZE - capture->members_size };
+
+	op_vec_each(known, &held->members)
+		if (op_outline_has_code_at(&known->binary->outline, offset - known->start))
+			return (struct op_member_place){ .binary = op_binary_share(known->binary),
+							 .start = known->start };
+	if (!op_vec_reserve(&held->members, held->members.count + 1))
+		return (struct op_member_place){ .was_put_off = true };
+
+	struct op_member member =
+		op_member_locate(&capture->member_finder, op_capture_handle(archive), search);
+
+	if (!member.start)
+		return (struct op_member_place){ .was_put_off = member.found.whereabouts ==
+								OP_FILE_PUT_OFF };
+
+	struct held_binary *binary =
+		remember(capture, new_member(archive, &member), op_hash(held->key, member.start));
+	const struct op_member_place place = { facts_of(binary), member.start, !binary };
+
+	if (binary) {
+		capture->members_size += binary->member_size;
+		op_binary_share(place.binary);
+		held->members.items[held->members.count++] = place;
+	}
+	return place;
+}
+
 struct cfi_job {
 	int handle;
 	uint64_t limit;
@@ -278,7 +356,8 @@ static bool has_left_its_path(const struct held_binary *binary)
 static struct op_error *order_copy(struct op_capture *capture, const struct held_binary *binary)
 {
 	const struct op_copy_order order = { binary->facts.path, binary->facts.identity,
-					     binary->handle, binary->is_local };
+					     binary->handle, binary->is_local,
+					     binary->member_size != 0 };
 
 	if (binary->handle < 0)
 		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
@@ -357,6 +436,7 @@ void op_capture_sweep(struct op_capture *capture)
 			op_map_remove(&capture->by_key, binary->key);
 		capture->nr_handles -= binary->handle >= 0;
 		capture->cfi_size -= op_cfi_size(binary->cfi);
+		capture->members_size -= binary->member_size;
 		op_vec_swap_remove(&capture->known, i);
 		op_binary_release(facts_of(binary));
 	}

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/inspect/capture/locate.h"
-#include "daemon/machine/binary.h"
+#include "daemon/machine/inspector.h"
 #include "libop/settings/settings.h"
 #include "libop/store/session.h"
 #include "libop/store/slice.h"
@@ -30,6 +30,13 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 /* @program is the process's executable, or NULL. */
 struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_mapped_file *file,
 				  const struct op_binary *program);
+
+/* The ELF file that has code at @offset of @archive, which op_capture_file() gave. */
+struct op_member_place op_capture_member(struct op_capture *capture, struct op_binary *archive,
+					 uint64_t offset);
+
+/* Borrowed, for as long as @facts live. -1 if the file is not held, or has been overwritten. */
+int op_capture_handle(const struct op_binary *facts);
 
 /* The unwind tables of a binary, which live as long as its @facts. NULL if it has none. */
 struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts);

@@ -100,7 +100,7 @@ static struct op_error *make_copy(struct op_copier *copier, const struct op_copy
 	if (fd < 0)
 		return op_error_from_errno(errno, "cannot read it");
 	/* A fetched file has only its build-id to be known by. */
-	if (order->is_local || order->identity.build_id.size)
+	if (!order->is_ours && (order->is_local || order->identity.build_id.size))
 		OP_TRY(check_unchanged(fd, order));
 	return op_binaries_add(copier->session, &order->identity, fd);
 }

@@ -21,6 +21,7 @@ struct op_copy_order {
 	struct op_identity identity;
 	int handle;
 	bool is_local;
+	bool is_ours; /* a memfd that no one else can write to */
 };
 
 /* Borrows @order. Does nothing if the copy exists or is under way. OP_ERR_LIMIT if it won't fit. */

@@ -56,12 +56,23 @@ static enum op_binary_role role_of(struct op_elf_file *file)
 	return OP_ROLE_LIBRARY;
 }
 
+static bool is_fragment(struct op_elf_file *file)
+{
+	const struct op_elf_head *head = &file->head;
+	struct op_elf_section names;
+
+	return head->sections_offset && (op_elf_section_at(&file->bytes, head, head->names_section,
+							   &names) != OP_ELF_FOUND ||
+					 names.type != SHT_STRTAB);
+}
+
 struct op_binary_outline op_elf_file_outline(struct op_elf_file *file)
 {
 	const struct op_elf_head *head = &file->head;
 	struct op_binary_outline outline = { .role = role_of(file),
 					     .machine = head->machine,
-					     .is_wide = head->is_wide };
+					     .is_wide = head->is_wide,
+					     .is_fragment = is_fragment(file) };
 
 	for (const struct op_elf_load *load = head->loads; load < head->loads + head->nr_loads;
 	     load++) {
@@ -74,4 +85,21 @@ struct op_binary_outline op_elf_file_outline(struct op_elf_file *file)
 			OP_MAX(outline.code_end, op_page_end(load->part.offset + load->part.size));
 	}
 	return outline;
+}
+
+uint64_t op_elf_file_size(struct op_elf_file *file)
+{
+	const struct op_elf_head *head = &file->head;
+	const size_t header_size = head->is_wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+	uint64_t size =
+		head->nr_sections ? head->sections_offset + head->nr_sections * header_size : 0;
+	struct op_elf_section section;
+
+	for (size_t i = 0; i < head->nr_loads; i++)
+		size = OP_MAX(size, head->loads[i].part.offset + head->loads[i].part.size);
+	/* Backwards, so that the sections that are likely to come last are among those read. */
+	for (uint32_t i = head->nr_sections; i-- && !file->bytes.is_put_off;)
+		if (op_elf_section_at(&file->bytes, head, i, &section) == OP_ELF_FOUND)
+			size = OP_MAX(size, section.part.offset + section.part.size);
+	return size;
 }

@@ -16,3 +16,5 @@ struct op_elf_file {
 bool op_elf_file_open(int fd, uint64_t start, struct op_elf_file *ret);
 
 struct op_binary_outline op_elf_file_outline(struct op_elf_file *file);
+/* Where the last thing that its headers tell of ends. */
+uint64_t op_elf_file_size(struct op_elf_file *file);

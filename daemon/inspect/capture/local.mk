@@ -15,6 +15,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/jit_names.h \
 	daemon/inspect/capture/locate.c \
 	daemon/inspect/capture/locate.h \
+	daemon/inspect/capture/member.c \
+	daemon/inspect/capture/member.h \
 	daemon/inspect/capture/vdso.c \
 	daemon/inspect/capture/vdso.h \
 	daemon/inspect/capture/vdso_i386.c \

@@ -5,7 +5,6 @@
 #include "daemon/machine/binary.h"
 #include "libutil/timed_call.h"
 
-#define OP_DELETED_SUFFIX " (deleted)"
 #define OP_MAX_RELATIVES 4
 
 /* What is known of a mapping. The inode tells the file from others. */

@@ -31,17 +31,17 @@ enum op_vdso_abi op_vdso_abi_of(const struct op_binary_outline *program, uint64_
 static struct op_located keep(const void *bytes, size_t size)
 {
 	struct op_located vdso = { .handle = -1, .is_elf = true, .is_local = true };
+	op_autoclose int fd = size ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	struct op_identity identity;
 
-	if (!size || !op_build_id_from_elf(bytes, size, &vdso.identity.build_id))
+	if (fd < 0 || !op_file_write(fd, bytes, size) ||
+	    op_failed(op_identity_of_file(fd, "the vDSO", &identity)) || !identity.build_id.size)
 		return vdso;
-
-	op_autoclose int fd = memfd_create("vdso", MFD_CLOEXEC);
-
-	if (fd >= 0 && op_file_write(fd, bytes, size)) {
-		vdso.whereabouts = OP_FILE_DELETED;
-		vdso.handle = op_steal_fd(&fd);
-		vdso.identity.size = size;
-	}
+	/* Those are the memfd's, and would differ in each recording. */
+	identity.device = identity.inode = identity.mtime_ns = 0;
+	vdso.identity = identity;
+	vdso.whereabouts = OP_FILE_DELETED;
+	vdso.handle = op_steal_fd(&fd);
 	return vdso;
 }
 

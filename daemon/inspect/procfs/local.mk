@@ -7,6 +7,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/procfs/jit_owners.h \
 	daemon/inspect/procfs/module_list.c \
 	daemon/inspect/procfs/module_list.h \
+	daemon/inspect/procfs/originals.c \
+	daemon/inspect/procfs/originals.h \
 	daemon/inspect/procfs/proc.c \
 	daemon/inspect/procfs/proc.h \
 	daemon/inspect/procfs/procfs.c \
@@ -14,4 +16,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/procfs/scan.c \
 	daemon/inspect/procfs/scan.h \
 	daemon/inspect/procfs/serves.c \
-	daemon/inspect/procfs/serves.h
+	daemon/inspect/procfs/serves.h \
+	daemon/inspect/procfs/text_copies.c \
+	daemon/inspect/procfs/text_copies.h

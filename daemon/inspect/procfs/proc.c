@@ -20,9 +20,14 @@ static struct proc_path path_of(uint32_t tid, const char *name)
 	return path;
 }
 
+int op_proc_open(uint32_t tid, const char *name)
+{
+	return open(path_of(tid, name).text, O_RDONLY | O_CLOEXEC);
+}
+
 bool op_proc_read(uint32_t tid, const char *name, struct op_buffer *out)
 {
-	op_autoclose int fd = open(path_of(tid, name).text, O_RDONLY | O_CLOEXEC);
+	op_autoclose int fd = op_proc_open(tid, name);
 
 	op_buffer_resize(out, 0);
 	return fd >= 0 && !op_failed(op_file_read_fd(fd, name, MAX_FILE_SIZE, out));
@@ -150,14 +155,15 @@ static void unescape_path(struct op_span text, char path[PATH_MAX])
 	path[size] = '\0';
 }
 
-static bool parse_map(struct op_span line, char path[PATH_MAX], struct op_raw_map *ret)
+static bool parse_map(struct op_span line, bool only_code, char path[PATH_MAX],
+		      struct op_proc_map *ret)
 {
 	struct op_span range, access, offset, device, inode;
 	struct op_raw_map map = { .path = path };
 	uint64_t major, minor;
 
 	if (!op_next_word(&line, &range) || !op_next_word(&line, &access) || access.size != 4 ||
-	    access.at[2] != 'x')
+	    (only_code && access.at[2] != 'x'))
 		return false;
 	if (!op_next_word(&line, &offset) || !op_next_word(&line, &device) ||
 	    !op_next_word(&line, &inode) || !parse_hex_pair(range, '-', &map.start, &map.end) ||
@@ -167,17 +173,34 @@ static bool parse_map(struct op_span line, char path[PATH_MAX], struct op_raw_ma
 		return false;
 	map.device = makedev(major, minor);
 	unescape_path(line, path);
-	*ret = map;
+	*ret = (struct op_proc_map){ map, access.at[2] == 'x',
+				     access.at[1] == 'w' || access.at[3] == 's' };
 	return true;
+}
+
+static bool next_map(struct op_span *rest, bool only_code, char path[PATH_MAX],
+		     struct op_proc_map *ret)
+{
+	/* Not by lines: a carriage return at the end belongs to the path. */
+	for (struct op_span line; op_next_field(rest, '\n', &line);)
+		if (parse_map(line, only_code, path, ret))
+			return true;
+	return false;
 }
 
 bool op_proc_next_map(struct op_span *rest, char path[PATH_MAX], struct op_raw_map *ret)
 {
-	/* Not by lines: a carriage return at the end belongs to the path. */
-	for (struct op_span line; op_next_field(rest, '\n', &line);)
-		if (parse_map(line, path, ret))
-			return true;
-	return false;
+	struct op_proc_map shown;
+
+	if (!next_map(rest, true, path, &shown))
+		return false;
+	*ret = shown.map;
+	return true;
+}
+
+bool op_proc_next_any_map(struct op_span *rest, char path[PATH_MAX], struct op_proc_map *ret)
+{
+	return next_map(rest, false, path, ret);
 }
 
 bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret)

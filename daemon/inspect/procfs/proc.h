@@ -8,6 +8,8 @@
 #include "daemon/source/record.h"
 #include "libutil/file.h"
 
+/* Opens /proc/@tid/@name for reading, or gives -1. */
+int op_proc_open(uint32_t tid, const char *name);
 /* Replaces @out by the file /proc/@tid/@name. */
 bool op_proc_read(uint32_t tid, const char *name, struct op_buffer *out);
 /* Reads the link /proc/@tid/@name. Gives "" on failure. */
@@ -39,6 +41,15 @@ bool op_proc_read_status(uint32_t tid, struct op_proc_status *ret);
  * in which a newline is a newline again; the task ids are left 0.
  */
 bool op_proc_next_map(struct op_span *rest, char path[PATH_MAX], struct op_raw_map *ret);
+
+struct op_proc_map {
+	struct op_raw_map map;
+	bool is_executable;
+	bool may_change; /* it is writable, or shared with a mapping that may be */
+};
+
+/* The same for a mapping of any kind. */
+bool op_proc_next_any_map(struct op_span *rest, char path[PATH_MAX], struct op_proc_map *ret);
 
 /* The path in the text of a cgroup file: in the unified hierarchy, or else in systemd's. */
 bool op_proc_parse_cgroup(struct op_span text, struct op_span *ret);

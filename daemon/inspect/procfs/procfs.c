@@ -11,6 +11,7 @@
 #include "daemon/inspect/procfs/proc.h"
 #include "daemon/inspect/procfs/scan.h"
 #include "daemon/inspect/procfs/serves.h"
+#include "daemon/inspect/procfs/text_copies.h"
 
 struct procfs {
 	struct op_inspector inspector;
@@ -18,6 +19,7 @@ struct procfs {
 	struct op_capture *capture;
 	struct op_jit_owners jit_owners;
 	struct op_model_users model_users;
+	struct op_text_reader text_reader;
 };
 
 static struct procfs *procfs_of(struct op_inspector *inspector)
@@ -120,6 +122,25 @@ static struct op_binary *find_binary(struct op_inspector *inspector, const struc
 	return op_capture_vdso(capture, &file, process->program ? process->program->binary : NULL);
 }
 
+static struct op_member_place find_member(struct op_inspector *inspector, struct op_binary *archive,
+					  uint64_t offset)
+{
+	return op_capture_member(procfs_of(inspector)->capture, archive, offset);
+}
+
+static struct op_text_match compare_text(struct op_inspector *inspector,
+					 const struct op_process *process,
+					 const struct op_text_question *question)
+{
+	return op_text_compare(&procfs_of(inspector)->text_reader, op_process_thread(process),
+			       op_capture_handle(question->original->binary), question);
+}
+
+static bool read_moves(struct op_inspector *inspector, struct op_process *process)
+{
+	return op_text_read_moves(&procfs_of(inspector)->text_reader, process);
+}
+
 static struct op_cfi *find_unwind_tables(struct op_inspector *inspector, struct op_binary *binary)
 {
 	return op_capture_cfi(procfs_of(inspector)->capture, binary);
@@ -176,6 +197,9 @@ static const struct op_inspector_ops procfs_ops = {
 	.read_cgroup_of = read_cgroup_of,
 	.read_service = read_service,
 	.find_binary = find_binary,
+	.find_member = find_member,
+	.compare_text = compare_text,
+	.read_moves = read_moves,
 	.find_unwind_tables = find_unwind_tables,
 	.want_names = want_names,
 	.settle = settle,

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/inspect/capture/locate.h"
+#include "daemon/inspect/procfs/originals.h"
 #include "daemon/inspect/procfs/proc.h"
 #include "libutil/clock.h"
 
@@ -45,14 +45,14 @@ static bool merge_region(const struct scan *scan, struct op_process *process,
 {
 	const struct op_mapping *known = op_space_find(process->space, shown->start);
 
-	if (known && is_same_code(known->region, shown)) {
+	if (known && is_same_code(known->region->cover ?: known->region, shown)) {
 		if (known->end >= shown->end)
 			return true;
 	} else if (known) {
 		/* Either its record was lost, or it is still to come. Until then, no one knows. */
 		shown->certain_ns = OP_MAX(shown->mapped_ns, scan->time_ns);
 	}
-	return op_space_map(&process->space, shown);
+	return op_process_map(process, shown);
 }
 
 /* In a maps file, "\012" is a newline or just that. The mapping's link knows. */
@@ -67,13 +67,33 @@ static void settle_escapes(uint32_t tid, const struct op_raw_map *map, char path
 		memcpy(path, exact, PATH_MAX);
 }
 
+/* A program that has replaced all of its code with a copy still has the rest of its file mapped. */
+static bool find_program_by_data(struct op_process *process, struct op_span rest,
+				 const char *program, uint64_t now_ns)
+{
+	char path[PATH_MAX];
+
+	for (struct op_proc_map shown; op_proc_next_any_map(&rest, path, &shown);) {
+		if (strcmp(path, program) != 0)
+			continue;
+
+		op_cleanup(op_region_releasep) struct op_region *region =
+			op_region_new(&shown.map, now_ns);
+
+		if (region)
+			op_process_set_program(process, region);
+		return region;
+	}
+	return true;
+}
+
 /* Takes in the maps of @tid, whose text has been read. */
 static bool merge_maps(struct scan *scan, struct op_process *process, uint32_t tid)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	struct op_span rest = op_buffer_span(&scan->text);
 	char path[PATH_MAX], program[PATH_MAX];
-	bool seeks_program = op_proc_link(tid, "exe", program);
+	bool seeks_program = op_proc_link(tid, "exe", program), may_have_copies = false;
 
 	for (struct op_raw_map map; op_proc_next_map(&rest, path, &map);) {
 		settle_escapes(tid, &map, path);
@@ -87,8 +107,15 @@ static bool merge_maps(struct scan *scan, struct op_process *process, uint32_t t
 					       op_space_find(process->space, map.start)->region);
 			seeks_program = false;
 		}
+		may_have_copies |= op_region_may_be_copy(region);
 	}
-	return true;
+	rest = op_buffer_span(&scan->text);
+	if (!may_have_copies)
+		return true;
+	if (seeks_program && !process->program &&
+	    !find_program_by_data(process, rest, program, now))
+		return false;
+	return op_originals_guess(process, rest, now);
 }
 
 static bool list_threads(uint32_t pid, const struct op_proc_stat *stat, op_threads *ret)
