@@ -107,3 +107,39 @@ near() { (($1 - $2 <= 5 && $2 - $1 <= 5)); }
 	run -0 --separate-stderr on "$E_CPU" ocount -e INST_RETIRED true
 	[[ $output =~ INST_RETIRED\ +'not counted'\ +0.00$ ]]
 }
+
+# record CPUS EVENT: samples a spin on each kind of core, and lists the CPUs that have samples.
+record() {
+	on "$1" operf --source=perf --session-dir="$SESSION" --separate-cpu -e "$2:200000" sh both
+	opreport --session-dir="$SESSION" --format=json 2>messages >report.json
+	jq '[.profile.samples[].cpu // empty] | unique[]' report.json | xargs >cpus
+}
+
+@test "an event of libpfm4 is sampled on both kinds of core, from either" {
+	require_command jq
+	for cpu in "$P_CPU" "$E_CPU"; do
+		record "$cpu" UNHALTED_CORE_CYCLES
+		[[ $(<cpus) == "$P_CPU $E_CPU" ]]
+		run -1 grep 'cannot count' messages
+	done
+	grep -x "4 0x3c $P_CPU" opened
+	grep -x "10 0x3c $E_CPU" opened
+}
+
+@test "an event that a kind of core lacks is sampled on the rest, and reports say so" {
+	require_command jq
+	record "$E_CPU" LLC_LOADS
+	[[ $(<cpus) == "$P_CPU" ]]
+	grep 'warning: the E-cores cannot count LLC_LOADS' messages
+	run -1 grep scaled messages
+}
+
+@test "the whole system is sampled on each CPU by its own kind of core, with several events" {
+	require_system_wide
+	on "$E_CPU" operf --source=perf --session-dir="$SESSION" --system-wide --separate-cpu \
+		-e UNHALTED_CORE_CYCLES:200000,LLC_LOADS:200000 sh both
+	opreport --session-dir="$SESSION" event:UNHALTED_CORE_CYCLES "cpu:$P_CPU"
+	opreport --session-dir="$SESSION" event:UNHALTED_CORE_CYCLES "cpu:$E_CPU"
+	opreport --session-dir="$SESSION" event:LLC_LOADS "cpu:$P_CPU"
+	run -1 opreport --session-dir="$SESSION" event:LLC_LOADS "cpu:$E_CPU"
+}

@@ -93,12 +93,31 @@ static struct op_error *add_writer(struct op_perf_stream *stream, struct perf_ev
 	return NULL;
 }
 
+/* Leaves @ret at -1 on a hybrid CPU that takes none of the @codes. */
+static struct op_error *add_sample_writer(struct op_perf_cpu *cpu, struct perf_event_attr attr,
+					  const struct op_core_codes *codes,
+					  const struct op_perf_ring_size *size,
+					  enum op_target_kind kind, struct op_thread_id thread,
+					  int *ret)
+{
+	for (size_t i = 0; i < codes->count; i++) {
+		op_autoerror struct op_error *err =
+			add_writer(&cpu->samples, op_attr_with_code(attr, codes->items[i]), size,
+				   kind, thread, ret);
+
+		if (!err || !codes->is_hybrid || err->errnum != ENOENT)
+			return op_steal(err);
+	}
+	return NULL;
+}
+
 static struct op_error *add_sampler(struct op_perf_cpu *cpu, struct op_perf_plan *plan,
 				    const struct op_perf_sizes *sizes, struct op_thread_id thread,
 				    uint32_t event, uint64_t period)
 {
 	struct perf_event_attr attr = plan->samplers[event];
 	struct op_perf_sampler sampler = {
+		.fd = -1,
 		.event = event,
 		.needs_counter = op_perf_needs_counter(&attr),
 		.is_wide = thread.tid == -1 && plan->target.kind != OP_TARGET_SYSTEM,
@@ -110,8 +129,10 @@ static struct op_error *add_sampler(struct op_perf_cpu *cpu, struct op_perf_plan
 		attr.inherit = attr.enable_on_exec = 0;
 		attr.exclude_idle = !sampler.needs_counter;
 	}
-	OP_TRY(add_writer(&cpu->samples, attr, &sizes->samples, plan->target.kind, thread,
-			  &sampler.fd));
+	OP_TRY(add_sample_writer(cpu, attr, &plan->codes[event], &sizes->samples, plan->target.kind,
+				 thread, &sampler.fd));
+	if (sampler.fd < 0)
+		return NULL;
 	OP_TRY_ALLOC(op_vec_push(&cpu->samplers, sampler));
 	if (!(plan->format.sample_type & PERF_SAMPLE_ID))
 		return NULL;

@@ -259,6 +259,23 @@ static struct op_error *settle_waits(struct perf_source *perf, const struct op_s
 	return NULL;
 }
 
+static struct op_error *tell_of_lacking_cores(const struct op_perf_plan *plan,
+					      const struct op_sink *sink)
+{
+	char text[OP_EVENT_NAME_SIZE + sizeof(plan->codes->lacking) + 128];
+
+	for (size_t i = 0; i < plan->nr_events; i++) {
+		if (!*plan->codes[i].lacking)
+			continue;
+		snprintf(text, sizeof(text),
+			 "the %s cannot count %s, so its samples leave out what ran there; "
+			 "keep the work on the other cores, with taskset",
+			 plan->codes[i].lacking, plan->events[i].name);
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING, text, 0));
+	}
+	return NULL;
+}
+
 static struct op_error *perf_settle(struct op_source *source, const struct op_sink *sink)
 {
 	struct perf_source *perf = perf_of(source);
@@ -266,6 +283,7 @@ static struct op_error *perf_settle(struct op_source *source, const struct op_si
 
 	if (perf->plan.has_waits)
 		OP_TRY(settle_waits(perf, sink));
+	OP_TRY(tell_of_lacking_cores(&perf->plan, sink));
 	update_account(perf);
 	parts[OP_ACCOUNT_ENDED] += perf->intake.ended;
 	parts[OP_ACCOUNT_ENDED_UNSEEN] += perf->intake.ended_unseen;

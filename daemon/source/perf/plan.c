@@ -219,14 +219,24 @@ static struct op_error *encode(const struct op_perf_plan *plan, const struct op_
 	return NULL;
 }
 
-/* Why the hardware event @attr cannot be sampled, or NULL. */
-static const char *find_fault(const struct op_perf_plan *plan, const struct perf_event_attr *attr)
+/* A task can have the event of any kind of core, while a CPU takes only its own kind's. */
+static int try_open_each_kind(const struct perf_event_attr *attr, const struct op_core_codes *codes)
 {
-	const char *fault = find_counter_fault();
+	for (size_t i = 0; i < codes->count; i++) {
+		const struct perf_event_attr own = op_attr_with_code(*attr, codes->items[i]);
+		op_autoclose int fd = op_perf_open_event(&own, 0, -1);
 
-	if (fault)
-		return fault;
-	switch (try_open(plan, attr)) {
+		if (fd < 0)
+			return errno;
+	}
+	return 0;
+}
+
+/* Why the hardware event @attr cannot be sampled on counters that work, or NULL. */
+static const char *find_fault(const struct op_perf_plan *plan, const struct perf_event_attr *attr,
+			      const struct op_core_codes *codes)
+{
+	switch (codes->is_hybrid ? try_open_each_kind(attr, codes) : try_open(plan, attr)) {
 	case 0:
 		return NULL;
 	case EOPNOTSUPP:
@@ -250,11 +260,16 @@ static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_ev
 {
 	struct op_event *event = &plan->events[plan->nr_events];
 	struct perf_event_attr *attr = &plan->samplers[plan->nr_events];
+	struct op_core_codes *codes = &plan->codes[plan->nr_events];
 
 	OP_TRY(encode(plan, spec, notifier, event, attr));
 
-	const char *fault = op_perf_needs_counter(attr) ? find_fault(plan, attr) : NULL;
+	const char *fault = op_perf_needs_counter(attr) ? find_counter_fault() : NULL;
 
+	if (!fault)
+		OP_TRY(op_core_codes_find(spec, attr, codes));
+	if (!fault && op_perf_needs_counter(attr))
+		fault = find_fault(plan, attr, codes);
 	if (fault && !op_event_spec_is_cycles(spec))
 		return op_error_new(OP_ERR_UNSUPPORTED,
 				    "cannot sample %s: %s; use TIMER, PAGE_FAULTS or "
@@ -267,10 +282,14 @@ static struct op_error *plan_event(struct op_perf_plan *plan, const struct op_ev
 			       request->settings->hz > OP_NS_PER_S / timer.count + 1;
 
 		OP_TRY(encode(plan, &timer, notifier, event, attr));
+		OP_TRY(op_core_codes_find(&timer, attr, codes));
 		op_notify(notifier, is_news ? OP_NOTICE : OP_DEBUG,
 			  "Using the timer (%s:%" PRIu64 ") in place of %s: %s.", event->name,
 			  event->count, spec->name, fault);
 	}
+	if (*codes->lacking)
+		op_notify(notifier, OP_NOTICE, "Not sampling %s on the %s, which cannot count it.",
+			  event->name, codes->lacking);
 	/* Two of a kind would share a column, and double it. */
 	plan->nr_events += !is_planned(plan, attr);
 	return NULL;

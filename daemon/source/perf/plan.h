@@ -5,6 +5,7 @@
 #include "daemon/source/perf/decode.h"
 #include "daemon/source/perf/periods.h"
 #include "daemon/source/perf/request.h"
+#include "libop/events/hybrid.h"
 #include "libutil/notifier.h"
 
 /* One of the two events of --wait, each of which has a ring of its own. */
@@ -17,6 +18,7 @@ struct op_perf_plan {
 	struct op_target target;
 	struct op_event events[OP_MAX_EVENTS + 1]; /* WAIT follows the sampled ones */
 	struct perf_event_attr samplers[OP_MAX_EVENTS];
+	struct op_core_codes codes[OP_MAX_EVENTS]; /* a sampler gets the one that its CPU takes */
 	struct op_perf_periods periods[OP_MAX_EVENTS]; /* a sampler is opened once with each */
 	size_t nr_events;
 	struct perf_event_attr tracker; /* writes the side-band records */
