@@ -49,6 +49,7 @@ include libop/settings/local.mk
 include libop/store/local.mk
 include daemon/attribute/local.mk
 include daemon/inspect/capture/local.mk
+include daemon/inspect/jit/local.mk
 include daemon/inspect/linux_guest/local.mk
 include daemon/inspect/procfs/local.mk
 include daemon/machine/local.mk

@@ -51,10 +51,13 @@ static bool push_user_chain(struct op_attributor *attributor, const struct op_pl
 		struct op_draft_frame draft =
 			place.region ? op_user_frame(attributor, sample->machine, &place, address)
 				     : op_user_unplaced_frame(&attributor->output, sample, &place);
+		bool is_generated = place.region && place.region->kind == OP_IMAGE_ANON;
 
+		if (is_generated && !op_user_name_code(attributor, sample, &place, &draft.frame))
+			return false;
 		if (!op_stack_builder_push(builder, draft))
 			return false;
-		if (place.region && sample->nr_runners == 1 &&
+		if (place.region && !is_generated && sample->nr_runners == 1 &&
 		    !op_machine_is_asked(sample->machine))
 			i = push_neighbours(place.mapping, draft, chain, i, builder);
 	}

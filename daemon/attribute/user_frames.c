@@ -69,7 +69,6 @@ bool op_user_find_place(const struct op_attributor *attributor, const struct op_
 uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_machine *machine,
 			   struct op_process *process, struct op_region *region)
 {
-	struct op_inspector *inspector = machine->inspector;
 	bool is_asked = op_machine_is_asked(machine);
 
 	if (region->binary && region->binary->was_put_off && !is_asked)
@@ -96,13 +95,20 @@ uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_mac
 		image.end = region->end;
 	}
 	region->image_tgid = image.tgid;
+	return op_memo_set(&region->image, &attributor->output,
+			   op_slice_image(attributor->output.slice, &image));
+}
 
-	uint32_t id = op_slice_image(attributor->output.slice, &image);
+bool op_user_name_code(const struct op_attributor *attributor, const struct op_placing *sample,
+		       const struct op_user_place *place, struct op_frame *frame)
+{
+	struct op_inspector *inspector = sample->machine->inspector;
+	const struct op_code_site site = { &sample->machine->tasks, place->process, place->region,
+					   sample->taken_ns };
 
-	if (id != OP_NONE && region->kind == OP_IMAGE_ANON && !is_asked &&
-	    !inspector->ops->want_names(inspector, &machine->tasks, process, id))
-		return OP_NONE;
-	return op_memo_set(&region->image, &attributor->output, id);
+	return frame->image != OP_NONE &&
+	       (!inspector->ops->name_code ||
+		inspector->ops->name_code(inspector, &site, attributor->output.slice, frame));
 }
 
 struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,

@@ -50,6 +50,11 @@ static inline struct op_draft_frame op_user_frame(const struct op_attributor *at
 	return op_draft_at(image, op_region_offset(region, address), NULL);
 }
 
+/* Names such a @frame of anonymous code, which may be another function at each sample. */
+op_must_check bool op_user_name_code(const struct op_attributor *attributor,
+				     const struct op_placing *sample,
+				     const struct op_user_place *place, struct op_frame *frame);
+
 /* The frame for an address at a @place that has no region. */
 struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
 					     const struct op_placing *sample,

@@ -15,6 +15,15 @@
 
 struct op_cfi;
 struct op_inspector;
+struct op_late_names;
+
+/* Where and when a sample met anonymous code. */
+struct op_code_site {
+	const struct op_tasks *tasks;
+	struct op_process *process;
+	const struct op_region *region;
+	uint64_t time_ns;
+};
 
 /* An ELF file within an archive. */
 struct op_member_place {
@@ -96,9 +105,13 @@ struct op_inspector_ops {
 					     const struct op_text_question *question);
 	/* Takes in the anonymous code that @process has moved to where it had a file's. */
 	bool (*read_moves)(struct op_inspector *inspector, struct op_process *process);
-	/* The slice's @image is anonymous code of @process, which settle() is to name. */
-	bool (*want_names)(struct op_inspector *inspector, const struct op_tasks *tasks,
-			   struct op_process *process, uint32_t image);
+	/* Sets the symbol of @frame, which is anonymous code in @slice. settle() may change it. */
+	bool (*name_code)(struct op_inspector *inspector, const struct op_code_site *site,
+			  struct op_slice *slice, struct op_frame *frame);
+	/* Adds to @out what it has learned of such code in the slices before this one. */
+	bool (*revise_names)(struct op_inspector *inspector, struct op_late_names *out);
+	/* Those slices are no longer the current profile's, so they cannot be revised. */
+	void (*forget_slices)(struct op_inspector *inspector);
 	/* Returns when no copy is under way. */
 	void (*wait)(struct op_inspector *inspector);
 

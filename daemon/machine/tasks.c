@@ -17,6 +17,7 @@ void op_process_release(struct op_process *process)
 	while (process && !--process->references) {
 		struct op_process *successor = process->successor;
 
+		op_process_release(process->forker);
 		op_space_release(process->space);
 		op_space_release(process->covered);
 		op_region_release(process->program);
@@ -221,6 +222,15 @@ static bool apply_new_thread(struct op_tasks *tasks, const struct op_raw_task *t
 	return thread != NULL;
 }
 
+static unsigned count_forkers(const struct op_process *process)
+{
+	unsigned count = 0;
+
+	while ((process = process->forker))
+		count++;
+	return count;
+}
+
 static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, uint64_t time_ns)
 {
 	if (task->pid == task->parent_pid)
@@ -249,6 +259,8 @@ static bool apply_fork(struct op_tasks *tasks, const struct op_raw_task *task, u
 		child->looked_ns = parent->looked_ns;
 		child->program = op_region_share(parent->program);
 		child->is_kernel_thread = parent->is_kernel_thread;
+		if (count_forkers(parent) < OP_MAX_FORKERS)
+			child->forker = op_process_share(parent);
 	}
 	return op_process_add_thread(child, task->tid) != NULL;
 }

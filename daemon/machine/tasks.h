@@ -12,6 +12,9 @@ struct op_service {
 	uint64_t until_ns; /* from then on it must be found out again */
 };
 
+/* A process keeps no longer a line of forkers than this. */
+#define OP_MAX_FORKERS 8
+
 /* One program in one process: an exec starts another. */
 struct op_process {
 	unsigned references;
@@ -25,6 +28,7 @@ struct op_process {
 	uint64_t forked_ns;	      /* 0 if unknown */
 	uint64_t ended_ns;	      /* by exec or exit; 0 until then */
 	struct op_process *successor; /* after an exec */
+	struct op_process *forker;    /* whose copy it is, if a record told of the fork */
 	uint64_t scanned_ns;	      /* the time of the record that last had it inspected */
 	uint64_t anonymous_ns;	      /* when it last mapped anonymous code; 0 if never */
 	bool is_stale;		      /* records of it may be missing */
@@ -51,6 +55,13 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 op_must_check bool op_process_map(struct op_process *process, struct op_region *region);
 void op_process_set_program(struct op_process *process, struct op_region *program);
 void op_process_rename(struct op_process *process, const char *comm);
+
+static inline bool op_process_has_same_program(const struct op_process *a,
+					       const struct op_process *b)
+{
+	return a->program && b->program && a->program->inode == b->program->inode &&
+	       a->program->start == b->program->start;
+}
 
 /* A thread that is likely to be alive, to look at the process through. */
 static inline uint32_t op_process_thread(const struct op_process *process)

@@ -43,6 +43,7 @@ void op_slicer_close(struct op_slicer *slicer)
 		op_writer_close(slicer->writer);
 	op_slice_free(slicer->slice);
 	op_slice_free(slicer->written);
+	op_late_names_free(&slicer->late_names);
 	free(slicer);
 }
 
@@ -95,13 +96,21 @@ static struct op_error *next_slice(struct op_slicer *slicer, const struct op_sli
 	return NULL;
 }
 
+static struct op_inspector *own_inspector(const struct op_slicer *slicer)
+{
+	return op_machines_own(&slicer->machines)->inspector;
+}
+
 struct op_error *op_slicer_forget(struct op_slicer *slicer)
 {
+	struct op_inspector *inspector = own_inspector(slicer);
 	struct op_slice *nothing = op_slice_new();
 
 	OP_TRY_ALLOC(nothing);
 	op_slice_free(slicer->written);
 	slicer->written = nothing;
+	op_late_names_free(&slicer->late_names);
+	inspector->ops->forget_slices(inspector);
 	return next_slice(slicer, NULL);
 }
 
@@ -171,11 +180,31 @@ static struct op_error *append(struct op_slicer *slicer)
 	return op_writer_append(slicer->writer, slicer->slice);
 }
 
+/* Names that cannot be written wait for the next call. */
+static struct op_error *amend(struct op_slicer *slicer)
+{
+	struct op_inspector *inspector = own_inspector(slicer);
+
+	if (!slicer->writer)
+		return NULL;
+	OP_TRY_ALLOC(inspector->ops->revise_names(inspector, &slicer->late_names));
+
+	op_autoerror struct op_error *unwritten =
+		op_writer_amend(slicer->writer, &slicer->late_names);
+
+	if (!unwritten)
+		op_late_names_free(&slicer->late_names);
+	else if (!slicer->cannot_write)
+		op_warn(slicer->notifier,
+			op_error_wrap(op_steal(unwritten), "some generated code stays unnamed"));
+	return NULL;
+}
+
 struct op_error *op_slicer_cut(struct op_slicer *slicer, struct op_error **ret_unwritten)
 {
 	update_times(slicer);
 	if (!slicer->slice->sampled_ns)
-		return NULL;
+		return amend(slicer);
 	OP_TRY(op_slicer_settle(slicer));
 	/* Encoding it is when the recorder needs the most memory. */
 	op_slice_seal(slicer->slice);
@@ -189,6 +218,7 @@ struct op_error *op_slicer_cut(struct op_slicer *slicer, struct op_error **ret_u
 		op_slice_write_off(slicer->slice);
 	else
 		OP_TRY(op_slice_merge_sums(slicer->written, slicer->slice));
+	OP_TRY(amend(slicer));
 	OP_TRY(next_slice(slicer, unwritten ? slicer->slice : NULL));
 	*ret_unwritten = op_steal(unwritten);
 	return NULL;

@@ -23,7 +23,8 @@ struct op_slicer {
 	struct op_attributor *attributor;
 	struct op_writer *writer; /* NULL until a slice is written */
 	struct op_slice *slice;
-	struct op_slice *written;  /* the sums of all that was appended to the current profile */
+	struct op_slice *written; /* the sums of all that was appended to the current profile */
+	struct op_late_names late_names; /* for those slices, and not yet written */
 	uint64_t sampling_from_ns; /* time since then is not yet in the slice; 0 while stopped */
 	bool cannot_write;
 };
@@ -50,7 +51,8 @@ op_must_check struct op_error *op_slicer_settle(struct op_slicer *slicer);
 
 /*
  * Appends the slice, if sampling was on during it, and begins the next. If it cannot be written,
- * its samples are counted as lost in the next, and that error is put in @ret_unwritten.
+ * its samples are counted as lost in the next, and that error is put in @ret_unwritten. Either way,
+ * it amends the earlier slices by the names of generated code that have come since.
  */
 op_must_check struct op_error *op_slicer_cut(struct op_slicer *slicer,
 					     struct op_error **ret_unwritten);

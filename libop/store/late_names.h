@@ -14,8 +14,7 @@
 
 #define OP_HINDSIGHT_NOTE                                                                   \
 	"some generated code was named by a JIT map that was written after it ran: if the " \
-	"runtime "                                                                          \
-	"replaced code in between, its samples have the name of the replacement"
+	"runtime replaced code in between, its samples have the name of the replacement"
 
 /* A generated function, at its run-time addresses. */
 struct op_code_name {

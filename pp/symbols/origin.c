@@ -23,8 +23,9 @@ static struct reason reason_of_bucket(const struct op_image *image)
 	case OP_IMAGE_ANON:
 		return (struct reason){
 			"this code was made at run time, and no JIT map named it",
-			"have the runtime write /tmp/perf-PID.map while recording: node "
-			"--perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"
+			"have the runtime write /tmp/perf-PID.map or a jitdump before the "
+			"recording "
+			"ends: node --perf-basic-prof, python -X perf, jcmd PID Compiler.perfmap"
 		};
 	case OP_IMAGE_GUEST_USER:
 	case OP_IMAGE_GUEST_MODULES:

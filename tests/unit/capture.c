@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Finding and copying binaries, timed calls, and JIT maps. */
+/* Finding and copying binaries, and timed calls. */
 #include "daemon/inspect/capture/capture.h"
 
 #include <semaphore.h>
 
 #include "daemon/inspect/capture/copier.h"
-#include "daemon/inspect/capture/jit.h"
 #include "libop/store/binaries.h"
 #include "tests/unit/unit.h"
 
@@ -200,87 +199,6 @@ static void goes_on_while_a_call_is_under_way(void **state)
 	assert_int_equal(sem_trywait(&stall.discarded), -1);
 }
 
-/* Reads the map of process 1 in @folder, and checks the name of one address; NULL for none. */
-static void assert_jit_name(const char *folder, struct op_jit_process process, uint64_t address,
-			    const char *expected)
-{
-	op_cleanup(op_jit_close) struct op_jit jit = op_jit_of(process);
-	op_cleanup(op_jit_names_free) struct op_jit_names names = { 0 };
-
-	jit.process.inner_pid = 1;
-	jit.folder = open(folder, O_PATH);
-	require(op_jit_names_want(&names, address));
-	op_jit_read(&jit, &(struct op_backoff){ 0 }, &names);
-
-	const struct op_jit_entry *entry = op_jit_names_find(&names, address);
-
-	assert_string_equal(entry ? entry->name : "(none)", expected ? expected : "(none)");
-}
-
-static struct op_jit_process write_jit_map(const char *folder, const char *text)
-{
-	require(chdir(folder) == 0);
-	assert_ok(op_file_replace("perf-1.map", 0600, text, strlen(text)));
-	return (struct op_jit_process){ .users = { geteuid(), geteuid() } };
-}
-
-static void lets_a_later_jit_entry_win(void **state)
-{
-	static const char *const names[] = { "old", "JS:*new a.js:1", "old", NULL, NULL, "last" };
-	struct op_jit_process process =
-		write_jit_map(*state, "\xef\xbb\xbf"
-				      "0 30 old\r\n\n# a comment\n  0x10\t0x10  JS:*new a.js:1 \n"
-				      "40 10\n40 ffffffffffffffff wraps\n50 1 last");
-
-	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
-		assert_jit_name(*state, process, 0x10 * i, names[i]);
-}
-
-static void reads_a_long_jit_map_but_not_its_unfinished_line(void **state)
-{
-	op_autobuffer struct op_buffer text = { 0 };
-	op_cleanup(op_jit_names_free) struct op_jit_names names = { 0 };
-	const unsigned count = 40000;
-
-	for (unsigned i = 0; i < count; i++) {
-		op_buffer_printf(&text, "%x 1 %u\n", i, i);
-		require(op_jit_names_want(&names, i));
-	}
-	op_buffer_puts(&text, "0 1 cut");
-	while (text.size % 4096)
-		op_buffer_puts(&text, "_");
-
-	op_cleanup(op_jit_close) struct op_jit jit = op_jit_of(write_jit_map(*state, text.data));
-
-	jit.process.inner_pid = 1;
-	jit.folder = open(*state, O_PATH);
-	op_jit_read(&jit, &(struct op_backoff){ 0 }, &names);
-	for (unsigned i = 0; i < count; i++) {
-		const struct op_jit_entry *entry = op_jit_names_find(&names, i);
-		uint64_t number;
-
-		require(entry && op_span_number(op_span_of(entry->name), 10, &number) &&
-			number == i);
-	}
-}
-
-static void believes_only_the_processes_own_jit_map(void **state)
-{
-	struct op_jit_process process = write_jit_map(*state, "0 1 f\n"), other = process;
-
-	assert_jit_name(*state, process, 0, "f");
-	other.users[0] = other.users[1] = geteuid() + 1;
-	assert_jit_name(*state, other, 0, NULL);
-	other = process;
-	other.forked_ns = op_clock_ns(CLOCK_MONOTONIC) + 5 * OP_NS_PER_S;
-	assert_jit_name(*state, other, 0, NULL);
-
-	require(rename("perf-1.map", "moved") == 0 && symlink("moved", "perf-1.map") == 0);
-	assert_jit_name(*state, process, 0, NULL);
-	require(unlink("perf-1.map") == 0 && mkfifo("perf-1.map", 0600) == 0);
-	assert_jit_name(*state, process, 0, NULL);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -290,9 +208,6 @@ int main(void)
 		scratch_test(says_when_a_copy_is_over_a_limit),
 		cmocka_unit_test(leaves_a_stalled_call_behind),
 		cmocka_unit_test(goes_on_while_a_call_is_under_way),
-		scratch_test(lets_a_later_jit_entry_win),
-		scratch_test(reads_a_long_jit_map_but_not_its_unfinished_line),
-		scratch_test(believes_only_the_processes_own_jit_map),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,10 +9,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/elf_file.h \
 	daemon/inspect/capture/handle.c \
 	daemon/inspect/capture/handle.h \
-	daemon/inspect/capture/jit.c \
-	daemon/inspect/capture/jit.h \
-	daemon/inspect/capture/jit_names.c \
-	daemon/inspect/capture/jit_names.h \
 	daemon/inspect/capture/locate.c \
 	daemon/inspect/capture/locate.h \
 	daemon/inspect/capture/member.c \

@@ -3,8 +3,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/procfs/bpf.h \
 	daemon/inspect/procfs/cgroup_tree.c \
 	daemon/inspect/procfs/cgroup_tree.h \
-	daemon/inspect/procfs/jit_owners.c \
-	daemon/inspect/procfs/jit_owners.h \
 	daemon/inspect/procfs/module_list.c \
 	daemon/inspect/procfs/module_list.h \
 	daemon/inspect/procfs/originals.c \

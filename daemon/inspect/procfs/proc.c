@@ -6,6 +6,7 @@
 #include "libutil/task_stat.h"
 
 #define MAX_FILE_SIZE (64 << 20)
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 struct proc_path {
@@ -89,6 +90,7 @@ bool op_proc_parse_stat(struct op_span text, struct op_proc_stat *ret)
 		return false;
 	stat.is_zombie = op_span_is(op_stat_field(text, OP_STAT_STATE), "Z");
 	stat.is_kernel_thread = flags & PF_KTHREAD;
+	stat.is_unchanged_fork = flags & PF_FORKNOEXEC;
 	if (stat.is_kernel_thread)
 		drop_latest_work(stat.comm);
 	*ret = stat;

@@ -24,6 +24,7 @@ struct op_proc_stat {
 	uint64_t start_ticks;
 	bool is_zombie;
 	bool is_kernel_thread;
+	bool is_unchanged_fork; /* it has not called exec since it was forked */
 };
 
 bool op_proc_parse_stat(struct op_span text, struct op_proc_stat *ret);

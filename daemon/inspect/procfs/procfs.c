@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 
 #include "daemon/inspect/capture/capture.h"
+#include "daemon/inspect/jit/namer.h"
 #include "daemon/inspect/procfs/bpf.h"
 #include "daemon/inspect/procfs/cgroup_tree.h"
-#include "daemon/inspect/procfs/jit_owners.h"
 #include "daemon/inspect/procfs/module_list.h"
 #include "daemon/inspect/procfs/proc.h"
 #include "daemon/inspect/procfs/scan.h"
@@ -17,7 +17,7 @@ struct procfs {
 	struct op_inspector inspector;
 	struct op_kernel *kernel;
 	struct op_capture *capture;
-	struct op_jit_owners jit_owners;
+	struct op_jit_namer *jit;
 	struct op_model_users model_users;
 	struct op_text_reader text_reader;
 };
@@ -146,20 +146,27 @@ static struct op_cfi *find_unwind_tables(struct op_inspector *inspector, struct 
 	return op_capture_cfi(procfs_of(inspector)->capture, binary);
 }
 
-static bool want_names(struct op_inspector *inspector, const struct op_tasks *tasks,
-		       struct op_process *process, uint32_t image)
+static bool name_code(struct op_inspector *inspector, const struct op_code_site *site,
+		      struct op_slice *slice, struct op_frame *frame)
 {
-	uint32_t ancestors[OP_MAX_RELATIVES] = { 0 };
+	return op_jit_namer_name(procfs_of(inspector)->jit, site, slice, frame);
+}
 
-	list_ancestors(tasks, process, ancestors);
-	return op_jit_owners_add(&procfs_of(inspector)->jit_owners, process, ancestors[0], image);
+static bool revise_names(struct op_inspector *inspector, struct op_late_names *out)
+{
+	return op_jit_namer_revise(procfs_of(inspector)->jit, out);
+}
+
+static void forget_slices(struct op_inspector *inspector)
+{
+	op_jit_namer_forget(procfs_of(inspector)->jit);
 }
 
 static struct op_error *settle(struct op_inspector *inspector, struct op_slice *slice,
 			       uint32_t domain)
 {
 	(void)domain;
-	OP_TRY_ALLOC(op_jit_owners_settle(&procfs_of(inspector)->jit_owners, slice));
+	OP_TRY_ALLOC(op_jit_namer_settle(procfs_of(inspector)->jit, slice));
 	return op_capture_settle(procfs_of(inspector)->capture, slice);
 }
 
@@ -172,7 +179,8 @@ static void sweep(struct op_inspector *inspector)
 {
 	struct procfs *self = procfs_of(inspector);
 
-	op_jit_owners_sweep(&self->jit_owners);
+	if (self->jit)
+		op_jit_namer_sweep(self->jit);
 	if (self->capture)
 		op_capture_sweep(self->capture);
 }
@@ -181,7 +189,7 @@ static void procfs_close(struct op_inspector *inspector)
 {
 	struct procfs *self = procfs_of(inspector);
 
-	op_jit_owners_free(&self->jit_owners);
+	op_jit_namer_free(self->jit);
 	op_capture_close(self->capture);
 	op_kernel_free(self->kernel);
 	free(self);
@@ -201,7 +209,9 @@ static const struct op_inspector_ops procfs_ops = {
 	.compare_text = compare_text,
 	.read_moves = read_moves,
 	.find_unwind_tables = find_unwind_tables,
-	.want_names = want_names,
+	.name_code = name_code,
+	.revise_names = revise_names,
+	.forget_slices = forget_slices,
 	.settle = settle,
 	.wait = wait_for_copies,
 	.sweep = sweep,
@@ -268,6 +278,7 @@ struct op_error *op_procfs_open(const struct op_settings *settings,
 	OP_TRY_ALLOC(self);
 	self->inspector.ops = &procfs_ops;
 	machine->inspector = &self->inspector;
+	OP_TRY_ALLOC(self->jit = op_jit_namer_new());
 	machine->hides_kernel = settings->no_vmlinux;
 	self->model_users =
 		settings->passive_domains.count ? op_model_users_find(notifier) : OP_NO_MODEL_USERS;

@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/inspect/jit/namer.h"
+
+#include "daemon/inspect/jit/ledger.h"
+#include "daemon/inspect/jit/reason.h"
+#include "daemon/inspect/procfs/proc.h"
+
+/* With more than this, a child that has ended no longer waits for its forker's names. */
+#define MAX_OWNERS_TO_WAIT 256
+
+struct owner {
+	struct op_jit_runtime runtime; /* first, so that a forker's owner can be found from it */
+	struct op_jit_ledger ledger;
+	size_t nr_children;
+	bool is_scanned_fork; /* no record told of the fork */
+};
+
+/* The samples of this slice that were given one frame. */
+struct sighting {
+	struct owner *owner;
+	struct op_jit_question question;
+	struct op_frame given;
+	uint32_t frame;
+	uint64_t good_ns; /* the last time for which the files were read and gave this symbol */
+	uint64_t name;	  /* the hash of what settling gave it */
+};
+
+struct op_jit_namer {
+	struct op_jit_commons commons;
+	struct op_map by_process;
+	struct op_map by_pid; /* the latest */
+	OP_VEC(struct sighting) sightings;
+	struct op_index by_place;
+	uint64_t settled_ns; /* the start of the slice if it is settled, else 0 */
+};
+
+struct op_jit_namer *op_jit_namer_new(void)
+{
+	return calloc(1, sizeof(struct op_jit_namer));
+}
+
+static struct owner *forker_of(const struct owner *owner)
+{
+	return (struct owner *)owner->runtime.forker;
+}
+
+static void free_owner(struct owner *owner)
+{
+	op_jit_runtime_deinit(&owner->runtime);
+	op_jit_ledger_free(&owner->ledger);
+	free(owner);
+}
+
+void op_jit_namer_free(struct op_jit_namer *namer)
+{
+	if (!namer)
+		return;
+	op_map_each(entry, &namer->by_process)
+		free_owner(entry->value);
+	op_map_free(&namer->by_process);
+	op_map_free(&namer->by_pid);
+	op_vec_free(&namer->sightings);
+	op_index_free(&namer->by_place);
+	free(namer);
+}
+
+/* For a process that is older than the recording: its parent, if it is still a copy of that. */
+static struct op_process *find_scanned_forker(const struct op_tasks *tasks,
+					      const struct op_process *process)
+{
+	struct op_process *parent = op_tasks_find(tasks, process->parent);
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_proc_stat stat;
+
+	if (!parent || !op_process_has_same_program(parent, process) ||
+	    parent->forked_ns > process->forked_ns || !op_proc_read(process->pid, "stat", &text) ||
+	    !op_proc_parse_stat(op_buffer_span(&text), &stat))
+		return NULL;
+	return stat.is_unchanged_fork ? parent : NULL;
+}
+
+/* The owner that knew @process before the sampling paused, or NULL. */
+static struct owner *resume_owner(struct op_jit_namer *namer, struct op_process *process)
+{
+	struct owner *owner = op_map_get(&namer->by_pid, process->pid);
+	uintptr_t before = owner ? (uintptr_t)owner->runtime.process : 0;
+
+	if (!owner || !op_jit_runtime_resume(&owner->runtime, process))
+		return NULL;
+	/* This leaves room for the new entry, so that putting it cannot fail. */
+	op_map_remove(&namer->by_process, before);
+	return op_map_put(&namer->by_process, (uintptr_t)process, owner) ? owner : NULL;
+}
+
+/* One program at a time has a pid, and so the files of that name. */
+static bool claim_pid(struct op_jit_namer *namer, const struct op_tasks *tasks, struct owner *owner)
+{
+	const struct op_process *process = owner->runtime.process;
+	struct owner *before = op_map_get(&namer->by_pid, process->pid);
+
+	if (before && op_tasks_find(tasks, process->pid) != process) {
+		owner->runtime.is_ousted = true;
+		return true;
+	}
+	if (before)
+		before->runtime.is_ousted = true;
+	return op_map_put(&namer->by_pid, process->pid, owner);
+}
+
+/* Recurses for up to @forks forkers. NULL when out of memory. */
+static struct owner *find_owner(struct op_jit_namer *namer, const struct op_tasks *tasks,
+				struct op_process *process, unsigned forks)
+{
+	struct owner *owner =
+		op_map_get(&namer->by_process, (uintptr_t)process) ?: resume_owner(namer, process);
+
+	if (owner)
+		return owner;
+
+	struct op_process *forker =
+		forks ? process->forker ?: find_scanned_forker(tasks, process) : NULL;
+	struct owner *elder = forker ? find_owner(namer, tasks, forker, forks - 1) : NULL;
+	const struct op_process *parent = op_tasks_find(tasks, process->parent);
+
+	if ((forker && !elder) || !(owner = calloc(1, sizeof(*owner))))
+		return NULL;
+	if (!op_jit_runtime_init(&owner->runtime, &namer->commons, process,
+				 parent ? op_process_thread(parent) : 0) ||
+	    !op_map_put(&namer->by_process, (uintptr_t)process, owner)) {
+		free_owner(owner);
+		return NULL;
+	}
+	if (elder) {
+		owner->runtime.forker = &elder->runtime;
+		owner->is_scanned_fork = !process->forker;
+		elder->nr_children++;
+	}
+	return claim_pid(namer, tasks, owner) ? owner : NULL;
+}
+
+static bool is_inherited(const struct owner *owner, const struct op_region *region,
+			 uint64_t address)
+{
+	if (!owner->runtime.forker)
+		return false;
+
+	const struct op_mapping *elder =
+		op_space_find(owner->runtime.forker->process->space, address);
+
+	return region->mapped_ns <= owner->runtime.process->forked_ns ||
+	       (elder && (elder->region == region ||
+			  (owner->is_scanned_fork && elder->region->kind == OP_IMAGE_ANON)));
+}
+
+/* The symbol "" keeps a frame without a name apart from the others at its address. */
+static uint32_t symbol_of(const struct op_code_name *name, struct op_slice *slice, uint32_t image)
+{
+	return name ? op_code_name_symbol(name, slice, image) : op_slice_symbol(slice, 0, 0, "");
+}
+
+/* The attributor still knows the frames by the symbols that they had before. */
+static void unsettle(struct op_jit_namer *namer, struct op_slice *slice)
+{
+	op_vec_each(sighting, &namer->sightings)
+		slice->frames.items[sighting->frame].symbol = sighting->given.symbol;
+	namer->settled_ns = 0;
+}
+
+static bool is_at(const struct sighting *sighting, const struct op_frame *frame)
+{
+	return sighting->given.image == frame->image && sighting->given.offset == frame->offset;
+}
+
+/* One whose symbol holds at @time_ns too, since the files have had no news; or NULL. */
+static struct sighting *find_current(struct op_jit_namer *namer, const struct owner *owner,
+				     const struct op_frame *frame, uint64_t time_ns)
+{
+	if (time_ns > owner->runtime.looked_ns)
+		return NULL;
+	op_index_each(id, &namer->by_place, op_hash(frame->image, frame->offset)) {
+		struct sighting *known = &namer->sightings.items[id];
+
+		if (is_at(known, frame) && known->owner == owner &&
+		    OP_MIN(known->good_ns, time_ns) > owner->runtime.changed_ns)
+			return known;
+	}
+	return NULL;
+}
+
+/* The one with the frame of @fresh, which is added if there is none. NULL when out of memory. */
+static struct sighting *find_sighting(struct op_jit_namer *namer, struct sighting fresh,
+				      struct op_slice *slice)
+{
+	uint64_t hash = op_hash(fresh.given.image, fresh.given.offset);
+
+	op_index_each(id, &namer->by_place, hash) {
+		struct sighting *known = &namer->sightings.items[id];
+
+		if (is_at(known, &fresh.given) && known->given.symbol == fresh.given.symbol)
+			return known;
+	}
+	fresh.frame = op_slice_named_frame(slice, &fresh.given);
+	if (fresh.frame == OP_NONE || !op_vec_push(&namer->sightings, fresh) ||
+	    !op_index_add(&namer->by_place, hash, namer->sightings.count - 1))
+		return NULL;
+	return &namer->sightings.items[namer->sightings.count - 1];
+}
+
+static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner,
+				 const struct op_code_site *site, struct op_slice *slice,
+				 struct op_frame frame)
+{
+	uint64_t address = slice->images.items[frame.image].start + frame.offset;
+	const struct op_jit_question question = { address,
+						  { site->time_ns, site->time_ns },
+						  is_inherited(owner, site->region, address) };
+
+	frame.symbol =
+		symbol_of(op_jit_runtime_ask(&owner->runtime, &question).name, slice, frame.image);
+
+	const struct sighting fresh = { .owner = owner, .question = question, .given = frame };
+	struct sighting *sighting =
+		frame.symbol == OP_NONE ? NULL : find_sighting(namer, fresh, slice);
+
+	if (sighting && site->time_ns <= owner->runtime.looked_ns)
+		sighting->good_ns = site->time_ns;
+	return sighting;
+}
+
+bool op_jit_namer_name(struct op_jit_namer *namer, const struct op_code_site *site,
+		       struct op_slice *slice, struct op_frame *frame)
+{
+	struct owner *owner = find_owner(namer, site->tasks, site->process, OP_MAX_FORKERS);
+
+	if (!owner || !op_jit_runtime_catch_up(&owner->runtime, site->time_ns))
+		return false;
+	if (namer->settled_ns)
+		unsettle(namer, slice);
+
+	struct sighting *sighting = find_current(namer, owner, frame, site->time_ns)
+					    ?: ask_anew(namer, owner, site, slice, *frame);
+
+	if (!sighting)
+		return false;
+
+	struct op_jit_when *during = &sighting->question.during;
+
+	during->earliest_ns = OP_MIN(during->earliest_ns, site->time_ns);
+	during->latest_ns = OP_MAX(during->latest_ns, site->time_ns);
+	frame->symbol = sighting->given.symbol;
+	return true;
+}
+
+static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
+{
+	struct op_jit_runtime *runtime = &sighting->owner->runtime;
+	struct op_frame *frame = &slice->frames.items[sighting->frame];
+	const struct op_jit_answer answer = op_jit_runtime_ask(runtime, &sighting->question);
+	const char *text = slice->symbols.items[sighting->given.symbol].name;
+
+	frame->symbol = sighting->given.symbol;
+	if (answer.name) {
+		text = answer.name->text;
+		frame->symbol = op_code_name_symbol(answer.name, slice, frame->image);
+		if (frame->symbol == OP_NONE)
+			return false;
+	} else if (answer.is_doubt || !*text) {
+		text = "";
+		frame->symbol = OP_NONE;
+		runtime->has_doubt |= answer.is_doubt;
+		runtime->has_unknown |= !answer.is_doubt;
+	}
+	sighting->name = op_code_name_hash(text);
+	return !answer.is_hindsight ||
+	       op_slice_note(slice, OP_NOTE_BLIND_SPOT, OP_HINDSIGHT_NOTE, 0);
+}
+
+static bool explain(struct owner *owner, struct op_slice *slice, struct op_image *image)
+{
+	op_autobuffer struct op_buffer reason = { 0 };
+
+	op_jit_explain(&owner->runtime, &reason);
+	image->why_unnamed = op_strings_intern(&slice->strings, op_buffer_text(&reason));
+	if (!owner->ledger.first_ns)
+		owner->ledger.reason = op_code_name_hash(op_buffer_text(&reason));
+	return image->why_unnamed && !reason.failed;
+}
+
+bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
+{
+	op_cleanup(op_map_free) struct op_map by_image = { 0 };
+
+	namer->commons.round++;
+	op_vec_each(sighting, &namer->sightings)
+		if (!op_jit_runtime_read(&sighting->owner->runtime) ||
+		    !settle_sighting(sighting, slice) ||
+		    (!sighting->name &&
+		     !op_map_put(&by_image, sighting->given.image, sighting->owner)))
+			return false;
+	op_map_each(entry, &by_image)
+		if (!explain(entry->value, slice, &slice->images.items[entry->key]))
+			return false;
+	namer->settled_ns = slice->start_ns;
+	return true;
+}
+
+bool op_jit_namer_revise(struct op_jit_namer *namer, struct op_late_names *out)
+{
+	/* What was read to settle the slice is fresh. */
+	namer->commons.round += !namer->settled_ns;
+	op_map_each(entry, &namer->by_process) {
+		struct owner *owner = entry->value;
+
+		if (owner->ledger.entries.count &&
+		    !(op_jit_runtime_read(&owner->runtime) &&
+		      op_jit_ledger_revise(&owner->ledger, &owner->runtime, out)))
+			return false;
+	}
+	return true;
+}
+
+void op_jit_namer_forget(struct op_jit_namer *namer)
+{
+	namer->settled_ns = 0;
+	op_map_each(entry, &namer->by_process)
+		op_jit_ledger_free(&((struct owner *)entry->value)->ledger);
+}
+
+/* Out of memory, the rest stay as they were written. */
+static void enter_sightings(struct op_jit_namer *namer)
+{
+	size_t total = 0;
+
+	op_map_each(entry, &namer->by_process)
+		total += ((struct owner *)entry->value)->ledger.entries.count;
+	op_vec_each(sighting, &namer->sightings) {
+		struct owner *owner = sighting->owner;
+		size_t before = owner->ledger.entries.count;
+		const struct op_jit_entry entry = { sighting->question, sighting->name,
+						    namer->settled_ns, namer->settled_ns };
+
+		if (!op_jit_ledger_add(&owner->ledger, &owner->runtime, &entry, total))
+			return;
+		total += owner->ledger.entries.count - before;
+	}
+}
+
+/* A process that was forgotten because the sampling stopped may still write its map. */
+static bool is_done(const struct owner *owner)
+{
+	return !owner->nr_children && owner->runtime.process->references == 1 &&
+	       (op_jit_runtime_has_ended(&owner->runtime) || !owner->ledger.entries.count);
+}
+
+static bool awaits_forker(const struct owner *owner)
+{
+	const struct op_jit_runtime *forker = owner->runtime.forker;
+
+	while (forker && op_jit_runtime_has_ended(forker))
+		forker = forker->forker;
+	op_vec_each(entry, &owner->ledger.entries)
+		if (forker && !entry->name && entry->question.is_inherited)
+			return true;
+	return false;
+}
+
+void op_jit_namer_sweep(struct op_jit_namer *namer)
+{
+	if (namer->settled_ns)
+		enter_sightings(namer);
+	namer->settled_ns = 0;
+	op_vec_free(&namer->sightings);
+	op_index_free(&namer->by_place);
+	for (size_t i = namer->by_process.entries.count; i--;) {
+		struct owner *owner = namer->by_process.entries.items[i].value;
+		const struct op_process *process = owner->runtime.process;
+
+		if (!is_done(owner))
+			continue;
+		if (namer->by_process.entries.count <= MAX_OWNERS_TO_WAIT && awaits_forker(owner)) {
+			op_jit_runtime_retire(&owner->runtime);
+			continue;
+		}
+		if (forker_of(owner))
+			forker_of(owner)->nr_children--;
+		if (op_map_get(&namer->by_pid, process->pid) == owner)
+			op_map_remove(&namer->by_pid, process->pid);
+		free_owner(op_map_remove(&namer->by_process, (uintptr_t)process));
+	}
+}

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "daemon/inspect/jit/runtime.h"
+
+#include "daemon/inspect/capture/locate.h"
+#include "daemon/inspect/procfs/proc.h"
+
+/* Each holds up to three descriptors. Later ones hold none, and so need their files to stay. */
+#define MAX_HOLDERS 128
+/* For one history, for all of them, and for one when that is used up. */
+#define MAX_ROOM ((size_t)128 << 20)
+#define TOTAL_ROOM ((size_t)512 << 20)
+#define MIN_ROOM ((size_t)256 << 10)
+/* A runtime that writes without end gets a twentieth of the recorder's time. */
+#define REST_FACTOR 20
+/* Longer than records take to arrive, which delays the first look at a prompt writer's map. */
+#define HINDSIGHT_NS (2 * OP_NS_PER_S)
+
+/* 0 if no process has the pid. */
+static uint64_t start_ticks_of(uint32_t pid)
+{
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_proc_stat stat;
+
+	return op_proc_read(pid, "stat", &text) && op_proc_parse_stat(op_buffer_span(&text), &stat)
+		       ? stat.start_ticks
+		       : 0;
+}
+
+/* A process may change its user, after it has opened its map or before. */
+static void update_identity(const struct op_jit_runtime *runtime, struct op_jit_process *who)
+{
+	const struct op_process *process = runtime->process;
+	struct op_proc_status status;
+
+	who->tid = 0;
+	if (process->ended_ns || runtime->is_gone ||
+	    !op_proc_read_status(op_process_thread(process), &status))
+		return;
+	who->tid = op_process_thread(process);
+	who->inner_pid = status.inner_pid;
+	who->users[2] = status.real_user;
+	who->users[3] = status.effective_user;
+	if (who->is_guessed)
+		memcpy(who->users, who->users + 2, 2 * sizeof(*who->users));
+	who->is_guessed = false;
+}
+
+bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *commons,
+			 struct op_process *process, uint32_t relative)
+{
+	struct op_proc_status status = { .real_user = geteuid(), .effective_user = geteuid() };
+	struct op_jit_process who = { .pid = process->pid,
+				      .inner_pid = process->pid,
+				      .is_guessed = true,
+				      .forked_ns = process->forked_ns };
+
+	*runtime = (struct op_jit_runtime){
+		.process = op_process_share(process),
+		.commons = commons,
+		.start_ticks = process->ended_ns ? 0 : start_ticks_of(process->pid),
+		.round = commons->round - 1,
+		.is_holder = commons->nr_holders < MAX_HOLDERS,
+	};
+	commons->nr_holders += runtime->is_holder;
+	update_identity(runtime, &who);
+	if (who.is_guessed) {
+		op_proc_read_status(relative, &status);
+		who.users[0] = who.users[2] = status.real_user;
+		who.users[1] = who.users[3] = status.effective_user;
+	}
+	runtime->files = op_jit_files_new(who);
+	return runtime->files != NULL;
+}
+
+void op_jit_runtime_retire(struct op_jit_runtime *runtime)
+{
+	runtime->commons->nr_holders -= runtime->is_holder;
+	runtime->is_holder = false;
+	runtime->is_ousted = true;
+	op_jit_files_let_go(runtime->files);
+}
+
+void op_jit_runtime_deinit(struct op_jit_runtime *runtime)
+{
+	runtime->commons->nr_holders -= runtime->is_holder;
+	runtime->commons->size -= runtime->size;
+	op_jit_files_free(runtime->files);
+	op_process_release(runtime->process);
+}
+
+bool op_jit_runtime_resume(struct op_jit_runtime *runtime, struct op_process *process)
+{
+	struct op_process *before = runtime->process;
+
+	if (before->ended_ns || runtime->is_ousted ||
+	    !op_process_has_same_program(before, process) ||
+	    runtime->start_ticks != start_ticks_of(process->pid))
+		return false;
+	runtime->process = op_process_share(process);
+	op_process_release(before);
+	return true;
+}
+
+/* A child of a fork has its parent's marker too. */
+static bool is_marker(const struct op_jit_runtime *runtime, const struct op_region *region)
+{
+	const struct op_jit_process *who = &runtime->files->process;
+	const char *slash = region->kind == OP_IMAGE_FILE ? strrchr(region->path, '/') : NULL;
+	struct op_span name = op_span_of(slash ? slash : "");
+	uint64_t pid;
+
+	op_span_eat_suffix(&name, OP_DELETED_SUFFIX);
+	if (!op_span_eat(&name, "/jit-") || !op_span_eat_suffix(&name, ".dump") ||
+	    !op_span_number(name, 10, &pid))
+		return false;
+	return pid == who->inner_pid || pid == who->pid || (who->is_guessed && !runtime->forker);
+}
+
+static bool update_marker(struct op_jit_runtime *runtime)
+{
+	struct op_jit_files *files = runtime->files;
+	const struct op_region *latest = NULL;
+
+	if (!runtime->process->space)
+		return true;
+	op_vec_each(mapping, &runtime->process->space->mappings)
+		if (is_marker(runtime, mapping->region) &&
+		    (!latest || mapping->region->mapped_ns > latest->mapped_ns))
+			latest = mapping->region;
+	if (!latest || (files->marker.path && files->marker.inode == latest->inode))
+		return true;
+	free(files->marker.path);
+	files->marker = (struct op_jit_marker){ strdup(latest->path), latest->start, latest->end,
+						latest->device, latest->inode };
+	files->of[OP_JIT_DUMP].stamp = 0;
+	return files->marker.path != NULL;
+}
+
+static size_t room_for(const struct op_jit_runtime *runtime)
+{
+	size_t others = runtime->commons->size - runtime->size;
+	size_t left = (TOTAL_ROOM - OP_MIN(others, TOTAL_ROOM)) / OP_NR_JIT_FORMATS;
+
+	return OP_MAX(OP_MIN(left, MAX_ROOM), MIN_ROOM);
+}
+
+static void update_size(struct op_jit_runtime *runtime, uint64_t now)
+{
+	size_t size = 0;
+
+	for (int i = 0; i < OP_NR_JIT_FORMATS; i++) {
+		const struct op_jit_log *log = &runtime->files->of[i].log;
+
+		size += log->history.size;
+		runtime->changed_ns = OP_MAX(runtime->changed_ns, log->written.latest_ns);
+	}
+	if (size != runtime->size)
+		runtime->changed_ns = OP_MAX(runtime->changed_ns, now);
+	runtime->commons->size += size - runtime->size;
+	runtime->size = size;
+}
+
+static bool read_files(struct op_jit_runtime *runtime, bool is_thorough, uint64_t now)
+{
+	struct op_backoff *backoff = &runtime->commons->backoff;
+
+	runtime->is_cut_off = op_backoff_is_on(backoff);
+	if (runtime->is_cut_off)
+		return true;
+	update_identity(runtime, &runtime->files->process);
+
+	const struct op_jit_process who = runtime->files->process;
+	uint64_t cpu_ns =
+		op_jit_files_read(&runtime->files, room_for(runtime), is_thorough, backoff);
+
+	runtime->rested_ns = now + REST_FACTOR * cpu_ns;
+	runtime->is_cut_off = !runtime->files;
+	if (!runtime->files && !(runtime->files = op_jit_files_new(who)))
+		return false;
+	runtime->looked_ns = runtime->is_cut_off ? 0 : now;
+	if (!runtime->is_holder)
+		op_jit_files_let_go(runtime->files);
+	update_size(runtime, now);
+	return true;
+}
+
+static bool look(struct op_jit_runtime *runtime)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (runtime->is_ousted || now < runtime->rested_ns)
+		return true;
+	if (!update_marker(runtime))
+		return false;
+	if (!op_jit_files_are_unchanged(runtime->files))
+		return read_files(runtime, false, now);
+	runtime->looked_ns = now;
+	return true;
+}
+
+bool op_jit_runtime_catch_up(struct op_jit_runtime *runtime, uint64_t time_ns)
+{
+	for (; runtime; time_ns = runtime->process->forked_ns, runtime = runtime->forker)
+		if (runtime->looked_ns < time_ns && !look(runtime))
+			return false;
+	return true;
+}
+
+bool op_jit_runtime_read(struct op_jit_runtime *runtime)
+{
+	for (; runtime && runtime->round != runtime->commons->round; runtime = runtime->forker) {
+		uint64_t ticks = start_ticks_of(runtime->process->pid);
+
+		runtime->round = runtime->commons->round;
+		runtime->is_ousted |=
+			ticks && (runtime->is_gone ||
+				  (runtime->start_ticks && ticks != runtime->start_ticks));
+		runtime->is_gone |= !ticks || runtime->is_ousted;
+		if (!runtime->is_ousted &&
+		    !(update_marker(runtime) &&
+		      read_files(runtime, true, op_clock_ns(CLOCK_MONOTONIC))))
+			return false;
+	}
+	return true;
+}
+
+/* What a file says, and which one it is. */
+struct finding {
+	struct op_jit_verdict verdict;
+	const struct op_jit_log *log;
+};
+
+/* A jitdump has exact times, so it comes first. */
+static struct finding ask_files(const struct op_jit_files *files, uint64_t address,
+				struct op_jit_when during)
+{
+	struct finding found = { 0 };
+
+	for (int i = 0; i < OP_NR_JIT_FORMATS && found.verdict.basis == OP_JIT_NOTHING; i++) {
+		found.log = &files->of[i].log;
+		if (found.log->history.codes.count && found.log->seen_ns >= during.latest_ns)
+			found.verdict = op_jit_history_find(&found.log->history, address, during);
+	}
+	return found;
+}
+
+static struct finding find(const struct op_jit_runtime *runtime,
+			   const struct op_jit_question *question);
+
+/* What the forker had there at the moment of the fork. Recurses once for each forker. */
+static struct finding find_inherited(const struct op_jit_runtime *runtime, uint64_t address)
+{
+	uint64_t forked_ns = runtime->process->forked_ns;
+	const struct op_jit_question question = { address, { forked_ns, forked_ns }, true };
+	struct finding found = find(runtime->forker, &question);
+
+	/* A forker that was writing its map already has made this code since, and for itself. */
+	if (found.verdict.basis == OP_JIT_LATER &&
+	    found.log->history.codes.items[0].when.latest_ns <= forked_ns)
+		return (struct finding){ 0 };
+	return found;
+}
+
+static struct finding find(const struct op_jit_runtime *runtime,
+			   const struct op_jit_question *question)
+{
+	if (runtime->looked_ns < question->during.latest_ns)
+		return (struct finding){ 0 };
+
+	struct finding own = ask_files(runtime->files, question->address, question->during);
+
+	if (!question->is_inherited || !runtime->forker || own.verdict.basis == OP_JIT_BEFORE ||
+	    own.verdict.basis == OP_JIT_DOUBT)
+		return own;
+
+	struct finding inherited = find_inherited(runtime, question->address);
+
+	if (inherited.verdict.basis == OP_JIT_NOTHING)
+		return own;
+	if (own.verdict.basis != OP_JIT_MEANWHILE)
+		return inherited;
+	if (!inherited.verdict.code ||
+	    strcmp(own.verdict.code->name.text, inherited.verdict.code->name.text) != 0)
+		own.verdict = (struct op_jit_verdict){ OP_JIT_DOUBT, NULL };
+	return own;
+}
+
+bool op_jit_runtime_has_names(const struct op_jit_runtime *runtime)
+{
+	while (runtime && !runtime->size)
+		runtime = runtime->forker;
+	return runtime != NULL;
+}
+
+struct op_jit_answer op_jit_runtime_ask(const struct op_jit_runtime *runtime,
+					const struct op_jit_question *question)
+{
+	const struct finding found = find(runtime, question);
+	const struct op_jit_code *code = found.verdict.code;
+
+	if (found.verdict.basis == OP_JIT_NOTHING)
+		return (struct op_jit_answer){ 0 };
+	return (struct op_jit_answer){
+		.name = code ? &code->name : NULL,
+		.is_doubt = !code,
+		.is_hindsight =
+			code && code->when.latest_ns > question->during.earliest_ns + HINDSIGHT_NS,
+		.is_final = !question->is_inherited &&
+			    found.log->complete_ns > question->during.latest_ns,
+	};
+}
