@@ -51,6 +51,7 @@ static bool note_covered(struct op_process *process, const struct op_region *cov
 
 bool op_process_map(struct op_process *process, struct op_region *region)
 {
+	process->nr_file_maps += region->kind == OP_IMAGE_FILE;
 	if (op_region_may_be_copy(region)) {
 		if (region->kind == OP_IMAGE_ANON)
 			process->anonymous_ns = region->mapped_ns;

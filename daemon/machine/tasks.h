@@ -31,11 +31,13 @@ struct op_process {
 	struct op_process *forker;    /* whose copy it is, if a record told of the fork */
 	uint64_t scanned_ns;	      /* the time of the record that last had it inspected */
 	uint64_t anonymous_ns;	      /* when it last mapped anonymous code; 0 if never */
+	uint32_t nr_file_maps;	      /* how often it has mapped a file */
 	bool is_stale;		      /* records of it may be missing */
 	bool is_kernel_thread;
-	bool awaits_program; /* the next file that it maps is the executable */
-	bool has_one_file;   /* since its exec it has mapped no file but the executable */
-	bool is_loading;     /* in exec, with the user registers of the program before */
+	bool is_unchanged_fork; /* when it was inspected, it had not called exec */
+	bool awaits_program;	/* the next file that it maps is the executable */
+	bool has_one_file;	/* since its exec it has mapped no file but the executable */
+	bool is_loading;	/* in exec, with the user registers of the program before */
 
 	/* What samples have found out. */
 	struct op_cgroup *cgroup;

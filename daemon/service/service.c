@@ -88,8 +88,8 @@ struct op_error *op_service_open(const struct op_settings *settings,
 /* The daemon ends whether or not its last samples can be stored. */
 static void wind_down(struct op_service *service)
 {
-	if (op_recorder_is_running(service->recorder))
-		op_warn(&service->notifier, op_recorder_stop(service->recorder));
+	/* Even if sampling has stopped: a runtime may have named its code since. */
+	op_warn(&service->notifier, op_recorder_stop(service->recorder));
 	op_recorder_close(op_steal(service->recorder));
 	op_log_line(&service->log, OP_NOTICE, "daemon ended");
 }

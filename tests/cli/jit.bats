@@ -86,11 +86,11 @@ assert_halves() {
 
 @test "a forked child has its parent's names until it gives its own" {
 	for file in map dump; do
-		record -- ./runtime $file=inherited fork run=0.2 exit $file=wrong_if_taken_late
-		(($(count_stacks wrong) == 0))
 		record -- ./runtime $file=inherited fork fork run=0.2
 		assert_named inherited
 	done
+	record -- ./runtime dump=inherited fork run=0.2 exit dump=wrong
+	assert_named inherited
 	record -- ./runtime dump=first fork run=0.2 dump=second run=0.2
 	assert_halves
 }

@@ -3,7 +3,6 @@
 
 #include "daemon/inspect/jit/ledger.h"
 #include "daemon/inspect/jit/reason.h"
-#include "daemon/inspect/procfs/proc.h"
 
 /* With more than this, a child that has ended no longer waits for its forker's names. */
 #define MAX_OWNERS_TO_WAIT 256
@@ -11,7 +10,7 @@
 struct owner {
 	struct op_jit_runtime runtime; /* first, so that a forker's owner can be found from it */
 	struct op_jit_ledger ledger;
-	size_t nr_children;
+	size_t nr_children, nr_forkers;
 	bool is_scanned_fork; /* no record told of the fork */
 };
 
@@ -26,6 +25,7 @@ struct sighting {
 };
 
 struct op_jit_namer {
+	const struct op_tasks *tasks; /* borrowed from the samples; NULL before the first */
 	struct op_jit_commons commons;
 	struct op_map by_process;
 	struct op_map by_pid; /* the latest */
@@ -69,14 +69,10 @@ static struct op_process *find_scanned_forker(const struct op_tasks *tasks,
 					      const struct op_process *process)
 {
 	struct op_process *parent = op_tasks_find(tasks, process->parent);
-	op_autobuffer struct op_buffer text = { 0 };
-	struct op_proc_stat stat;
 
-	if (!parent || !op_process_has_same_program(parent, process) ||
-	    parent->forked_ns > process->forked_ns || !op_proc_read(process->pid, "stat", &text) ||
-	    !op_proc_parse_stat(op_buffer_span(&text), &stat))
+	if (!process->is_unchanged_fork || !parent || parent->forked_ns > process->forked_ns)
 		return NULL;
-	return stat.is_unchanged_fork ? parent : NULL;
+	return op_process_has_same_program(parent, process) ? parent : NULL;
 }
 
 /* The owner that knew @process before the sampling paused, or NULL. */
@@ -130,7 +126,8 @@ static struct owner *find_owner(struct op_jit_namer *namer, const struct op_task
 		free_owner(owner);
 		return NULL;
 	}
-	if (elder) {
+	if (elder && elder->nr_forkers < OP_MAX_FORKERS) {
+		owner->nr_forkers = elder->nr_forkers + 1;
 		owner->runtime.forker = &elder->runtime;
 		owner->is_scanned_fork = !process->forker;
 		elder->nr_children++;
@@ -232,6 +229,7 @@ bool op_jit_namer_name(struct op_jit_namer *namer, const struct op_code_site *si
 {
 	struct owner *owner = find_owner(namer, site->tasks, site->process, OP_MAX_FORKERS);
 
+	namer->tasks = site->tasks;
 	if (!owner || !op_jit_runtime_catch_up(&owner->runtime, site->time_ns))
 		return false;
 	if (namer->settled_ns)
@@ -375,10 +373,13 @@ void op_jit_namer_sweep(struct op_jit_namer *namer)
 		struct owner *owner = namer->by_process.entries.items[i].value;
 		const struct op_process *process = owner->runtime.process;
 
+		/* A handle keeps its file system from being unmounted. */
+		if (op_tasks_find(namer->tasks, process->pid) != process)
+			op_jit_runtime_let_go(&owner->runtime);
 		if (!is_done(owner))
 			continue;
 		if (namer->by_process.entries.count <= MAX_OWNERS_TO_WAIT && awaits_forker(owner)) {
-			op_jit_runtime_retire(&owner->runtime);
+			owner->runtime.is_ousted = true;
 			continue;
 		}
 		if (forker_of(owner))

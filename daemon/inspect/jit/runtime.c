@@ -45,6 +45,16 @@ static void update_identity(const struct op_jit_runtime *runtime, struct op_jit_
 	who->is_guessed = false;
 }
 
+static void adopt(struct op_jit_runtime *runtime, struct op_process *process)
+{
+	runtime->process = op_process_share(process);
+	runtime->nr_file_maps = process->nr_file_maps - 1;
+	if (!runtime->is_holder && runtime->commons->nr_holders < MAX_HOLDERS) {
+		runtime->is_holder = true;
+		runtime->commons->nr_holders++;
+	}
+}
+
 bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *commons,
 			 struct op_process *process, uint32_t relative)
 {
@@ -55,13 +65,11 @@ bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *
 				      .forked_ns = process->forked_ns };
 
 	*runtime = (struct op_jit_runtime){
-		.process = op_process_share(process),
 		.commons = commons,
 		.start_ticks = process->ended_ns ? 0 : start_ticks_of(process->pid),
 		.round = commons->round - 1,
-		.is_holder = commons->nr_holders < MAX_HOLDERS,
 	};
-	commons->nr_holders += runtime->is_holder;
+	adopt(runtime, process);
 	update_identity(runtime, &who);
 	if (who.is_guessed) {
 		op_proc_read_status(relative, &status);
@@ -72,11 +80,10 @@ bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *
 	return runtime->files != NULL;
 }
 
-void op_jit_runtime_retire(struct op_jit_runtime *runtime)
+void op_jit_runtime_let_go(struct op_jit_runtime *runtime)
 {
 	runtime->commons->nr_holders -= runtime->is_holder;
 	runtime->is_holder = false;
-	runtime->is_ousted = true;
 	op_jit_files_let_go(runtime->files);
 }
 
@@ -96,7 +103,7 @@ bool op_jit_runtime_resume(struct op_jit_runtime *runtime, struct op_process *pr
 	    !op_process_has_same_program(before, process) ||
 	    runtime->start_ticks != start_ticks_of(process->pid))
 		return false;
-	runtime->process = op_process_share(process);
+	adopt(runtime, process);
 	op_process_release(before);
 	return true;
 }
@@ -121,18 +128,25 @@ static bool update_marker(struct op_jit_runtime *runtime)
 	struct op_jit_files *files = runtime->files;
 	const struct op_region *latest = NULL;
 
-	if (!runtime->process->space)
+	if (!runtime->process->space || runtime->nr_file_maps == runtime->process->nr_file_maps)
 		return true;
+	runtime->nr_file_maps = runtime->process->nr_file_maps;
 	op_vec_each(mapping, &runtime->process->space->mappings)
 		if (is_marker(runtime, mapping->region) &&
 		    (!latest || mapping->region->mapped_ns > latest->mapped_ns))
 			latest = mapping->region;
 	if (!latest || (files->marker.path && files->marker.inode == latest->inode))
 		return true;
+
+	bool is_first = !files->marker.path;
+
 	free(files->marker.path);
 	files->marker = (struct op_jit_marker){ strdup(latest->path), latest->start, latest->end,
 						latest->device, latest->inode };
 	files->of[OP_JIT_DUMP].stamp = 0;
+	runtime->looked_ns = 0;
+	if (is_first)
+		runtime->rested_ns = 0;
 	return files->marker.path != NULL;
 }
 
@@ -175,6 +189,8 @@ static bool read_files(struct op_jit_runtime *runtime, bool is_thorough, uint64_
 
 	runtime->rested_ns = now + REST_FACTOR * cpu_ns;
 	runtime->is_cut_off = !runtime->files;
+	/* The marker has gone with the files, and must be searched for again. */
+	runtime->nr_file_maps -= runtime->is_cut_off;
 	if (!runtime->files && !(runtime->files = op_jit_files_new(who)))
 		return false;
 	runtime->looked_ns = runtime->is_cut_off ? 0 : now;
@@ -190,8 +206,6 @@ static bool look(struct op_jit_runtime *runtime)
 
 	if (runtime->is_ousted || now < runtime->rested_ns)
 		return true;
-	if (!update_marker(runtime))
-		return false;
 	if (!op_jit_files_are_unchanged(runtime->files))
 		return read_files(runtime, false, now);
 	runtime->looked_ns = now;
@@ -201,7 +215,8 @@ static bool look(struct op_jit_runtime *runtime)
 bool op_jit_runtime_catch_up(struct op_jit_runtime *runtime, uint64_t time_ns)
 {
 	for (; runtime; time_ns = runtime->process->forked_ns, runtime = runtime->forker)
-		if (runtime->looked_ns < time_ns && !look(runtime))
+		if ((!runtime->is_ousted && !update_marker(runtime)) ||
+		    (runtime->looked_ns < time_ns && !look(runtime)))
 			return false;
 	return true;
 }

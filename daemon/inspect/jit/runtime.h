@@ -24,6 +24,7 @@ struct op_jit_runtime {
 	uint64_t rested_ns;   /* they are not read before then, unless thoroughly */
 	size_t size;
 	uint32_t round;
+	uint32_t nr_file_maps; /* of its process, when that was searched for a marker */
 	bool is_holder;
 	bool is_gone;	 /* by /proc, which may know before the records tell */
 	bool is_ousted;	 /* its files are read no more: another may have its pid */
@@ -39,8 +40,8 @@ op_must_check bool op_jit_runtime_init(struct op_jit_runtime *runtime,
 				       uint32_t relative);
 void op_jit_runtime_deinit(struct op_jit_runtime *runtime);
 
-/* Reads its files no more, and lets go of them. What they have said is kept. */
-void op_jit_runtime_retire(struct op_jit_runtime *runtime);
+/* Holds no handles from now on, so that its files must be found anew for each reading. */
+void op_jit_runtime_let_go(struct op_jit_runtime *runtime);
 
 static inline bool op_jit_runtime_has_ended(const struct op_jit_runtime *runtime)
 {

@@ -188,6 +188,7 @@ static bool update(struct scan *scan, struct op_process *process, const struct o
 	op_process_rename(process, stat->comm);
 	process->parent = stat->parent;
 	process->is_kernel_thread = stat->is_kernel_thread;
+	process->is_unchanged_fork = stat->is_unchanged_fork;
 	if (!update_threads(scan, process, stat))
 		return false;
 	if (!process->threads.count)
