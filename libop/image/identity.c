@@ -35,6 +35,7 @@ struct op_error *op_identity_of_file(int fd, const char *name, struct op_identit
 		.inode = status.st_ino,
 		.size = status.st_size,
 		.mtime_ns = op_timespec_ns(status.st_mtim),
+		.fingerprint = op_fingerprint_of_file(fd),
 	};
 	if (op_note_find_in_file(fd, &search))
 		take_build_id(search.found, &ret->build_id);
@@ -43,6 +44,8 @@ struct op_error *op_identity_of_file(int fd, const char *name, struct op_identit
 
 bool op_identity_matches(const struct op_identity *recorded, const struct op_identity *found)
 {
+	if (op_fingerprint_conflict(&recorded->fingerprint, &found->fingerprint))
+		return false;
 	if (recorded->build_id.size)
 		return op_build_id_equal(&recorded->build_id, &found->build_id);
 	return recorded->device == found->device && recorded->inode == found->inode &&

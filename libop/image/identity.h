@@ -5,19 +5,21 @@
 #include <stddef.h>
 
 #include "libop/image/build_id.h"
+#include "libop/image/fingerprint.h"
 #include "libutil/error.h"
 
 /* A field that is unknown is 0. */
 struct op_identity {
 	struct op_build_id build_id;
 	uint64_t device, inode, size, mtime_ns;
+	struct op_fingerprint fingerprint;
 };
 
-/* Of the regular file @fd, from a few bounded reads. A file that is not ELF has no build-id. */
+/* Of the regular file @fd, from bounded reads. A file that is not ELF has no build-id. */
 op_must_check struct op_error *op_identity_of_file(int fd, const char *name,
 						   struct op_identity *ret);
 
-/* By build-id if @recorded has one; else by device, inode, size and time. */
+/* By build-id if @recorded has one, else by device, inode, size and time; and by fingerprint. */
 bool op_identity_matches(const struct op_identity *recorded, const struct op_identity *found);
 
 /* The GNU build-id in an ELF file that lies in memory, or in a run of ELF notes. */

@@ -4,6 +4,9 @@ libop_a_SOURCES += \
 	libop/image/build_id.h \
 	libop/image/builder.c \
 	libop/image/builder.h \
+	libop/image/fingerprint.c \
+	libop/image/fingerprint.h \
+	libop/image/headers.h \
 	libop/image/identity.c \
 	libop/image/identity.h \
 	libop/image/jump.h \

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/image/notes.h"
 
-#include <elf.h>
-
+#include "libop/image/headers.h"
 #include "libutil/file.h"
 
-/* libelf would size its tables by what the header claims, which any user can make huge. */
 #define HEADERS_LIMIT 16384
 #define RUNS_LIMIT 16
 
@@ -13,13 +11,6 @@ struct input {
 	int fd; /* or -1 for @bytes */
 	struct op_cursor bytes;
 	bool wide;
-};
-
-/* The program headers or the section headers. */
-struct header_table {
-	bool sections;
-	uint64_t offset;
-	uint16_t entry_size, count;
 };
 
 struct extent {
@@ -41,11 +32,6 @@ static struct op_cursor fetch(const struct input *input, struct extent extent, v
 	ssize_t got = op_file_pread(input->fd, scratch, size, extent.offset);
 
 	return op_cursor_of(scratch, OP_MAX(got, 0));
-}
-
-static uint64_t take_word(const struct input *input, struct op_cursor *cursor)
-{
-	return input->wide ? op_cursor_u64(cursor) : op_cursor_u32(cursor);
 }
 
 static bool find_aligned(struct op_cursor run, size_t alignment, struct op_note_search *search)
@@ -83,28 +69,24 @@ static bool segment_notes(const struct input *input, struct op_cursor header, st
 
 	if (input->wide)
 		op_cursor_u32(&header); /* flags */
-	ret->offset = take_word(input, &header);
-	take_word(input, &header); /* virtual address */
-	take_word(input, &header); /* physical address */
-	ret->size = take_word(input, &header);
+	ret->offset = op_elf_word(&header, input->wide);
+	op_elf_word(&header, input->wide); /* virtual address */
+	op_elf_word(&header, input->wide); /* physical address */
+	ret->size = op_elf_word(&header, input->wide);
 	return type == PT_NOTE && !header.failed;
 }
 
 static bool section_notes(const struct input *input, struct op_cursor header, struct extent *ret)
 {
-	op_cursor_u32(&header); /* name */
+	struct op_section_header section;
+	bool is_whole = op_section_header_parse(header, input->wide, &section);
 
-	uint32_t type = op_cursor_u32(&header);
-
-	take_word(input, &header); /* flags */
-	take_word(input, &header); /* address */
-	ret->offset = take_word(input, &header);
-	ret->size = take_word(input, &header);
-	return type == SHT_NOTE && !header.failed;
+	*ret = (struct extent){ section.offset, section.size };
+	return is_whole && section.type == SHT_NOTE;
 }
 
-static bool find_in_table(const struct input *input, const struct header_table *table,
-			  struct op_note_search *search)
+static bool find_in_table(const struct input *input, const struct op_header_table *table,
+			  bool sections, struct op_note_search *search)
 {
 	uint8_t scratch[HEADERS_LIMIT];
 	struct extent extent = { table->offset, (uint64_t)table->entry_size * table->count };
@@ -113,7 +95,7 @@ static bool find_in_table(const struct input *input, const struct header_table *
 	for (unsigned runs = 0; headers.left && runs < RUNS_LIMIT;) {
 		struct op_cursor header = op_cursor_take(&headers, table->entry_size);
 
-		if (!(table->sections ? section_notes : segment_notes)(input, header, &extent))
+		if (!(sections ? section_notes : segment_notes)(input, header, &extent))
 			continue;
 
 		struct op_cursor run = fetch(input, extent, search->scratch, OP_NOTES_LIMIT);
@@ -128,26 +110,16 @@ static bool find_in_table(const struct input *input, const struct header_table *
 static bool find_in_input(struct input *input, struct op_note_search *search)
 {
 	uint8_t scratch[sizeof(Elf64_Ehdr)];
-	struct op_cursor header =
+	struct op_cursor start =
 		fetch(input, (struct extent){ 0, sizeof(scratch) }, scratch, sizeof(scratch));
-	const uint8_t *ident = op_cursor_bytes(&header, EI_NIDENT);
-	struct header_table segments = { .sections = false }, sections = { .sections = true };
+	struct op_file_header header;
 
-	if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0 || ident[EI_DATA] != ELFDATA2LSB)
+	if (!op_file_header_parse(start, &header))
 		return false;
-	input->wide = ident[EI_CLASS] == ELFCLASS64;
-	op_cursor_skip(&header, 8); /* type, machine, version */
-	take_word(input, &header);  /* entry point */
-	segments.offset = take_word(input, &header);
-	sections.offset = take_word(input, &header);
-	op_cursor_skip(&header, 6); /* flags, header size */
-	segments.entry_size = op_cursor_u16(&header);
-	segments.count = op_cursor_u16(&header);
-	sections.entry_size = op_cursor_u16(&header);
-	sections.count = op_cursor_u16(&header);
-
+	input->wide = header.wide;
 	/* A module has no segments, and those of a split debug file may point at nothing. */
-	return find_in_table(input, &segments, search) || find_in_table(input, &sections, search);
+	return find_in_table(input, &header.segments, false, search) ||
+	       find_in_table(input, &header.sections, true, search);
 }
 
 bool op_note_find_in_file(int fd, struct op_note_search *search)

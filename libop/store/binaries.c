@@ -18,9 +18,16 @@ struct relative_path {
 
 struct op_binary_name op_binary_name(const struct op_identity *identity)
 {
+	uint64_t digest = op_fingerprint_digest(&identity->fingerprint);
 	struct op_binary_name name;
 
-	if (identity->build_id.size)
+	/* Where the symbols were too many to note, only the time tells two builds apart. */
+	if (identity->fingerprint.parts[OP_PART_UNREAD])
+		digest ^= identity->mtime_ns;
+	if (identity->build_id.size && digest)
+		snprintf(name.text, sizeof(name.text), "%s-%" PRIu64 "-%016" PRIx64,
+			 op_build_id_text(&identity->build_id).hex, identity->size, digest);
+	else if (identity->build_id.size)
 		snprintf(name.text, sizeof(name.text), "%s-%" PRIu64,
 			 op_build_id_text(&identity->build_id).hex, identity->size);
 	else

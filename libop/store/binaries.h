@@ -9,10 +9,13 @@
 #include "libop/store/session.h"
 
 struct op_binary_name {
-	char text[2 * OP_BUILD_ID_MAX + 24];
+	char text[2 * OP_BUILD_ID_MAX + 48];
 };
 
-/* The file's name in the folder. The size is part of it: stripping keeps a build-id. */
+/*
+ * The file's name in the folder. Stripping keeps a build-id, and so may building again, so the size
+ * is part of it. If there is a fingerprint, a hyphen and its digest follow.
+ */
 struct op_binary_name op_binary_name(const struct op_identity *identity);
 
 bool op_binaries_has(const struct op_session *session, const struct op_identity *identity);

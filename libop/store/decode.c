@@ -172,6 +172,19 @@ static void get_strings(struct op_decoder *decoder)
 		*id = get_string(decoder);
 }
 
+/* The parts of later releases are passed over. */
+static void get_fingerprint(struct op_decoder *decoder, struct op_fingerprint *fingerprint)
+{
+	uint64_t present = get(decoder);
+
+	for (unsigned i = 0; present; i++, present >>= 1) {
+		uint32_t part = present & 1 ? get_u32(decoder) : 0;
+
+		if (i < OP_NR_PARTS)
+			fingerprint->parts[i] = part;
+	}
+}
+
 static void get_images(struct op_decoder *decoder)
 {
 	GET_TABLE(decoder, &decoder->slice->images, 13, OP_MAX_WIDE_ROWS);
@@ -196,6 +209,9 @@ static void get_images(struct op_decoder *decoder)
 		image->end = get(decoder);
 		image->why_unnamed = get_text(decoder);
 	}
+	if (decoder->version > 1 && decoder->in.left)
+		op_vec_each(image, &decoder->slice->images)
+			get_fingerprint(decoder, &image->identity.fingerprint);
 }
 
 static void get_symbols(struct op_decoder *decoder)

@@ -194,6 +194,18 @@ static struct op_error *put_strings(struct op_encoder *encoder)
 	return NULL;
 }
 
+static void put_fingerprint(struct op_encoder *encoder, const struct op_fingerprint *fingerprint)
+{
+	uint64_t present = 0;
+
+	for (unsigned i = 0; i < OP_NR_PARTS; i++)
+		present |= (uint64_t)(fingerprint->parts[i] != 0) << i;
+	put(encoder, present);
+	for (unsigned i = 0; i < OP_NR_PARTS; i++)
+		if (fingerprint->parts[i])
+			put(encoder, fingerprint->parts[i]);
+}
+
 static struct op_error *put_images(struct op_encoder *encoder)
 {
 	put(encoder, encoder->slice->images.count);
@@ -215,6 +227,8 @@ static struct op_error *put_images(struct op_encoder *encoder)
 		put(encoder, image->end);
 		put_text(encoder, image->why_unnamed);
 	}
+	op_vec_each(image, &encoder->slice->images)
+		put_fingerprint(encoder, &image->identity.fingerprint);
 	return NULL;
 }
 

@@ -132,7 +132,9 @@ static bool same_image(const struct op_image *a, const struct op_image *b)
 	       a->path == b->path && a->tgid == b->tgid && a->start == b->start &&
 	       a->end == b->end && op_build_id_equal(&x->build_id, &y->build_id) &&
 	       x->device == y->device && x->inode == y->inode && x->size == y->size &&
-	       x->mtime_ns == y->mtime_ns && a->unknown_kind == b->unknown_kind;
+	       x->mtime_ns == y->mtime_ns &&
+	       op_fingerprint_equal(&x->fingerprint, &y->fingerprint) &&
+	       a->unknown_kind == b->unknown_kind;
 }
 
 uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image)

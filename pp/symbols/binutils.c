@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "pp/symbols/damage.h"
+
 /* libbfd needs about 160 bytes of memory for each symbol. */
 #define MAX_SYMBOLS (UINT64_C(16) << 20)
 
@@ -154,6 +156,9 @@ struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol
 	if (section.header.sh_size > MAX_SYMBOLS * sizeof(Elf64_Sym))
 		return op_error_new(OP_ERR_LIMIT, "%s has over %u million symbols", object->path,
 				    (unsigned)(MAX_SYMBOLS >> 20));
+	/* libbfd would make up names, such as "(null)". The object's damage tells the user why. */
+	if (object->damage && op_failed(op_symbol_table_damage(object, section.header.sh_type)))
+		return NULL;
 	OP_TRY(open_bfd(object, &file));
 
 	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(file)

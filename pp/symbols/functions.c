@@ -13,6 +13,16 @@ void op_functions_free(struct op_functions *functions)
 	op_matcher_free(op_steal(functions->matcher));
 	op_matcher_free(op_steal(functions->stubs));
 	op_addresses_free(&functions->wanted);
+	op_error_free(op_steal(functions->failure));
+}
+
+/* Like op_tolerate(), and keeps the cause for --explain. */
+static struct op_error *note_failure(struct op_functions *functions,
+				     const struct op_notifier *notifier, struct op_error *err)
+{
+	if (err && !functions->failure)
+		functions->failure = op_error_new(err->code, "%s", err->message);
+	return op_tolerate(notifier, err);
 }
 
 /* `strip -x` leaves a .symtab without the local functions, which every C start-up file has. */
@@ -43,17 +53,18 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 	struct op_matcher *matcher = functions->matcher;
 	struct op_section dynamic;
 
-	OP_TRY(op_tolerate(
-		notifier, op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, functions)));
+	OP_TRY(note_failure(
+		functions, notifier,
+		op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, functions)));
 	if (op_object_has_symtab(object) && !op_section_by_name(object, ".dynamic", &dynamic))
 		functions->complete = true;
 	if (functions->complete || !files->binary)
 		return NULL;
 
 	object = files->binary;
-	OP_TRY(op_tolerate(notifier, read_minidebug(functions, object)));
-	OP_TRY(op_tolerate(notifier,
-			   op_symbols_visit(object, OP_TABLE_DYNSYM, op_matcher_offer, matcher)));
+	OP_TRY(note_failure(functions, notifier, read_minidebug(functions, object)));
+	OP_TRY(note_failure(functions, notifier,
+			    op_symbols_visit(object, OP_TABLE_DYNSYM, op_matcher_offer, matcher)));
 	OP_TRY(op_tolerate(notifier, op_go_visit_functions(object, &functions->wanted,
 							   op_matcher_offer, matcher)));
 	if (is_vdso)

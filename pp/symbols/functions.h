@@ -36,11 +36,20 @@ static inline const struct op_object *op_files_dwarf(const struct op_files *file
 	return files->binary && op_object_has_dwarf(files->binary) ? files->binary : NULL;
 }
 
+/* What is wrong with the files that names come from, or NULL. */
+static inline const struct op_error *op_files_damage(const struct op_files *files)
+{
+	const struct op_object *symbols = op_files_symbols(files);
+
+	return symbols ? symbols->damage : NULL;
+}
+
 /* A zeroed one may be freed. It must not move. */
 struct op_functions {
 	struct op_addresses wanted;
 	struct op_matcher *matcher, *stubs;
-	bool complete; /* no function was stripped */
+	bool complete;		  /* no function was stripped */
+	struct op_error *failure; /* owned: why the first table that could not be read could not */
 };
 
 /*

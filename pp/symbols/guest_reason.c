@@ -37,6 +37,11 @@ static void put_other_ways(struct op_buffer *remedy, const struct op_search *sea
 static void put_stripped(const struct op_resolution *resolution, struct op_buffer *cause,
 			 struct op_buffer *remedy)
 {
+	if (op_resolution_damage(resolution)) {
+		op_buffer_puts(cause, op_resolution_damage(resolution)->message);
+		op_buffer_puts(remedy, "name a folder that holds a sound copy with --image-path");
+		return;
+	}
 	if (resolution->functions.complete) {
 		op_buffer_puts(cause, "no symbol covers these addresses");
 		op_buffer_puts(remedy, "if the code is assembly, give it a symbol and a .size");
@@ -44,6 +49,8 @@ static void put_stripped(const struct op_resolution *resolution, struct op_buffe
 	}
 	op_buffer_puts(cause,
 		       "the file is stripped, and no debug file of the same build was found");
+	if (resolution->search.rejection)
+		op_buffer_printf(cause, "; %s", resolution->search.rejection->message);
 	op_buffer_puts(remedy, "install its debug package in the guest and give ");
 	put_option(remedy, guest_of(resolution));
 	if (op_files_symbols(&resolution->files)->identity.build_id.size)

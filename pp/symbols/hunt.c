@@ -6,6 +6,7 @@
 
 #include "libop/store/binaries.h"
 #include "libutil/file.h"
+#include "pp/symbols/damage.h"
 
 #define MAX_FOLDER_DEPTH 16
 /* A guest's disk may be made to have no end. A kernel has some 6,000 modules and folders. */
@@ -18,8 +19,10 @@ static bool is_over(const struct op_hunt *hunt)
 
 struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret)
 {
+	op_autoobject struct op_object *damaged = op_steal(hunt->damaged);
+
 	OP_TRY_ALLOC(hunt->found || !hunt->out_of_memory);
-	*ret = hunt->found;
+	*ret = hunt->found ?: op_steal(damaged);
 	return NULL;
 }
 
@@ -29,9 +32,24 @@ static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path wher
 
 	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
 	OP_TRY(op_object_open(where, &candidate));
-	if (hunt->object_to)
-		OP_TRY(hunt->object_to(hunt, candidate));
-	hunt->found = op_steal(candidate);
+
+	struct op_error *objection = hunt->object_to(hunt, candidate);
+	const struct op_build_id *id = &candidate->identity.build_id;
+
+	if (objection && id->size && !op_build_id_equal(id, &hunt->build_id))
+		return objection;
+	candidate->damage = op_object_damage(candidate);
+	/* Damage makes a file look stripped, or like another build, so it is the truer cause. */
+	if (objection && candidate->damage) {
+		op_error_free(objection);
+		return op_steal(candidate->damage);
+	}
+	if (objection)
+		return objection;
+	if (!candidate->damage)
+		hunt->found = op_steal(candidate);
+	else if (!hunt->damaged)
+		hunt->damaged = op_steal(candidate);
 	return NULL;
 }
 
@@ -168,15 +186,50 @@ void op_hunt_build_id(struct op_hunt *hunt, const char *suffix)
 		op_hunt_here(hunt, op_span_of(*folder), name);
 }
 
+static void try_copy(struct op_hunt *hunt, const char *profile, const struct op_identity *identity)
+{
+	op_autofree char *path = op_binaries_path(profile, identity);
+
+	hunt->out_of_memory |= !path;
+	try_path(hunt, NULL, "%s", path);
+}
+
+/* A guest's image has no fingerprint, so it takes a copy only if no other has its id and size. */
+static void try_only_copy(struct op_hunt *hunt, const char *profile)
+{
+	struct op_binary_name stem = op_binary_name(&hunt->search->image->identity);
+	op_autobuffer struct op_buffer folder = { 0 }, only = { 0 };
+	unsigned count = 0;
+
+	op_buffer_printf(&folder, "%s/" OP_BINARIES_FOLDER, profile);
+
+	op_cleanup(closedirp) DIR *listing = op_folder_list(AT_FDCWD, op_buffer_text(&folder));
+
+	for (const char *name; listing && (name = op_folder_next(listing));) {
+		struct op_span rest = op_span_of(name);
+
+		if (op_span_eat(&rest, stem.text) && op_span_eat(&rest, "-") && !count++)
+			op_buffer_puts(&only, name);
+	}
+	hunt->out_of_memory |= folder.failed || only.failed;
+	if (count == 1)
+		op_hunt_here(hunt, op_buffer_span(&folder), op_buffer_text(&only));
+}
+
 void op_hunt_captured(struct op_hunt *hunt)
 {
+	const struct op_identity *identity = &hunt->search->image->identity;
 	const char *const *folder = hunt->search->naming->profile_folders;
+	struct op_identity plain = *identity;
 
+	plain.fingerprint = (struct op_fingerprint){ 0 };
 	for (; folder && *folder && !is_over(hunt); folder++) {
-		op_autofree char *path = op_binaries_path(*folder, &hunt->search->image->identity);
-
-		hunt->out_of_memory |= !path;
-		try_path(hunt, NULL, "%s", path);
+		try_copy(hunt, *folder, identity);
+		/* An earlier release may have made a copy, in the same profile. */
+		if (op_fingerprint_is_whole(&identity->fingerprint))
+			try_copy(hunt, *folder, &plain);
+		else if (hunt->search->inside_guest)
+			try_only_copy(hunt, *folder);
 	}
 }
 

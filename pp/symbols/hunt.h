@@ -12,14 +12,16 @@ struct op_hunt {
 	struct op_error *(*object_to)(const struct op_hunt *hunt,
 				      const struct op_object *candidate);
 	struct op_build_id build_id;
-	uint32_t crc;	  /* of a debug file, if there is no build-id */
-	bool needs_dwarf; /* else a symbol table */
+	const struct op_object *binary; /* whose debug file is wanted; or NULL */
+	uint32_t crc;			/* of a debug file, if there is no build-id */
+	bool needs_dwarf;		/* else a symbol table */
 
 	struct op_object *found;
+	struct op_object *damaged; /* the first that is the one wanted, but not sound */
 	bool out_of_memory;
 };
 
-/* Hands over what was found, which may be nothing. */
+/* Hands over what was found, which may be nothing, or a damaged file. */
 op_must_check struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret);
 
 /* Tries @folder/@name on this machine. */

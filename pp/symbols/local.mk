@@ -7,6 +7,8 @@ libpp_a_SOURCES += \
 	pp/symbols/binutils.h \
 	pp/symbols/code.c \
 	pp/symbols/code.h \
+	pp/symbols/damage.c \
+	pp/symbols/damage.h \
 	pp/symbols/debuginfod.c \
 	pp/symbols/debuginfod.h \
 	pp/symbols/demangle.c \
@@ -32,6 +34,8 @@ libpp_a_SOURCES += \
 	pp/symbols/hunt.c \
 	pp/symbols/hunt.h \
 	pp/symbols/image_origin.h \
+	pp/symbols/likeness.c \
+	pp/symbols/likeness.h \
 	pp/symbols/matcher.c \
 	pp/symbols/matcher.h \
 	pp/symbols/minidebug.c \

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/object.h"
 
+#include <zlib.h>
+
 #include "libutil/file.h"
 
 /* Each frame is looked up in the segments, so their number must not be the file's to choose. */
@@ -20,6 +22,21 @@ static struct op_error *check_string_tables(const struct op_object *object)
 	return NULL;
 }
 
+static struct op_error *without_header(const struct op_object *object)
+{
+	char magic[SELFMAG];
+	ssize_t got = op_file_pread(object->fd, magic, SELFMAG, 0);
+	const char *trouble = "is damaged: its ELF header makes no sense";
+
+	if (!object->identity.size)
+		trouble = "is empty";
+	else if (got <= 0 || memcmp(magic, ELFMAG, got) != 0)
+		trouble = "is not an ELF file";
+	else if (object->identity.size < sizeof(Elf64_Ehdr))
+		trouble = "is truncated: it ends within its ELF header";
+	return op_error_new(OP_ERR_CORRUPT, "%s %s", object->path, trouble);
+}
+
 struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
 {
 	op_autoclose int owned = fd;
@@ -33,7 +50,7 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 	elf_version(EV_CURRENT);
 	object->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
-		return op_error_new(OP_ERR_CORRUPT, "%s is not an ELF file", path);
+		return without_header(object);
 	if (elf_getshdrstrndx(object->elf, &object->section_names))
 		object->section_names = SHN_UNDEF;
 	OP_TRY(check_string_tables(object));
@@ -57,6 +74,7 @@ void op_object_close(struct op_object *object)
 		return;
 	elf_end(object->elf);
 	close(object->fd);
+	op_error_free(object->damage);
 	free(object->path);
 	free(object);
 }
@@ -142,6 +160,14 @@ bool op_object_has_symtab(const struct op_object *object)
 	return op_section_by_type(object, SHT_SYMTAB, &section);
 }
 
+bool op_object_has_local_symbols(const struct op_object *object)
+{
+	const struct op_fingerprint *fingerprint = &object->identity.fingerprint;
+
+	return op_object_has_symtab(object) &&
+	       (fingerprint->parts[OP_PART_NR_LOCALS] || !op_fingerprint_is_whole(fingerprint));
+}
+
 bool op_object_has_dwarf(const struct op_object *object)
 {
 	struct op_section section;
@@ -222,6 +248,18 @@ static struct op_cursor bytes_of(const struct op_object *object, const char *nam
 
 	return op_section_by_name(object, name, &section) ? op_section_bytes(&section)
 							  : op_cursor_of(NULL, 0);
+}
+
+uint32_t op_object_crc(const struct op_object *object)
+{
+	uint8_t block[65536];
+	uLong crc = 0;
+	ssize_t got;
+
+	for (uint64_t at = 0; (got = op_file_pread(object->fd, block, sizeof(block), at)) > 0;
+	     at += got)
+		crc = crc32(crc, block, got);
+	return crc;
 }
 
 const char *op_object_debuglink(const struct op_object *object, uint32_t *ret_crc)

@@ -18,7 +18,8 @@ struct op_object {
 	struct op_identity identity;
 	Elf *elf;
 	GElf_Ehdr header;
-	size_t section_names; /* the index of their string table */
+	size_t section_names;	 /* the index of their string table */
+	struct op_error *damage; /* owned; set if it was taken for want of a sound file */
 };
 
 struct op_section {
@@ -57,6 +58,8 @@ Elf_Data *op_section_table(const struct op_section *section);
 /* False for a split debug file, whose segments say nothing of what ran. */
 bool op_object_has_code(const struct op_object *object);
 bool op_object_has_symtab(const struct op_object *object);
+/* False also after `strip -x`, which leaves a .symtab. */
+bool op_object_has_local_symbols(const struct op_object *object);
 bool op_object_has_dwarf(const struct op_object *object);
 
 /* Steps *@index, 0 at first, past the next segment of @type. False after the last. */
@@ -75,6 +78,9 @@ bool op_object_address_of(const struct op_object *object, uint64_t offset, uint6
 
 /* Reads up to @size bytes that were linked at @address, and returns how many there are. */
 size_t op_object_read(const struct op_object *object, uint64_t address, void *bytes, size_t size);
+
+/* Of the whole file, as .gnu_debuglink states it. */
+uint32_t op_object_crc(const struct op_object *object);
 
 /* The names of the split debug file and of dwz's shared file, borrowed; or NULL. */
 const char *op_object_debuglink(const struct op_object *object, uint32_t *ret_crc);

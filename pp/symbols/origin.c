@@ -4,6 +4,7 @@
 #include "libutil/buffer.h"
 #include "libutil/clock.h"
 #include "pp/symbols/guest_reason.h"
+#include "pp/symbols/likeness.h"
 
 struct reason {
 	const char *cause, *remedy;
@@ -81,7 +82,14 @@ static struct reason reason_of_missing_file(const struct op_search *search)
 static struct reason reason_of_file(const struct op_resolution *resolution)
 {
 	const struct op_search *search = &resolution->search;
+	const struct op_error *damage = op_resolution_damage(resolution);
 
+	if (damage)
+		return (struct reason){
+			damage->message,
+			"put a sound copy in its place, or name a folder that holds "
+			"one with --image-path"
+		};
 	if (resolution->functions.complete)
 		return (struct reason){ "no symbol covers these addresses",
 					"if the code is assembly, give it a symbol and a .size" };
@@ -114,7 +122,18 @@ static struct reason reason_of(const struct op_resolution *resolution)
 	return reason_of_missing_file(&resolution->search);
 }
 
-/* The first words of each message are OProfile's, and scripts look for them. */
+/* Why a debug file that was there, and would have had names or lines to add, was not used. */
+static const struct op_error *unused_debug_file(const struct op_resolution *resolution)
+{
+	const struct op_naming *naming = resolution->search.naming;
+	const struct op_files *files = &resolution->files;
+	bool lacks = (naming->lines || naming->inlines) && !op_files_dwarf(files);
+
+	op_site_each(site, resolution) lacks |= !site->function.name && !files->debug;
+	return lacks && files->binary ? resolution->search.rejection : NULL;
+}
+
+/* Of a missing file and of another time the words are OProfile's, and scripts look for them. */
 static void compose_warning(const struct op_resolution *resolution, struct op_buffer *out)
 {
 	const struct op_search *search = &resolution->search;
@@ -131,6 +150,13 @@ static void compose_warning(const struct op_resolution *resolution, struct op_bu
 				 search->rejection->message, reason_of_missing_file(search).remedy);
 	else if (!binary)
 		op_buffer_printf(out, "%s could not be found.", image->path);
+	else if (op_files_damage(&resolution->files))
+		op_buffer_printf(out, "names may be missing for %s: %s; %s", image->path,
+				 op_files_damage(&resolution->files)->message,
+				 reason_of_file(resolution).remedy);
+	else if (unused_debug_file(resolution))
+		op_buffer_printf(out, "no debug file for %s: %s", image->path,
+				 unused_debug_file(resolution)->message);
 	else if (old && image->identity.mtime_ns &&
 		 image->identity.mtime_ns / OP_NS_PER_S != binary->identity.mtime_ns / OP_NS_PER_S)
 		op_buffer_printf(out,
@@ -146,6 +172,8 @@ static struct op_error *warn_once(const struct op_resolution *resolution,
 	size_t known = strings->list.count;
 
 	compose_warning(resolution, &warning);
+	if (!warning.size)
+		op_put_doubt(&resolution->search, &resolution->files, &warning);
 	OP_TRY(op_buffer_check(&warning));
 	if (!warning.size)
 		return NULL;
@@ -180,6 +208,11 @@ static bool keep_reason(const struct op_resolution *resolution, struct op_string
 		reason = (struct reason){ cause.data, remedy.data };
 	} else {
 		reason = reason_of(resolution);
+		if (unused_debug_file(resolution) && !op_resolution_damage(resolution)) {
+			op_buffer_printf(&cause, "%s; %s", reason.cause,
+					 unused_debug_file(resolution)->message);
+			reason.cause = cause.data;
+		}
 	}
 	return !cause.failed && !remedy.failed && keep(strings, reason.cause, &ret->cause) &&
 	       keep(strings, reason.remedy, &ret->remedy);

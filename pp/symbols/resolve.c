@@ -115,7 +115,7 @@ static struct op_error *open_files(struct op_resolution *resolution)
 		return NULL;
 	if (lines && !op_files_dwarf(files))
 		OP_TRY(op_search_debug(search, files->binary, true, &files->debug));
-	if (!files->debug && !(files->binary && op_object_has_symtab(files->binary)))
+	if (!files->debug && !(files->binary && op_object_has_local_symbols(files->binary)))
 		OP_TRY(op_search_debug(search, files->binary, false, &files->debug));
 	if (lines && op_files_dwarf(files))
 		OP_TRY(op_search_shared_dwarf(search, op_files_dwarf(files), &files->shared_dwarf));

@@ -34,6 +34,12 @@ struct op_resolution {
 op_must_check struct op_error *op_resolve(struct op_resolution *resolution);
 void op_resolution_free(struct op_resolution *resolution);
 
+/* Why names are missing although a file was found, if it is not that it is stripped; or NULL. */
+static inline const struct op_error *op_resolution_damage(const struct op_resolution *resolution)
+{
+	return op_files_damage(&resolution->files) ?: resolution->functions.failure;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): @site is a declarator
 #define op_site_each(site, resolution)                   \
 	for (struct op_site *site = (resolution)->sites; \

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/search.h"
 
-#include <zlib.h>
-
-#include "libutil/clock.h"
 #include "libutil/file.h"
 #include "pp/symbols/hunt.h"
+#include "pp/symbols/likeness.h"
 
 void op_search_free(struct op_search *search)
 {
@@ -51,56 +49,19 @@ static void try_recorded_path(struct op_hunt *hunt)
 		op_hunt_image_path(hunt, op_path_base(image->path));
 }
 
-/*
- * An old profile has only a time, which a plain copy loses. So another time is allowed, except in
- * this machine's own file when the user has said that the files are elsewhere.
- */
-static bool may_be_old_file(const struct op_search *search, const struct op_object *candidate)
-{
-	const struct op_image *image = search->image;
-
-	return !(search->naming->root || search->naming->archive) ||
-	       strcmp(candidate->path, image->path) != 0 ||
-	       image->identity.mtime_ns / OP_NS_PER_S == candidate->identity.mtime_ns / OP_NS_PER_S;
-}
-
-/* A copy has an inode of its own, and archivers round times to the second. */
-static bool has_size_and_time(const struct op_identity *found, const struct op_identity *recorded)
-{
-	return recorded->size == found->size &&
-	       recorded->mtime_ns / OP_NS_PER_S == found->mtime_ns / OP_NS_PER_S;
-}
-
-static bool is_recorded_file(const struct op_search *search, const struct op_object *candidate)
-{
-	const struct op_image *image = search->image;
-	const struct op_identity *recorded = &image->identity, *found = &candidate->identity;
-
-	if (recorded->build_id.size)
-		return op_identity_matches(recorded, found);
-	if (image->flags & OP_IMAGE_OLD)
-		return may_be_old_file(search, candidate);
-	/* It is yet to be checked against the captured symbols. */
-	if (op_image_is_kernel_code(image))
-		return true;
-	/* The page with its build-id may not have been in the guest's memory. */
-	if (search->inside_guest)
-		return candidate->root && has_size_and_time(found, recorded);
-	if (!strcmp(candidate->path, image->path))
-		return op_identity_matches(recorded, found);
-	return !found->build_id.size && has_size_and_time(found, recorded);
-}
-
 static struct op_error *object_to_binary(const struct op_hunt *hunt,
 					 const struct op_object *candidate)
 {
-	const struct op_image *image = hunt->search->image;
+	return op_object_to_binary(hunt->search, candidate);
+}
 
-	if (!is_recorded_file(hunt->search, candidate))
-		return op_error_new(OP_ERR_EXISTS, "%s is not the file that was recorded",
-				    candidate->path);
-	if (!op_image_is_kernel_code(image) && !op_object_has_code(candidate))
-		return op_error_new(OP_ERR_UNSUPPORTED, "%s is a debug file, and has no code",
+/* A captured copy is known by its name, and needs no build-id or time of its own. */
+static struct op_error *object_to_copy(const struct op_hunt *hunt,
+				       const struct op_object *candidate)
+{
+	if (op_fingerprint_conflict(&hunt->search->image->identity.fingerprint,
+				    &candidate->identity.fingerprint))
+		return op_error_new(OP_ERR_EXISTS, "%s is a copy of another build",
 				    candidate->path);
 	return NULL;
 }
@@ -109,15 +70,20 @@ static struct op_error *object_to_binary(const struct op_hunt *hunt,
 static struct op_error *object_to_changed(const struct op_hunt *hunt,
 					  const struct op_object *candidate)
 {
-	if (candidate->identity.size == hunt->search->image->identity.size &&
-	    !op_failed(object_to_binary(hunt, candidate)))
+	const struct op_fingerprint *found = &candidate->identity.fingerprint;
+	struct op_search *search = hunt->search;
+
+	if (op_is_unchanged(search, candidate))
 		return NULL;
+	if (op_fingerprints_differ(&search->image->identity.fingerprint, found, OP_PART_LINK_CRC))
+		search->later_link_crc = found->parts[OP_PART_LINK_CRC];
 	return op_error_new(OP_ERR_NOT_FOUND, "%s has changed", candidate->path);
 }
 
 /*
- * All files of one build-id and size share a captured copy, and any user can run an altered file
- * that has both. So the file at the image's own path goes first, if that path led to what ran.
+ * All files of one build-id, size and fingerprint share a captured copy, and any user can make an
+ * altered file that has all three. So the file at the image's own path goes first, if that path led
+ * to what ran.
  */
 static void try_original(struct op_hunt *hunt)
 {
@@ -128,7 +94,6 @@ static void try_original(struct op_hunt *hunt)
 		return;
 	hunt->object_to = object_to_changed;
 	op_hunt_everywhere(hunt, folder_of(image->path), op_path_base(image->path));
-	hunt->object_to = NULL;
 }
 
 struct op_error *op_search_binary(struct op_search *search, struct op_object **ret)
@@ -139,8 +104,12 @@ struct op_error *op_search_binary(struct op_search *search, struct op_object **r
 	if (!op_image_is_kernel_code(image) && !(image->flags & OP_IMAGE_OLD) &&
 	    !search->inside_guest) {
 		try_original(&hunt);
-		/* A captured copy is known by its name. */
+
+		bool is_original = hunt.found;
+
+		hunt.object_to = object_to_copy;
 		op_hunt_captured(&hunt);
+		search->is_captured = hunt.found && !is_original;
 	}
 	hunt.object_to = object_to_binary;
 	try_recorded_path(&hunt);
@@ -153,36 +122,36 @@ struct op_error *op_search_binary(struct op_search *search, struct op_object **r
 	}
 	if (!op_image_is_kernel_code(image))
 		op_hunt_debuginfod(&hunt, OP_DOWNLOAD_BINARY);
+	if (hunt.found || hunt.damaged)
+		op_error_free(op_steal(search->rejection));
 	return op_hunt_finish(&hunt, ret);
-}
-
-static uint32_t crc_of(const struct op_object *object)
-{
-	uint8_t block[65536];
-	uLong crc = 0;
-	ssize_t got;
-
-	for (uint64_t at = 0; (got = op_file_pread(object->fd, block, sizeof(block), at)) > 0;
-	     at += got)
-		crc = crc32(crc, block, got);
-	return crc;
 }
 
 static struct op_error *object_to_build(const struct op_hunt *hunt,
 					const struct op_object *candidate)
 {
 	if (hunt->build_id.size ? op_build_id_equal(&hunt->build_id, &candidate->identity.build_id)
-				: hunt->crc == crc_of(candidate))
+				: hunt->crc == op_object_crc(candidate))
 		return NULL;
 	return op_error_new(OP_ERR_EXISTS, "%s is of another build", candidate->path);
+}
+
+static bool has_what_is_lacking(const struct op_hunt *hunt, const struct op_object *candidate)
+{
+	if (hunt->needs_dwarf)
+		return op_object_has_dwarf(candidate);
+	return hunt->binary && op_object_has_symtab(hunt->binary)
+		       ? op_object_has_local_symbols(candidate)
+		       : op_object_has_symtab(candidate);
 }
 
 static struct op_error *object_to_debug(const struct op_hunt *hunt,
 					const struct op_object *candidate)
 {
-	if (!(hunt->needs_dwarf ? op_object_has_dwarf(candidate) : op_object_has_symtab(candidate)))
+	if (!has_what_is_lacking(hunt, candidate))
 		return op_error_new(OP_ERR_NOT_FOUND, "%s is stripped", candidate->path);
-	return object_to_build(hunt, candidate);
+	OP_TRY(object_to_build(hunt, candidate));
+	return op_object_to_debug_file(hunt->search, hunt->binary, candidate);
 }
 
 static void try_link_beside(struct op_hunt *hunt, const char *binary, const char *link)
@@ -225,6 +194,7 @@ struct op_error *op_search_debug(struct op_search *search, const struct op_objec
 		.search = search,
 		.object_to = object_to_debug,
 		.build_id = binary ? binary->identity.build_id : search->image->identity.build_id,
+		.binary = binary,
 		.needs_dwarf = needs_dwarf,
 	};
 

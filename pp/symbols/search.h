@@ -5,13 +5,6 @@
 #include "pp/symbols/functions.h"
 #include "pp/symbols/search_state.h"
 
-/* Code that is placed by its distance from a start, and not by an offset in a file. */
-static inline bool op_image_is_kernel_code(const struct op_image *image)
-{
-	return image->kind == OP_IMAGE_KERNEL || image->kind == OP_IMAGE_XEN ||
-	       image->kind == OP_IMAGE_MODULE;
-}
-
 /* An old profile does not say which kernel that was. */
 static inline bool op_image_is_old_kallsyms(const struct op_image *image)
 {

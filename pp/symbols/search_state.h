@@ -10,6 +10,13 @@
 
 #define OP_DEBUG_FOLDER "/usr/lib/debug"
 
+/* Code that is placed by its distance from a start, and not by an offset in a file. */
+static inline bool op_image_is_kernel_code(const struct op_image *image)
+{
+	return image->kind == OP_IMAGE_KERNEL || image->kind == OP_IMAGE_XEN ||
+	       image->kind == OP_IMAGE_MODULE;
+}
+
 /* The search for one image. Set the first six members and zero the rest. */
 struct op_search {
 	const struct op_naming *naming;
@@ -20,6 +27,9 @@ struct op_search {
 	const struct op_guest_root *root; /* of the image's guest; NULL if none is at hand */
 
 	struct op_strings tried; /* paths, in order */
-	/* The first file that was there and could not be used, and why. */
+	/* Why the first file that was there could not be used. Finding the binary clears it. */
 	struct op_error *rejection;
+	bool is_captured; /* the binary that was found is the profile's copy */
+	/* The CRC in the debug link of the file at the image's path, if that link has changed. */
+	uint32_t later_link_crc;
 };

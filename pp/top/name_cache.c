@@ -34,8 +34,10 @@ static void known_image_free(struct known_image *known)
 static uint64_t key_of(const struct op_slice *slice, const struct op_image *image)
 {
 	const struct op_identity *id = &image->identity;
-	const uint64_t numbers[] = { image->kind, image->flags, image->start, id->device,
-				     id->inode,	  id->size,	id->mtime_ns };
+	const uint64_t numbers[] = { image->kind,  image->flags,
+				     image->start, id->device,
+				     id->inode,	   id->size,
+				     id->mtime_ns, op_fingerprint_digest(&id->fingerprint) };
 	uint64_t key = op_hash_bytes(0, numbers, sizeof(numbers));
 
 	/* A guest may claim any identity, so it shares names with no other machine. */

@@ -23,7 +23,8 @@
  * symbol; each new name lies 0x100 bytes after the last, and OFFSET is then within it. A sample's
  * tid is its tgid, unless the setup says threads=1 and does not separate them. Other sources,
  * outcomes with a class and later kinds are written as a later release would write them. An image
- * has the identity of the file that it is like, or else of the one at its path.
+ * has the identity of the file that it is like, or else of the one at its path;
+ * no-fingerprint=1 leaves that part of it out.
  */
 #include "libop/store/tally.h"
 #include "libop/store/writer.h"
@@ -178,6 +179,10 @@ static struct op_error *declare_image(struct script *script)
 
 	if (fd >= 0)
 		OP_TRY(op_identity_of_file(fd, file, &image.identity));
+	/* The recorder takes no fingerprint of a guest's file, and earlier releases took none. */
+	if (setting(script, "no-fingerprint") ||
+	    (image.domain != OP_NONE && !script->slice->domains.items[image.domain].local))
+		image.identity.fingerprint = (struct op_fingerprint){ 0 };
 	*image_called(script, word(script, 1), strlen(word(script, 1))) =
 		op_slice_image(script->slice, &image);
 	return NULL;

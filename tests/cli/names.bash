@@ -138,3 +138,29 @@ expect_no_link_followed() {
 		[[ -s $target && ! $target -ef $outside && $(<"$outside") == precious ]]
 	done
 }
+
+# sample_at FILE SYMBOL [DISTANCE [SETTING...]]: a new profile, with 100 samples there. The file may
+# have any layout, and must still have the symbol.
+sample_at() {
+	rm -rf "$SESSION/samples"
+	make_profile <<-EOF
+		event CYCLES 100000 cycles
+		domain 0 testhost native
+		image code file path=$PWD/${SAMPLED:-$1} ${*:4}
+		100 code@$(offset_of "$1" "$2" "${3:-0}")
+		slice 1000 1010
+	EOF
+}
+
+# expect_sampled NAME [ARGUMENT...]: what sample_at chose has that name. Warnings go to "errors".
+expect_sampled() {
+	report -l -n "${@:2}" 2>errors | tee rows
+	cat errors
+	[[ $(sed -E 's/^100 +100.0+ +//' rows) == "$1" ]]
+}
+
+# expect_sampled_quietly NAME [ARGUMENT...]
+expect_sampled_quietly() {
+	expect_sampled "$@"
+	[[ ! -s errors ]]
+}

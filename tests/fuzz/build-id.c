@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Any user's file, which is read piece by piece, and a run of notes. */
+/* Any user's file, whose build-id and fingerprint are read piece by piece, and a run of notes. */
 #include <sys/mman.h>
 
 #include "libop/image/identity.h"
@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	FUZZ_CHECK(fd >= 0 && op_file_write(fd, data, size));
 	FUZZ_CHECK(!op_identity_of_file(fd, "input", &of_file));
+	FUZZ_CHECK(op_identity_matches(&of_file, &of_file));
 	op_build_id_from_elf(data, size, &in_memory);
 	FUZZ_CHECK(op_build_id_equal(&of_file.build_id, &in_memory));
 	op_build_id_from_notes(data, size, &in_memory);

@@ -101,7 +101,8 @@ static void add_tables(struct op_slice *slice, uint64_t *seed)
 						     1 + i,
 						     2,
 						     3,
-						     UINT64_MAX },
+						     UINT64_MAX,
+						     { { i, 0, -i, [OP_PART_UNREAD] = i % 2 } } },
 				       .tgid = i,
 				       .start = -(uint64_t)i,
 				       .end = 7,
@@ -243,8 +244,8 @@ static uint64_t image_digest(const struct op_slice *slice, uint32_t id)
 
 	return DIGEST(m->kind, m->flags, domain_digest(slice, m->domain), text_digest(m->path),
 		      text_digest(op_build_id_text(&i->build_id).hex), i->device, i->inode, i->size,
-		      i->mtime_ns, m->tgid, m->start, m->end, text_digest(m->why_unnamed),
-		      text_digest(m->unknown_kind ?: "known"));
+		      i->mtime_ns, op_fingerprint_digest(&i->fingerprint), m->tgid, m->start,
+		      m->end, text_digest(m->why_unnamed), text_digest(m->unknown_kind ?: "known"));
 }
 
 static uint64_t stack_digest(const struct op_slice *slice, uint32_t id)

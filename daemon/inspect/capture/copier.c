@@ -87,7 +87,10 @@ static struct op_error *check_unchanged(int fd, const struct op_copy_order *orde
 	struct op_identity now;
 
 	OP_TRY(op_identity_of_file(fd, order->name, &now));
-	if (now.size != order->identity.size || !op_identity_matches(&order->identity, &now))
+	/* A fetched file has a time of its own. */
+	if (!order->is_local)
+		now.mtime_ns = order->identity.mtime_ns;
+	if (strcmp(op_binary_name(&now).text, op_binary_name(&order->identity).text) != 0)
 		return op_error_new(OP_ERR_NOT_FOUND, "it has been overwritten");
 	return NULL;
 }
@@ -99,7 +102,7 @@ static struct op_error *make_copy(struct op_copier *copier, const struct op_copy
 
 	if (fd < 0)
 		return op_error_from_errno(errno, "cannot read it");
-	/* A fetched file has only its build-id to be known by. */
+	/* A fetched file has only its build-id and fingerprint to be known by. */
 	if (!order->is_ours && (order->is_local || order->identity.build_id.size))
 		OP_TRY(check_unchanged(fd, order));
 	return op_binaries_add(copier->session, &order->identity, fd);

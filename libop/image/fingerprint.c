@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "libop/image/fingerprint.h"
+
+#include <xxhash.h>
+
+#include "libop/image/headers.h"
+#include "libutil/file.h"
+
+#define MAX_SECTIONS 1024
+#define MAX_SECTION_NAMES_SIZE 65536
+#define MAX_TABLE_SIZE ((uint64_t)OP_FINGERPRINT_TABLE_MB << 20)
+/* Names may share their bytes, so together they can be longer than their table. */
+#define MAX_NAMES_SIZE (2 * MAX_TABLE_SIZE)
+
+/* A sample of a section is this many blocks, spread evenly. */
+#define BLOCK_SIZE UINT64_C(32768)
+#define BLOCKS_PER_SAMPLE 4
+#define MAX_SAMPLES 16
+
+struct reading {
+	int fd;
+	bool wide;
+	struct op_section_header *sections;
+	size_t nr_sections;
+	unsigned nr_samples;
+	struct op_fingerprint result;
+};
+
+struct symbol {
+	uint32_t name;
+	uint8_t info;
+	uint16_t section;
+	uint64_t value, size;
+};
+
+/* All @size bytes at @offset, to be freed; or NULL. */
+static void *load(int fd, uint64_t offset, size_t size)
+{
+	op_autofree void *bytes = malloc(size + 1);
+
+	return bytes && op_file_pread(fd, bytes, size, offset) == (ssize_t)size ? op_steal(bytes)
+										: NULL;
+}
+
+static uint64_t hash_pair(uint64_t seed, uint64_t first, uint64_t second)
+{
+	const uint64_t pair[] = { htole64(first), htole64(second) };
+
+	return XXH3_64bits_withSeed(pair, sizeof(pair), seed);
+}
+
+/* A sum does not depend on the order, which tools change. It never comes to 0, which is "none". */
+static void add(struct reading *reading, enum op_fingerprint_part part, uint64_t hash)
+{
+	uint64_t sum = reading->result.parts[part] + hash % UINT32_MAX;
+
+	reading->result.parts[part] = sum % UINT32_MAX ?: UINT32_MAX;
+}
+
+static void add_sample(struct reading *reading, enum op_fingerprint_part part,
+		       const struct op_section_header *section)
+{
+	uint64_t hash = section->size;
+	uint64_t step = OP_MAX(BLOCK_SIZE, section->size / BLOCKS_PER_SAMPLE + 1);
+	uint8_t block[BLOCK_SIZE];
+
+	if (reading->nr_samples++ >= MAX_SAMPLES)
+		return;
+	for (uint64_t i = 0; i < BLOCKS_PER_SAMPLE && i * step < section->size; i++) {
+		ssize_t got = op_file_pread(reading->fd, block,
+					    OP_MIN(BLOCK_SIZE, section->size - i * step),
+					    section->offset + i * step);
+
+		hash = XXH3_64bits_withSeed(block, OP_MAX(got, 0), hash);
+	}
+	add(reading, part, hash);
+}
+
+static struct symbol take_symbol(struct op_cursor *table, bool wide)
+{
+	struct symbol symbol = { .name = op_cursor_u32(table) };
+
+	if (!wide) {
+		symbol.value = op_cursor_u32(table);
+		symbol.size = op_cursor_u32(table);
+	}
+	symbol.info = op_cursor_u8(table);
+	op_cursor_u8(table); /* visibility */
+	symbol.section = op_cursor_u16(table);
+	if (wide) {
+		symbol.value = op_cursor_u64(table);
+		symbol.size = op_cursor_u64(table);
+	}
+	return symbol;
+}
+
+static bool is_code_symbol(const struct reading *reading, const struct symbol *symbol)
+{
+	unsigned type = ELF64_ST_TYPE(symbol->info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       symbol->section < reading->nr_sections &&
+	       (reading->sections[symbol->section].flags & SHF_EXECINSTR);
+}
+
+static void add_symbol(struct reading *reading, bool dynamic, const struct symbol *symbol,
+		       const char *name, size_t length)
+{
+	bool local = ELF64_ST_BIND(symbol->info) == STB_LOCAL;
+	uint64_t hash = hash_pair(XXH3_64bits(name, length), symbol->value, symbol->size);
+
+	if (dynamic) {
+		add(reading, OP_PART_DYNAMIC, hash);
+		return;
+	}
+	add(reading, local ? OP_PART_LOCALS : OP_PART_GLOBALS, hash);
+	reading->result.parts[local ? OP_PART_NR_LOCALS : OP_PART_NR_GLOBALS]++;
+}
+
+/* False if the table is over a limit, or cannot be read. */
+static bool add_symbols(struct reading *reading, const struct op_section_header *section)
+{
+	if (section->link >= reading->nr_sections)
+		return false;
+
+	const struct op_section_header *strings = &reading->sections[section->link];
+	bool dynamic = section->type == SHT_DYNSYM;
+	uint64_t names_size = 0;
+
+	if (section->size > MAX_TABLE_SIZE || strings->size > MAX_TABLE_SIZE - section->size)
+		return false;
+
+	op_autofree void *entries = load(reading->fd, section->offset, section->size);
+	op_autofree void *names = load(reading->fd, strings->offset, strings->size);
+
+	if (!entries || !names)
+		return false;
+	for (struct op_cursor table = op_cursor_of(entries, section->size); table.left;) {
+		struct symbol symbol = take_symbol(&table, reading->wide);
+
+		if (!is_code_symbol(reading, &symbol) && !(dynamic && symbol.section == SHN_UNDEF))
+			continue;
+
+		struct op_cursor text =
+			op_cursor_at(op_cursor_of(names, strings->size), symbol.name);
+		size_t before = text.left;
+		const char *name = op_cursor_string(&text);
+
+		names_size += before - text.left;
+		if (names_size > MAX_NAMES_SIZE)
+			return false;
+		/* `strip -X` takes an assembler's own labels away. */
+		if (name[0] && strncmp(name, ".L", 2) != 0)
+			add_symbol(reading, dynamic, &symbol, name, strlen(name));
+	}
+	return true;
+}
+
+/* A file has at most one table of each @type. */
+static void add_table(struct reading *reading, uint32_t type)
+{
+	struct op_fingerprint before = reading->result;
+
+	for (size_t i = 0; i < reading->nr_sections; i++) {
+		if (reading->sections[i].type != type)
+			continue;
+		if (!add_symbols(reading, &reading->sections[i])) {
+			reading->result = before;
+			reading->result.parts[OP_PART_UNREAD] = 1;
+		}
+		return;
+	}
+}
+
+/* The link is the section's last four bytes. */
+static void add_link(struct reading *reading, const struct op_section_header *section)
+{
+	uint32_t crc;
+
+	if (section->size > sizeof(crc) &&
+	    op_file_pread(reading->fd, &crc, sizeof(crc),
+			  section->offset + section->size - sizeof(crc)) == sizeof(crc))
+		reading->result.parts[OP_PART_LINK_CRC] = le32toh(crc);
+}
+
+static void add_section(struct reading *reading, const struct op_section_header *section,
+			const char *name)
+{
+	bool is_code = section->flags & SHF_EXECINSTR;
+
+	if (is_code && section->size)
+		add(reading, OP_PART_LAYOUT, hash_pair(0, section->address, section->size));
+	if (section->type == SHT_NOBITS || !section->size || (section->flags & SHF_COMPRESSED))
+		return;
+	if (is_code)
+		add(reading, OP_PART_OFFSETS, hash_pair(0, section->address, section->offset));
+	if (is_code || !strcmp(name, ".gopclntab") || !strcmp(name, ".data.rel.ro.gopclntab"))
+		add_sample(reading, OP_PART_CODE, section);
+	else if (!strcmp(name, ".gnu_debugdata"))
+		add_sample(reading, OP_PART_MINIDEBUG, section);
+	else if (!strcmp(name, ".debug_line") || !strcmp(name, ".debug_str"))
+		add_sample(reading, OP_PART_LINES, section);
+	else if (!strcmp(name, ".gnu_debuglink"))
+		add_link(reading, section);
+}
+
+/* The table of section headers, to be freed; or NULL. */
+static struct op_section_header *load_sections(int fd, const struct op_file_header *header)
+{
+	const struct op_header_table *table = &header->sections;
+	size_t size = (size_t)table->count * table->entry_size;
+
+	if (table->count > MAX_SECTIONS || header->section_names >= table->count ||
+	    table->entry_size != (header->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)))
+		return NULL;
+
+	op_autofree void *bytes = load(fd, table->offset, size);
+	struct op_section_header *sections = bytes ? calloc(table->count, sizeof(*sections)) : NULL;
+	struct op_cursor rest = op_cursor_of(bytes, size);
+
+	for (size_t i = 0; sections && i < table->count; i++)
+		op_section_header_parse(op_cursor_take(&rest, table->entry_size), header->wide,
+					&sections[i]);
+	return sections;
+}
+
+struct op_fingerprint op_fingerprint_of_file(int fd)
+{
+	op_autofree void *start = load(fd, 0, sizeof(Elf64_Ehdr));
+	struct op_file_header header;
+
+	if (!op_file_header_parse(op_cursor_of(start, sizeof(Elf64_Ehdr)), &header))
+		return (struct op_fingerprint){ 0 };
+
+	op_autofree struct op_section_header *sections = load_sections(fd, &header);
+
+	if (!sections)
+		return (struct op_fingerprint){ 0 };
+
+	struct reading reading = { fd, header.wide, sections,
+				   .nr_sections = header.sections.count };
+	size_t names_size = OP_MIN(sections[header.section_names].size, MAX_SECTION_NAMES_SIZE);
+	op_autofree void *names = load(fd, sections[header.section_names].offset, names_size);
+
+	for (size_t i = 0; i < reading.nr_sections; i++) {
+		struct op_cursor name =
+			op_cursor_at(op_cursor_of(names, names_size), sections[i].name);
+
+		add_section(&reading, &sections[i], op_cursor_string(&name));
+	}
+	add_table(&reading, SHT_DYNSYM);
+	add_table(&reading, SHT_SYMTAB);
+	return reading.result;
+}
+
+/* With fewer symbols, one of the two may be the other, stripped of just some. */
+static bool are_renamed(const struct op_fingerprint *a, const struct op_fingerprint *b,
+			enum op_fingerprint_part hash, enum op_fingerprint_part count)
+{
+	return op_fingerprints_differ(a, b, hash) && a->parts[count] == b->parts[count];
+}
+
+const char *op_fingerprint_conflict(const struct op_fingerprint *a, const struct op_fingerprint *b)
+{
+	if (op_fingerprints_differ(a, b, OP_PART_LAYOUT) ||
+	    op_fingerprints_differ(a, b, OP_PART_CODE))
+		return "other code";
+	if (op_fingerprints_differ(a, b, OP_PART_DYNAMIC) ||
+	    op_fingerprints_differ(a, b, OP_PART_MINIDEBUG) ||
+	    are_renamed(a, b, OP_PART_GLOBALS, OP_PART_NR_GLOBALS) ||
+	    are_renamed(a, b, OP_PART_LOCALS, OP_PART_NR_LOCALS))
+		return "other symbols";
+	return NULL;
+}
+
+uint64_t op_fingerprint_digest(const struct op_fingerprint *fingerprint)
+{
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < OP_NR_PARTS; i++)
+		if (fingerprint->parts[i])
+			digest = hash_pair(digest, i, fingerprint->parts[i]);
+	return digest;
+}
