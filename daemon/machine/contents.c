@@ -78,8 +78,6 @@ static bool ask(struct op_machine *machine, struct op_process *process,
 {
 	struct op_inspector *inspector = machine->inspector;
 	const uint64_t page = op_page_start(question->address);
-	/* What is found now holds for all the samples that have been taken and not yet read. */
-	const uint64_t now = OP_MAX(op_clock_ns(CLOCK_MONOTONIC), time_ns);
 	const struct op_text_match match =
 		inspector->ops->compare_text(inspector, process, question);
 
@@ -101,7 +99,9 @@ static bool ask(struct op_machine *machine, struct op_process *process,
 		return false;
 	copy->certain_ns = certain_ns;
 	copy->may_change = match.may_change;
-	copy->checked_ns = now;
+	/* What has been found holds for all the samples that were taken before, and not yet read.
+	 */
+	copy->checked_ns = OP_MAX(match.read_ns, time_ns);
 	return set_covered(process, match.start, match.end, NULL);
 }
 
@@ -179,7 +179,6 @@ static bool look_for_moves(struct op_machine *machine, struct op_process *proces
 	    (process->anonymous_ns <= process->looked_ns &&
 	     time_ns < process->looked_ns + LOOK_INTERVAL_NS))
 		return true;
-	process->looked_ns = op_clock_ns(CLOCK_MONOTONIC);
 	return machine->inspector->ops->read_moves(machine->inspector, process);
 }
 

@@ -53,6 +53,7 @@ struct op_text_match {
 	/* The rest is for OP_TEXT_SAME. */
 	uint64_t start, end; /* the pages around the address that are the same too */
 	uint64_t offset;     /* of @start, in the file */
+	uint64_t read_ns;    /* they were read no earlier than this */
 	bool may_change;     /* the process can write to them */
 };
 
@@ -103,7 +104,8 @@ struct op_inspector_ops {
 	struct op_text_match (*compare_text)(struct op_inspector *inspector,
 					     const struct op_process *process,
 					     const struct op_text_question *question);
-	/* Takes in the anonymous code that @process has moved to where it had a file's. */
+	/* Takes in the anonymous code that @process has moved over a file's, and sets @looked_ns.
+	 */
 	bool (*read_moves)(struct op_inspector *inspector, struct op_process *process);
 	/* Sets the symbol of @frame, which is anonymous code in @slice. settle() may change it. */
 	bool (*name_code)(struct op_inspector *inspector, const struct op_code_site *site,

@@ -107,7 +107,8 @@ int main(int argc, char **argv)
 {
 	const char *how = argc > 1 ? argv[1] : "";
 	void *library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
-	struct text text = { .function = argc > 2 ? dlsym(library, "work") : work };
+	struct text text = { .function =
+				     argc > 2 ? (work_function *)dlsym(library, "work") : work };
 
 	dl_iterate_phdr(find_segment, &text);
 	if (!text.size)

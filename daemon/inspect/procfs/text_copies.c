@@ -180,7 +180,7 @@ struct op_text_match op_text_compare(struct op_text_reader *reader, uint32_t tid
 		.cover_inode = question->cover->inode,
 		.original_start = question->original->start,
 		.original_offset = question->original->offset,
-		.match.verdict = OP_TEXT_UNREADABLE,
+		.match = { .verdict = OP_TEXT_UNREADABLE, .read_ns = op_clock_ns(CLOCK_MONOTONIC) },
 	};
 	if (!op_timed_call_run(&call, job, &reader->backoff))
 		return (struct op_text_match){ .verdict = OP_TEXT_UNREADABLE };
@@ -195,6 +195,7 @@ bool op_text_read_moves(struct op_text_reader *reader, struct op_process *proces
 {
 	op_autobuffer struct op_buffer text = { 0 };
 
+	process->looked_ns = op_clock_ns(CLOCK_MONOTONIC);
 	if (!may_look_again(reader) || !op_proc_read(op_process_thread(process), "maps", &text))
 		return true;
 	spend_on_maps(reader, text.size);
