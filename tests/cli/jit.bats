@@ -84,6 +84,18 @@ assert_halves() {
 	opreport -l archive:archive | grep -w late
 }
 
+@test "a JIT map goes on naming samples after a reset" {
+	start_daemon
+	start_runtime map=wrong run=0.1 stop map=kept stop run=0.3
+	opcontrol --dump
+	kill -CONT "$RUNTIME"
+	await_stop "$RUNTIME"
+	opcontrol --reset
+	finish_runtime
+	opcontrol --shutdown
+	assert_named kept "tgid:$RUNTIME"
+}
+
 @test "a forked child has its parent's names until it gives its own" {
 	for file in map dump; do
 		record -- ./runtime $file=inherited fork fork run=0.2

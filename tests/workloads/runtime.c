@@ -118,7 +118,8 @@ int main(int argc, char **argv)
 	void (*function)(long) = runtime.code;
 	const char *value;
 
-	for (char **step = argv + 1; step < argv + argc && strcmp(*step, "exit") != 0; step++) {
+	(void)argc;
+	for (char **step = argv + 1; *step && strcmp(*step, "exit") != 0; step++) {
 		if ((value = value_of(*step, "run=")))
 			repeat_for(strtod(value, NULL), 1) function(3000000);
 		else if ((value = value_of(*step, "map=")))

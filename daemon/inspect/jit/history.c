@@ -205,13 +205,14 @@ static struct op_jit_verdict judge_named(const struct search *search)
 /* Nothing had been said of the address by then, so the first that is said of it counts. */
 static struct op_jit_verdict judge_unnamed(const struct search *search)
 {
-	const struct op_jit_code *first = NULL;
-
-	for (size_t i = 0; i < search->nr_newer; i++)
-		if (!first || search->newer[i] < first)
-			first = search->newer[i];
-	if (!first)
+	if (!search->nr_newer)
 		return (struct op_jit_verdict){ OP_JIT_NOTHING, NULL };
+
+	const struct op_jit_code *first = search->newer[0];
+
+	for (size_t i = 1; i < search->nr_newer; i++)
+		if (search->newer[i] < first)
+			first = search->newer[i];
 
 	bool is_in_time = may_have_come_in_time(search, first);
 

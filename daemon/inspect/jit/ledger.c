@@ -46,6 +46,12 @@ static bool make_latest(struct op_jit_ledger *ledger, uint32_t id)
 	return true;
 }
 
+static bool append(struct op_jit_ledger *ledger, const struct op_jit_entry *entry)
+{
+	return op_vec_push(&ledger->entries, *entry) &&
+	       make_latest(ledger, ledger->entries.count - 1);
+}
+
 /* A map has no times, so all samples between two of its changes share one fate. */
 static bool shares_fate(const struct op_jit_entry *known, const struct op_jit_runtime *runtime)
 {
@@ -57,18 +63,21 @@ bool op_jit_ledger_add(struct op_jit_ledger *ledger, struct op_jit_runtime *runt
 		       const struct op_jit_entry *entry, size_t total)
 {
 	uint32_t id = find_latest(ledger, entry);
-	struct op_jit_entry *known = id == OP_NONE ? NULL : &ledger->entries.items[id];
 
 	ledger->first_ns = OP_MIN(ledger->first_ns ?: UINT64_MAX, entry->first_ns);
 	ledger->last_ns = OP_MAX(ledger->last_ns, entry->last_ns);
-	if (!known && total + ledger->entries.count >= MAX_ENTRIES) {
+	if (id == OP_NONE && total + ledger->entries.count >= MAX_ENTRIES) {
 		runtime->has_too_many_unknown |= !entry->name;
 		return true;
 	}
-	if (!known || (known->last_ns != entry->last_ns && total < FINE_ENTRIES &&
-		       !shares_fate(known, runtime)))
-		return op_vec_push(&ledger->entries, *entry) &&
-		       make_latest(ledger, ledger->entries.count - 1);
+	if (id == OP_NONE)
+		return append(ledger, entry);
+
+	struct op_jit_entry *known = &ledger->entries.items[id];
+
+	if (known->last_ns != entry->last_ns && total < FINE_ENTRIES &&
+	    !shares_fate(known, runtime))
+		return append(ledger, entry);
 
 	struct op_jit_when *during = &known->question.during;
 
