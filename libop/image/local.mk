@@ -7,6 +7,10 @@ libop_a_SOURCES += \
 	libop/image/fingerprint.c \
 	libop/image/fingerprint.h \
 	libop/image/headers.h \
+	libop/image/go_module.c \
+	libop/image/go_module.h \
+	libop/image/go_table.c \
+	libop/image/go_table.h \
 	libop/image/identity.c \
 	libop/image/identity.h \
 	libop/image/jump.h \

@@ -2,7 +2,7 @@
 #include "pp/symbols/functions.h"
 
 #include "libutil/buffer.h"
-#include "pp/symbols/go_table.h"
+#include "pp/symbols/go_names.h"
 #include "pp/symbols/minidebug.h"
 #include "pp/symbols/plt.h"
 #include "pp/symbols/problem.h"

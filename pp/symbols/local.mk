@@ -21,10 +21,8 @@ libpp_a_SOURCES += \
 	pp/symbols/dwarf.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
-	pp/symbols/go_module.c \
-	pp/symbols/go_module.h \
-	pp/symbols/go_table.c \
-	pp/symbols/go_table.h \
+	pp/symbols/go_names.c \
+	pp/symbols/go_names.h \
 	pp/symbols/guest.c \
 	pp/symbols/guest.h \
 	pp/symbols/guest_reason.c \

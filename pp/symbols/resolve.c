@@ -2,7 +2,7 @@
 #include "pp/symbols/resolve.h"
 
 #include "libutil/clock.h"
-#include "pp/symbols/go_table.h"
+#include "pp/symbols/go_names.h"
 #include "pp/symbols/plt.h"
 #include "pp/symbols/problem.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "libutil/file.h"
-#include "pp/symbols/go_table.h"
+#include "pp/symbols/go_names.h"
 #include "pp/symbols/unwind_ranges.h"
 #include "tests/fuzz/harness/fuzz.h"
 

@@ -3,14 +3,14 @@
  * Since Go 1.5 the runtime has a record, moduledata, that points to the table and bounds the code.
  * It has no symbol either, but begins with slices of the table, which no other data looks like.
  */
-#include "pp/symbols/go_module.h"
+#include "libop/image/go_module.h"
 
 #include "libutil/file.h"
 
 #define HEADER_SIZE 8 /* the magic number, two zeros, and the sizes of instructions and words */
 #define LONGEST_HEADER 256
-#define LONGEST_NOTE 4096
 #define MAX_CANDIDATES 64
+#define MAX_SEGMENTS 256
 
 /* Positions in moduledata, in words. A slice takes three: its address, length and capacity. */
 enum {
@@ -31,12 +31,42 @@ struct extent {
 	uint64_t address, offset, size;
 };
 
-static unsigned word_size_of(const struct op_object *binary)
+struct binary {
+	const struct op_go_file *file;
+	GElf_Ehdr header;
+	size_t section_names;
+};
+
+static unsigned word_size_of(const struct binary *binary)
 {
 	return binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
 }
 
-static bool is_relative(const struct op_object *binary, const GElf_Rela *relocation)
+static Elf_Scn *find_section(const struct binary *binary, const char *wanted, GElf_Shdr *ret)
+{
+	Elf *elf = binary->file->elf;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, ret)
+					   ? elf_strptr(elf, binary->section_names, ret->sh_name)
+					   : NULL;
+
+		if (name && !strcmp(name, wanted))
+			return section;
+	}
+	return NULL;
+}
+
+/* Steps *@index, 0 at first, past the next segment that is loaded. False after the last. */
+static bool next_segment(const struct binary *binary, int *index, GElf_Phdr *ret)
+{
+	while (*index < MAX_SEGMENTS && gelf_getphdr(binary->file->elf, (*index)++, ret))
+		if (ret->p_type == PT_LOAD)
+			return true;
+	return false;
+}
+
+static bool is_relative(const struct binary *binary, const GElf_Rela *relocation)
 {
 	uint32_t type = GELF_R_TYPE(relocation->r_info);
 
@@ -45,15 +75,15 @@ static bool is_relative(const struct op_object *binary, const GElf_Rela *relocat
 }
 
 /* lld leaves a pointer 0 in the file, and has its value only in the relocation. */
-static void relocate(const struct op_object *binary, struct extent extent, uint8_t *bytes)
+static void relocate(const struct binary *binary, struct extent extent, uint8_t *bytes)
 {
-	struct op_section section;
+	GElf_Shdr header;
 	GElf_Rela relocation;
-
-	if (!op_section_by_name(binary, ".rela.dyn", &section))
-		return;
-
-	Elf_Data *table = op_section_table(&section);
+	Elf_Scn *section = find_section(binary, ".rela.dyn", &header);
+	Elf_Data *table =
+		section && header.sh_type == SHT_RELA && header.sh_size <= binary->file->limit
+			? elf_getdata(section, NULL)
+			: NULL;
 
 	for (int i = 0; table && gelf_getrela(table, i, &relocation); i++) {
 		uint64_t at = relocation.r_offset - extent.address;
@@ -66,27 +96,28 @@ static void relocate(const struct op_object *binary, struct extent extent, uint8
 }
 
 /* Sets *@ret to a copy, or to NULL if the file does not hold @extent. */
-static struct op_error *load(const struct op_object *binary, struct extent extent, uint8_t **ret)
+static struct op_error *load(const struct binary *binary, struct extent extent, uint8_t **ret)
 {
 	*ret = NULL;
-	if (!extent.size || extent.size > OP_MIN(binary->identity.size, OP_MAX_SECTION_SIZE))
+	if (!extent.size || extent.size > OP_MIN(binary->file->size, binary->file->limit))
 		return NULL;
 
 	op_autofree uint8_t *bytes = malloc(extent.size);
 
 	OP_TRY_ALLOC(bytes);
-	if (op_file_pread(binary->fd, bytes, extent.size, extent.offset) != (ssize_t)extent.size)
+	if (op_file_pread(binary->file->fd, bytes, extent.size, extent.offset) !=
+	    (ssize_t)extent.size)
 		return NULL;
 	relocate(binary, extent, bytes);
 	*ret = op_steal(bytes);
 	return NULL;
 }
 
-static bool find_offset(const struct op_object *binary, struct extent *extent)
+static bool find_offset(const struct binary *binary, struct extent *extent)
 {
 	GElf_Phdr segment;
 
-	for (int i = 0; op_object_next_segment(binary, PT_LOAD, &i, &segment);) {
+	for (int i = 0; next_segment(binary, &i, &segment);) {
 		uint64_t into = extent->address - segment.p_vaddr;
 
 		extent->offset = segment.p_offset + into;
@@ -96,19 +127,25 @@ static bool find_offset(const struct op_object *binary, struct extent *extent)
 	return false;
 }
 
-static bool read_layout(const struct op_object *binary, uint64_t offset, enum op_go_layout *ret)
+static bool read_layout(const struct binary *binary, uint64_t offset, enum op_go_layout *ret)
 {
+	static const uint32_t magics[] = { [OP_GO_1_2] = 0xfffffffb,
+					   [OP_GO_1_16] = 0xfffffffa,
+					   [OP_GO_1_18] = 0xfffffff0,
+					   [OP_GO_1_20] = 0xfffffff1 };
 	uint8_t bytes[HEADER_SIZE] = { 0 };
 	struct op_cursor in = op_cursor_of(bytes, sizeof(bytes));
 
-	op_file_pread(binary->fd, bytes, sizeof(bytes), offset);
+	op_file_pread(binary->file->fd, bytes, sizeof(bytes), offset);
 
 	uint32_t magic = op_cursor_u32(&in);
 
 	if (op_cursor_u16(&in) || !op_cursor_u8(&in) || op_cursor_u8(&in) != word_size_of(binary))
 		return false;
-	*ret = magic == 0xfffffffb ? OP_GO_1_2 : magic == 0xfffffffa ? OP_GO_1_16 : OP_GO_1_18;
-	return *ret != OP_GO_1_18 || magic == 0xfffffff0 || magic == 0xfffffff1;
+	for (*ret = 0; *ret < OP_ARRAY_SIZE(magics); ++*ret)
+		if (magic == magics[*ret])
+			return true;
+	return false;
 }
 
 static bool is_full_slice(const uint64_t *slice)
@@ -132,7 +169,7 @@ static bool may_be_record(const uint64_t *words, unsigned word_size, struct exte
 	       words[NEW_NAMES] - words[NEW_HEADER] <= LONGEST_HEADER;
 }
 
-static struct op_error *search(const struct op_object *binary, struct extent data,
+static struct op_error *search(const struct binary *binary, struct extent data,
 			       struct op_go_module *module)
 {
 	const unsigned word_size = module->word_size;
@@ -166,19 +203,18 @@ static struct op_error *search(const struct op_object *binary, struct extent dat
 	return NULL;
 }
 
-static struct extent extent_of(const struct op_section *section)
+static struct extent extent_of(const GElf_Shdr *section)
 {
-	return (struct extent){ section->header.sh_addr, section->header.sh_offset,
-				section->header.sh_type == SHT_NOBITS ? 0
-								      : section->header.sh_size };
+	return (struct extent){ section->sh_addr, section->sh_offset,
+				section->sh_type == SHT_NOBITS ? 0 : section->sh_size };
 }
 
-static struct op_error *search_segments(const struct op_object *binary, struct op_go_module *module)
+static struct op_error *search_segments(const struct binary *binary, struct op_go_module *module)
 {
-	uint64_t room = binary->identity.size; /* segments may overlap */
+	uint64_t room = binary->file->size; /* segments may overlap */
 	GElf_Phdr segment;
 
-	for (int i = 0; !module->table && op_object_next_segment(binary, PT_LOAD, &i, &segment);) {
+	for (int i = 0; !module->table && next_segment(binary, &i, &segment);) {
 		struct extent data = { segment.p_vaddr, segment.p_offset, segment.p_filesz };
 
 		if (!(segment.p_flags & PF_W) || data.size > room)
@@ -190,45 +226,54 @@ static struct op_error *search_segments(const struct op_object *binary, struct o
 }
 
 /* A file may have lost its sections, or their names: LLVM 14's strip garbles those of Go. */
-static bool may_be_go(const struct op_object *binary)
+static bool may_be_go(const struct binary *binary)
 {
-	struct op_section section = { 0 };
+	Elf *elf = binary->file->elf;
+	GElf_Shdr header;
 
-	while (op_section_next(binary, &section)) {
-		if (section.header.sh_type != SHT_NOTE || section.header.sh_size > LONGEST_NOTE)
-			continue;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		char owner[sizeof("Go")];
 
-		struct op_cursor owner =
-			op_cursor_at(op_section_bytes(&section), sizeof(Elf32_Nhdr));
-
-		if (!strcmp(op_cursor_string(&owner), "Go"))
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    op_file_pread(binary->file->fd, owner, sizeof(owner),
+				  header.sh_offset + sizeof(Elf32_Nhdr)) == sizeof(owner) &&
+		    !memcmp(owner, "Go", sizeof(owner)))
 			return true;
 	}
-	return !section.scn;
+	return !elf_nextscn(elf, NULL);
 }
 
-struct op_error *op_go_module_find(const struct op_object *binary, struct op_go_module *module)
+static struct op_error *find(const struct binary *binary, struct op_go_module *module)
 {
 	/* Only Go has these, and an external linker keeps them. */
 	static const char *const homes[] = { ".go.module", ".noptrdata" };
-	struct op_section section;
+	GElf_Shdr section;
 
 	module->word_size = word_size_of(binary);
 	if (binary->header.e_type == ET_REL || binary->header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return NULL;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(homes) && !module->table; i++)
-		if (op_section_by_name(binary, homes[i], &section))
+		if (find_section(binary, homes[i], &section))
 			OP_TRY(search(binary, extent_of(&section), module));
 	if (!module->table && may_be_go(binary))
 		OP_TRY(search_segments(binary, module));
-	if (module->table || !op_section_by_name(binary, ".gopclntab", &section))
+	if (module->table || !find_section(binary, ".gopclntab", &section))
 		return NULL;
-	if (!read_layout(binary, section.header.sh_offset, &module->layout))
+	if (!read_layout(binary, section.sh_offset, &module->layout))
 		return op_error_new(OP_ERR_CORRUPT,
 				    "the .gopclntab of %s is damaged, or of a later release of Go; "
 				    "build it without -ldflags=-s",
-				    binary->path);
+				    binary->file->path);
 	module->first_pc = module->end_pc = 0;
 	module->size = extent_of(&section).size;
 	return load(binary, extent_of(&section), &module->table);
+}
+
+struct op_error *op_go_module_find(const struct op_go_file *file, struct op_go_module *module)
+{
+	struct binary binary = { .file = file };
+
+	if (elf_getshdrstrndx(file->elf, &binary.section_names))
+		binary.section_names = SHN_UNDEF;
+	return gelf_getehdr(file->elf, &binary.header) ? find(&binary, module) : NULL;
 }

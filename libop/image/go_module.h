@@ -5,19 +5,32 @@
  */
 #pragma once
 
-#include "pp/symbols/object.h"
+#include <gelf.h>
 
-/* The layouts of the table, by the release that brought each. That of 1.20 reads as 1.18's. */
+#include "libutil/cursor.h"
+#include "libutil/error.h"
+
+/* An open ELF file, which may or may not be Go's. All of it is borrowed. */
+struct op_go_file {
+	const char *path; /* for messages */
+	int fd;
+	Elf *elf;
+	uint64_t size;
+	uint64_t limit; /* no larger part of it is read into memory */
+};
+
+/* The layouts of the table, by the release that brought each. */
 enum op_go_layout {
 	OP_GO_1_2,
 	OP_GO_1_16,
 	OP_GO_1_18,
+	OP_GO_1_20,
 };
 
 /* A zeroed one may be freed. */
 struct op_go_module {
-	uint8_t *
-		table; /* as the loader would leave it at its link address; NULL if there is none */
+	/* As the loader would leave it at its link address; NULL if there is none. */
+	uint8_t *table;
 	size_t size;
 	enum op_go_layout layout;
 	unsigned word_size;
@@ -26,7 +39,7 @@ struct op_go_module {
 };
 
 /* Fills the zeroed @module. A binary without a table is no error. */
-op_must_check struct op_error *op_go_module_find(const struct op_object *binary,
+op_must_check struct op_error *op_go_module_find(const struct op_go_file *file,
 						 struct op_go_module *module);
 
 static inline void op_go_module_free(struct op_go_module *module)
