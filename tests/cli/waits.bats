@@ -50,7 +50,8 @@ start_stuck_process() {
 
 @test "a command's waits are timed by their stacks, with either unwinder" {
 	for unwinder in fp dwarf; do
-		record --wait --unwind=$unwinder "$WAITER" naps >truth
+		# It runs for about a millisecond, and the last check needs a sample of that.
+		record --wait --events=TIMER:50000 --unwind=$unwinder "$WAITER" naps >truth
 		expect_as_timed nap_briefly
 		expect_as_timed nap_long
 		report --format=folded state:blocked >stacks
