@@ -289,6 +289,12 @@ struct op_draft_frame op_addressless_frame(const struct op_output *output,
 	return named_bucket_frame(output, machine, &machine->memos.no_address, OP_NO_ADDRESS);
 }
 
+struct op_draft_frame op_gap_frame(const struct op_output *output, struct op_machine *machine)
+{
+	return named_bucket_frame(output, machine, &machine->memos.missing_callers,
+				  "[missing callers]");
+}
+
 struct op_draft_frame op_shim_frame(const struct op_output *output, struct op_machine *machine,
 				    enum op_mode mode)
 {

@@ -33,3 +33,5 @@ const char *op_kvm_guest_image_name(enum op_mode mode);
 /* For what cannot be placed among a guest's programs, if @mode is the user's, or its modules. */
 struct op_draft_frame op_bucket_frame(const struct op_output *output,
 				      const struct op_placing *sample, enum op_mode mode);
+/* Stands in a stack for one or more callers that could not be found. */
+struct op_draft_frame op_gap_frame(const struct op_output *output, struct op_machine *machine);

@@ -127,18 +127,50 @@ static bool is_user_chain(const struct op_placing *sample, const struct op_chain
 	       (chain != sample->raw->chains || sample->mode == OP_MODE_USER);
 }
 
+static bool push_with_gaps(struct op_attributor *attributor, const struct op_placing *sample,
+			   struct op_unwound *unwound, struct op_stack_builder *builder)
+{
+	uint64_t *addresses = unwound->addresses;
+
+	for (uint32_t start = 0, end = 1;; end++) {
+		if (end < unwound->depth && addresses[end] != OP_UNWOUND_GAP)
+			continue;
+		if (!push_user_chain(
+			    attributor, sample,
+			    &(struct op_chain){ OP_MODE_USER, end - start, addresses + start },
+			    builder))
+			return false;
+		start = end + 1;
+		if (start >= unwound->depth || !op_stack_builder_has_room(builder))
+			return true;
+		if (!op_stack_builder_push(builder,
+					   op_gap_frame(&attributor->output, sample->machine)))
+			return false;
+		/* It is a return address, which the first of a chain is not. */
+		addresses[start]--;
+		end = start;
+	}
+}
+
 /* Replaces the user chain, unless not even its first frame can be found. */
 static bool push_unwound(struct op_attributor *attributor, const struct op_placing *sample,
 			 const struct op_chain *given, struct op_stack_builder *builder)
 {
+	const bool is_guest = sample->machine->is_guest;
+	const struct op_unwind_request request = {
+		.state = sample->raw->user_state,
+		.chain = is_guest ? (struct op_chain){ 0 } : *given,
+		.prefers_chain = !is_guest && attributor->settings->unwind == OP_UNWIND_FP,
+		.limit = builder->limit - builder->depth,
+	};
 	struct op_unwound unwound;
 
-	if (!op_user_unwind(sample, builder->limit - builder->depth, &unwound))
-		return false;
-
-	const struct op_chain found = { OP_MODE_USER, unwound.depth, unwound.addresses };
-
-	if (!push_user_chain(attributor, sample, found.depth ? &found : given, builder))
+	/* A task that has let go of its memory still has registers. */
+	if (request.prefers_chain && !given->depth)
+		return true;
+	if (!op_user_unwind(sample, &request, &unwound) ||
+	    !(unwound.depth ? push_with_gaps(attributor, sample, &unwound, builder)
+			    : push_user_chain(attributor, sample, given, builder)))
 		return false;
 	builder->is_cut |= !unwound.is_complete;
 	return true;

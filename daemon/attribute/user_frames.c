@@ -166,11 +166,24 @@ static bool find_rule(void *arg, uint64_t address, const struct op_rule **ret)
 	return !unwinding->out_of_memory;
 }
 
-bool op_user_unwind(const struct op_placing *sample, uint32_t limit, struct op_unwound *ret)
+static bool read_call(void *arg, uint64_t return_address, uint8_t ret[OP_X86_LONGEST_CALL])
+{
+	const struct op_placing *sample = ((const struct unwinding *)arg)->sample;
+	const uint64_t address = return_address - OP_X86_LONGEST_CALL;
+	const struct op_mapping *mapping = op_space_find(sample->runners->process->space, address);
+
+	return mapping && mapping->region->binary &&
+	       sample->machine->inspector->ops->read_code(
+		       mapping->region->binary, op_region_offset(mapping->region, address), ret);
+}
+
+bool op_user_unwind(const struct op_placing *sample, const struct op_unwind_request *request,
+		    struct op_unwound *ret)
 {
 	struct unwinding unwinding = { sample, false };
+	const struct op_rule_lookup lookup = { find_rule, &unwinding,
+					       sample->machine->is_guest ? NULL : read_call };
 
-	op_unwind(sample->raw->user_state, &(struct op_rule_lookup){ find_rule, &unwinding }, limit,
-		  ret);
+	op_unwind(request, &lookup, ret);
 	return !unwinding.out_of_memory;
 }

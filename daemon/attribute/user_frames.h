@@ -60,6 +60,6 @@ struct op_draft_frame op_user_unplaced_frame(const struct op_output *output,
 					     const struct op_placing *sample,
 					     const struct op_user_place *place);
 
-/* Unwinds the user state of @sample, which has one process, up to @limit frames. */
-op_must_check bool op_user_unwind(const struct op_placing *sample, uint32_t limit,
-				  struct op_unwound *ret);
+/* Unwinds the user state of @sample, which has one process. */
+op_must_check bool op_user_unwind(const struct op_placing *sample,
+				  const struct op_unwind_request *request, struct op_unwound *ret);

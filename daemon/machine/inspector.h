@@ -12,6 +12,7 @@
 #include "daemon/machine/kernel_code.h"
 #include "daemon/machine/modules.h"
 #include "daemon/machine/switches.h"
+#include "daemon/x86/calls.h"
 
 struct op_cfi;
 struct op_inspector;
@@ -114,6 +115,9 @@ struct op_inspector_ops {
 	bool (*revise_names)(struct op_inspector *inspector, struct op_late_names *out);
 	/* Those slices are no longer the current profile's, so they cannot be revised. */
 	void (*forget_slices)(struct op_inspector *inspector);
+	/* The bytes at @offset in @binary. Here false means that they cannot be read. */
+	bool (*read_code)(struct op_binary *binary, uint64_t offset,
+			  uint8_t ret[OP_X86_LONGEST_CALL]);
 	/* Returns when no copy is under way. */
 	void (*wait)(struct op_inspector *inspector);
 

@@ -15,7 +15,7 @@
 struct op_machine_memos {
 	struct op_memo domain, kernel, hypervisor;
 	struct op_memo programs, modules, unplaced_kernel, stale, shim, unknown_under_shim;
-	struct op_memo unowned, no_address, kvm_guest_kernel, kvm_guest_user;
+	struct op_memo unowned, no_address, missing_callers, kvm_guest_kernel, kvm_guest_user;
 };
 
 struct op_machine {

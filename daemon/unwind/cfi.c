@@ -2,45 +2,31 @@
 #include "daemon/unwind/cfi.h"
 
 #include <dwarf.h>
-#include <gelf.h>
+#include <sys/stat.h>
 
-#include "daemon/unwind/cfi_check.h"
+#include "daemon/unwind/debug_frame.h"
+#include "daemon/unwind/frame_table.h"
+#include "daemon/unwind/go_frames.h"
 #include "libutil/arena.h"
-#include "libutil/file.h"
 #include "libutil/map.h"
 
 #define MAX_RULES 32768 /* in the cache of one binary */
 #define RULE_COST 64	/* in the map, at most */
-#define MAX_RANGES 16
-#define SECTION_COST 512 /* libelf's memory for each, at most */
-
-struct range {
-	uint64_t offset, size, address;
-};
-
-struct ranges {
-	struct range items[MAX_RANGES];
-	size_t count;
-};
 
 struct op_cfi {
-	Elf *elf;
-	Elf_Scn *frames, *index; /* the .eh_frame and .eh_frame_hdr that libdw takes, if any */
-	Dwarf_CFI *table;
-	uint64_t size;
-	struct ranges code, stubs;
+	struct op_elf_kind kind;
+	struct op_code_ranges code, stubs;
+	/* Asked in this order. */
+	struct op_go_frames go;
+	struct op_frame_table frames, debug_frames;
+	uint64_t size; /* of those three */
+
 	struct op_map rules; /* by offset; one that was not found maps to the op_cfi itself */
 	struct op_arena arena;
 	size_t cache_size; /* of those two */
 };
 
-static void add_range(struct ranges *ranges, struct range range)
-{
-	if (ranges->count < MAX_RANGES)
-		ranges->items[ranges->count++] = range;
-}
-
-static const struct range *find_range(const struct ranges *ranges, uint64_t offset)
+static const struct op_file_range *find_range(const struct op_code_ranges *ranges, uint64_t offset)
 {
 	for (size_t i = 0; i < ranges->count; i++)
 		if (offset - ranges->items[i].offset < ranges->items[i].size)
@@ -48,98 +34,86 @@ static const struct range *find_range(const struct ranges *ranges, uint64_t offs
 	return NULL;
 }
 
-/* libelf allocates for each section as it opens a file, and the extended count has no bound. */
-static bool has_extended_counts(int fd)
+static void open_table(struct op_cfi *cfi, struct op_frame_table *table,
+		       const struct op_unwind_section *index,
+		       const struct op_unwind_section *frames)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header = { 0 };
-
-	if (op_file_pread(fd, &header, sizeof(header), 0) < 0)
-		return true;
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return (header.narrow.e_shoff && !header.narrow.e_shnum) ||
-		       header.narrow.e_phnum == PN_XNUM;
-	return (header.wide.e_shoff && !header.wide.e_shnum) || header.wide.e_phnum == PN_XNUM;
+	if (op_frame_table_open(table, cfi->kind, index, frames))
+		cfi->size += index->size + frames->size;
 }
 
-static void read_segments(struct op_cfi *cfi)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(cfi->elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			add_range(&cfi->code, (struct range){ segment.p_offset, segment.p_filesz,
-							      segment.p_vaddr });
-}
-
-/* True if there is an .eh_frame. Adds what libelf will hold to the size, which may pass @limit. */
-static bool read_sections(struct op_cfi *cfi, uint64_t limit)
-{
-	GElf_Shdr header;
-	size_t names, count;
-
-	if (elf_getshdrstrndx(cfi->elf, &names) || !names || elf_getshdrnum(cfi->elf, &count) ||
-	    !gelf_getshdr(elf_getscn(cfi->elf, names), &header))
-		return false;
-	cfi->size = count * SECTION_COST +
-		    (header.sh_flags & SHF_COMPRESSED ? limit : OP_MIN(header.sh_size, limit));
-	for (Elf_Scn *section = NULL;
-	     cfi->size <= limit && (section = elf_nextscn(cfi->elf, section));) {
-		const char *text = gelf_getshdr(section, &header)
-					   ? elf_strptr(cfi->elf, names, header.sh_name)
-					   : NULL;
-		struct op_span name = op_span_of(text ? text : "");
-
-		if (op_span_eat(&name, ".plt") || op_span_is(name, ".iplt"))
-			add_range(&cfi->stubs,
-				  (struct range){ header.sh_offset, header.sh_size, 0 });
-		if (!op_span_eat(&name, ".eh_frame"))
-			continue;
-		cfi->size += OP_MIN(header.sh_size, limit);
-		if (!cfi->frames && op_span_is(name, "_hdr"))
-			cfi->index = section;
-		if (!cfi->frames && !name.size)
-			cfi->frames = section;
-	}
-	return cfi->frames;
-}
-
-/* The file is read, not mapped: its owner could truncate a mapped file, and so kill us. */
-static bool open_elf(struct op_cfi *cfi, int fd, uint64_t limit)
+static void load_go(struct op_cfi *cfi, int fd, const struct op_unwind_layout *layout,
+		    uint64_t room)
 {
 	struct stat status;
 
-	elf_version(EV_CURRENT);
-	if (fstat(fd, &status) || has_extended_counts(fd))
-		return false;
-	cfi->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (read_sections(cfi, limit))
-		return cfi->size <= limit;
+	if (!fstat(fd, &status) &&
+	    op_go_frames_read(&(struct op_go_file){ "", fd, layout->elf, status.st_size, room },
+			      &cfi->go))
+		cfi->size += cfi->go.rows.count * sizeof(struct op_go_row);
+}
 
-	/* libdw will go by the segments and read the whole file, leaking any section read before.
-	 */
-	cfi->size += 2 * OP_MIN((uint64_t)status.st_size, limit);
-	elf_end(cfi->elf);
-	cfi->index = NULL;
-	cfi->elf = cfi->size <= limit ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-	return cfi->elf && elf_rawfile(cfi->elf, NULL);
+static void load_frames(struct op_cfi *cfi, int fd, const struct op_unwind_layout *layout,
+			uint64_t room)
+{
+	op_autosection struct op_unwind_section index =
+		op_unwind_section_read(fd, layout->index, room);
+	op_autosection struct op_unwind_section frames =
+		op_unwind_section_read(fd, layout->frames, room - index.size);
+
+	open_table(cfi, &cfi->frames, &index, &frames);
+}
+
+static void load_debug_frames(struct op_cfi *cfi, int fd, const struct op_unwind_layout *layout,
+			      uint64_t room)
+{
+	op_autosection struct op_unwind_section frames =
+		op_unwind_section_read(fd, layout->debug_frames, room);
+
+	op_unwind_section_unpack(&frames, cfi->kind, layout->debug_packing, room);
+
+	op_autosection struct op_unwind_section index =
+		op_debug_frame_convert(&frames, cfi->kind, &cfi->code);
+
+	if (index.size && index.size <= room - frames.size)
+		open_table(cfi, &cfi->debug_frames, &index, &frames);
+}
+
+static struct op_cfi *unless_empty(struct op_cfi *cfi)
+{
+	if (cfi->size)
+		return cfi;
+	op_cfi_free(cfi);
+	return NULL;
 }
 
 struct op_cfi *op_cfi_load(int fd, uint64_t limit)
 {
-	struct op_cfi *cfi = calloc(1, sizeof(*cfi));
+	op_cleanup(op_unwind_layout_free) struct op_unwind_layout layout = { 0 };
+	struct op_cfi *cfi =
+		op_unwind_layout_read(fd, limit, &layout) ? malloc(sizeof(*cfi)) : NULL;
 
-	if (cfi && open_elf(cfi, fd, limit) && op_cfi_is_cheap(cfi->elf, cfi->frames, cfi->index))
-		cfi->table = dwarf_getcfi_elf(cfi->elf);
-	if (!cfi || !cfi->table) {
-		op_cfi_free(cfi);
+	if (!cfi)
 		return NULL;
-	}
-	read_segments(cfi);
-	elf_cntl(cfi->elf, ELF_C_FDDONE);
-	return cfi;
+	*cfi = (struct op_cfi){ .kind = layout.kind, .code = layout.code, .stubs = layout.stubs };
+	load_go(cfi, fd, &layout, limit);
+	load_frames(cfi, fd, &layout, limit - cfi->size);
+	if (!cfi->go.rows.count)
+		load_debug_frames(cfi, fd, &layout, limit - cfi->size);
+	return unless_empty(cfi);
+}
+
+struct op_cfi *op_cfi_of_sections(struct op_elf_kind kind, const struct op_code_ranges *code,
+				  const struct op_unwind_section *index,
+				  const struct op_unwind_section *frames)
+{
+	struct op_cfi *cfi = malloc(sizeof(*cfi));
+
+	if (!cfi)
+		return NULL;
+	*cfi = (struct op_cfi){ .kind = kind, .code = *code };
+	open_table(cfi, &cfi->frames, index, frames);
+	return unless_empty(cfi);
 }
 
 uint64_t op_cfi_size(const struct op_cfi *cfi)
@@ -171,8 +145,9 @@ void op_cfi_free(struct op_cfi *cfi)
 	if (!cfi)
 		return;
 	forget_rules(cfi);
-	dwarf_cfi_end(cfi->table);
-	elf_end(cfi->elf);
+	op_vec_free(&cfi->go.rows);
+	op_frame_table_close(&cfi->frames);
+	op_frame_table_close(&cfi->debug_frames);
 	free(cfi);
 }
 
@@ -253,21 +228,60 @@ static struct op_rule *convert(struct op_cfi *cfi, Dwarf_Frame *frame)
 	return rule;
 }
 
+/* The rule for code whose return address lies @distance bytes above the stack pointer. */
+static struct op_rule *rule_at_distance(struct op_cfi *cfi, int32_t distance)
+{
+	const struct op_x86_abi *abi = op_x86_abi(cfi->kind.is_wide);
+	const int32_t word = (int32_t)abi->word_size;
+	struct op_rule *rule = allocate(cfi, sizeof(*rule) + sizeof(*rule->saved));
+
+	if (!rule)
+		return NULL;
+	rule->cfa = (struct op_recipe){ .offset = distance + word, .reg = abi->sp };
+	rule->saved[rule->nr_saved++] = (struct op_recipe){ .offset = -word, .reg = abi->ip };
+	return rule;
+}
+
+static struct op_rule *convert_go(struct op_cfi *cfi, struct op_go_row row)
+{
+	struct op_rule *rule = rule_at_distance(cfi, row.frame_size);
+
+	if (!rule)
+		return NULL;
+	rule->is_outermost = row.role == OP_GO_ROOT;
+	rule->is_signal_frame = row.role == OP_GO_INJECTED;
+	rule->switches_stacks = row.role == OP_GO_STACK_SWITCH;
+	rule->is_go = cfi->kind.is_wide;
+	return rule;
+}
+
+static struct op_rule *look_in_tables(struct op_cfi *cfi, uint64_t address)
+{
+	const struct op_go_row row = op_go_frames_find(&cfi->go, address);
+
+	if (row.role != OP_GO_UNKNOWN)
+		return convert_go(cfi, row);
+
+	op_autofree Dwarf_Frame *frame =
+		op_frame_table_find(&cfi->frames, address)
+			?: op_frame_table_find(&cfi->debug_frames, address);
+
+	return frame ? convert(cfi, frame) : NULL;
+}
+
 static struct op_rule *derive(struct op_cfi *cfi, uint64_t offset)
 {
-	const struct range *segment = find_range(&cfi->code, offset);
-	op_autofree Dwarf_Frame *frame = NULL;
+	const struct op_file_range *segment = find_range(&cfi->code, offset);
+	struct op_rule *rule =
+		segment ? look_in_tables(cfi, offset - segment->offset + segment->address) : NULL;
 
-	if (segment &&
-	    !dwarf_cfi_addrframe(cfi->table, offset - segment->offset + segment->address, &frame))
-		return convert(cfi, frame);
-
-	struct op_rule *stub =
-		find_range(&cfi->stubs, offset) ? allocate(cfi, sizeof(*stub)) : NULL;
-
-	if (stub)
-		stub->is_plt = true;
-	return stub;
+	if (!find_range(&cfi->stubs, offset))
+		return rule;
+	/* Not every linker describes its stubs. */
+	rule = rule ?: rule_at_distance(cfi, 0);
+	if (rule)
+		rule->is_plt = true;
+	return rule;
 }
 
 const struct op_rule *op_cfi_find(struct op_cfi *cfi, uint64_t offset)

@@ -228,60 +228,19 @@ static bool check_all(struct checker *checker, struct index index)
 	return true;
 }
 
-static bool read_section(Elf_Scn *section, struct op_cursor *ret, uint64_t *ret_address)
+bool op_cfi_is_cheap(struct op_elf_kind kind, const struct op_unwind_section *index,
+		     const struct op_unwind_section *frames)
 {
-	const Elf_Data *data = elf_rawdata(section, NULL);
-	GElf_Shdr header;
-
-	if (!data || !gelf_getshdr(section, &header))
-		return false;
-	*ret = op_cursor_of(data->d_buf, data->d_size);
-	*ret_address = header.sh_addr;
-	return true;
-}
-
-/* Without sections, the entries are taken to reach to the end of the file. */
-static bool read_segment(Elf *elf, struct index *ret_index, struct op_cursor *ret_frames)
-{
-	size_t size = 0;
-	const char *bytes = elf_rawfile(elf, &size);
-	const struct op_cursor file = op_cursor_of(bytes, size);
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		struct op_cursor at = op_cursor_at(file, segment.p_offset);
-
-		if (segment.p_type != PT_GNU_EH_FRAME)
-			continue;
-		if (!read_index(op_cursor_take(&at, segment.p_filesz), segment.p_vaddr, ret_index))
-			return false;
-		*ret_frames = op_cursor_at(file, ret_index->frames_address - segment.p_vaddr +
-							 segment.p_offset);
-		return !ret_frames->failed;
-	}
-	return false;
-}
-
-bool op_cfi_is_cheap(Elf *elf, Elf_Scn *frames, Elf_Scn *index)
-{
-	struct checker checker = { .ident = (const unsigned char *)elf_getident(elf, NULL),
+	const unsigned char ident[EI_NIDENT] = {
+		[EI_CLASS] = kind.is_wide ? ELFCLASS64 : ELFCLASS32, [EI_DATA] = ELFDATA2LSB
+	};
+	struct checker checker = { .ident = ident,
+				   .frames = { .d_buf = frames->bytes, .d_size = frames->size },
+				   .address = frames->address,
 				   .cie = DW_CIE_ID_64 };
 	struct index found = { 0 };
-	struct op_cursor bytes;
 
-	if (!checker.ident || checker.ident[EI_DATA] != ELFDATA2LSB)
-		return false;
-	if (frames) {
-		if (index && !(read_section(index, &bytes, &found.address) &&
-			       read_index(bytes, found.address, &found)))
-			return false;
-		if (!read_section(frames, &bytes, &checker.address))
-			return false;
-	} else {
-		if (!read_segment(elf, &found, &bytes))
-			return false;
-		checker.address = found.frames_address;
-	}
-	checker.frames = (Elf_Data){ .d_buf = (void *)bytes.at, .d_size = bytes.left };
-	return check_all(&checker, found);
+	return (!index->size ||
+		read_index(op_cursor_of(index->bytes, index->size), index->address, &found)) &&
+	       check_all(&checker, found);
 }

@@ -5,11 +5,8 @@
  */
 #pragma once
 
-#include <libelf.h>
-#include <stdbool.h>
+#include "daemon/unwind/section.h"
 
-/*
- * Whether the tables of @elf are cheap to run. @frames is its first .eh_frame, or NULL to go by the
- * segments. @index is the last .eh_frame_hdr before that, or NULL.
- */
-bool op_cfi_is_cheap(Elf *elf, Elf_Scn *frames, Elf_Scn *index);
+/* Whether the .eh_frame in @frames is cheap to run. Its @index may be empty. */
+bool op_cfi_is_cheap(struct op_elf_kind kind, const struct op_unwind_section *index,
+		     const struct op_unwind_section *frames);

@@ -3,10 +3,22 @@ libdaemon_a_SOURCES += \
 	daemon/unwind/cfi.h \
 	daemon/unwind/cfi_check.c \
 	daemon/unwind/cfi_check.h \
+	daemon/unwind/debug_frame.c \
+	daemon/unwind/debug_frame.h \
 	daemon/unwind/expression.c \
 	daemon/unwind/expression.h \
+	daemon/unwind/frame_table.c \
+	daemon/unwind/frame_table.h \
+	daemon/unwind/frameless.c \
+	daemon/unwind/frameless.h \
+	daemon/unwind/go_frames.c \
+	daemon/unwind/go_frames.h \
 	daemon/unwind/orc.c \
 	daemon/unwind/orc.h \
+	daemon/unwind/section.c \
+	daemon/unwind/section.h \
+	daemon/unwind/step.c \
+	daemon/unwind/step.h \
 	daemon/unwind/unwind.c \
 	daemon/unwind/unwind.h
 

@@ -2,7 +2,6 @@
 #include "daemon/x86/registers.h"
 
 #define NR_PERF_REGISTERS 24
-#define PERF_BP_SP_IP (1 << 6 | 1 << 7 | 1 << 8)
 #define ABSENT UINT8_MAX
 
 /* perf has ax, bx, cx, dx, si, di, bp, sp, ip, the flags, six segments, and r8 to r15. */
@@ -28,7 +27,7 @@ bool op_x86_registers_from_perf(bool is_64_bit, uint64_t mask, const uint64_t *v
 {
 	const uint8_t *of_perf = is_64_bit ? x86_64_of_perf : i386_of_perf;
 
-	if ((mask & PERF_BP_SP_IP) != PERF_BP_SP_IP)
+	if ((mask & OP_X86_PERF_BP_SP_IP) != OP_X86_PERF_BP_SP_IP)
 		return false;
 	for (unsigned bit = 0; bit < NR_PERF_REGISTERS; bit++) {
 		if (!(mask >> bit & 1))

@@ -10,6 +10,7 @@
 
 /* In perf's numbering: the sixteen general registers, and the instruction pointer. */
 #define OP_X86_PERF_REGISTERS UINT64_C(0xff01ff)
+#define OP_X86_PERF_BP_SP_IP UINT64_C(0x1c0)
 
 struct op_x86_abi {
 	unsigned word_size;

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "libop/settings/settings.h"
+#include "libutil/text.h"
 #include "pp/profile/percent.h"
 
 #define NOTABLE_SHORT_PERCENT 10
@@ -35,12 +36,17 @@ static bool is_start(const char *name)
 					      "_dl_start",
 					      "_dl_start_user",
 					      "runtime.goexit",
-					      "runtime.goexit.abi0",
 					      "runtime.mstart",
-					      "runtime.mstart.abi0" };
+					      "runtime.rt0_go",
+					      "runtime.mcall",
+					      "runtime.morestack",
+					      "runtime.sigtramp" };
+	struct op_span bare = op_span_of(name ?: "");
 
-	for (size_t i = 0; name && i < OP_ARRAY_SIZE(starts); i++)
-		if (!strcmp(name, starts[i]))
+	/* Go's linker adds this to the names of functions in assembly. */
+	op_span_eat_suffix(&bare, ".abi0");
+	for (size_t i = 0; i < OP_ARRAY_SIZE(starts); i++)
+		if (op_span_is(bare, starts[i]))
 			return true;
 	return false;
 }

@@ -93,8 +93,7 @@ start_spender() {
 	record -g ./deep 1000
 	(($(reaching_main) >= 90))
 	run -1 grep short errors
-	build_workload spender.c bare -DWORK=work -O2 -fomit-frame-pointer
-	record -g --unwind=fp ./bare 0.1
+	record -g --unwind=fp ./deep 1000
 	report -c 2>&1 >/dev/null | grep -E '^warning: [0-9]+ of [0-9]+ stacks .* fall short.* --unwind=dwarf'
 	record -g ./deep 30000
 	report --format=folded 2>&1 >/dev/null | grep 'fall short.* 16384 bytes .* --stack-size=64K'

@@ -152,8 +152,8 @@ static void a_users_frame_that_is_larger_than_the_copy_is_stepped_over(void **st
 	fake_task_enter_kernel(&guest->task);
 	copy(guest);
 	unwind(guest);
-	op_unwind(guest->sample.user_state,
-		  &(struct op_rule_lookup){ find_code_without_rules, NULL }, MAX_FRAMES, &unwound);
+	op_unwind(&(struct op_unwind_request){ guest->sample.user_state, .limit = MAX_FRAMES },
+		  &(struct op_rule_lookup){ .find = find_code_without_rules }, &unwound);
 	assert_int_equal(unwound.depth, 3);
 	assert_int_equal(unwound.addresses[2], FAKE_USER_IP + 20);
 }

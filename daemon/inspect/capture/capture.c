@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "daemon/inspect/capture/builds.h"
+#include "daemon/inspect/capture/code_cache.h"
 #include "daemon/inspect/capture/copier.h"
 #include "daemon/inspect/capture/handle.h"
 #include "daemon/inspect/capture/member.h"
@@ -33,6 +34,7 @@ struct held_binary {
 	uint64_t member_size;			/* of its memfd, if it is a member itself */
 	bool cfi_was_sought;
 	struct op_cfi *cfi;
+	struct op_code_cache *code;
 	char text[];
 };
 
@@ -59,6 +61,7 @@ static void destroy(struct op_binary *facts)
 	op_vec_free(&binary->members);
 	op_closep(&binary->handle);
 	op_cfi_free(binary->cfi);
+	free(binary->code);
 	free(binary);
 }
 
@@ -343,6 +346,14 @@ struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *fact
 				       : load_cfi_from_server(capture, binary->handle, limit);
 	capture->cfi_size += op_cfi_size(binary->cfi);
 	return binary->cfi;
+}
+
+bool op_capture_code(struct op_binary *facts, uint64_t offset, uint8_t ret[OP_X86_LONGEST_CALL])
+{
+	struct held_binary *binary = (struct held_binary *)facts;
+
+	return binary->is_local && binary->handle >= 0 &&
+	       op_code_cache_read(&binary->code, binary->handle, offset, ret);
 }
 
 /* An upgrade deletes a file, or renames it away. */

@@ -40,6 +40,8 @@ int op_capture_handle(const struct op_binary *facts);
 
 /* The unwind tables of a binary, which live as long as its @facts. NULL if it has none. */
 struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts);
+/* Its bytes at @offset. False unless they can be read without waiting for a server. */
+bool op_capture_code(struct op_binary *facts, uint64_t offset, uint8_t ret[OP_X86_LONGEST_CALL]);
 
 /* Starts to copy the sampled binaries that are out of reach. @slice is told of any over a limit. */
 op_must_check struct op_error *op_capture_settle(struct op_capture *capture,

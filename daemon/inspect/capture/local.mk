@@ -3,6 +3,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/builds.h \
 	daemon/inspect/capture/capture.c \
 	daemon/inspect/capture/capture.h \
+	daemon/inspect/capture/code_cache.c \
+	daemon/inspect/capture/code_cache.h \
 	daemon/inspect/capture/copier.c \
 	daemon/inspect/capture/copier.h \
 	daemon/inspect/capture/elf_file.c \

@@ -12,8 +12,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/linux_guest/elf/symbol_tables.h \
 	daemon/inspect/linux_guest/elf/unwind_copy.c \
 	daemon/inspect/linux_guest/elf/unwind_copy.h \
-	daemon/inspect/linux_guest/elf/unwind_file.c \
-	daemon/inspect/linux_guest/elf/unwind_file.h \
 	daemon/inspect/linux_guest/files/file_jobs.c \
 	daemon/inspect/linux_guest/files/file_jobs.h \
 	daemon/inspect/linux_guest/files/file_names.c \

@@ -208,6 +208,7 @@ static const struct op_inspector_ops procfs_ops = {
 	.find_member = find_member,
 	.compare_text = compare_text,
 	.read_moves = read_moves,
+	.read_code = op_capture_code,
 	.find_unwind_tables = find_unwind_tables,
 	.name_code = name_code,
 	.revise_names = revise_names,

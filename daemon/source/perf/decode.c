@@ -45,7 +45,8 @@ static void read_chains(struct op_cursor *in, const struct op_perf_origin *origi
 		user.addresses = words + at + 1;
 		user.depth = count - at - 1;
 	}
-	if (kernel.depth + user.depth >= origin->format->max_stack)
+	if (kernel.depth + (origin->format->unwinds_by_tables ? 0 : user.depth) >=
+	    origin->format->max_stack)
 		sample->flags |= OP_SAMPLE_TRUNCATED;
 
 	struct op_chain *first = &sample->chains[0];

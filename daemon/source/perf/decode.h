@@ -16,7 +16,8 @@ struct op_perf_format {
 	/* Of PERF_SAMPLE_ID, _CALLCHAIN, _REGS_USER, _STACK_USER and _CGROUP. */
 	uint64_t sample_type;
 	uint64_t regs_mask;
-	uint32_t max_stack; /* a call chain of this many addresses was cut */
+	uint32_t max_stack;	/* a call chain of this many addresses was cut */
+	bool unwinds_by_tables; /* so a cut in the user chain need not be one in the stack */
 	/* The only event; or, with PERF_SAMPLE_ID, the struct op_event of each id. */
 	const struct op_event *event;
 	struct op_map events_by_id;

@@ -12,6 +12,8 @@
 #include "libutil/clock.h"
 
 #define SHORTEST_TIMER_NS 10000 /* the kernel silently stretches a shorter period */
+/* With --unwind=fp, so many bytes are copied to find the caller of a leaf that has no frame. */
+#define TOP_OF_STACK 256
 
 struct op_error *op_perf_refusal(int errnum, enum op_target_kind kind, pid_t pid)
 {
@@ -135,12 +137,21 @@ static struct op_error *plan_format(struct op_perf_plan *plan, const struct op_s
 	format->max_stack = OP_MIN(OP_MIN(settings->callgraph + 2L, OP_MAX_STACK_DEPTH),
 				   op_perf_sysctl("perf_event_max_stack", PERF_MAX_STACK_DEPTH));
 	format->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (settings->unwind != OP_UNWIND_DWARF)
+	format->unwinds_by_tables = settings->unwind == OP_UNWIND_DWARF;
+
+	struct op_error *refusal = op_x86_require("--unwind=dwarf", "use --unwind=fp");
+
+	if (refusal && format->unwinds_by_tables)
+		return refusal;
+	if (refusal) {
+		op_error_free(refusal);
 		return NULL;
-	OP_TRY(op_x86_require("--unwind=dwarf", "use --unwind=fp"));
+	}
 	format->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	format->regs_mask = OP_X86_PERF_REGISTERS;
-	plan->stack_size = op_settings_stack_size(settings);
+	format->regs_mask =
+		format->unwinds_by_tables ? OP_X86_PERF_REGISTERS : OP_X86_PERF_BP_SP_IP;
+	plan->stack_size =
+		format->unwinds_by_tables ? op_settings_stack_size(settings) : TOP_OF_STACK;
 	return NULL;
 }
 
@@ -211,11 +222,8 @@ static struct op_error *encode(const struct op_perf_plan *plan, const struct op_
 	}
 	set_common(plan, attr);
 	attr->sample_max_stack = plan->format.max_stack;
-	if (plan->format.regs_mask) {
-		attr->exclude_callchain_user = 1;
-		attr->sample_regs_user = plan->format.regs_mask;
-		attr->sample_stack_user = plan->stack_size;
-	}
+	attr->sample_regs_user = plan->format.regs_mask;
+	attr->sample_stack_user = plan->stack_size;
 	return NULL;
 }
 
@@ -336,7 +344,7 @@ static struct op_error *plan_waits(struct op_perf_plan *plan)
 	switches->context_switch = 1;
 	switches->sample_max_stack = plan->format.max_stack;
 	switches->sample_regs_user = plan->format.regs_mask;
-	switches->exclude_callchain_user = plan->stack_size > 0;
+	switches->exclude_callchain_user = plan->format.unwinds_by_tables;
 	plan_wait_event(plan, PERF_SAMPLE_STACK_USER, &plan->stacks);
 	plan->stacks.attr.sample_stack_user = plan->stack_size;
 	return NULL;

@@ -15,7 +15,7 @@
 
 #define FLAT_SAMPLE 48
 #define TYPICAL_CHAIN 200
-#define REGISTERS_MOST 320
+#define USER_STATE_HEADERS 24 /* the ABI of the registers, and two sizes of the stack */
 #define UNKNOWN_RATE 10000.0
 
 #define SIDE_BAND_LEAST (256 * KIB)
@@ -41,8 +41,10 @@ static double rate_of(const struct op_event *event, double mhz)
 
 static uint32_t sample_size(const struct op_perf_plan *plan, uint32_t chain)
 {
+	uint32_t registers = 8 * __builtin_popcountll(plan->format.regs_mask);
+
 	return FLAT_SAMPLE + (plan->format.sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0) +
-	       (plan->stack_size ? REGISTERS_MOST + plan->stack_size : 0);
+	       (plan->stack_size ? USER_STATE_HEADERS + registers + plan->stack_size : 0);
 }
 
 /* A chain has markers and a length too, and a record of a loss may have to go ahead. */

@@ -60,7 +60,7 @@ struct op_waiter {
 /* Set the first three members, and zero the rest. */
 struct op_waits {
 	const struct op_event *event;
-	uint32_t stack_size; /* of a copy; 0 if the kernel follows frame pointers */
+	uint32_t stack_size; /* of a copy; 0 if none is taken */
 	bool separates_cpus;
 
 	struct op_map threads; /* of struct op_waiter, by tid */

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "daemon/inspect/linux_guest/elf/unwind_file.h"
+#include "daemon/unwind/cfi.h"
 
 #define CHUNK_SIZE (16 * OP_SPARSE_PAGE_SIZE)
 #define INDEX_HEADER_SIZE 12
@@ -225,6 +225,22 @@ static size_t size_before_hole(const struct piece *frames)
 	return size;
 }
 
+static struct op_cfi *load(const struct op_elf_head *head, const struct op_unwind_section *index,
+			   const struct op_unwind_section *frames)
+{
+	struct op_code_ranges code = { 0 };
+
+	for (size_t i = 0; i < head->nr_loads; i++) {
+		const struct op_elf_part *part = &head->loads[i].part;
+
+		if (head->loads[i].is_code)
+			op_code_ranges_add(&code, (struct op_file_range){ part->offset, part->size,
+									  part->address });
+	}
+	return op_cfi_of_sections((struct op_elf_kind){ head->is_wide, head->machine }, &code,
+				  index, frames);
+}
+
 struct op_unwind_result op_unwind_copy_finish(struct op_unwind_copy *copy)
 {
 	struct op_unwind_section index = { copy->index.bytes, prune_index(copy),
@@ -234,7 +250,7 @@ struct op_unwind_result op_unwind_copy_finish(struct op_unwind_copy *copy)
 		index.size ? copy->frames.part.size : size_before_hole(&copy->frames),
 		copy->frames.part.address,
 	};
-	struct op_cfi *cfi = frames.size ? op_unwind_file_load(&copy->head, &index, &frames) : NULL;
+	struct op_cfi *cfi = frames.size ? load(&copy->head, &index, &frames) : NULL;
 
 	return (struct op_unwind_result){ cfi, cfi ? (index.size + frames.size) * COST_OF_BYTE : 0,
 					  copy->coverage, !copy->has_holes };
