@@ -81,3 +81,19 @@ sample() {
 	touch rewrite
 	wait_for has_samples 300 "tgid:$!" 'lib-image:anon*'
 }
+
+@test "a part of a copy that first runs as its process ends has its names" {
+	build_workload long-text.c long -fno-toplevel-reorder
+	start_daemon
+	spawn ./long
+	local pid=$!
+
+	await_samples $pid
+	kill -STOP "$(<"$SESSION/lock")"
+	touch go
+	wait $pid
+	kill -CONT "$(<"$SESSION/lock")"
+	opcontrol --dump
+	assert_share 95 ';(early|late)$' "tgid:$pid"
+	(($(count_stacks ';late$' "tgid:$pid") >= 300))
+}

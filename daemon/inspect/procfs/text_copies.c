@@ -8,6 +8,8 @@
 
 /* So much is compared at once, around the sampled page. */
 #define WINDOW_SIZE (UINT64_C(2) << 20)
+/* And so much more on each side if there is time, for code that first runs as the process ends. */
+#define WIDE_MARGIN (UINT64_C(16) << 20)
 
 /* A page takes a few microseconds, so this allows about 1 % of a CPU, and 256 MiB in a burst. */
 #define PAGE_COST_NS UINT64_C(250000)
@@ -20,6 +22,7 @@ struct job {
 	uint32_t tid;
 	int handle;
 	uint64_t address, start, end; /* as in the question */
+	uint64_t margin;
 	uint64_t cover_inode;
 	uint64_t original_start, original_offset;
 
@@ -49,8 +52,8 @@ static bool is_same_page(const struct text *text, uint64_t page)
 static bool compare(struct job *job, const struct text *text)
 {
 	const uint64_t window = job->address - job->address % WINDOW_SIZE;
-	const uint64_t lowest = OP_MAX(window, job->start),
-		       highest = OP_MIN(window + WINDOW_SIZE, job->end);
+	const uint64_t lowest = OP_MAX(window - OP_MIN(window, job->margin), job->start);
+	const uint64_t highest = OP_MIN(window + WINDOW_SIZE + job->margin, job->end);
 	uint64_t start = op_page_start(job->address), end = start + OP_PAGE_SIZE;
 
 	if (job->address - text->part.address >= text->part.size)
@@ -177,6 +180,7 @@ struct op_text_match op_text_compare(struct op_text_reader *reader, uint32_t tid
 		.address = question->address,
 		.start = question->start,
 		.end = question->end,
+		.margin = !question->was_same && may_look_again(reader) ? WIDE_MARGIN : 0,
 		.cover_inode = question->cover->inode,
 		.original_start = question->original->start,
 		.original_offset = question->original->offset,
