@@ -107,18 +107,6 @@ static bool is_making_record(const struct op_ruleless_frame *frame, unsigned pos
 	       top == registers[frame->abi->bp];
 }
 
-/* The call that the frame pointer leads to. It made this frame, if the frame has a record. */
-static struct caller examine_record(const struct op_ruleless_frame *frame, uint64_t rival)
-{
-	struct caller recorded = examine(frame, frame->recorded_return);
-	const uint64_t ip = frame->state->registers[frame->abi->ip];
-
-	/* The @rival return address lies in the function that it has called, and before us. */
-	if (recorded.distance < ANY_DISTANCE && ip - rival < recorded.distance)
-		recorded.distance = NO_CALL;
-	return recorded;
-}
-
 /* Whether a call that does not name this function beats the @recorded one. */
 static bool beats_record(const struct op_ruleless_frame *frame, unsigned position,
 			 struct caller found, struct caller recorded)
@@ -152,13 +140,18 @@ static bool is_believed(const struct op_ruleless_frame *frame, unsigned position
 
 	if (opcode == PUSH_BP || opcode == RETURN || is_making_record(frame, position))
 		return true;
-	/* Anywhere else, a function that begins by making a record has one. */
-	if (found.distance < ANY_DISTANCE &&
+
+	/* The call that has made this frame, if the frame has a record. */
+	struct caller recorded = examine(frame, frame->recorded_return);
+
+	/* A function that first pushes the frame pointer has one, or uses that register for data.
+	 */
+	if (found.distance < ANY_DISTANCE && recorded.distance != NO_CALL &&
 	    opcode_at(frame->lookup, ip - found.distance) == PUSH_BP)
 		return false;
-
-	const struct caller recorded = examine_record(frame, return_address);
-
+	/* The word lies between that call's target and us, so the target is our caller. */
+	if (recorded.distance < ANY_DISTANCE && ip - return_address < recorded.distance)
+		recorded.distance = NO_CALL;
 	if (is_on_top && found.distance <= ANY_DISTANCE)
 		return found.distance <= recorded.distance;
 	if (found.distance < ANY_DISTANCE)

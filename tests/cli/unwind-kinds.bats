@@ -39,7 +39,7 @@ build_leaves() {
 leaves_keep_their_callers() {
 	all_of ';bare_leaf$' ';main;in_(bare|pointer);bare_leaf$'
 	all_of ';in_pointer;bare_leaf$' ';main;in_pointer;bare_leaf$'
-	for name in saving brief framed; do
+	for name in saving usurping brief framed; do
 		all_of ";${name}_leaf\$" ";main;in_$name;${name}_leaf\$"
 	done
 }

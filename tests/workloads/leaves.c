@@ -28,6 +28,13 @@ function void saving_leaf(void)
 	spin("ebx");
 }
 
+/* It begins as if to make a frame, but keeps data in the frame pointer. */
+function void usurping_leaf(void)
+{
+	__asm__ volatile("xor %%ebp, %%ebp" : : : "ebp");
+	spin("ebp");
+}
+
 function void large_leaf(void)
 {
 	char ballast[4096];
@@ -71,6 +78,7 @@ static char bytes[1 << 16];
 define_case(bare, 10, bare_leaf());
 define_case(pointer, 10, pointer());
 define_case(saving, 10, saving_leaf());
+define_case(usurping, 10, usurping_leaf());
 define_case(large, 10, large_leaf());
 define_case(brief, 100000, brief_leaf());
 define_case(framed, 10, (litter(20), framed_leaf()));
@@ -91,6 +99,7 @@ int main(int argc, char **argv)
 		return 0;
 	in_pointer();
 	in_saving();
+	in_usurping();
 	in_brief();
 	in_framed();
 	if (!strcmp(cases, "large"))
