@@ -88,8 +88,11 @@ static struct op_error *prepare(struct chapter *chapter)
 	if (!debug || !(options->source || options->line_numbers))
 		return NULL;
 	chapter->interleaver.root = debug->root;
-	return op_tolerate(NULL, op_positions_find(&chapter->positions, &chapter->addresses, debug,
-						   chapter->files.shared_dwarf, false));
+
+	const struct op_dwarf_sources sources = { debug, .shared = chapter->files.shared_dwarf };
+
+	return op_tolerate(
+		NULL, op_positions_find(&chapter->positions, &chapter->addresses, &sources, false));
 }
 
 static int address_digits(const struct chapter *chapter)

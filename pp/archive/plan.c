@@ -51,18 +51,25 @@ static struct op_error *add_copy(struct op_archive *archive, struct op_rooted_pa
 	return NULL;
 }
 
+static struct op_error *add_by_id(struct op_archive *archive, const char *top,
+				  struct op_rooted_path from, const struct op_build_id *id,
+				  const char *suffix)
+{
+	struct op_build_id_text text = op_build_id_text(id);
+
+	if (!id->size)
+		return NULL;
+	return add_copy(archive, from,
+			op_arena_printf(&archive->arena,
+					"%s" OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s", top, text.hex,
+					text.hex + 2, suffix),
+			NULL);
+}
+
 static struct op_error *add_by_build_id(struct op_archive *archive, const char *top,
 					const struct op_object *object, const char *suffix)
 {
-	struct op_build_id_text id = op_build_id_text(&object->identity.build_id);
-
-	if (!object->identity.build_id.size)
-		return NULL;
-	return add_copy(archive, op_object_path(object),
-			op_arena_printf(&archive->arena,
-					"%s" OP_DEBUG_FOLDER "/.build-id/%.2s/%s%s", top, id.hex,
-					id.hex + 2, suffix),
-			NULL);
+	return add_by_id(archive, top, op_object_path(object), &object->identity.build_id, suffix);
 }
 
 static const char *captured_path(struct op_archive *archive, const char *folder,
@@ -131,6 +138,26 @@ static bool uses_guest_root(const struct op_files *files)
 	return (files->binary && files->binary->root) || (files->debug && files->debug->root);
 }
 
+static struct op_error *add_split_files(struct op_archive *archive,
+					const struct op_profile *profile, uint32_t id)
+{
+	const struct op_slice *data = profile->data;
+	const struct op_image_origin *origin = &profile->names->origins[id];
+
+	for (size_t i = 0; i < origin->nr_split_files; i++) {
+		const struct op_split_origin *split = &origin->split_files[i];
+		op_autobuffer struct op_buffer root = { 0 };
+
+		if (split->file.root)
+			op_put_archived_root(&root,
+					     &data->domains.items[data->images.items[id].domain]);
+		OP_TRY(op_buffer_check(&root));
+		OP_TRY(add_by_id(archive, op_buffer_text(&root), split->file, &split->key,
+				 split->suffix));
+	}
+	return NULL;
+}
+
 static struct op_error *add_image(struct op_archive *archive, const struct op_profile *profile,
 				  uint32_t id)
 {
@@ -139,6 +166,7 @@ static struct op_error *add_image(struct op_archive *archive, const struct op_pr
 	op_autofiles struct op_files files = { 0 };
 
 	OP_TRY(op_files_reopen(&files, data, profile->names, id));
+	OP_TRY(add_split_files(archive, profile, id));
 	if (op_image_is_inside_guest(data, image) || uses_guest_root(&files)) {
 		const struct op_domain *guest = &data->domains.items[image->domain];
 

@@ -79,6 +79,12 @@ static struct op_error *put_functions(struct document *doc)
 			op_json_string(doc->out, "address", address);
 		}
 		op_json_flag_if_set(doc->out, "inlined", function->inlined);
+		if (function->folded) {
+			op_json_open(doc->out, "folded", "[");
+			op_folded_each(folded, function)
+				op_json_string(doc->out, NULL, folded->name);
+			op_buffer_puts(doc->out, "]");
+		}
 		if (function->file) {
 			op_json_string(doc->out, "file", function->file);
 			op_json_number(doc->out, "line", function->line);

@@ -110,6 +110,9 @@ static bool matches_placeholder(const struct op_words *globs, const char *placeh
 
 bool op_function_answers_to(const struct op_function *function, const struct op_words *globs)
 {
+	op_folded_each(folded, function)
+		if (op_words_match(globs, folded->name) || op_words_match(globs, folded->raw_name))
+			return true;
 	return op_words_match(globs, function->name ?: OP_NO_SYMBOLS) ||
 	       (function->raw_name && op_words_match(globs, function->raw_name)) ||
 	       (function->placeholder && matches_placeholder(globs, function->placeholder));

@@ -138,6 +138,9 @@ static struct op_error *refuse_empty(struct op_request *request, const struct op
 
 static bool names_function(const struct op_words *names, const struct op_function *function)
 {
+	op_folded_each(folded, function)
+		if (op_words_have(names, folded->name) || op_words_have(names, folded->raw_name))
+			return true;
 	return op_words_have(names, function->name ?: OP_NO_SYMBOLS) ||
 	       (function->placeholder && op_words_have(names, function->placeholder)) ||
 	       (function->raw_name && op_words_have(names, function->raw_name));

@@ -125,9 +125,15 @@ static enum op_binding binding_of(bfd *file, asymbol *symbol)
 static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,
 				   op_symbol_visitor *visit, void *arg)
 {
+	bool in_source_file = false;
+
 	for (long i = 0; i < count; i++) {
 		asymbol *symbol = symbols[i];
 
+		/* A file's symbol comes before its locals. GNU ld's own locals follow a blank one.
+		 */
+		if (symbol->flags & BSF_FILE)
+			in_source_file = symbol->name[0];
 		if (!is_code(file, symbol))
 			continue;
 
@@ -137,6 +143,8 @@ static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,
 			.size = size_of(symbol),
 			.limit = symbol->section->vma + symbol->section->size,
 			.binding = binding_of(file, symbol),
+			.in_source_file = in_source_file && (symbol->flags & BSF_LOCAL),
+			.is_indirect = symbol->flags & BSF_GNU_INDIRECT_FUNCTION,
 		};
 
 		OP_TRY(visit(arg, &code));

@@ -16,6 +16,8 @@ struct op_code_symbol {
 	uint64_t start, size;
 	uint64_t limit; /* how far it may reach if it has no size */
 	enum op_binding binding;
+	bool in_source_file; /* a local one that follows the symbol of its source file */
+	bool is_indirect;    /* its address is that of its resolver */
 };
 
 typedef struct op_error *op_symbol_visitor(void *arg, const struct op_code_symbol *symbol);

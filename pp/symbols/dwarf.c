@@ -19,16 +19,14 @@ void op_dwarf_close(struct op_dwarf *dwarf)
 }
 
 /* libdw unpacks every section that it knows, and follows .gnu_debugaltlink wherever it leads. */
-static bool is_needed(const char *name)
+static bool is_needed(const char *name, const char *const *needed)
 {
-	static const char *const needed[] = { "info", "abbrev",	     "line",   "line_str", "str",
-					      "addr", "str_offsets", "ranges", "rnglists" };
 	struct op_span rest = op_span_of(name);
 
 	if (!op_span_eat(&rest, ".debug_") && !op_span_eat(&rest, ".zdebug_"))
 		return strcmp(name, ".gnu_debugaltlink") != 0;
-	for (size_t i = 0; i < OP_ARRAY_SIZE(needed); i++)
-		if (op_span_is(rest, needed[i]))
+	for (; *needed; needed++)
+		if (op_span_is(rest, *needed))
 			return true;
 	return false;
 }
@@ -133,35 +131,88 @@ static void relocate(const struct op_object *view, const struct op_section *relo
 	}
 }
 
-struct op_error *op_dwarf_open(struct op_dwarf *dwarf, const struct op_object *object)
+/* The name goes too: libdw tells by the names of all sections whether a file is a split one. */
+bool op_dwarf_hide(const struct op_section *section)
 {
-	/* A second view of the file, to change; mapped, as little of a large DWARF is ever read. */
-	struct op_object view = *object;
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section->scn, &header))
+		return false;
+	header.sh_type = SHT_NOBITS;
+	header.sh_name = 0;
+	return gelf_update_shdr(section->scn, &header);
+}
+
+/*
+ * Makes a second @view of the file, to change; mapped, as little of a large DWARF is ever read. Its
+ * only debug sections are the @needed ones, a list that ends with NULL.
+ */
+static struct op_error *map(struct op_dwarf *dwarf, const struct op_object *object,
+			    const char *const *needed, struct op_object *view)
+{
 	uint64_t room = (uint64_t)MAX_UNPACKED_GB << 30;
 
-	view.elf = dwarf->elf = elf_begin(object->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-	if (!view.elf)
-		return op_error_new(OP_ERR_SYSTEM, "cannot map %s: %s", view.path, elf_errmsg(-1));
-	for (struct op_section section = { 0 }; op_section_next(&view, &section);) {
-		if (is_needed(section.name)) {
-			OP_TRY(unpack(dwarf, &view, &section, &room));
-			continue;
-		}
-		section.header.sh_type = SHT_NOBITS;
-		if (!gelf_update_shdr(section.scn, &section.header))
-			return damaged(&view, &section);
+	*view = *object;
+	view->elf = dwarf->elf = elf_begin(object->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	if (!view->elf)
+		return op_error_new(OP_ERR_SYSTEM, "cannot map %s: %s", view->path, elf_errmsg(-1));
+	for (struct op_section section = { 0 }; op_section_next(view, &section);) {
+		if (is_needed(section.name, needed))
+			OP_TRY(unpack(dwarf, view, &section, &room));
+		else if (!op_dwarf_hide(&section))
+			return damaged(view, &section);
 	}
+	return NULL;
+}
+
+struct op_error *op_dwarf_map_split(struct op_dwarf *dwarf, const struct op_object *object,
+				    struct op_object *ret)
+{
+	static const char *const needed[] = {
+		"info.dwo",	"abbrev.dwo", "str.dwo", "str_offsets.dwo",
+		"rnglists.dwo", "cu_index",   NULL
+	};
+
+	return map(dwarf, object, needed, ret);
+}
+
+Elf_Data *op_dwarf_section_data(const struct op_section *section, const char *name)
+{
+	struct op_span rest = op_span_of(section->name);
+
+	if ((!op_span_eat(&rest, ".debug_") && !op_span_eat(&rest, ".zdebug_")) ||
+	    !op_span_is(rest, name))
+		return NULL;
+	/* As in libdw, a failure is taken to mean that it has been unpacked already. */
+	if (section->name[1] == 'z')
+		elf_compress_gnu(section->scn, 0, 0);
+	return op_section_table(section);
+}
+
+static struct op_cursor bytes_of(const struct op_object *view, const char *name)
+{
+	for (struct op_section section = { 0 }; op_section_next(view, &section);) {
+		const Elf_Data *data = op_dwarf_section_data(&section, name);
+
+		if (data)
+			return op_cursor_of(data->d_buf, data->d_size);
+	}
+	return op_cursor_of(NULL, 0);
+}
+
+struct op_error *op_dwarf_open(struct op_dwarf *dwarf, const struct op_object *object)
+{
+	static const char *const needed[] = { "info", "abbrev",	     "line",   "line_str", "str",
+					      "addr", "str_offsets", "ranges", "rnglists", NULL };
+	struct op_object view;
+
+	OP_TRY(map(dwarf, object, needed, &view));
 	for (struct op_section section = { 0 }; op_section_next(&view, &section);)
 		if (view.header.e_type == ET_REL && section.header.sh_type == SHT_RELA)
 			relocate(&view, &section);
-
-	struct op_section line_tables;
-	const Elf_Data *bytes = op_section_by_name(&view, ".debug_line", &line_tables)
-					? op_section_table(&line_tables)
-					: NULL;
-
-	if (bytes)
-		dwarf->debug_line = op_cursor_of(bytes->d_buf, bytes->d_size);
+	dwarf->debug_line = bytes_of(&view, "line");
+	dwarf->debug_addr = bytes_of(&view, "addr");
+	dwarf->debug_ranges = bytes_of(&view, "ranges");
 	dwarf->dwarf = dwarf_begin_elf(view.elf, DWARF_C_READ, NULL);
 	if (!dwarf->dwarf)
 		return op_error_new(OP_ERR_CORRUPT, "cannot read the DWARF of %s: %s", view.path,

@@ -11,7 +11,7 @@
 struct op_dwarf {
 	Dwarf *dwarf;
 	Elf *elf;
-	struct op_cursor debug_line; /* unpacked and relocated */
+	struct op_cursor debug_line, debug_addr, debug_ranges; /* unpacked and relocated */
 	OP_VEC(void *) unpacked;
 };
 
@@ -21,4 +21,18 @@ struct op_dwarf {
  */
 op_must_check struct op_error *op_dwarf_open(struct op_dwarf *dwarf,
 					     const struct op_object *object);
+
+/*
+ * Only the first step of that, and for the sections of split DWARF: @dwarf->elf then has those
+ * unpacked, and no others. @ret is @object as seen through it, and owns nothing.
+ */
+op_must_check struct op_error *
+op_dwarf_map_split(struct op_dwarf *dwarf, const struct op_object *object, struct op_object *ret);
+
+/* The unpacked contents of @section of such a view, if it is .debug_@name; else NULL. */
+Elf_Data *op_dwarf_section_data(const struct op_section *section, const char *name);
+
+/* Keeps libdw from seeing @section of such a view. False on failure. */
+bool op_dwarf_hide(const struct op_section *section);
+
 void op_dwarf_close(struct op_dwarf *dwarf);

@@ -25,13 +25,43 @@ static struct op_error *note_failure(struct op_functions *functions,
 	return op_tolerate(notifier, err);
 }
 
-/* `strip -x` leaves a .symtab without the local functions, which every C start-up file has. */
+/* One reading of a .symtab, and what it shows of the local symbols. */
+struct reading {
+	struct op_matcher *matcher;
+	bool has_local;	 /* even `ld -x` leaves those that the linker itself made local */
+	bool has_static; /* one that was local in its object file */
+};
+
+/* For when `strip -g` has taken the symbols of source files: those of GCC and of compiler-rt. */
+static bool is_start_up_static(const char *name)
+{
+	return !strcmp(name, "frame_dummy") || !strcmp(name, "__do_init");
+}
+
 static struct op_error *offer_from_symtab(void *arg, const struct op_code_symbol *symbol)
 {
-	struct op_functions *functions = arg;
+	struct reading *reading = arg;
 
-	functions->complete |= symbol->binding == OP_BIND_LOCAL;
-	return op_matcher_offer(functions->matcher, symbol);
+	if (symbol->binding == OP_BIND_LOCAL && !reading->has_static) {
+		reading->has_local = true;
+		reading->has_static = symbol->in_source_file || is_start_up_static(symbol->name);
+	}
+	return op_matcher_offer(reading->matcher, symbol);
+}
+
+/*
+ * `strip -x` and `ld -x` leave a .symtab without the static functions. C's start-up files have
+ * some, and bring a .fini_array. A kernel or a program in assembly need not have had any.
+ */
+static bool is_complete(const struct op_object *object, const struct reading *reading)
+{
+	struct op_section section;
+
+	if (reading->has_static)
+		return true;
+	return op_object_has_symtab(object) &&
+	       !op_section_by_name(object, ".fini_array", &section) &&
+	       (reading->has_local || !op_section_by_name(object, ".dynamic", &section));
 }
 
 static struct op_error *read_minidebug(struct op_functions *functions,
@@ -51,13 +81,12 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 {
 	const struct op_object *object = op_files_symbols(files);
 	struct op_matcher *matcher = functions->matcher;
-	struct op_section dynamic;
+	struct reading reading = { .matcher = matcher };
 
 	OP_TRY(note_failure(
 		functions, notifier,
-		op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, functions)));
-	if (op_object_has_symtab(object) && !op_section_by_name(object, ".dynamic", &dynamic))
-		functions->complete = true;
+		op_symbols_visit(object, OP_TABLE_SYMTAB, offer_from_symtab, &reading)));
+	functions->complete = is_complete(object, &reading);
 	if (functions->complete || !files->binary)
 		return NULL;
 
@@ -70,6 +99,18 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 	if (is_vdso)
 		return op_tolerate(notifier,
 				   op_vdso_visit_targets(object, op_matcher_offer, matcher));
+	return NULL;
+}
+
+/* Some of the objects that were linked may have lost their local symbols, and others not. */
+static struct op_error *bound_labels(struct op_functions *functions, const struct op_object *object)
+{
+	op_cleanup(op_unwind_ranges_free) struct op_unwind_ranges ranges = { 0 };
+
+	if (!object || !functions->complete || !op_matcher_has_labels(functions->matcher))
+		return NULL;
+	OP_TRY(op_unwind_ranges_read(object, &ranges));
+	op_matcher_bound_labels(functions->matcher, &ranges);
 	return NULL;
 }
 
@@ -122,6 +163,8 @@ struct op_error *op_functions_find(struct op_functions *functions, const struct 
 
 	OP_TRY_ALLOC(functions->matcher = op_matcher_new(&functions->wanted));
 	OP_TRY(read_tables(functions, files, is_vdso, notifier));
+	OP_TRY(bound_labels(functions, files->binary));
+	OP_TRY(bound_labels(functions, files->debug));
 	OP_TRY(op_matcher_finish(functions->matcher, functions->complete));
 	return name_stubs(functions, &stubs);
 }

@@ -100,6 +100,14 @@ void op_hunt_in_guest(struct op_hunt *hunt, struct op_span folder, const char *n
 		try_path(hunt, root, "%s%.*s/%s", root->prefix, OP_SPAN_ARGS(folder), name);
 }
 
+void op_hunt_at_home(struct op_hunt *hunt, struct op_span folder, const char *name)
+{
+	if (hunt->search->inside_guest)
+		op_hunt_in_guest(hunt, folder, name);
+	else
+		op_hunt_everywhere(hunt, folder, name);
+}
+
 /* The kernel writes a module's name with underscores, whatever its file has. */
 static bool is_module_file(const char *file, const char *module)
 {

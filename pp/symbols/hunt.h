@@ -15,6 +15,7 @@ struct op_hunt {
 	const struct op_object *binary; /* whose debug file is wanted; or NULL */
 	uint32_t crc;			/* of a debug file, if there is no build-id */
 	bool needs_dwarf;		/* else a symbol table */
+	uint64_t unit_id;		/* that a file of split DWARF must hold */
 
 	struct op_object *found;
 	struct op_object *damaged; /* the first that is the one wanted, but not sound */
@@ -24,12 +25,21 @@ struct op_hunt {
 /* Hands over what was found, which may be nothing, or a damaged file. */
 op_must_check struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret);
 
+static inline struct op_span op_folder_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? (struct op_span){ path, slash - path } : op_span_of(".");
+}
+
 /* Tries @folder/@name on this machine. */
 void op_hunt_here(struct op_hunt *hunt, struct op_span folder, const char *name);
 /* Tries that absolute path in the archive, below --root, and as it is. */
 void op_hunt_everywhere(struct op_hunt *hunt, struct op_span folder, const char *name);
 /* Tries it in the root of the image's guest, and nowhere else. */
 void op_hunt_in_guest(struct op_hunt *hunt, struct op_span folder, const char *name);
+/* Tries a path that follows from the image's own, which holds only on the image's machine. */
+void op_hunt_at_home(struct op_hunt *hunt, struct op_span folder, const char *name);
 
 /* Tries the files with the base name @name, anywhere below --image-path. */
 void op_hunt_image_path(struct op_hunt *hunt, const char *name);

@@ -19,6 +19,8 @@ libpp_a_SOURCES += \
 	pp/symbols/demangle_ocaml.h \
 	pp/symbols/dwarf.c \
 	pp/symbols/dwarf.h \
+	pp/symbols/folding.c \
+	pp/symbols/folding.h \
 	pp/symbols/functions.c \
 	pp/symbols/functions.h \
 	pp/symbols/go_names.c \
@@ -57,6 +59,12 @@ libpp_a_SOURCES += \
 	pp/symbols/search.c \
 	pp/symbols/search.h \
 	pp/symbols/search_state.h \
+	pp/symbols/split_file.c \
+	pp/symbols/split_file.h \
+	pp/symbols/split_ranges.c \
+	pp/symbols/split_ranges.h \
+	pp/symbols/split_search.c \
+	pp/symbols/split_search.h \
 	pp/symbols/unwind_ranges.c \
 	pp/symbols/unwind_ranges.h \
 	pp/symbols/vdso.c \

@@ -8,11 +8,14 @@ struct gap {
 	uint64_t first, last;
 };
 
+typedef OP_VEC(struct op_code_symbol) symbol_list;
+
 struct op_matcher {
 	const struct op_addresses *wanted;
 	struct gap *gaps; /* when finished, @first looks on into later gaps */
 	struct op_symtab *sized, *sizeless;
-	OP_VEC(struct op_code_symbol) labels; /* sizeless symbols that were the last of their gap */
+	symbol_list covering; /* what @sized was given; when finished, by start and size */
+	symbol_list labels;   /* sizeless symbols that were the last of their gap */
 	struct op_arena arena;
 };
 
@@ -40,9 +43,18 @@ void op_matcher_free(struct op_matcher *matcher)
 	free(matcher->gaps);
 	op_symtab_free(matcher->sized);
 	op_symtab_free(matcher->sizeless);
+	op_vec_free(&matcher->covering);
 	op_vec_free(&matcher->labels);
 	op_arena_free(&matcher->arena);
 	free(matcher);
+}
+
+static struct op_error *keep(struct op_matcher *matcher, symbol_list *list,
+			     struct op_code_symbol symbol)
+{
+	symbol.name = op_arena_strdup(&matcher->arena, symbol.name);
+	OP_TRY_ALLOC(symbol.name && op_vec_push(list, symbol));
+	return NULL;
 }
 
 struct op_error *op_matcher_offer(void *arg, const struct op_code_symbol *symbol)
@@ -59,16 +71,38 @@ struct op_error *op_matcher_offer(void *arg, const struct op_code_symbol *symbol
 	uint64_t nearest = matcher->wanted->list.items[at];
 
 	if (nearest - symbol->start < symbol->size)
-		return op_symtab_add(matcher->sized, symbol->start, symbol->size,
-				     op_span_of(symbol->name), symbol->binding);
+		return keep(matcher, &matcher->covering, *symbol);
 	if (symbol->size || symbol->start < gap->last || nearest >= symbol->limit)
 		return NULL;
+	return keep(matcher, &matcher->labels, *symbol);
+}
 
-	struct op_code_symbol label = *symbol;
+bool op_matcher_has_labels(const struct op_matcher *matcher)
+{
+	op_vec_each(label, &matcher->labels)
+		if (label->start ==
+		    matcher->gaps[op_addresses_from(matcher->wanted, label->start)].last)
+			return true;
+	return false;
+}
 
-	label.name = op_arena_strdup(&matcher->arena, symbol->name);
-	OP_TRY_ALLOC(label.name && op_vec_push(&matcher->labels, label));
-	return NULL;
+void op_matcher_bound_labels(struct op_matcher *matcher, const struct op_unwind_ranges *ranges)
+{
+	op_vec_each(label, &matcher->labels) {
+		const struct op_unwind_range *range = op_unwind_range_from(ranges, label->start);
+
+		if (range)
+			label->limit = OP_MIN(label->limit, range->start > label->start
+								    ? range->start
+								    : range->start + range->size);
+	}
+}
+
+static int compare_extents(const void *a, const void *b)
+{
+	const struct op_code_symbol *x = a, *y = b;
+
+	return OP_COMPARE(x->start, y->start) ?: OP_COMPARE(x->size, y->size);
 }
 
 struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete)
@@ -87,8 +121,39 @@ struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete)
 					     complete ? end - label->start : 1,
 					     op_span_of(label->name), label->binding));
 	}
+	op_vec_sort(&matcher->covering, compare_extents);
+	op_vec_each(symbol, &matcher->covering)
+		OP_TRY(op_symtab_add(matcher->sized, symbol->start, symbol->size,
+				     op_span_of(symbol->name), symbol->binding));
 	OP_TRY(op_symtab_finish(matcher->sized));
 	return op_symtab_finish(matcher->sizeless);
+}
+
+/* How many symbols of the sorted @list come before @key, with its equals if @and_equals. */
+static size_t count_before(const symbol_list *list, const struct op_code_symbol *key,
+			   bool and_equals)
+{
+	size_t low = 0, high = list->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = compare_extents(&list->items[middle], key);
+
+		if (order < 0 || (!order && and_equals))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void find_aliases(const symbol_list *covering, struct op_match *match)
+{
+	const struct op_code_symbol key = { .start = match->start, .size = match->size };
+	size_t first = count_before(covering, &key, false);
+
+	match->nr_aliases = count_before(covering, &key, true) - first;
+	match->aliases = match->nr_aliases ? &covering->items[first] : NULL;
 }
 
 bool op_matcher_find(const struct op_matcher *matcher, uint64_t address, struct op_match *ret)
@@ -102,7 +167,9 @@ bool op_matcher_find(const struct op_matcher *matcher, uint64_t address, struct 
 
 	uint64_t next = matcher->gaps[op_addresses_from(matcher->wanted, address) + 1].first;
 
-	*ret = (struct op_match){ symbol->name, symbol->start, symbol->size, symbol->size };
+	*ret = (struct op_match){ symbol->name, symbol->start, symbol->size,
+				  .padded_size = symbol->size };
+	find_aliases(&matcher->covering, ret);
 	if (next != UINT64_MAX)
 		ret->padded_size = OP_MAX(symbol->size, next - symbol->start);
 	return true;

@@ -4,11 +4,15 @@
 
 #include "pp/symbols/addresses.h"
 #include "pp/symbols/binutils.h"
+#include "pp/symbols/unwind_ranges.h"
 
 struct op_match {
 	const char *name; /* borrowed from the matcher */
 	uint64_t start, size;
 	uint64_t padded_size; /* up to the next symbol, if there is one */
+	/* All symbols with that start and size, the named one among them; borrowed likewise. */
+	const struct op_code_symbol *aliases;
+	size_t nr_aliases;
 };
 
 struct op_matcher;
@@ -20,6 +24,12 @@ OP_DEFINE_CLEANUP(struct op_matcher, op_matcher_free)
 
 /* An op_symbol_visitor. It copies only the symbols that may matter. */
 op_must_check struct op_error *op_matcher_offer(void *matcher, const struct op_code_symbol *symbol);
+
+/* Whether a symbol without a size may come to name a wanted address. */
+bool op_matcher_has_labels(const struct op_matcher *matcher);
+
+/* After the offers: ends each symbol without a size where one of @ranges begins or ends. */
+void op_matcher_bound_labels(struct op_matcher *matcher, const struct op_unwind_ranges *ranges);
 
 /*
  * Ends the offers. If they were @complete, so that no function was stripped, a symbol without a

@@ -5,6 +5,7 @@
 
 #include "libutil/file.h"
 #include "pp/symbols/demangle.h"
+#include "pp/symbols/folding.h"
 #include "pp/symbols/guest.h"
 #include "pp/symbols/origin.h"
 
@@ -15,6 +16,7 @@ struct builder {
 	struct op_debuginfod *debuginfod;
 	struct op_site *sites; /* one for each frame, image by image */
 	size_t *ends;	       /* by image: where its sites end */
+	bool linker_can_fold;  /* of the image in hand */
 };
 
 void op_names_free(struct op_names *names)
@@ -49,8 +51,47 @@ const char *op_placeholder_stem(const struct op_image *image)
 	return image->kind == OP_IMAGE_VDSO ? "[vdso]" : op_path_base(image->path);
 }
 
+static struct op_error *list_folded(struct builder *builder, const struct op_folding *folding,
+				    const struct op_folded **ret)
+{
+	size_t count = folding->raw_names.count;
+	struct op_folded *list =
+		op_arena_alloc(&builder->names->strings.arena, (count + 1) * sizeof(*list));
+
+	OP_TRY_ALLOC(list);
+	for (size_t i = 0; i < count; i++) {
+		op_autobuffer struct op_buffer name = { 0 };
+
+		op_demangle(&name, folding->raw_names.items[i], builder->naming->demangle);
+		OP_TRY(op_buffer_check(&name));
+		list[i] = (struct op_folded){ op_buffer_text(&name), folding->raw_names.items[i] };
+		OP_TRY_ALLOC(keep(builder, &list[i].name) && keep(builder, &list[i].raw_name));
+	}
+	list[count] = (struct op_folded){ 0 };
+	*ret = list;
+	return NULL;
+}
+
+/* Appends the name to show for @function, and lists in it what @match says was folded into it. */
+static struct op_error *put_name(struct builder *builder, struct op_function *function,
+				 const struct op_match *match, struct op_buffer *out)
+{
+	op_cleanup(op_folding_free) struct op_folding folding = { 0 };
+
+	if (match)
+		OP_TRY(op_folding_find(match, builder->linker_can_fold, &folding));
+	if (folding.raw_names.count) {
+		OP_TRY(list_folded(builder, &folding, &function->folded));
+		op_put_folded_name(out, &folding, builder->naming->demangle);
+	} else {
+		op_demangle(out, function->raw_name, builder->naming->demangle);
+	}
+	return op_buffer_check(out);
+}
+
+/* @match is NULL for an inlined function. */
 static struct op_error *add_function(struct builder *builder, struct op_function function,
-				     uint32_t *ret)
+				     const struct op_match *match, uint32_t *ret)
 {
 	struct op_names *names = builder->names;
 	op_autobuffer struct op_buffer readable = { 0 };
@@ -72,8 +113,7 @@ static struct op_error *add_function(struct builder *builder, struct op_function
 		}
 	}
 	if (function.raw_name) {
-		op_demangle(&readable, function.raw_name, builder->naming->demangle);
-		OP_TRY(op_buffer_check(&readable));
+		OP_TRY(put_name(builder, &function, match, &readable));
 		function.name = op_buffer_text(&readable);
 	} else if (function.size) {
 		op_buffer_printf(&readable, "%s+0x%" PRIx64,
@@ -107,7 +147,7 @@ static struct op_error *split_place(struct builder *builder, uint32_t image,
 	call.line = inlining->call.line;
 	OP_TRY_ALLOC(keep(builder, &call.file) && op_vec_push(&names->places, call));
 	names->places.items[at].outer = names->places.count - 1;
-	return add_function(builder, function, &names->places.items[at].function);
+	return add_function(builder, function, NULL, &names->places.items[at].function);
 }
 
 static struct op_error *add_place(struct builder *builder, uint32_t image,
@@ -135,7 +175,7 @@ static struct op_error *add_place(struct builder *builder, uint32_t image,
 		function.file = op_positions_at(lines, function.address)->entry.file;
 		function.line = op_positions_at(lines, function.address)->entry.line;
 	}
-	OP_TRY(add_function(builder, function, &place->function));
+	OP_TRY(add_function(builder, function, &site->function, &place->function));
 	if (!line)
 		return NULL;
 
@@ -188,6 +228,7 @@ static struct op_error *name_image(struct builder *builder, const struct op_slic
 	if (!resolution.nr_sites)
 		return NULL;
 	OP_TRY(op_resolve(&resolution));
+	builder->linker_can_fold = op_linker_can_fold(&resolution.files);
 	op_site_each(site, &resolution) OP_TRY(add_place(builder, image, &resolution.lines, site));
 	return op_origin_describe(&resolution, &builder->names->strings,
 				  &builder->names->origins[image]);

@@ -7,6 +7,11 @@
 #include "pp/symbols/image_origin.h"
 #include "pp/symbols/naming.h"
 
+/* One of the functions that share a piece of code. */
+struct op_folded {
+	const char *name, *raw_name;
+};
+
 /*
  * A function of an image. The unnamed code of an image counts as one function, but for what
  * splits_unnamed has told apart. That still has no name, but an address, a size and a placeholder.
@@ -16,13 +21,21 @@ struct op_function {
 	const char *name;	 /* demangled; NULL for unnamed code */
 	const char *raw_name;	 /* likewise */
 	const char *placeholder; /* as "postgres+0x1a2b0", or NULL */
-	uint64_t address, size;	 /* at link time */
-	uint64_t padded_size;	 /* up to the next symbol */
-	const char *file;	 /* where it begins; NULL if unknown or not asked for */
+	/* If functions were folded into this one, each of them, ending with NULL names; else NULL.
+	 */
+	const struct op_folded *folded;
+	uint64_t address, size; /* at link time */
+	uint64_t padded_size;	/* up to the next symbol */
+	const char *file;	/* where it begins; NULL if unknown or not asked for */
 	uint32_t line;
 	bool inlined; /* then it has no address or size */
 	bool linked;  /* its addresses are those of the image's file */
 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses): @each is a declarator
+#define op_folded_each(each, function) \
+	for (const struct op_folded *each = (function)->folded; (each) && (each)->name; (each)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* An address in a function. */
 struct op_place {

@@ -25,6 +25,7 @@ struct op_naming {
 	enum op_demangle demangle;
 	bool lines;
 	bool inlines;
+	bool all_files;	     /* with @lines: find also the files that only @inlines would read */
 	bool splits_unnamed; /* into the functions that the unwind tables tell */
 	bool names_only;     /* addresses will not be shown, so a kernel's file need not be read */
 };

@@ -91,8 +91,11 @@ static struct reason reason_of_file(const struct op_resolution *resolution)
 			"one with --image-path"
 		};
 	if (resolution->functions.complete)
-		return (struct reason){ "no symbol covers these addresses",
-					"if the code is assembly, give it a symbol and a .size" };
+		return (struct reason){
+			"no symbol covers these addresses",
+			"if the code is assembly, give it a symbol and a .size; else link objects "
+			"that have their local symbols"
+		};
 	if (search->image->kind == OP_IMAGE_VDSO)
 		return (struct reason){ "a vDSO has symbols only for the functions that it exports",
 					"install the kernel's debug package" };
@@ -197,6 +200,27 @@ static bool keep_path(struct op_strings *strings, const struct op_object *object
 	return keep(strings, object->path, &ret->path);
 }
 
+static bool keep_split_files(const struct op_split_search *split, struct op_strings *strings,
+			     struct op_image_origin *ret)
+{
+	if (!split->used.count)
+		return true;
+
+	struct op_split_origin *kept =
+		op_arena_alloc(&strings->arena, split->used.count * sizeof(*kept));
+
+	if (!kept)
+		return false;
+	for (size_t i = 0; i < split->used.count; i++) {
+		kept[i] = split->used.items[i];
+		if (!keep(strings, kept[i].file.path, &kept[i].file.path))
+			return false;
+	}
+	ret->split_files = kept;
+	ret->nr_split_files = split->used.count;
+	return true;
+}
+
 static bool keep_reason(const struct op_resolution *resolution, struct op_strings *strings,
 			struct op_image_origin *ret)
 {
@@ -227,7 +251,8 @@ struct op_error *op_origin_describe(const struct op_resolution *resolution,
 
 	OP_TRY_ALLOC(keep_path(strings, files->binary, &ret->file) &&
 		     keep_path(strings, files->debug, &ret->debug_file) &&
-		     keep_path(strings, files->shared_dwarf, &ret->shared_dwarf));
+		     keep_path(strings, files->shared_dwarf, &ret->shared_dwarf) &&
+		     keep_split_files(&resolution->split, strings, ret));
 	ret->source_root = resolution->lines.root;
 	OP_TRY(warn_once(resolution, strings));
 	op_site_each(site, resolution) named &= site->function.name != NULL;

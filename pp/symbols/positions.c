@@ -13,6 +13,9 @@
 struct walk {
 	struct op_positions *lines;
 	Dwarf_Die unit;
+	struct op_skeleton skeleton;
+	struct op_split_file
+		*split;	     /* set while the entries are those of the skeleton's split unit */
 	bool starts_at_zero; /* else code at address 0 is code that the linker threw away */
 	bool out_of_memory;
 };
@@ -22,8 +25,19 @@ struct coverage {
 	Dwarf_Die *die;
 	ptrdiff_t offset;
 	Dwarf_Addr base, end;
+	struct op_split_ranges split;
 	size_t next;
 };
+
+static bool next_range(const struct walk *walk, struct coverage *coverage, Dwarf_Addr *ret_start)
+{
+	if (walk->split)
+		return op_split_ranges_next(&coverage->split, &walk->skeleton, walk->split,
+					    coverage->die, ret_start, &coverage->end);
+	coverage->offset = dwarf_ranges(coverage->die, coverage->offset, &coverage->base, ret_start,
+					&coverage->end);
+	return coverage->offset > 0;
+}
 
 static bool next_covered(const struct walk *walk, struct coverage *coverage, size_t *ret)
 {
@@ -33,9 +47,7 @@ static bool next_covered(const struct walk *walk, struct coverage *coverage, siz
 	       wanted->list.items[coverage->next] >= coverage->end) {
 		Dwarf_Addr start;
 
-		coverage->offset = dwarf_ranges(coverage->die, coverage->offset, &coverage->base,
-						&start, &coverage->end);
-		if (coverage->offset <= 0)
+		if (!next_range(walk, coverage, &start))
 			return false;
 		coverage->next = start || walk->starts_at_zero ? op_addresses_from(wanted, start)
 							       : wanted->list.count;
@@ -149,18 +161,22 @@ static bool find_rows(struct walk *walk)
 	return any;
 }
 
-/* A file's number counts in the unit of the attribute, which after LTO or dwz is another one. */
+/*
+ * A file's number counts in the unit of the attribute, which after LTO or dwz is another one. A
+ * split unit shares the files of its skeleton.
+ */
 static struct op_position position_attribute(struct walk *walk, Dwarf_Die *die, unsigned file_name,
 					     unsigned line_name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
 	Dwarf_Files *files;
-	Dwarf_Die unit;
+	Dwarf_Die unit = walk->unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &attribute), &line) ||
 	    dwarf_formudata(dwarf_attr_integrate(die, file_name, &attribute), &file) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    (!walk->split &&
+	     !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL)) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL))
 		return (struct op_position){ 0 };
 	return make_position(walk, dwarf_filesrc(files, file, NULL, NULL), line);
@@ -234,6 +250,20 @@ static void find_inlinings(struct walk *walk, Dwarf_Die *parent, uint32_t outer,
 	} while (!dwarf_siblingof(&die, &die));
 }
 
+static struct op_error *walk_unit(struct walk *walk, const struct op_dwarf *dwarf,
+				  struct op_split_search *search, bool with_inlines)
+{
+	if (!find_rows(walk))
+		return NULL;
+	if (search && op_skeleton_read(dwarf, &walk->unit, &walk->skeleton))
+		OP_TRY(op_split_search_find(search, &walk->skeleton, &walk->split));
+	/* With clang's -fsplit-dwarf-inlining, a skeleton has inlined calls of its own. */
+	if (with_inlines)
+		find_inlinings(walk, walk->split ? &walk->split->unit : &walk->unit, OP_NONE, 0);
+	walk->split = NULL;
+	return NULL;
+}
+
 /* Even a unit without code has a name. One whose entry cannot be read has no tag. */
 static bool is_bare(Dwarf_Die *unit)
 {
@@ -273,9 +303,9 @@ struct op_error *op_positions_offer(void *arg, size_t at, const char *file, uint
 }
 
 struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
-				   const struct op_object *debug, const struct op_object *shared,
-				   bool with_inlines)
+				   const struct op_dwarf_sources *sources, bool with_inlines)
 {
+	const struct op_object *debug = sources->debug, *shared = sources->shared;
 	op_cleanup(op_dwarf_close) struct op_dwarf common = { 0 }, own = { 0 };
 	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
 	bool has_bare_unit = false;
@@ -289,8 +319,8 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 	/* The units' own ranges are used, because clang writes no .debug_aranges. */
 	for (Dwarf_CU *unit = NULL;
 	     !dwarf_get_units(own.dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);) {
-		if (walk.unit.addr && find_rows(&walk) && with_inlines)
-			find_inlinings(&walk, &walk.unit, OP_NONE, 0);
+		if (walk.unit.addr)
+			OP_TRY(walk_unit(&walk, &own, sources->split, with_inlines));
 		OP_TRY_ALLOC(!walk.out_of_memory);
 		has_bare_unit |= walk.unit.addr && is_bare(&walk.unit);
 	}

@@ -4,7 +4,7 @@
 
 #include "libutil/intern.h"
 #include "pp/symbols/addresses.h"
-#include "pp/symbols/object.h"
+#include "pp/symbols/split_search.h"
 
 struct op_position {
 	const char *file; /* NULL if unknown */
@@ -33,6 +33,12 @@ struct op_positions {
 	struct op_strings strings;
 };
 
+struct op_dwarf_sources {
+	const struct op_object *debug;
+	const struct op_object *shared; /* dwz's file for @debug, or NULL */
+	struct op_split_search *split;	/* NULL if split units are not to be looked for */
+};
+
 /* Readies the zeroed @lines for a file without DWARF. Borrows the settled @wanted. */
 op_must_check struct op_error *op_positions_prepare(struct op_positions *lines,
 						    const struct op_addresses *wanted,
@@ -43,13 +49,13 @@ op_must_check struct op_error *op_positions_offer(void *lines, size_t at, const 
 						  uint32_t line);
 
 /*
- * Prepares @lines itself, and fills them from DWARF. @shared is dwz's file for @debug, or NULL.
+ * Prepares @lines itself, and fills them from DWARF.
  * Whatever the error, short of a lack of memory, @lines can be asked afterwards.
  */
 op_must_check struct op_error *op_positions_find(struct op_positions *lines,
 						 const struct op_addresses *wanted,
-						 const struct op_object *debug,
-						 const struct op_object *shared, bool with_inlines);
+						 const struct op_dwarf_sources *sources,
+						 bool with_inlines);
 void op_positions_free(struct op_positions *lines);
 
 /* @address must be a wanted one. */

@@ -9,6 +9,7 @@
 void op_resolution_free(struct op_resolution *resolution)
 {
 	op_positions_free(&resolution->lines);
+	op_split_search_free(&resolution->split);
 	op_addresses_free(&resolution->line_addresses);
 	op_functions_free(&resolution->functions);
 	op_files_close(&resolution->files);
@@ -32,8 +33,9 @@ static bool take_captured(struct op_resolution *resolution)
 			const struct op_captured_symbol *symbol =
 				&slice->symbols.items[frame->symbol];
 
-			site->function = (struct op_match){ symbol->name, symbol->start,
-							    symbol->size, symbol->size };
+			site->function =
+				(struct op_match){ symbol->name, symbol->start, symbol->size,
+						   .padded_size = symbol->size };
 		}
 	}
 	return all;
@@ -237,6 +239,21 @@ static struct op_error *split_unnamed(struct op_resolution *resolution)
 	return NULL;
 }
 
+static struct op_error *read_dwarf(struct op_resolution *resolution)
+{
+	const struct op_naming *naming = resolution->search.naming;
+	const struct op_files *files = &resolution->files;
+	struct op_dwarf_sources sources = { op_files_dwarf(files), .shared = files->shared_dwarf };
+
+	resolution->split = (struct op_split_search){ &resolution->search, .files = files };
+	if (naming->inlines || naming->all_files)
+		sources.split = &resolution->split;
+	OP_TRY(op_positions_find(&resolution->lines, &resolution->line_addresses, &sources,
+				 naming->inlines));
+	op_split_search_warn(&resolution->split);
+	return NULL;
+}
+
 static struct op_error *find_lines(struct op_resolution *resolution)
 {
 	const struct op_search *search = &resolution->search;
@@ -252,10 +269,7 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 			     op_vec_push(&wanted->list, site->function.start));
 	op_addresses_settle(wanted);
 	if (debug)
-		OP_TRY(op_tolerate(search->notifier,
-				   op_positions_find(lines, wanted, debug,
-						     resolution->files.shared_dwarf,
-						     search->naming->inlines)));
+		OP_TRY(op_tolerate(search->notifier, read_dwarf(resolution)));
 	else
 		OP_TRY(op_positions_prepare(lines, wanted, binary->root));
 	/* Sources are opened in one root, which must be that of the file that names them. */

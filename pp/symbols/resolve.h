@@ -25,6 +25,7 @@ struct op_resolution {
 
 	struct op_files files;
 	struct op_functions functions;
+	struct op_split_search split;
 	struct op_addresses line_addresses;
 	struct op_positions
 		lines; /* of linked sites and their functions; @found is NULL without DWARF */

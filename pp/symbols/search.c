@@ -11,22 +11,6 @@ void op_search_free(struct op_search *search)
 	op_error_free(op_steal(search->rejection));
 }
 
-static struct op_span folder_of(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? (struct op_span){ path, slash - path } : op_span_of(".");
-}
-
-/* Tries a path that follows from the image's own, which holds only on the image's machine. */
-static void try_at_home(struct op_hunt *hunt, struct op_span folder, const char *name)
-{
-	if (hunt->search->inside_guest)
-		op_hunt_in_guest(hunt, folder, name);
-	else
-		op_hunt_everywhere(hunt, folder, name);
-}
-
 /*
  * A guest's size and time say nothing of a file outside it. A module needs no build-id, since its
  * file is checked against the captured symbols, and then adds only lines.
@@ -42,7 +26,7 @@ static void try_recorded_path(struct op_hunt *hunt)
 	const struct op_image *image = hunt->search->image;
 
 	if (image->path[0] == '/')
-		try_at_home(hunt, folder_of(image->path), op_path_base(image->path));
+		op_hunt_at_home(hunt, op_folder_of(image->path), op_path_base(image->path));
 	if (image->kind == OP_IMAGE_MODULE)
 		op_hunt_guest_modules(hunt, image->path);
 	if (image->kind != OP_IMAGE_VDSO && may_leave_home(hunt))
@@ -93,7 +77,7 @@ static void try_original(struct op_hunt *hunt)
 	    (image->flags & (OP_IMAGE_DELETED | OP_IMAGE_FOREIGN)))
 		return;
 	hunt->object_to = object_to_changed;
-	op_hunt_everywhere(hunt, folder_of(image->path), op_path_base(image->path));
+	op_hunt_everywhere(hunt, op_folder_of(image->path), op_path_base(image->path));
 }
 
 struct op_error *op_search_binary(struct op_search *search, struct op_object **ret)
@@ -157,14 +141,14 @@ static struct op_error *object_to_debug(const struct op_hunt *hunt,
 static void try_link_beside(struct op_hunt *hunt, const char *binary, const char *link)
 {
 	op_autobuffer struct op_buffer hidden = { 0 }, global = { 0 };
-	struct op_span folder = folder_of(binary);
+	struct op_span folder = op_folder_of(binary);
 
 	op_buffer_printf(&hidden, "%.*s/.debug", OP_SPAN_ARGS(folder));
 	op_buffer_printf(&global, OP_DEBUG_FOLDER "%.*s", OP_SPAN_ARGS(folder));
 	hunt->out_of_memory |= hidden.failed || global.failed;
-	try_at_home(hunt, folder, link);
-	try_at_home(hunt, op_buffer_span(&hidden), link);
-	try_at_home(hunt, op_buffer_span(&global), link);
+	op_hunt_at_home(hunt, folder, link);
+	op_hunt_at_home(hunt, op_buffer_span(&hidden), link);
+	op_hunt_at_home(hunt, op_buffer_span(&global), link);
 }
 
 static void try_debuglink(struct op_hunt *hunt, const struct op_object *binary)
@@ -211,17 +195,17 @@ struct op_error *op_search_debug(struct op_search *search, const struct op_objec
 static void try_altlink(struct op_hunt *hunt, const struct op_object *debug, const char *link)
 {
 	if (debug->root && link[0] == '/') {
-		op_hunt_in_guest(hunt, folder_of(link), op_path_base(link));
+		op_hunt_in_guest(hunt, op_folder_of(link), op_path_base(link));
 	} else if (debug->root) {
-		op_hunt_in_guest(hunt, folder_of(op_rooted_path_inner(op_object_path(debug))),
+		op_hunt_in_guest(hunt, op_folder_of(op_rooted_path_inner(op_object_path(debug))),
 				 link);
 	} else if (link[0] == '/') {
-		op_hunt_everywhere(hunt, folder_of(link), op_path_base(link));
+		op_hunt_everywhere(hunt, op_folder_of(link), op_path_base(link));
 	} else {
 		/* A file in .build-id is often a link, and the path starts where that leads. */
 		op_autofree char *real = realpath(debug->path, NULL);
 
-		op_hunt_here(hunt, folder_of(real ?: debug->path), link);
+		op_hunt_here(hunt, op_folder_of(real ?: debug->path), link);
 	}
 }
 

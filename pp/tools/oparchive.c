@@ -70,10 +70,10 @@ static struct op_error *run(struct tool *tool, int argc, char **argv)
 	if (!tool->list && (!tool->output || !tool->output[0]))
 		return op_error_new(OP_ERR_USAGE,
 				    "say where the archive is to be, with --output-directory=DIR");
-	/* Whatever any report may ask for: the files of callers, and those with lines. */
+	/* Whatever any report may ask for: the files of callers, and those with DWARF. */
 	request->loading.depth = OP_WITH_ARCS;
 	request->loading.with_all_events = request->keeps_idle_threads = true;
-	request->naming.lines = true;
+	request->naming.lines = request->naming.all_files = true;
 	archive.is_selective = op_archive_is_selective(request);
 	OP_TRY(op_request_load(request));
 	OP_TRY(op_request_name(request));

@@ -113,10 +113,39 @@ load names
 	cp full app
 	record ./app
 	expect_name app spinner
+	strip --strip-debug app
+	expect_name app spinner
 	for how in --strip-all --discard-all; do
 		strip "$how" -o app full
 		expect_name app '(no symbols)'
 	done
+}
+
+# link_twice FLAG...: "full" from full.o, and "app" with the same code from app.o and with $DROP.
+link_twice() {
+	gcc -o full full.o "$@"
+	gcc -o app app.o "$@" ${DROP:+"$DROP"}
+	SAMPLED=app sample_at full hidden 2
+	expect_sampled '(no symbols)'
+}
+
+@test "names: a symbol without a size ends where the linker dropped local symbols" {
+	build_workload names/nameless.c full.o -c -g0 -fno-toplevel-reorder \
+		-fno-asynchronous-unwind-tables -fno-unwind-tables
+	cp full.o app.o
+	for linker in bfd gold lld mold; do
+		require_command "ld.$linker"
+		DROP=-Wl,-x link_twice "-fuse-ld=$linker"
+	done
+	DROP=-Wl,-x link_twice -static
+}
+
+@test "names: a symbol without a size ends where one object lost its local symbols" {
+	build_workload names/nameless.c full.o -c -g0 -fno-toplevel-reorder -fasynchronous-unwind-tables
+	strip --discard-all -o app.o full.o
+	link_twice
+	sample_at app sizeless 2
+	expect_sampled_quietly sizeless
 }
 
 # expect_stub CALLEE FLAG...

@@ -4,10 +4,13 @@
 #include "tests/unit/unit.h"
 
 static const struct op_code_symbol symbols[] = {
-	{ "outer", 100, 50, 400, OP_BIND_GLOBAL },  { "label", 110, 0, 400, OP_BIND_LOCAL },
-	{ "inner", 120, 10, 400, OP_BIND_LOCAL },   { "sizeless", 200, 0, 400, OP_BIND_GLOBAL },
-	{ "__alias", 200, 0, 400, OP_BIND_GLOBAL }, { "unsampled", 250, 10, 400, OP_BIND_LOCAL },
-	{ "last", 300, 0, 400, OP_BIND_LOCAL },
+	{ "outer", 100, 50, 400, .binding = OP_BIND_GLOBAL },
+	{ "label", 110, 0, 400, .binding = OP_BIND_LOCAL },
+	{ "inner", 120, 10, 400, .binding = OP_BIND_LOCAL },
+	{ "sizeless", 200, 0, 400, .binding = OP_BIND_GLOBAL },
+	{ "__alias", 200, 0, 400, .binding = OP_BIND_GLOBAL },
+	{ "unsampled", 250, 10, 400, .binding = OP_BIND_LOCAL },
+	{ "last", 300, 0, 400, .binding = OP_BIND_LOCAL },
 };
 
 static const struct {
