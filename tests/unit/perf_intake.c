@@ -31,13 +31,12 @@ struct bench {
 	uint64_t thinned, noted_ns;
 };
 
-/* The wrapped call has no other way to the bench. */
-static const uint64_t *running_ns;
-
 struct op_perf_reading __wrap_op_perf_read(int fd);
 struct op_perf_reading __wrap_op_perf_read(int fd)
 {
-	return (struct op_perf_reading){ .running_ns = running_ns[fd] };
+	const struct bench *bench = mock_ptr_type(const struct bench *);
+
+	return (struct op_perf_reading){ .running_ns = bench->running_ns[fd] };
 }
 
 static struct op_error *add_up(void *arg, const struct op_record *record)
@@ -90,7 +89,6 @@ static int set_up(void **state)
 	require(op_vec_push(&bench->cpus.threads, (struct op_thread_id){ COMMAND, COMMAND }));
 	assert_ok(op_perf_intake_open(&bench->intake, &bench->cpus, 1));
 	bench->intake.eager_until_ns = UINT64_MAX;
-	running_ns = bench->running_ns;
 	*state = bench;
 	return 0;
 }
@@ -115,9 +113,11 @@ static void put_samples(struct bench *bench, int cpu, uint32_t pid, uint64_t ip,
 {
 	uint16_t mode = ip == KERNEL_IP ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 
-	while (count--)
+	while (count--) {
+		bench->time_ns++;
 		fake_record(bench->samples[cpu], PERF_RECORD_SAMPLE, mode,
-			    FAKE_WORDS(ip, fake_pair(pid, pid), ++bench->time_ns));
+			    FAKE_WORDS(ip, fake_pair(pid, pid), bench->time_ns));
+	}
 }
 
 /* The command has been on @cpu for @wanted_ms more, and the event had a counter for @counted_ms. */
@@ -130,6 +130,8 @@ static void run_on(struct bench *bench, size_t cpu, uint64_t wanted_ms, uint64_t
 
 static void drain(struct bench *bench)
 {
+	/* One reading for each tracker, and one for each sampler. */
+	will_return_count(__wrap_op_perf_read, bench, 2 * CPUS);
 	bench->intake.next_turns_ns = 0;
 	op_perf_merger_mark(&bench->cpus.merger);
 	assert_ok(op_perf_intake_drain(&bench->intake, &(struct op_sink){ add_up, bench }, true));
