@@ -274,6 +274,12 @@ static bool is_bare(Dwarf_Die *unit)
 		!dwarf_hasattr(unit, DW_AT_low_pc) && !dwarf_hasattr(unit, DW_AT_ranges));
 }
 
+/* libdw takes a skeleton of DWARF 4 that has entries for a split unit, and finds it no lines. */
+static bool is_mistaken_for_split(Dwarf_Die *unit)
+{
+	return dwarf_hasattr(unit, DW_AT_GNU_dwo_name) && dwarf_haschildren(unit) > 0;
+}
+
 struct op_error *op_positions_prepare(struct op_positions *lines, const struct op_addresses *wanted,
 				      const struct op_guest_root *root)
 {
@@ -322,7 +328,8 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 		if (walk.unit.addr)
 			OP_TRY(walk_unit(&walk, &own, sources->split, with_inlines));
 		OP_TRY_ALLOC(!walk.out_of_memory);
-		has_bare_unit |= walk.unit.addr && is_bare(&walk.unit);
+		has_bare_unit |= walk.unit.addr &&
+				 (is_bare(&walk.unit) || is_mistaken_for_split(&walk.unit));
 	}
 	return has_bare_unit ? op_bare_lines_find(own.debug_line, wanted, op_positions_offer, lines)
 			     : NULL;

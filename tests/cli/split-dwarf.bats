@@ -71,6 +71,13 @@ expect_inlined() {
 	describe_code | diff expected -
 }
 
+@test "split DWARF: a skeleton with inlined calls of its own has its lines" {
+	require_command clang
+	WORKLOAD_CC=clang build_split -gdwarf-4 -fsplit-dwarf-inlining
+	expect_inlined
+	report -d -g -i outer | grep -F "inlined.h:$(line_of inlined.h 'the loop')"
+}
+
 @test "split DWARF: files that have moved are found, and others are a warning" {
 	build_split
 	mkdir -p kept/below

@@ -4,13 +4,11 @@
 #define SCOPE
 #endif
 
-volatile int counter;
-
-#define TWIN(name)                                           \
-	SCOPE __attribute__((noinline)) void name(void)      \
-	{                                                    \
-		for (counter = 0; counter < 1000; counter++) \
-			;                                    \
+#define TWIN(name)                                      \
+	SCOPE __attribute__((noinline)) void name(void) \
+	{                                               \
+		for (volatile int i = 0; i < 1000; i++) \
+			;                               \
 	}
 
 TWIN(rare)
@@ -25,11 +23,12 @@ TWIN(twin6)
 #ifdef __cplusplus
 struct shape {
 	shape();
+	int sides;
 };
 
 shape::shape()
 {
-	counter = 7;
+	sides = 3;
 }
 #endif
 
