@@ -87,6 +87,17 @@ static void a_commands_time_includes_what_perf_did_not_follow(void **state)
 	assert_int_equal(account.gained.parts[OP_ACCOUNT_UNFOLLOWED_NS], 300 * MS);
 }
 
+static void children_from_before_a_command_are_not_its_time(void **state)
+{
+	op_cleanup(op_perf_account_free) struct op_perf_account account = { 0 };
+
+	(void)state;
+	op_perf_account_begin(&account, (struct op_account_reading){ .modes.user_ns = 5000 * MS });
+	run_for(&account, OP_TARGET_COMMAND, 400, 5500, "");
+	assert_int_equal(account.gained.cpu_ns, 500 * MS);
+	assert_int_equal(account.gained.parts[OP_ACCOUNT_UNFOLLOWED_NS], 100 * MS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -94,6 +105,7 @@ int main(void)
 		cmocka_unit_test(frequent_readings_of_an_idle_cpu_find_no_work),
 		cmocka_unit_test(a_process_bears_its_share_of_stolen_time),
 		cmocka_unit_test(a_commands_time_includes_what_perf_did_not_follow),
+		cmocka_unit_test(children_from_before_a_command_are_not_its_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -107,15 +107,23 @@ struct op_account_reading op_account_read(struct op_target target, uint64_t on_c
 	return reading;
 }
 
-void op_perf_account_begin(struct op_perf_account *account, struct op_account_reading reading)
+static uint64_t gain(uint64_t before, uint64_t after)
+{
+	return after - OP_MIN(before, after);
+}
+
+static void keep(struct op_perf_account *account, struct op_account_reading reading)
 {
 	op_vec_free(&account->last.cpus);
 	account->last = reading;
 }
 
-static uint64_t gain(uint64_t before, uint64_t after)
+void op_perf_account_begin(struct op_perf_account *account, struct op_account_reading reading)
 {
-	return after - OP_MIN(before, after);
+	/* A shell that runs us by exec leaves us the times of all its earlier commands. */
+	account->unfollowed_ns =
+		gain(reading.on_cpu_ns, reading.modes.user_ns + reading.modes.system_ns);
+	keep(account, reading);
 }
 
 /* Of the CPUs that were online at both readings. Its CPU time is all their time, idle or not. */
@@ -198,7 +206,7 @@ void op_perf_account_update(struct op_perf_account *account, enum op_target_kind
 		add_processes(account, &machine, &reading);
 	if (kind == OP_TARGET_COMMAND)
 		add_unfollowed(account, &reading);
-	op_perf_account_begin(account, reading);
+	keep(account, reading);
 }
 
 struct op_error *op_perf_account_hand_over(struct op_perf_account *account,

@@ -33,7 +33,7 @@ struct op_perf_account {
 	struct op_account_reading last;
 	struct op_raw_account gained; /* and not yet handed over */
 	uint64_t overdrawn_ns;	      /* idle time that rounding has shown too early */
-	uint64_t unfollowed_ns;	      /* of a command, in all */
+	uint64_t unfollowed_ns;	      /* of a command, in all, and of children before it */
 };
 
 /* Appends the CPUs in the text of /proc/stat. False when out of memory. */
