@@ -101,6 +101,18 @@ static void a_counter_keeps_its_count_and_its_shares(void **state)
 	}
 }
 
+static void a_costly_counter_is_not_in_step_with_two_or_three_things_in_turn(void **state)
+{
+	uint64_t random = 0;
+
+	(void)state;
+	for (struct op_event event = { .count = 1 }; event.count < 40; event.count++) {
+		const uint64_t period = op_perf_choose_periods(&event, true, &random).of[0];
+
+		assert_true(period % 2 && period % 3);
+	}
+}
+
 static void no_period_is_0_or_beyond_the_kernels_bound(void **state)
 {
 	static const uint64_t counts[] = { 1, 2, 3, 17, INT64_MAX / 4, INT64_MAX };
@@ -125,6 +137,7 @@ int main(void)
 		cmocka_unit_test(a_timer_is_within_3_points_of_round_work_after_300_samples),
 		cmocka_unit_test(work_of_any_period_is_seldom_in_step),
 		cmocka_unit_test(a_counter_keeps_its_count_and_its_shares),
+		cmocka_unit_test(a_costly_counter_is_not_in_step_with_two_or_three_things_in_turn),
 		cmocka_unit_test(no_period_is_0_or_beyond_the_kernels_bound),
 	};
 

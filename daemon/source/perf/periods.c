@@ -21,6 +21,8 @@
 #define MOST_SHORTENING 0.98
 /* Below this there are too few periods to choose from, and every occurrence is sampled. */
 #define SMALL_COUNT 16
+/* Up to this that is so at any cost: the period would be 2 or 3, as that of much work is. */
+#define TINY_COUNT 5
 #define LARGEST_FACTOR 97
 
 /*
@@ -95,7 +97,7 @@ struct op_perf_periods op_perf_choose_periods(const struct op_event *event, bool
 	/* No recording lasts for a second sample at a count whose periods would not fit. */
 	if (event->count > INT64_MAX / 4)
 		return best;
-	if (event->count == 1 || (event->count <= SMALL_COUNT && !is_costly))
+	if (event->count <= (is_costly ? TINY_COUNT : SMALL_COUNT))
 		return (struct op_perf_periods){ { 1 }, 1 };
 	for (int i = 0; i < CANDIDATES; i++) {
 		struct op_perf_periods drawn = event->unit == OP_UNIT_NANOSECONDS

@@ -20,7 +20,7 @@ struct op_perf_periods {
 	size_t count;
 };
 
-/* @is_costly says that a sample copies a stack, so that few should be taken only to be dropped. */
+/* @is_costly says that a sample copies a whole stack, so few should be taken only to be dropped. */
 struct op_perf_periods op_perf_choose_periods(const struct op_event *event, bool is_costly,
 					      uint64_t *random);
 

@@ -369,6 +369,7 @@ struct op_error *op_perf_plan(const struct op_perf_request *request,
 	uint64_t random = op_clock_ns(CLOCK_REALTIME);
 
 	for (size_t i = 0; i < ret->nr_events; i++)
-		ret->periods[i] = op_perf_choose_periods(&ret->events[i], ret->stack_size, &random);
+		ret->periods[i] = op_perf_choose_periods(&ret->events[i],
+							 ret->format.unwinds_by_tables, &random);
 	return request->settings->wait ? plan_waits(ret) : NULL;
 }
