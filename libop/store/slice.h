@@ -114,7 +114,7 @@ enum op_account_part {
 	OP_ACCOUNT_UNFOLLOWED_NS,
 	/* Only for some processes: their threads that have ended. */
 	OP_ACCOUNT_ENDED,
-	/* Those of them that had samplers of their own, whose last period is lost. */
+	/* Threads whose own samplers have ended, with them or not. Their last period is lost. */
 	OP_ACCOUNT_ENDED_UNSEEN,
 	OP_NR_ACCOUNT_PARTS
 };

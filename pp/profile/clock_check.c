@@ -74,6 +74,7 @@ static struct op_error *add_event(op_clock_checks *checks, const struct op_slice
 	check->sampled += period * (double)filtered;
 	check->lost += period * (double)op_tally_lost(tally);
 	check->was_throttled |= tally->of[OP_THROTTLED] > 0;
+	check->cpus = OP_MAX(check->cpus, domain->vcpus);
 	check->cpu += (double)domain->kernel_cpu_ns;
 	for (int part = 0; part < OP_NR_ACCOUNT_PARTS; part++)
 		check->account[part] += (double)domain->account[part];
@@ -155,19 +156,17 @@ static void put_why_too_little(struct op_buffer *out, const struct op_clock_chec
 	if (check->was_throttled)
 		op_buffer_printf(out, "the kernel throttled sampling; %s",
 				 op_outcome_advice(OP_THROTTLED));
-	else if (2 * unseen * check->period >= missing)
+	else if (OP_MAX(check->cpus, 2) * unseen * check->period >= missing)
 		op_buffer_printf(out,
-				 "%.0f threads ended, and a thread's time since its last sample "
-				 "ends with it; "
-				 "lower the event's count, or record as root or with "
-				 "kernel.perf_event_paranoid=0, so that whole CPUs can be sampled",
+				 "%.0f threads ended, or their samplers did, and a thread's time "
+				 "since its last sample on each CPU is never seen; lower the "
+				 "event's count, or record as root, at best with --system-wide",
 				 unseen);
 	else if (2 * unfollowed >= missing)
 		op_buffer_printf(out,
 				 "for %.3f s the command ran where its samplers cannot follow, in "
-				 "set-user-ID "
-				 "programs or in the last work of ending processes; record with "
-				 "--system-wide",
+				 "set-user-ID programs or in the last work of ending processes; "
+				 "record with --system-wide",
 				 unfollowed / OP_NS_PER_S);
 	else if (check->event.unit == OP_UNIT_NANOSECONDS)
 		op_buffer_printf(

@@ -15,6 +15,7 @@ struct op_clock_check {
 	double cpu, account[OP_NR_ACCOUNT_PARTS];
 	double sampled; /* with what --image left out */
 	double lost;
+	uint32_t cpus;
 	bool was_throttled;
 };
 

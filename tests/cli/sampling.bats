@@ -81,7 +81,15 @@ expect_seconds() {
 	expect_seconds 1000
 }
 
-@test "a user who may not sample whole CPUs is told what short threads have cost" {
+# Each process takes some twenty faults, so none would reach the count by itself.
+@test "the page faults of short processes are sampled" {
+	require_system_wide
+	record -e PAGE_FAULTS:100 "$RHYTHMS" forks 10 0.5
+	(($(tally stored) >= 20))
+}
+
+# report_unprivileged ARGUMENT...: records as nobody with those arguments, and runs opreport.
+report_unprivileged() {
 	local place paranoid
 
 	require_root
@@ -93,8 +101,17 @@ expect_seconds() {
 	cp "$RHYTHMS" "$(command -v operf)" "$place"
 	chown -R 65534 "$place"
 	(cd "$place" && setpriv --reuid=65534 --regid=65534 --clear-groups \
-		./operf -e TIMER:1000000 ./rhythms jobs 200 1) || true
+		./operf "$@") || true
 	run opreport --session-dir="$place/oprofile_data"
 	rm -r "$place"
+}
+
+@test "a user who may not sample whole CPUs is told what short threads have cost" {
+	report_unprivileged -e TIMER:1000000 ./rhythms jobs 200 1
 	[[ $output == *' % is missing: '*' threads ended, '*'record as root'* ]]
+}
+
+@test "that user is told of other events too, and even if no sample was taken" {
+	report_unprivileged -e PAGE_FAULTS:100000 ./rhythms forks 10 0.5
+	[[ $output == *'the samples of PAGE_FAULTS may be far too few'* ]]
 }

@@ -195,7 +195,7 @@ static void whole_cpus_give_only_the_familys_samples(void **state)
 {
 	struct bench *bench = *state;
 
-	bench->intake.may_have_strangers = true;
+	bench->intake.wide_until_ns = UINT64_MAX;
 	put_samples(bench, 0, CHILD, FAKE_CODE, 100); /* an earlier owner of that id */
 	fake_task(bench->side_band, PERF_RECORD_FORK, CHILD, COMMAND, ++bench->time_ns);
 	put_samples(bench, 0, COMMAND, FAKE_CODE, 1);
@@ -214,11 +214,22 @@ static void whole_cpus_give_only_the_familys_samples(void **state)
 	assert_int_equal(bench->intake.ended, 1);
 }
 
+static void a_thread_whose_fork_was_lost_counts_once_it_has_its_own_samplers(void **state)
+{
+	struct bench *bench = *state;
+
+	put_samples(bench, 0, CHILD, FAKE_CODE, 100);
+	bench->intake.wide_until_ns = bench->time_ns + 1;
+	put_samples(bench, 0, CHILD, FAKE_CODE, 5);
+	drain(bench);
+	assert_int_equal(bench->by_pid[CHILD], 5);
+}
+
 static bool needs_cpus_after(struct op_perf_family *family, bool has_them, uint64_t ended,
 			     uint64_t samples, uint64_t now_s)
 {
 	family->ended += ended;
-	family->samples += samples;
+	family->samples[0] += samples;
 	return op_perf_family_needs_cpus(family, has_them, now_s * OP_NS_PER_S);
 }
 
@@ -233,6 +244,29 @@ static void whole_cpus_are_sampled_only_while_threads_are_brief(void **state)
 	assert_false(needs_cpus_after(family, true, 0, 1000, 12));
 }
 
+static void many_threads_that_stay_and_do_little_need_whole_cpus(void **state)
+{
+	struct op_perf_family *family = &((struct bench *)*state)->intake.family;
+
+	for (uint32_t tid = 100; tid < 200; tid++)
+		require(op_perf_family_add(family, COMMAND, tid));
+	assert_true(needs_cpus_after(family, false, 0, 100, 1));
+	assert_false(needs_cpus_after(family, true, 0, 100, 11));
+}
+
+static void threads_that_outlast_the_recording_count_as_unseen_once(void **state)
+{
+	struct bench *bench = *state;
+	const struct op_sink sink = { add_up, bench };
+
+	fake_task(bench->side_band, PERF_RECORD_FORK, CHILD, COMMAND, ++bench->time_ns);
+	drain(bench);
+	assert_int_equal(bench->intake.ended_unseen, 0);
+	assert_ok(op_perf_intake_drain(&bench->intake, &sink, false));
+	assert_ok(op_perf_intake_drain(&bench->intake, &sink, false));
+	assert_int_equal(bench->intake.ended_unseen, 2);
+}
+
 int main(void)
 {
 #define BENCH_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -243,6 +277,9 @@ int main(void)
 		BENCH_TEST(a_shorter_period_is_thinned_and_tallied),
 		BENCH_TEST(whole_cpus_give_only_the_familys_samples),
 		BENCH_TEST(whole_cpus_are_sampled_only_while_threads_are_brief),
+		BENCH_TEST(a_thread_whose_fork_was_lost_counts_once_it_has_its_own_samplers),
+		BENCH_TEST(many_threads_that_stay_and_do_little_need_whole_cpus),
+		BENCH_TEST(threads_that_outlast_the_recording_count_as_unseen_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

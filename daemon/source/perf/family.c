@@ -8,8 +8,11 @@
 
 /* Each thread that ends takes about one sample with it. A few of those are not worth a change. */
 #define FEWEST_ENDED 8
-#define SAMPLES_PER_END_TO_WIDEN 30
-#define SAMPLES_PER_END_TO_NARROW 100
+/* So does one that stays and does little. Most programs start a few of those, so it takes more. */
+#define FEWEST_STARTED 64
+#define SAMPLES_PER_THREAD_TO_WARN 10
+#define SAMPLES_PER_THREAD_TO_WIDEN 30
+#define SAMPLES_PER_THREAD_TO_NARROW 100
 #define WIDENING_WINDOW_NS OP_NS_PER_S
 #define NARROWING_WINDOW_NS (10 * OP_NS_PER_S)
 /* Too short for an id to be used again. */
@@ -22,6 +25,7 @@ static uint32_t pid_of(const struct op_perf_family *family, uint32_t tid)
 
 bool op_perf_family_add(struct op_perf_family *family, uint32_t pid, uint32_t tid)
 {
+	family->started += !pid_of(family, tid);
 	return op_map_put(&family->pids, tid, (void *)(uintptr_t)pid);
 }
 
@@ -70,13 +74,29 @@ static enum op_perf_kinship kinship_of(const struct op_perf_family *family,
 }
 
 enum op_perf_kinship op_perf_family_claim(struct op_perf_family *family,
-					  const struct op_record *record)
+					  const struct op_record *record, size_t event)
 {
 	enum op_perf_kinship kinship = kinship_of(family, record);
 
-	family->samples +=
-		kinship != OP_PERF_STRANGER && record->sample.event->measure == OP_MEASURE_CPU_TIME;
+	family->samples[event] += kinship != OP_PERF_STRANGER;
 	return kinship;
+}
+
+/* A bit for each event with fewer samples than @per_thread for each that has come or gone. */
+static uint32_t scarce_events(const struct op_perf_family *family, uint64_t per_thread)
+{
+	const uint64_t threads = OP_MAX(family->ended >= FEWEST_ENDED ? family->ended : 0,
+					family->started >= FEWEST_STARTED ? family->started : 0);
+	uint32_t events = 0;
+
+	for (size_t i = 0; i < OP_MAX_EVENTS; i++)
+		events |= (uint32_t)(family->samples[i] < threads * per_thread) << i;
+	return events & family->missable_events;
+}
+
+uint32_t op_perf_family_missed_events(const struct op_perf_family *family)
+{
+	return scarce_events(family, SAMPLES_PER_THREAD_TO_WARN);
 }
 
 /* Or else a stranger that is given the same id would pass for one of the family. */
@@ -93,8 +113,8 @@ static void forget_the_gone(struct op_perf_family *family)
 
 bool op_perf_family_needs_cpus(struct op_perf_family *family, bool has_them, uint64_t now_ns)
 {
-	uint64_t per_end = has_them ? SAMPLES_PER_END_TO_NARROW : SAMPLES_PER_END_TO_WIDEN;
-	bool are_brief = family->ended >= FEWEST_ENDED && family->ended * per_end > family->samples;
+	bool are_brief = scarce_events(family, has_them ? SAMPLES_PER_THREAD_TO_NARROW
+							: SAMPLES_PER_THREAD_TO_WIDEN);
 	bool is_over = now_ns - family->window_start_ns >=
 		       (has_them ? NARROWING_WINDOW_NS : WIDENING_WINDOW_NS);
 
@@ -103,6 +123,7 @@ bool op_perf_family_needs_cpus(struct op_perf_family *family, bool has_them, uin
 	if (!is_over && (has_them || !are_brief))
 		return has_them;
 	family->window_start_ns = now_ns;
-	family->ended = family->samples = 0;
+	family->started = family->ended = 0;
+	memset(family->samples, 0, sizeof(family->samples));
 	return are_brief;
 }

@@ -7,12 +7,15 @@
 #pragma once
 
 #include "daemon/source/record.h"
+#include "libop/events/event.h"
 #include "libutil/map.h"
 
 #define OP_LATEST_ENDS 16
 
 /* A zeroed one is empty. */
 struct op_perf_family {
+	/* A bit for each event with a period above 1, which a thread can fall short of. */
+	uint32_t missable_events;
 	struct op_map pids; /* by the id of each living thread */
 	bool may_have_gone; /* records were lost, so some of those may have ended */
 	/* The kernel reports the end of a process before it frees its memory and files. */
@@ -23,7 +26,7 @@ struct op_perf_family {
 	size_t next_end;
 
 	uint64_t window_start_ns;
-	uint64_t ended, samples; /* since then */
+	uint64_t started, ended, samples[OP_MAX_EVENTS]; /* since then */
 };
 
 op_must_check bool op_perf_family_add(struct op_perf_family *family, uint32_t pid, uint32_t tid);
@@ -42,7 +45,10 @@ enum op_perf_kinship {
 
 /* Whose a sample of a whole CPU is. If it is the family's, it counts towards the choice below. */
 enum op_perf_kinship op_perf_family_claim(struct op_perf_family *family,
-					  const struct op_record *record);
+					  const struct op_record *record, size_t event);
+
+/* A bit for each event of which threads have lately lost a tenth or more, if they had samplers. */
+uint32_t op_perf_family_missed_events(const struct op_perf_family *family);
 
 /* For the end of a drain: whether whole CPUs should be sampled from now on. */
 bool op_perf_family_needs_cpus(struct op_perf_family *family, bool has_them, uint64_t now_ns);

@@ -10,9 +10,12 @@ struct op_error *op_perf_intake_open(struct op_perf_intake *intake, struct op_pe
 				     uint64_t seed)
 {
 	*intake = (struct op_perf_intake){ .cpus = cpus, .random = seed };
-	if (cpus->plan->target.kind != OP_TARGET_SYSTEM)
-		op_vec_each(thread, &cpus->threads)
-			OP_TRY_ALLOC(op_perf_family_add(&intake->family, thread->pid, thread->tid));
+	if (cpus->plan->target.kind == OP_TARGET_SYSTEM)
+		return NULL;
+	for (size_t i = 0; i < cpus->plan->nr_events; i++)
+		intake->family.missable_events |= (uint32_t)(cpus->plan->periods[i].of[0] > 1) << i;
+	op_vec_each(thread, &cpus->threads)
+		OP_TRY_ALLOC(op_perf_family_add(&intake->family, thread->pid, thread->tid));
 	return NULL;
 }
 
@@ -23,7 +26,14 @@ void op_perf_intake_close(struct op_perf_intake *intake)
 
 void op_perf_intake_start(struct op_perf_intake *intake)
 {
+	intake->was_running = true;
 	intake->eager_until_ns = op_clock_ns(CLOCK_MONOTONIC) + TURNS_INTERVAL_NS;
+}
+
+/* Threads that live on lose the time since their last samples, just as those that end do. */
+static void give_up_own_samplers(struct op_perf_intake *intake)
+{
+	intake->ended_unseen += intake->family.pids.entries.count;
 }
 
 static struct op_error *put_sample(struct op_perf_intake *intake, const struct op_record *record)
@@ -32,11 +42,12 @@ static struct op_error *put_sample(struct op_perf_intake *intake, const struct o
 	const struct op_raw_sample *sample = &record->sample;
 	const size_t event = sample->event - plan->events;
 	double worth = op_perf_periods_worth(&plan->periods[event], sample->event);
-	enum op_perf_kinship kinship = plan->target.kind == OP_TARGET_SYSTEM
-					       ? OP_PERF_MEMBER
-					       : op_perf_family_claim(&intake->family, record);
+	enum op_perf_kinship kinship =
+		plan->target.kind == OP_TARGET_SYSTEM
+			? OP_PERF_MEMBER
+			: op_perf_family_claim(&intake->family, record, event);
 
-	if (kinship == OP_PERF_STRANGER && intake->may_have_strangers)
+	if (kinship == OP_PERF_STRANGER && record->time_ns < intake->wide_until_ns)
 		return NULL;
 	if (op_perf_needs_counter(&plan->samplers[event])) {
 		const struct op_perf_cpu *cpu = op_map_get(&intake->cpus->by_id, sample->cpu);
@@ -111,29 +122,40 @@ static struct op_error *update_turns(struct op_perf_intake *intake, const struct
 	return NULL;
 }
 
-static bool samples_cpu_time(const struct op_perf_plan *plan)
+/* For an event of CPU time, reports find this out from the kernel's account, and say how much. */
+static struct op_error *tell_of_missed_events(const struct op_perf_intake *intake)
 {
-	for (size_t i = 0; i < plan->nr_events; i++)
-		if (plan->events[i].measure == OP_MEASURE_CPU_TIME)
-			return true;
-	return false;
+	const struct op_perf_plan *plan = intake->cpus->plan;
+	const uint32_t missed = op_perf_family_missed_events(&intake->family);
+	char text[OP_EVENT_NAME_SIZE + 256];
+
+	for (size_t i = 0; i < plan->nr_events; i++) {
+		if (!(missed >> i & 1) || plan->events[i].measure == OP_MEASURE_CPU_TIME)
+			continue;
+		snprintf(text, sizeof(text),
+			 "the samples of %s may be far too few: its count starts afresh in each "
+			 "thread, and many threads had few samples or none; lower the count, or "
+			 "record as root",
+			 plan->events[i].name);
+		OP_TRY(op_sink_note(intake->sink, OP_NOTE_WARNING, text, 0));
+	}
+	return NULL;
 }
 
 /* A refusal is no error. The threads keep their own samplers, and reports say what those miss. */
 static void choose_samplers(struct op_perf_intake *intake, uint64_t now_ns)
 {
-	const struct op_perf_plan *plan = intake->cpus->plan;
-
-	if (plan->target.kind == OP_TARGET_SYSTEM || intake->is_refused || !samples_cpu_time(plan))
-		return;
-
 	bool wide = op_perf_family_needs_cpus(&intake->family, intake->is_wide, now_ns);
 
-	if (wide == intake->is_wide)
+	if (wide == intake->is_wide || intake->is_refused)
 		return;
 	intake->is_wide = op_perf_cpus_set_wide(intake->cpus, wide);
 	intake->is_refused = wide && !intake->is_wide;
-	intake->may_have_strangers |= intake->is_wide;
+	if (intake->is_refused)
+		return;
+	intake->wide_until_ns = wide ? UINT64_MAX : op_clock_ns(CLOCK_MONOTONIC);
+	if (wide)
+		give_up_own_samplers(intake);
 }
 
 struct op_error *op_perf_intake_drain(struct op_perf_intake *intake, const struct op_sink *sink,
@@ -149,7 +171,12 @@ struct op_error *op_perf_intake_drain(struct op_perf_intake *intake, const struc
 	OP_TRY(op_sink_tally(sink, OP_SOURCE_PERF, OP_LOCAL_DOMAIN, OP_DISCARDED_THINNED,
 			     intake->thinned));
 	intake->thinned = 0;
+	if (intake->is_refused)
+		OP_TRY(tell_of_missed_events(intake));
 	if (is_running)
 		choose_samplers(intake, now_ns);
+	else if (intake->was_running && !intake->is_wide)
+		give_up_own_samplers(intake);
+	intake->was_running = is_running;
 	return NULL;
 }

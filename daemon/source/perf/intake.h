@@ -12,10 +12,11 @@ struct op_perf_intake {
 	struct op_perf_cpus *cpus;
 	const struct op_sink *sink; /* during a drain */
 	struct op_perf_family family;
-	bool is_wide;		 /* whole CPUs are sampled for the family */
-	bool may_have_strangers; /* that has been so at some time */
+	bool is_wide;		/* whole CPUs are sampled for the family */
+	uint64_t wide_until_ns; /* a later sample is the family's, even if its fork was lost */
 	bool is_refused;
-	uint64_t ended, ended_unseen; /* threads, for the caller to take */
+	bool was_running;	      /* at the last drain, or has started since */
+	uint64_t ended, ended_unseen; /* for the caller to take: see op_account_part */
 
 	struct op_perf_rounding roundings[OP_MAX_EVENTS];
 	uint64_t random, thinned;
