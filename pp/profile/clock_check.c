@@ -102,7 +102,8 @@ struct op_error *op_clock_checks_add(op_clock_checks *checks, const struct op_sl
 struct bounds {
 	double stated;	    /* the kernel's figure for the modes that were sampled */
 	double least, most; /* what that allows */
-	double chance;
+	double variance;    /* of the difference, by chance */
+	double rounding;
 };
 
 /* The ticks tell the modes apart. What they have not counted yet may be of either. */
@@ -117,8 +118,8 @@ static struct bounds bounds_of_one_mode(const struct op_clock_check *check)
 	const double variance = both > 0 ? LONGEST_TICK * own * (both - own) / both : 0;
 
 	return (struct bounds){ stated, stated - unticked,
-				OP_MAX(own, check->cpu - (both - own)) + unticked,
-				CHANCE_DEVIATIONS * (sqrt(variance) + LONGEST_TICK) };
+				OP_MAX(own, check->cpu - (both - own)) + unticked, variance,
+				CHANCE_DEVIATIONS * LONGEST_TICK };
 }
 
 static struct bounds bounds_of(const struct op_clock_check *check)
@@ -128,7 +129,7 @@ static struct bounds bounds_of(const struct op_clock_check *check)
 	const double idle_doubt =
 		account[OP_ACCOUNT_IDLE_NS] *
 		OP_MIN(IDLE_DOUBT_LEAST + IDLE_INTERRUPT / check->period, IDLE_DOUBT_MOST);
-	struct bounds bounds = { check->cpu, check->cpu, OP_MAX(check->cpu, ticked), 0 };
+	struct bounds bounds = { check->cpu, check->cpu, OP_MAX(check->cpu, ticked), 0, 0 };
 
 	if (!check->event.kernel || !check->event.user)
 		bounds = bounds_of_one_mode(check);
@@ -142,8 +143,8 @@ static struct bounds bounds_of(const struct op_clock_check *check)
 		       OP_MIN(bounds.stated, check->sampled + account[OP_ACCOUNT_ENDED_UNSEEN] *
 								      check->period / 2));
 	bounds.most += idle_doubt + account[OP_ACCOUNT_ENDED] * THREAD_END;
-	bounds.chance += CHANCE_DEVIATIONS * sqrt(bounds.stated * check->period) +
-			 2 * (LONGEST_TICK + check->period);
+	bounds.variance += bounds.stated * check->period;
+	bounds.rounding += 2 * (LONGEST_TICK + check->period);
 	return bounds;
 }
 
@@ -204,7 +205,8 @@ static const char *modes_of(const struct op_event *event)
 static void say(const struct op_clock_check *check, const struct op_notifier *notifier)
 {
 	const struct bounds bounds = bounds_of(check);
-	const double notable = OP_MAX(NOTABLE_SHARE * bounds.stated, bounds.chance);
+	const double chance = CHANCE_DEVIATIONS * sqrt(bounds.variance) + bounds.rounding;
+	const double notable = OP_MAX(NOTABLE_SHARE * bounds.stated, chance);
 	/* Lost samples have a warning of their own. */
 	const double missing = bounds.least - check->sampled - check->lost;
 	op_autobuffer struct op_buffer line = { 0 };

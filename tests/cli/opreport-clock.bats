@@ -56,6 +56,12 @@ warning_for() {
 	[[ $(warning_for 4000 "$account" '' "$event") == *'10.000 s of system time, so 60 % is missing'* ]]
 }
 
+@test "a short profile of one mode that lacks four fifths is not put down to chance" {
+	local account='kernel-cpu-ms=545 user-ms=220 system-ms=325 ended=600 unseen=600'
+
+	[[ $(warning_for 68 "$account" '' 'TIMER 1000000 ns user=0') == *'79 % is missing: 600 threads'* ]]
+}
+
 @test "cycles allow for a CPU that changes its speed" {
 	local event='CYCLES 2000000 cycles'
 
