@@ -141,6 +141,24 @@ static void dates_a_jitdump_that_counts_cycles_as_it_does_a_map(void **state)
 	assert_string_equal(name_at(&history, 0x200, 15), "c");
 }
 
+static void reads_on_where_a_fork_has_made_a_jitdump_repeat_itself(void **state)
+{
+	op_autobuffer struct op_buffer file = { 0 };
+	autohistory history = { 0 };
+
+	(void)state;
+	for (int copy = 0; copy < 2; copy++) {
+		put_header(&file, 1, 0);
+		put_load(&file, 10, PID, 0x100, 'a');
+		put_load(&file, 20, PID, 0x100, 'b');
+	}
+	put_load(&file, 30, PID, 0x200, 'c');
+	assert_null(parse_dump(&file, &history).damage);
+	assert_string_equal(name_at(&history, 0x100, 15), "a");
+	assert_string_equal(name_at(&history, 0x100, 25), "b");
+	assert_string_equal(name_at(&history, 0x200, 35), "c");
+}
+
 static void says_what_is_wrong_with_a_jitdump(void **state)
 {
 	op_autobuffer struct op_buffer file = { 0 };
@@ -268,6 +286,7 @@ int main(void)
 		cmocka_unit_test(names_nothing_by_a_successor_once_the_oldest_names_are_forgotten),
 		cmocka_unit_test(follows_the_loads_and_moves_of_a_jitdump),
 		cmocka_unit_test(dates_a_jitdump_that_counts_cycles_as_it_does_a_map),
+		cmocka_unit_test(reads_on_where_a_fork_has_made_a_jitdump_repeat_itself),
 		cmocka_unit_test(says_what_is_wrong_with_a_jitdump),
 		scratch_test(lets_a_later_line_win),
 		scratch_test(reads_a_long_map_but_not_its_unfinished_line),

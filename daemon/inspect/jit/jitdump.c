@@ -118,6 +118,11 @@ bool op_jitdump_parse(struct op_jitdump *dump, struct op_span bytes,
 		/* Zeros are room that the runtime has set aside. */
 		if (record.failed || (!type && !size))
 			break;
+		/* A fork has copied the writer's buffer, and both copies were written out. */
+		if (type == MAGIC) {
+			dump->offset += HEADER_SIZE;
+			continue;
+		}
 		if (size < PREFIX_SIZE) {
 			dump->damage = "a record is shorter than its own head";
 			break;
