@@ -258,6 +258,31 @@ static void doubts_only_what_changed_between_two_editions_of_a_map(void **state)
 	assert_string_equal(name_at(history, 3, UINT64_MAX), "(none)");
 }
 
+static void leaves_the_rest_of_a_jitdump_when_its_time_is_up(void **state)
+{
+	const struct op_jit_reading reading = { .format = OP_JIT_DUMP, .room = SIZE_MAX };
+	const size_t count = 10000;
+	op_autobuffer struct op_buffer file = { 0 };
+	struct op_jit_log log = { 0 };
+
+	put_header(&file, 1, 1);
+	for (size_t i = 0; i < count; i++)
+		put_load(&file, 10, PID, 0x10 * i, 'a');
+	require(chdir(*state) == 0);
+	assert_ok(op_file_replace("dump", 0600, file.data, file.size));
+
+	op_autoclose int fd = open("dump", O_RDONLY);
+
+	require(op_jit_log_read(&log, fd, &reading));
+	assert_true(log.is_behind && !log.seen_ns && log.history.codes.count < count);
+	while (log.is_behind)
+		require(op_jit_log_read(&log, fd, &reading));
+	assert_int_equal(log.history.codes.count, count);
+	/* Nothing tells how long the last record had been there. */
+	assert_int_equal(log.history.codes.items[count - 1].when.earliest_ns, 0);
+	op_jit_history_free(&log.history);
+}
+
 static void assert_refused(uint32_t user, uint64_t forked_ns, const char *cause)
 {
 	autofiles files = new_files(user, forked_ns);
@@ -291,6 +316,7 @@ int main(void)
 		scratch_test(lets_a_later_line_win),
 		scratch_test(reads_a_long_map_but_not_its_unfinished_line),
 		scratch_test(doubts_only_what_changed_between_two_editions_of_a_map),
+		scratch_test(leaves_the_rest_of_a_jitdump_when_its_time_is_up),
 		scratch_test(believes_only_the_processes_own_map),
 	};
 

@@ -11,6 +11,9 @@
 
 /* File times, and the start times in /proc, are coarse. */
 #define CLOCK_SLACK_NS OP_NS_PER_S
+/* The recorder waits for a reading while its buffers fill, and a jitdump can be of any size. */
+#define QUICK_READING_NS (OP_NS_PER_S / 20)
+#define THOROUGH_READING_NS (OP_NS_PER_S / 2)
 
 struct job {
 	struct op_jit_files *files;
@@ -276,6 +279,7 @@ static void read_file(const struct job *job, enum op_jit_format format)
 		.format = format,
 		.born_ns = forked_ns - OP_MIN(forked_ns, CLOCK_SLACK_NS),
 		.room = job->room,
+		.cpu_ns = job->is_thorough ? THOROUGH_READING_NS : QUICK_READING_NS,
 		.takes_last_line = job->is_thorough,
 	};
 
@@ -297,8 +301,8 @@ static void read_file(const struct job *job, enum op_jit_format format)
 		refuse(file, "%s was refused from byte %" PRIu64 " on, because %s",
 		       op_jit_files_name(job->files, format).text, file->log.dump.offset,
 		       file->log.dump.damage);
-	} else if (file->log.seen_ns < job->began_ns) {
-		/* There is more to read. */
+	} else if (file->log.is_behind) {
+		/* So that it counts as changed. */
 		file->stamp = 0;
 	}
 }

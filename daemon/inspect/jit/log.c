@@ -12,8 +12,6 @@
 #define STDIO_BUFFER_SIZE 4096
 #define WINDOW_SIZE UINT64_C(4096)
 #define MAX_MAP_SIZE ((uint64_t)OP_MAX_JIT_MAP_MIB << 20)
-/* A jitdump holds the machine code too. What is left over waits for the next reading. */
-#define MAX_DUMP_BLOCKS 4096
 /* How long a runtime may take to write all of its map anew. */
 #define EDITION_NS OP_NS_PER_S
 
@@ -127,25 +125,25 @@ static bool take_last_line(const struct pass *pass)
 	return op_perf_map_parse(read_at(pass, log->offset, BLOCK_SIZE), pass->when, &log->history);
 }
 
-static bool read_dump(const struct pass *pass, bool *ret_is_all)
+static bool read_dump(const struct pass *pass)
 {
 	struct op_jit_log *log = pass->log;
+	const uint64_t limit_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID) + pass->reading->cpu_ns;
 	const struct op_jitdump_clock clock = {
 		.born_ns = pass->reading->born_ns,
 		.realtime_ns = op_realtime_of(0),
 		.written = { pass->when.earliest_ns, op_clock_ns(CLOCK_MONOTONIC) },
 	};
 
-	*ret_is_all = false;
-	for (int i = 0; i < MAX_DUMP_BLOCKS && !*ret_is_all; i++) {
+	do {
 		uint64_t offset = log->dump.offset;
 
 		if (!op_jitdump_parse(&log->dump, read_at(pass, offset, BLOCK_SIZE), &clock,
 				      &log->history) ||
 		    !make_room(pass))
 			return false;
-		*ret_is_all = log->dump.offset == offset;
-	}
+		log->is_behind = log->dump.offset != offset;
+	} while (log->is_behind && op_clock_ns(CLOCK_THREAD_CPUTIME_ID) < limit_ns);
 	return true;
 }
 
@@ -202,20 +200,23 @@ bool op_jit_log_read(struct op_jit_log *log, int fd, const struct op_jit_reading
 		return false;
 
 	struct pass pass = { log, reading, fd, status.st_size, log->written, block };
-	bool is_anew = is_written_anew(&pass, &status), is_all = true;
+	bool is_anew = is_written_anew(&pass, &status);
 	bool ok = (!is_anew && pass.size == log->size) || take_change(&pass, &status, is_anew);
 
+	/* What the last reading left over may be older than the file's last change. */
+	if (log->is_behind)
+		pass.when.earliest_ns = OP_MIN(pass.when.earliest_ns, log->seen_ns);
 	if (reading->format == OP_JIT_MAP)
 		ok = ok && read_map(&pass) && take_last_line(&pass);
 	else
-		ok = ok && read_dump(&pass, &is_all);
+		ok = ok && read_dump(&pass);
 	if (!ok) {
 		errno = ENOMEM;
 		return false;
 	}
 	if (log->dump.dated_ns)
 		log->complete_ns = log->dump.dated_ns;
-	if (is_all && !log->dump.damage)
+	if (!log->is_behind && !log->dump.damage)
 		log->seen_ns = began_ns;
 	log->seen_ns = OP_MAX(log->seen_ns, log->dump.dated_ns);
 	return true;

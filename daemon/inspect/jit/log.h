@@ -29,14 +29,16 @@ struct op_jit_log {
 	struct op_jit_when edition; /* of the last time that it was written anew; or zeros */
 	uint64_t offset;	    /* of a map's first line that has no end yet */
 	bool has_taken_last_line;
+	bool is_behind; /* the last reading ran out of time */
 	struct op_jitdump dump;
 };
 
 /* One reading of a file. */
 struct op_jit_reading {
 	enum op_jit_format format;
-	uint64_t born_ns;     /* when the process began; 0 if unknown */
-	size_t room;	      /* for the history, in bytes */
+	uint64_t born_ns; /* when the process began; 0 if unknown */
+	size_t room;	  /* for the history, in bytes */
+	uint64_t cpu_ns;  /* after so much work, the rest of a jitdump waits for the next reading */
 	bool takes_last_line; /* though it lacks its newline, and so may not be finished */
 };
 

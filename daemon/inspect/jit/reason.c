@@ -8,19 +8,21 @@ static void add_reason(struct op_buffer *out, const char *text)
 
 static const char *what_is_lacking(const struct op_jit_log *log, enum op_jit_format format)
 {
+	if (log->is_behind)
+		return "takes so long to read that the recorder had not reached its end; record "
+		       "for "
+		       "longer";
 	if (log->history.gap_ns)
 		return "is too large to be kept whole, so its oldest names are missing; record a "
 		       "younger process, or fewer at once";
 	if (log->history.codes.count)
 		return "has no name for these addresses at the time of the samples; the runtime "
-		       "may "
-		       "leave such code out, have freed it before it wrote the file, or not have "
-		       "written it out yet";
+		       "may leave such code out, have freed it before it wrote the file, or not "
+		       "have written it out yet";
 	if (format == OP_JIT_MAP && log->size)
 		return "has no line of the form START SIZE NAME, in hex";
 	return "names nothing yet; a runtime that buffers it writes it out when it exits, so "
-	       "record "
-	       "until then";
+	       "record until then";
 }
 
 static void explain_files(const struct op_jit_files *files, struct op_buffer *out)
