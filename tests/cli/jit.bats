@@ -84,6 +84,16 @@ assert_halves() {
 	opreport -l archive:archive | grep -w late
 }
 
+@test "a map that is too large to keep whole names the code that came last" {
+	start_daemon
+	start_runtime map=old stop map=recent run=0.4
+	yes '1 1 filler' | head -n 2000000 >>"$(<maps)"
+	finish_runtime
+	opcontrol --shutdown
+	# The samples of the first two ticks of the kernel's clock are in doubt.
+	assert_share 80 ';recent$' "tgid:$RUNTIME"
+}
+
 @test "a JIT map goes on naming samples after a reset" {
 	start_daemon
 	start_runtime map=wrong run=0.1 stop map=kept stop run=0.3

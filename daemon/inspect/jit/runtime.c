@@ -187,6 +187,7 @@ static bool read_files(struct op_jit_runtime *runtime, bool is_thorough, uint64_
 	uint64_t cpu_ns =
 		op_jit_files_read(&runtime->files, room_for(runtime), is_thorough, backoff);
 
+	runtime->has_news = false;
 	runtime->rested_ns = now + REST_FACTOR * cpu_ns;
 	runtime->is_cut_off = !runtime->files;
 	/* The marker has gone with the files, and must be searched for again. */
@@ -204,10 +205,11 @@ static bool look(struct op_jit_runtime *runtime)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	if (runtime->is_ousted || now < runtime->rested_ns)
+	if (runtime->is_ousted)
 		return true;
-	if (!op_jit_files_are_unchanged(runtime->files))
-		return read_files(runtime, false, now);
+	runtime->has_news = runtime->has_news || !op_jit_files_are_unchanged(runtime->files);
+	if (runtime->has_news)
+		return now < runtime->rested_ns || read_files(runtime, false, now);
 	runtime->looked_ns = now;
 	return true;
 }

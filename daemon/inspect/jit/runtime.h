@@ -26,6 +26,7 @@ struct op_jit_runtime {
 	uint32_t round;
 	uint32_t nr_file_maps; /* of its process, when that was searched for a marker */
 	bool is_holder;
+	bool has_news;	 /* its files may have changed since they were read */
 	bool is_gone;	 /* by /proc, which may know before the records tell */
 	bool is_ousted;	 /* its files are read no more: another may have its pid */
 	bool is_cut_off; /* the last reading was given up, or not tried */
