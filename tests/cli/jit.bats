@@ -162,6 +162,30 @@ assert_halves() {
 	run ! assert_explained DumpPerfMapAtExit "tgid:$RUNTIME"
 }
 
+@test "a JVM's map that is older than the samples is noted, and its gaps are explained" {
+	build_workload member.c libjvm.so -shared -fPIC -DENTER=enter -DWORK=work
+	start_daemon
+	start_runtime map=followed stop run=0.1
+	local other=$RUNTIME
+	LD_PRELOAD=$PWD/libjvm.so start_runtime map=listed stop run=0.1
+	local stale=$RUNTIME
+	LD_PRELOAD=$PWD/libjvm.so start_runtime map=gone stop run=0.1
+	echo '1 1 elsewhere' >"/tmp/perf-$RUNTIME.map"
+	sleep 2.1 # the age from which a map is noted
+
+	RUNTIME=$other finish_runtime
+	opcontrol --dump
+	run -0 opreport --session-dir="$SESSION" -l "tgid:$other"
+	[[ $output == *followed* && $output != *'written before it ran'* ]]
+
+	RUNTIME=$stale finish_runtime
+	finish_runtime
+	opcontrol --shutdown
+	run -0 opreport --session-dir="$SESSION" -l "tgid:$stale"
+	[[ $output == *listed* && $output == *'written before it ran'* ]]
+	assert_explained "compiled afterwards; run \"jcmd $RUNTIME Compiler.perfmap" "tgid:$RUNTIME"
+}
+
 @test "Node.js is named by its map, and by its jitdump" {
 	require_command node
 	cat >work.js <<-'END'

@@ -7,6 +7,10 @@
 /* With more than this, a child that has ended no longer waits for its forker's names. */
 #define MAX_OWNERS_TO_WAIT 256
 
+#define STALE_NOTE                                                                             \
+	"some of a JVM's code was named by a JIT map that was written before it ran, and may " \
+	"have been replaced since: run \"jcmd PID Compiler.perfmap\" just before a recording ends"
+
 struct owner {
 	struct op_jit_runtime runtime; /* first, so that a forker's owner can be found from it */
 	struct op_jit_ledger ledger;
@@ -269,6 +273,8 @@ static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
 		runtime->has_unknown |= !answer.is_doubt;
 	}
 	sighting->name = op_code_name_hash(text);
+	if (answer.is_stale && !op_slice_note(slice, OP_NOTE_BLIND_SPOT, STALE_NOTE, 0))
+		return false;
 	return !answer.is_hindsight ||
 	       op_slice_note(slice, OP_NOTE_BLIND_SPOT, OP_HINDSIGHT_NOTE, 0);
 }

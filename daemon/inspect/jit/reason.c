@@ -25,13 +25,24 @@ static const char *what_is_lacking(const struct op_jit_log *log, enum op_jit_for
 	       "record until then";
 }
 
-static void explain_files(const struct op_jit_files *files, struct op_buffer *out)
+static void explain_files(const struct op_jit_runtime *runtime, struct op_buffer *out)
 {
+	const struct op_jit_files *files = runtime->files;
+
 	for (int format = 0; format < OP_NR_JIT_FORMATS; format++) {
 		const struct op_jit_file *file = &files->of[format];
 
 		if (file->refusal) {
 			add_reason(out, file->refusal);
+		} else if (format == OP_JIT_MAP && runtime->is_jvm &&
+			   file->log.history.codes.count && !file->log.history.gap_ns) {
+			add_reason(out, op_jit_files_name(files, format).text);
+			op_buffer_printf(
+				out,
+				" lacks what the JVM had freed when it wrote it, or compiled "
+				"afterwards; run \"jcmd %u Compiler.perfmap\" now and then, "
+				"and just before the recording ends",
+				files->process.pid);
 		} else if (file->log.written.latest_ns || file->handle >= 0) {
 			add_reason(out, op_jit_files_name(files, format).text);
 			op_buffer_printf(out, " %s", what_is_lacking(&file->log, format));
@@ -55,7 +66,7 @@ void op_jit_explain(const struct op_jit_runtime *runtime, struct op_buffer *out)
 	}
 	for (const struct op_jit_runtime *whose = runtime;
 	     runtime->has_unknown && whose && !out->size; whose = whose->forker)
-		explain_files(whose->files, out);
+		explain_files(whose, out);
 	if (runtime->has_too_many_unknown && op_jit_runtime_has_names(runtime))
 		add_reason(out, "more addresses waited for their names than the recorder keeps; "
 				"have the runtime write its map sooner");

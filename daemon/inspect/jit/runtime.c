@@ -108,22 +108,31 @@ bool op_jit_runtime_resume(struct op_jit_runtime *runtime, struct op_process *pr
 	return true;
 }
 
+/* Empty if it maps no file. */
+static struct op_span file_name_of(const struct op_region *region)
+{
+	const char *slash = region->kind == OP_IMAGE_FILE ? strrchr(region->path, '/') : NULL;
+	struct op_span name = op_span_of(slash ? slash + 1 : "");
+
+	op_span_eat_suffix(&name, OP_DELETED_SUFFIX);
+	return name;
+}
+
 /* A child of a fork has its parent's marker too. */
 static bool is_marker(const struct op_jit_runtime *runtime, const struct op_region *region)
 {
 	const struct op_jit_process *who = &runtime->files->process;
-	const char *slash = region->kind == OP_IMAGE_FILE ? strrchr(region->path, '/') : NULL;
-	struct op_span name = op_span_of(slash ? slash : "");
+	struct op_span name = file_name_of(region);
 	uint64_t pid;
 
-	op_span_eat_suffix(&name, OP_DELETED_SUFFIX);
-	if (!op_span_eat(&name, "/jit-") || !op_span_eat_suffix(&name, ".dump") ||
+	if (!op_span_eat(&name, "jit-") || !op_span_eat_suffix(&name, ".dump") ||
 	    !op_span_number(name, 10, &pid))
 		return false;
 	return pid == who->inner_pid || pid == who->pid || (who->is_guessed && !runtime->forker);
 }
 
-static bool update_marker(struct op_jit_runtime *runtime)
+/* Finds its jitdump's marker, and whether it is a JVM. */
+static bool search_mappings(struct op_jit_runtime *runtime)
 {
 	struct op_jit_files *files = runtime->files;
 	const struct op_region *latest = NULL;
@@ -131,10 +140,12 @@ static bool update_marker(struct op_jit_runtime *runtime)
 	if (!runtime->process->space || runtime->nr_file_maps == runtime->process->nr_file_maps)
 		return true;
 	runtime->nr_file_maps = runtime->process->nr_file_maps;
-	op_vec_each(mapping, &runtime->process->space->mappings)
+	op_vec_each(mapping, &runtime->process->space->mappings) {
+		runtime->is_jvm |= op_span_is(file_name_of(mapping->region), "libjvm.so");
 		if (is_marker(runtime, mapping->region) &&
 		    (!latest || mapping->region->mapped_ns > latest->mapped_ns))
 			latest = mapping->region;
+	}
 	if (!latest || (files->marker.path && files->marker.inode == latest->inode))
 		return true;
 
@@ -217,7 +228,7 @@ static bool look(struct op_jit_runtime *runtime)
 bool op_jit_runtime_catch_up(struct op_jit_runtime *runtime, uint64_t time_ns)
 {
 	for (; runtime; time_ns = runtime->process->forked_ns, runtime = runtime->forker)
-		if ((!runtime->is_ousted && !update_marker(runtime)) ||
+		if ((!runtime->is_ousted && !search_mappings(runtime)) ||
 		    (runtime->looked_ns < time_ns && !look(runtime)))
 			return false;
 	return true;
@@ -234,7 +245,7 @@ bool op_jit_runtime_read(struct op_jit_runtime *runtime)
 				  (runtime->start_ticks && ticks != runtime->start_ticks));
 		runtime->is_gone |= !ticks || runtime->is_ousted;
 		if (!runtime->is_ousted &&
-		    !(update_marker(runtime) &&
+		    !(search_mappings(runtime) &&
 		      read_files(runtime, true, op_clock_ns(CLOCK_MONOTONIC))))
 			return false;
 	}
@@ -322,6 +333,10 @@ struct op_jit_answer op_jit_runtime_ask(const struct op_jit_runtime *runtime,
 		.is_doubt = !code,
 		.is_hindsight =
 			code && code->when.latest_ns > question->during.earliest_ns + HINDSIGHT_NS,
+		.is_stale =
+			code && runtime->is_jvm &&
+			found.log == &runtime->files->of[OP_JIT_MAP].log &&
+			found.log->written.latest_ns + HINDSIGHT_NS < question->during.latest_ns,
 		.is_final = !question->is_inherited &&
 			    found.log->complete_ns > question->during.latest_ns,
 	};

@@ -25,6 +25,7 @@ struct op_jit_runtime {
 	size_t size;
 	uint32_t round;
 	uint32_t nr_file_maps; /* of its process, when that was searched for a marker */
+	bool is_jvm;	       /* so its map lists the code of one moment, and does not follow it */
 	bool is_holder;
 	bool has_news;	 /* its files may have changed since they were read */
 	bool is_gone;	 /* by /proc, which may know before the records tell */
@@ -71,7 +72,8 @@ struct op_jit_answer {
 	const struct op_code_name *name; /* or NULL. Valid until the next reading */
 	bool is_doubt;			 /* it has none because it may have had several */
 	bool is_hindsight;		 /* it was written well after the samples */
-	bool is_final;			 /* nothing that is written later will change it */
+	bool is_stale; /* it is from a JVM's map that was last written well before them */
+	bool is_final; /* nothing that is written later will change it */
 };
 
 struct op_jit_answer op_jit_runtime_ask(const struct op_jit_runtime *runtime,
