@@ -81,7 +81,7 @@ static void put_header(struct op_buffer *out, uint32_t version, uint32_t flags)
 static void put_record(struct op_buffer *out, uint32_t type, uint64_t ns, uint32_t pid,
 		       const uint64_t fields[3], const char name[8])
 {
-	const uint32_t head[] = { type, 64, ns, 0, pid, pid, 0, 0 };
+	const uint32_t head[] = { type, 64, ns, 0, pid, pid, fields[0], 0 };
 
 	op_buffer_put(out, head, sizeof(head));
 	op_buffer_put(out, fields, 3 * sizeof(*fields));
@@ -143,20 +143,27 @@ static void dates_a_jitdump_that_counts_cycles_as_it_does_a_map(void **state)
 
 static void reads_on_where_a_fork_has_made_a_jitdump_repeat_itself(void **state)
 {
-	op_autobuffer struct op_buffer file = { 0 };
-	autohistory history = { 0 };
+	op_autobuffer struct op_buffer first = { 0 };
 
 	(void)state;
-	for (int copy = 0; copy < 2; copy++) {
-		put_header(&file, 1, 0);
-		put_load(&file, 10, PID, 0x100, 'a');
+	put_header(&first, 1, 0);
+	put_load(&first, 10, PID, 0x100, 'a');
+	put_load(&first, 15, PID, 0x300, 'x');
+
+	/* The buffer began with the header, or within a record's name. */
+	for (size_t from = 0; from <= 96; from += 96) {
+		op_autobuffer struct op_buffer file = { 0 };
+		autohistory history = { 0 };
+
+		op_buffer_put(&file, first.data, first.size);
 		put_load(&file, 20, PID, 0x100, 'b');
+		op_buffer_put(&file, first.data + from, first.size - from);
+		put_load(&file, 30, PID, 0x200, 'c');
+		assert_true(parse_dump(&file, &history).has_skipped);
+		assert_string_equal(name_at(&history, 0x100, 15), "a");
+		assert_string_equal(name_at(&history, 0x100, 25), "b");
+		assert_string_equal(name_at(&history, 0x200, 35), "c");
 	}
-	put_load(&file, 30, PID, 0x200, 'c');
-	assert_null(parse_dump(&file, &history).damage);
-	assert_string_equal(name_at(&history, 0x100, 15), "a");
-	assert_string_equal(name_at(&history, 0x100, 25), "b");
-	assert_string_equal(name_at(&history, 0x200, 35), "c");
 }
 
 static void says_what_is_wrong_with_a_jitdump(void **state)
@@ -172,7 +179,7 @@ static void says_what_is_wrong_with_a_jitdump(void **state)
 	op_buffer_resize(&file, 0);
 	put_header(&file, 1, 0);
 	op_buffer_put(&file, (uint32_t[4]){ 0, 15 }, 16);
-	assert_contains(parse_dump(&file, &history).damage, "shorter");
+	assert_true(parse_dump(&file, &history).has_skipped);
 }
 
 static const struct op_jit_history *read_map(struct op_jit_files **files)

@@ -7,6 +7,11 @@
 #define HEADER_SIZE 40
 #define PREFIX_SIZE 16
 #define FLAG_CPU_TIMES 1
+/* A head that goes beyond these is taken for other bytes. */
+#define MAX_TYPE 255
+#define MAX_RECORD_SIZE (64 << 20)
+/* What is_surely_load() reads. */
+#define LOAD_MARK_SIZE 24
 
 enum record_type {
 	CODE_LOAD = 0,
@@ -97,8 +102,24 @@ static bool parse_record(struct op_jitdump *dump, uint32_t type, struct op_curso
 	if (pid && dump->pid && pid != dump->pid)
 		return true;
 	op_cursor_skip(&body, 12); /* the tid, and an address that is given again */
-	return (type == CODE_LOAD ? parse_load : parse_move)(&body, date(dump, clock, time),
-							     history);
+
+	const struct op_jit_code code = date(dump, clock, time);
+
+	if (code.is_dated && code.when.latest_ns <= dump->repeated_ns)
+		return true;
+	return (type == CODE_LOAD ? parse_load : parse_move)(&body, code, history);
+}
+
+/* A load stands out among other bytes: it has the pid, and then one address twice. */
+static bool is_surely_load(const struct op_jitdump *dump, uint32_t type, struct op_cursor body)
+{
+	uint32_t pid = op_cursor_u32(&body);
+
+	op_cursor_skip(&body, 4); /* the tid */
+
+	uint64_t address = op_cursor_u64(&body);
+
+	return type == CODE_LOAD && pid == dump->pid && address && address == op_cursor_u64(&body);
 }
 
 bool op_jitdump_parse(struct op_jitdump *dump, struct op_span bytes,
@@ -116,17 +137,18 @@ bool op_jitdump_parse(struct op_jitdump *dump, struct op_span bytes,
 		uint64_t time = op_cursor_u64(&record);
 
 		/* Zeros are room that the runtime has set aside. */
-		if (record.failed || (!type && !size))
+		if (record.failed || (!type && !size && !time && !dump->is_adrift))
 			break;
-		/* A fork has copied the writer's buffer, and both copies were written out. */
-		if (type == MAGIC) {
-			dump->offset += HEADER_SIZE;
+		if (dump->is_adrift && record.left < LOAD_MARK_SIZE)
+			break;
+		if (type > MAX_TYPE || size < PREFIX_SIZE || size > MAX_RECORD_SIZE ||
+		    (dump->is_adrift && !is_surely_load(dump, type, record))) {
+			dump->is_adrift = dump->has_skipped = true;
+			dump->repeated_ns = dump->dated_ns;
+			dump->offset++;
 			continue;
 		}
-		if (size < PREFIX_SIZE) {
-			dump->damage = "a record is shorter than its own head";
-			break;
-		}
+		dump->is_adrift = false;
 
 		struct op_cursor body =
 			op_cursor_take(&record, OP_MIN(size, OP_JITDUMP_HEAD_SIZE) - PREFIX_SIZE);

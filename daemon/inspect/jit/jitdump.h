@@ -21,6 +21,14 @@ struct op_jitdump {
 	bool has_cpu_times;
 	uint64_t dated_ns;  /* the latest time that a record gave */
 	const char *damage; /* NULL, or why nothing from @offset on can be read */
+
+	/*
+	 * A fork copies a writer's buffer. If both copies are written out, the file repeats itself
+	 * from the middle of a record on. The bytes up to the next load are then skipped.
+	 */
+	bool is_adrift; /* that load has not been found yet */
+	bool has_skipped;
+	uint64_t repeated_ns; /* records up to this time have been read before */
 };
 
 /*

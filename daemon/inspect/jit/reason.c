@@ -12,6 +12,10 @@ static const char *what_is_lacking(const struct op_jit_log *log, enum op_jit_for
 		return "takes so long to read that the recorder had not reached its end; record "
 		       "for "
 		       "longer";
+	if (log->dump.has_skipped)
+		return "is damaged in places, as when a forked child writes to it too; have the "
+		       "runtime "
+		       "write a map instead";
 	if (log->history.gap_ns)
 		return "is too large to be kept whole, so its oldest names are missing; record a "
 		       "younger process, or fewer at once";
@@ -57,6 +61,12 @@ static void explain_files(const struct op_jit_runtime *runtime, struct op_buffer
 			files->process.pid);
 }
 
+static bool has_forgotten_names(const struct op_jit_files *files)
+{
+	return files->of[OP_JIT_DUMP].log.history.gap_ns ||
+	       files->of[OP_JIT_MAP].log.history.gap_ns;
+}
+
 void op_jit_explain(const struct op_jit_runtime *runtime, struct op_buffer *out)
 {
 	if (runtime->is_cut_off) {
@@ -64,13 +74,18 @@ void op_jit_explain(const struct op_jit_runtime *runtime, struct op_buffer *out)
 				"answer; record again when it does");
 		return;
 	}
-	for (const struct op_jit_runtime *whose = runtime;
-	     runtime->has_unknown && whose && !out->size; whose = whose->forker)
+
+	/* Forgotten names leave doubt too, without any address having been reused. */
+	bool is_reuse = runtime->has_doubt && !has_forgotten_names(runtime->files);
+	bool is_lack = runtime->has_unknown || (runtime->has_doubt && !is_reuse);
+
+	for (const struct op_jit_runtime *whose = runtime; is_lack && whose && !out->size;
+	     whose = whose->forker)
 		explain_files(whose, out);
 	if (runtime->has_too_many_unknown && op_jit_runtime_has_names(runtime))
 		add_reason(out, "more addresses waited for their names than the recorder keeps; "
 				"have the runtime write its map sooner");
-	if (runtime->has_doubt)
+	if (is_reuse)
 		add_reason(out, "the runtime reused addresses around the time of the samples, so "
 				"their function is in doubt; a jitdump that is written without a "
 				"buffer tells which it was");
