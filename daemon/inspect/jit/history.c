@@ -46,7 +46,9 @@ static uint32_t newest_in(const struct op_jit_history *history, unsigned level, 
 bool op_jit_history_add(struct op_jit_history *history, struct op_jit_code code,
 			struct op_span name)
 {
-	if (code.name.start >= code.name.end)
+	/* No function is larger than the largest bucket. */
+	if (code.name.start >= code.name.end ||
+	    (code.name.end - code.name.start) >> SHIFT_OF(NR_LEVELS - 1))
 		return true;
 
 	size_t known = history->texts.list.count, id = history->codes.count;

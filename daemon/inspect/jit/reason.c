@@ -9,13 +9,11 @@ static void add_reason(struct op_buffer *out, const char *text)
 static const char *what_is_lacking(const struct op_jit_log *log, enum op_jit_format format)
 {
 	if (log->is_behind)
-		return "takes so long to read that the recorder had not reached its end; record "
-		       "for "
-		       "longer";
+		return "takes so long to read that the recorder had not reached its end; "
+		       "record for longer";
 	if (log->dump.has_skipped)
 		return "is damaged in places, as when a forked child writes to it too; have the "
-		       "runtime "
-		       "write a map instead";
+		       "runtime write a map instead";
 	if (log->history.gap_ns)
 		return "is too large to be kept whole, so its oldest names are missing; record a "
 		       "younger process, or fewer at once";
