@@ -74,7 +74,9 @@ static struct op_process *find_scanned_forker(const struct op_tasks *tasks,
 {
 	struct op_process *parent = op_tasks_find(tasks, process->parent);
 
-	if (!process->is_unchanged_fork || !parent || parent->forked_ns > process->forked_ns)
+	/* Start times from /proc are inexact, so two that are close may come in either order. */
+	if (!process->is_unchanged_fork || !parent ||
+	    parent->forked_ns > process->forked_ns + OP_NS_PER_S)
 		return NULL;
 	return op_process_has_same_program(parent, process) ? parent : NULL;
 }
