@@ -81,8 +81,10 @@ static bool ask(struct op_machine *machine, struct op_process *process,
 	const struct op_text_match match =
 		inspector->ops->compare_text(inspector, process, question);
 
-	if (match.verdict == OP_TEXT_UNREADABLE)
+	if (match.verdict == OP_TEXT_UNREADABLE) {
 		process->unreadable_until_ns = time_ns + LOOK_INTERVAL_NS;
+		process->unreadable_thread = op_process_thread(process);
+	}
 	if (match.verdict == OP_TEXT_OTHER)
 		return op_space_put(&process->space, (struct op_mapping){ page, page + OP_PAGE_SIZE,
 									  question->cover }) &&
@@ -121,7 +123,8 @@ static bool look_for_copy(struct op_machine *machine, struct op_process *process
 					     .end = mapping.end,
 					     .cover = mapping.region };
 
-	if (process->ended_ns || time_ns < process->unreadable_until_ns)
+	if (process->ended_ns || (time_ns < process->unreadable_until_ns &&
+				  process->unreadable_thread == op_process_thread(process)))
 		return true;
 	if (mapping.region->may_change) {
 		question.cover = mapping.region->cover;

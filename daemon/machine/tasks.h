@@ -44,6 +44,7 @@ struct op_process {
 	struct op_service service;
 	uint64_t looked_ns;	      /* when it was last searched for code that it has moved */
 	uint64_t unreadable_until_ns; /* its memory is not tried again before */
+	uint32_t unreadable_thread;   /* unless by another thread than this, which may have ended */
 	void *origin; /* without records: how its inspector knows it again. Freed with it. */
 };
 

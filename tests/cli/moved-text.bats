@@ -8,7 +8,7 @@ load attribution
 setup() {
 	common_setup
 	require_x86_64
-	build_workload moved-text.c moved
+	build_workload moved-text.c moved -pthread
 	build_spender libwork.so work -shared -fPIC
 }
 
@@ -58,6 +58,16 @@ sample() {
 	wait_for has_samples 600 'image:*/moved'
 	end_workload $!
 	assert_share 90 ';work$' 'image:*/moved'
+}
+
+@test "a copy keeps its names when the main thread ends" {
+	start_daemon
+	start ./moved thread ./libwork.so
+	local pid=$!
+
+	wait_for sh -c "grep -q 'State:.T' /proc/$pid/task/*/status"
+	opcontrol --shutdown
+	assert_share 90 ';work$' "tgid:$pid"
 }
 
 @test "other code at a closed library's address never has its names" {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * moved-text HOW [LIBRARY]: replaces code with anonymous memory, says so, and runs that for ever.
+ * moved-text HOW [LIBRARY]: replaces code with anonymous memory, says so, and runs that.
  * The code is the program's own, or the function "work" of the library.
  */
 #include <dlfcn.h>
 #include <err.h>
 #include <link.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -103,6 +105,23 @@ static void work_in_children(const struct text *text)
 		}
 }
 
+static void *work_for_a_while(void *function)
+{
+	((work_function *)function)(0.4);
+	raise(SIGSTOP);
+	return NULL;
+}
+
+/* The main thread ends before the recorder has read its samples. */
+static void hand_over(const struct text *text)
+{
+	pthread_t thread;
+
+	text->function(0.003);
+	pthread_create(&thread, NULL, work_for_a_while, text->function);
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *how = argc > 1 ? argv[1] : "";
@@ -134,6 +153,8 @@ int main(int argc, char **argv)
 		mprotect(text.start, text.size, PROT_READ | PROT_EXEC);
 		work_in_children(&text);
 	}
+	if (!strcmp(how, "thread"))
+		hand_over(&text);
 	if (!strcmp(how, "rewritten")) {
 		while (access("rewrite", F_OK))
 			text.function(0.01);
