@@ -103,13 +103,13 @@ teardown() {
 @test "JIT code is named under a container's pid and /tmp, after both are gone" {
 	require_x86_64
 	require_namespaces
-	build_workload jit.c jit
+	build_workload jit.c contained-jit
 	start_daemon
-	spawn unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && exec ./jit'
-	wait_for has_samples 300 'image:*/jit'
+	spawn unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && exec ./contained-jit'
+	wait_for has_samples 300 'image:*/contained-jit'
 	end_workload $!
 	opcontrol --shutdown
-	assert_named 'generated loop' 'image:*/jit'
+	assert_named 'generated loop' 'image:*/contained-jit'
 }
 
 @test "another user's JIT map is not believed" {
