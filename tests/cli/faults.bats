@@ -116,9 +116,9 @@ use_small_disk() {
 	# The last page of the segment may still have room.
 	wait_for eval 'await_samples; ! opcontrol --dump 2>refusal'
 	grep 'No space left on device' refusal
-	lost=$(in_status lost)
-	((lost > 0))
-	opcontrol --status | grep "samples lost: .*writ"
+	# On a busy machine a ring may overflow too, which is another loss.
+	lost=$(opcontrol --status | sed -n 's/^ *\([0-9]*\) samples lost: .*writ.*/\1/p')
+	((lost > 0 && lost <= $(in_status lost)))
 	kept=$(on_disk stored)
 	((kept >= before))
 	assert_intact
