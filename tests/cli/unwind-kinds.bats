@@ -168,9 +168,11 @@ unwind_with_map() {
 }
 
 @test "Python's -X perf gives all its Python frames" {
-	require_command python3
-	python3 -X perf -c 'import os; os.remove(f"/tmp/perf-{os.getpid()}.map")' 2>errors ||
-		skip "this python3 lacks -X perf, which came with 3.12"
+	local python=${PERF_PYTHON:-python3}
+
+	require_command "$python"
+	"$python" -X perf -c 'import os; os.remove(f"/tmp/perf-{os.getpid()}.map")' 2>errors ||
+		skip "$python lacks -X perf, which came with 3.12: name a newer one in PERF_PYTHON"
 	cat >calls.py <<-EOF
 		import os, time
 		def inner():
@@ -181,6 +183,6 @@ unwind_with_map() {
 		print(os.getpid())
 		outer()
 	EOF
-	unwind_with_map dwarf "$(python3 -c 'import sys; print(sys.executable)')" -X perf calls.py
+	unwind_with_map dwarf "$("$python" -c 'import sys; print(sys.executable)')" -X perf calls.py
 	all_of ';py::inner:' '^[^[]*;_start;.*;py::<module>:.*;py::outer:.*;py::middle:.*;py::inner:'
 }
