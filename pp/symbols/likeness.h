@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libutil/buffer.h"
-#include "pp/symbols/functions.h"
+#include "pp/symbols/files.h"
 #include "pp/symbols/search_state.h"
 
 /* Why @candidate is not what ran, a copy of it or a stripped twin; or NULL. */

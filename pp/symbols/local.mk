@@ -19,6 +19,7 @@ libpp_a_SOURCES += \
 	pp/symbols/demangle_ocaml.h \
 	pp/symbols/dwarf.c \
 	pp/symbols/dwarf.h \
+	pp/symbols/files.h \
 	pp/symbols/folding.c \
 	pp/symbols/folding.h \
 	pp/symbols/functions.c \

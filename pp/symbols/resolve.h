@@ -2,6 +2,7 @@
 /* Reads what the files of one image say about its frames. */
 #pragma once
 
+#include "pp/symbols/functions.h"
 #include "pp/symbols/positions.h"
 #include "pp/symbols/search.h"
 #include "pp/symbols/unwind_ranges.h"

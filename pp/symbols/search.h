@@ -2,7 +2,7 @@
 /* Finds the files of an image. A file is never taken on the strength of its path alone. */
 #pragma once
 
-#include "pp/symbols/functions.h"
+#include "pp/symbols/files.h"
 #include "pp/symbols/search_state.h"
 
 /* An old profile does not say which kernel that was. */

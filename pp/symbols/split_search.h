@@ -2,7 +2,7 @@
 /* Finds the .dwo files or the package of one image. A file serves only if it has the unit's id. */
 #pragma once
 
-#include "pp/symbols/functions.h"
+#include "pp/symbols/files.h"
 #include "pp/symbols/image_origin.h"
 #include "pp/symbols/search_state.h"
 #include "pp/symbols/split_ranges.h"
