@@ -21,12 +21,9 @@ static const struct op_event_meaning meanings[] = {
 	(PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
 	 PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 #define MEANING(id, unit, minimum, rarity, type, config, intel, amd, pentium4, description) \
-	{ minimum,                                                                          \
-	  rarity,                                                                           \
-	  OP_UNIT_##unit,                                                                   \
-	  PERF_TYPE_##type,                                                                 \
-	  PERF_COUNT_##config,                                                              \
-	  { intel, amd, pentium4 },                                                         \
+	{ minimum,	    rarity,                                                         \
+	  OP_UNIT_##unit,   PERF_COUNT_##config,                                            \
+	  PERF_TYPE_##type, { intel, amd, pentium4 },                                       \
 	  description },
 #include "events/meanings.def"
 };

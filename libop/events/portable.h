@@ -12,8 +12,8 @@ struct op_event_meaning {
 	uint64_t minimum;
 	uint32_t rarity; /* about how many cycles pass between two of them; 0 for very many */
 	enum op_unit unit;
-	uint32_t perf_type;
 	uint64_t perf_config;
+	uint32_t perf_type;
 	struct op_counter_code codes[OP_NR_FAMILIES]; /* select and mask; select 0 for none */
 	const char *description;
 };

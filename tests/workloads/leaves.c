@@ -7,10 +7,11 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "tests/workloads/apart.h"
 #include "tests/workloads/spend.h"
 
 #define SECONDS 0.1
-#define function __attribute__((noipa)) static
+#define function KEPT_APART static
 
 #define spin(...)                                                                            \
 	do {                                                                                 \
@@ -65,25 +66,28 @@ function void framed_leaf(void)
 	spin();
 }
 
-#define define_case(name, stride, statement)           \
-	function void in_##name(void)                  \
-	{                                              \
-		repeat_for(SECONDS, stride) statement; \
+#define define_case(name, stride, ...)                   \
+	function void in_##name(void)                    \
+	{                                                \
+		repeat_for(SECONDS, stride) __VA_ARGS__; \
 	}
 
-static void (*volatile pointer)(void) = bare_leaf;
-static struct timespec now;
-static char bytes[1 << 16];
-
 define_case(bare, 10, bare_leaf());
-define_case(pointer, 10, pointer());
+define_case(pointer, 10, {
+	void (*volatile pointer)(void) = bare_leaf;
+	pointer();
+});
 define_case(saving, 10, saving_leaf());
 define_case(usurping, 10, usurping_leaf());
 define_case(large, 10, large_leaf());
 define_case(brief, 100000, brief_leaf());
 define_case(framed, 10, (litter(20), framed_leaf()));
-define_case(clock, 1000, clock_gettime(CLOCK_MONOTONIC, &now));
-define_case(kernel, 10, (void)!getrandom(bytes, sizeof(bytes), 0));
+define_case(clock, 1000, clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 }));
+define_case(kernel, 10, {
+	static char bytes[1 << 16];
+
+	(void)!getrandom(bytes, sizeof(bytes), 0);
+});
 
 int main(int argc, char **argv)
 {

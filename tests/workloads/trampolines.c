@@ -9,14 +9,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/workloads/apart.h"
 #include "tests/workloads/spend.h"
 
-#define function __attribute__((noipa)) static
+#define function KEPT_APART static
 #define forbid_tail_call() __asm__ volatile("")
 #define NR_FUNCTIONS 3
 
-typedef void evaluator(size_t number);
-typedef void trampoline(size_t number, evaluator *evaluate);
+struct interpreter {
+	unsigned char *copies;
+	size_t depth;
+};
+
+typedef void evaluator(struct interpreter *state);
+typedef void trampoline(struct interpreter *state, evaluator *evaluate);
 
 static const unsigned char code[] = {
 	0x48, 0x83, 0xec, 0x08, /* sub $8, %rsp */
@@ -25,25 +31,23 @@ static const unsigned char code[] = {
 	0xc3,			/* ret */
 };
 
-static unsigned char *copies;
+static void evaluate(struct interpreter *state);
 
-static void evaluate(size_t number);
-
-function void jump(size_t number)
+function void jump(struct interpreter *state)
 {
-	((trampoline *)(copies + number * sizeof(code)))(number, evaluate);
+	((trampoline *)(state->copies + state->depth * sizeof(code)))(state, evaluate);
 }
 
-function void enter(size_t number)
+function void enter(struct interpreter *state)
 {
-	((trampoline *)(copies + number * sizeof(code)))(number, evaluate);
+	((trampoline *)(state->copies + state->depth * sizeof(code)))(state, evaluate);
 	forbid_tail_call();
 }
 
-function void evaluate(size_t number)
+function void evaluate(struct interpreter *state)
 {
-	if (number + 1 < NR_FUNCTIONS)
-		enter(number + 1);
+	if (++state->depth < NR_FUNCTIONS)
+		enter(state);
 	else
 		spend(0.1);
 	forbid_tail_call();
@@ -55,8 +59,9 @@ int main(void)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	copies = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+	unsigned char *copies =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	FILE *map = fopen(path, "w");
 
 	if (!map || copies == MAP_FAILED)
@@ -68,6 +73,6 @@ int main(void)
 	if (fclose(map) || mprotect(copies, 4096, PROT_READ | PROT_EXEC))
 		return 1;
 	printf("%d\n", getpid());
-	jump(0);
+	jump(&(struct interpreter){ copies, 0 });
 	return 0;
 }
