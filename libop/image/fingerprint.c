@@ -12,6 +12,9 @@
 /* Names may share their bytes, so together they can be longer than their table. */
 #define MAX_NAMES_SIZE (2 * MAX_TABLE_SIZE)
 
+/* A whole number of symbols of either size. */
+#define PREFETCH_DISTANCE (16 * sizeof(Elf64_Sym))
+
 /* A sample of a section is this many blocks, spread evenly. */
 #define BLOCK_SIZE UINT64_C(32768)
 #define BLOCKS_PER_SAMPLE 4
@@ -117,6 +120,15 @@ static void add_symbol(struct reading *reading, bool dynamic, const struct symbo
 	reading->result.parts[local ? OP_PART_NR_LOCALS : OP_PART_NR_GLOBALS]++;
 }
 
+/* Names lie in no order, and waiting for each to come from memory would be most of the work. */
+static void prefetch_name(struct op_cursor rest_of_table, struct op_cursor names)
+{
+	struct op_cursor later = op_cursor_at(rest_of_table, PREFETCH_DISTANCE);
+	struct op_cursor name = op_cursor_at(names, op_cursor_u32(&later));
+
+	__builtin_prefetch(name.at);
+}
+
 /* False if the table is over a limit, or cannot be read. */
 static bool add_symbols(struct reading *reading, const struct op_section_header *section)
 {
@@ -138,6 +150,7 @@ static bool add_symbols(struct reading *reading, const struct op_section_header 
 	for (struct op_cursor table = op_cursor_of(entries, section->size); table.left;) {
 		struct symbol symbol = take_symbol(&table, reading->wide);
 
+		prefetch_name(table, op_cursor_of(names, strings->size));
 		if (!is_code_symbol(reading, &symbol) && !(dynamic && symbol.section == SHN_UNDEF))
 			continue;
 

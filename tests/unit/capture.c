@@ -103,6 +103,42 @@ static void never_copies_new_contents_under_an_old_identity(void **state)
 	assert_true(settles_with_a_copy(&bench, after));
 }
 
+/* Whether the answer came from a slot. The slots are marked with a build-id that the file lacks. */
+static bool is_remembered(struct op_identities *identities, int fd, uint64_t now_ns)
+{
+	struct op_identity identity;
+
+	for (size_t i = 0; i < OP_NR_KEPT_IDENTITIES; i++)
+		identities->slots[i].identity.build_id.size = 1;
+	assert_ok(op_identities_find(identities, fd, now_ns, &identity));
+	return identity.build_id.size;
+}
+
+static void reads_a_file_again_only_if_it_may_have_changed(void **state)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(*state, 0);
+	op_autofree struct op_identities *identities = calloc(1, sizeof(*identities));
+	op_autoclose int fd = open(bench.path, O_RDWR | O_CLOEXEC);
+	struct stat before, after;
+
+	require(identities && fstat(fd, &before) == 0);
+
+	const uint64_t soon_ns = op_timespec_ns(before.st_ctim) + OP_NS_PER_S;
+	const uint64_t later_ns = soon_ns + 3600 * OP_NS_PER_S;
+
+	assert_false(is_remembered(identities, fd, soon_ns));
+	assert_false(is_remembered(identities, fd, later_ns));
+	assert_true(is_remembered(identities, fd, later_ns));
+
+	/* Other contents, with the inode, size and time of the old. */
+	require(pwrite(fd, "B", 1, 6) == 1);
+	do
+		require(futimens(fd, (struct timespec[]){ before.st_atim, before.st_mtim }) == 0 &&
+			fstat(fd, &after) == 0);
+	while (op_timespec_ns(after.st_ctim) == op_timespec_ns(before.st_ctim));
+	assert_false(is_remembered(identities, fd, later_ns));
+}
+
 static void assert_not_found(struct bench *bench, struct op_mapped_file file)
 {
 	autobinary binary = sample(bench, file);
@@ -204,6 +240,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(copies_a_file_once_it_leaves_its_path),
 		scratch_test(never_copies_new_contents_under_an_old_identity),
+		scratch_test(reads_a_file_again_only_if_it_may_have_changed),
 		scratch_test(takes_nothing_else_at_the_path_for_the_mapped_file),
 		scratch_test(says_when_a_copy_is_over_a_limit),
 		cmocka_unit_test(leaves_a_stalled_call_behind),

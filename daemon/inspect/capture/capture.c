@@ -50,6 +50,7 @@ struct op_capture {
 	struct op_backoff backoff;
 	struct op_member_finder member_finder;
 	uint64_t members_size;
+	struct op_identities identities;
 };
 
 static void destroy(struct op_binary *facts)
@@ -187,7 +188,7 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 	if (known && is_binary_of(known, file))
 		return op_binary_share(&known->facts);
 
-	struct op_located found = op_locate(file, &capture->backoff);
+	struct op_located found = op_locate(file, &capture->identities, &capture->backoff);
 	struct held_binary *binary = new_binary(file, found);
 
 	if (binary && found.handle >= 0 && found.is_elf && !binary->needs_copy)

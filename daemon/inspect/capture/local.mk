@@ -11,6 +11,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/elf_file.h \
 	daemon/inspect/capture/handle.c \
 	daemon/inspect/capture/handle.h \
+	daemon/inspect/capture/identities.c \
+	daemon/inspect/capture/identities.h \
 	daemon/inspect/capture/locate.c \
 	daemon/inspect/capture/locate.h \
 	daemon/inspect/capture/member.c \

@@ -12,6 +12,7 @@
 
 struct search {
 	struct op_mapped_file file;
+	struct op_identities *identities; /* NULL once it may block, on another thread */
 	bool may_block;
 	bool would_block;
 	struct op_located found;
@@ -36,13 +37,19 @@ static bool is_newer_than_mapping(const struct op_mapped_file *file, const struc
 	       OP_MAX(op_statx_ns(status->stx_mtime), born) > mapped;
 }
 
-static bool read_identity(int handle, struct op_located *found)
+static struct op_error *identify(struct op_identities *identities, int fd, struct op_identity *ret)
+{
+	return identities ? op_identities_find(identities, fd, op_clock_ns(CLOCK_REALTIME), ret)
+			  : op_identity_of_file(fd, "a mapped file", ret);
+}
+
+static bool read_identity(struct op_identities *identities, int handle, struct op_located *found)
 {
 	op_autoclose int fd = op_handle_open(handle);
 	struct op_elf_file file;
 	char magic[SELFMAG];
 
-	if (fd < 0 || op_failed(op_identity_of_file(fd, "a mapped file", &found->identity)))
+	if (fd < 0 || op_failed(identify(identities, fd, &found->identity)))
 		return false;
 	found->is_elf =
 		op_file_pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
@@ -67,7 +74,7 @@ static bool consider(struct search *search, int candidate, bool by_path)
 		search->would_block = true;
 		return true;
 	}
-	if (!read_identity(handle, &found))
+	if (!read_identity(search->identities, handle, &found))
 		return false;
 	found.whereabouts = status.stx_nlink ? OP_FILE_FOREIGN : OP_FILE_DELETED;
 	found.is_local = op_handle_is_local(handle);
@@ -182,7 +189,8 @@ static void discard_search(void *job)
 	free(search);
 }
 
-struct op_located op_locate(const struct op_mapped_file *file, struct op_backoff *backoff)
+struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities,
+			    struct op_backoff *backoff)
 {
 	static const struct op_timed_call call = { run_search, discard_search, OP_NS_PER_S };
 	const struct op_located stalled = { .whereabouts = OP_FILE_STALLED, .handle = -1 };
@@ -191,7 +199,7 @@ struct op_located op_locate(const struct op_mapped_file *file, struct op_backoff
 
 	if (!search)
 		return missing;
-	*search = (struct search){ .file = *file, .found = missing };
+	*search = (struct search){ .file = *file, .identities = identities, .found = missing };
 	snprintf(search->path, sizeof(search->path), "%s", file->path);
 	search->file.path = search->path;
 
@@ -202,6 +210,7 @@ struct op_located op_locate(const struct op_mapped_file *file, struct op_backoff
 	if (op_backoff_is_on(backoff))
 		return (struct op_located){ .whereabouts = OP_FILE_PUT_OFF, .handle = -1 };
 	search->may_block = true;
+	search->identities = NULL;
 	if (op_timed_call_run(&call, search, backoff))
 		return search->found;
 	search = NULL;

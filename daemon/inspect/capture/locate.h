@@ -2,6 +2,7 @@
 /* Finds the very file that a process has mapped, whatever has become of its path. */
 #pragma once
 
+#include "daemon/inspect/capture/identities.h"
 #include "daemon/machine/binary.h"
 #include "libutil/timed_call.h"
 
@@ -36,4 +37,5 @@ struct op_located {
 };
 
 /* Waits for a file system for about a second at most. */
-struct op_located op_locate(const struct op_mapped_file *file, struct op_backoff *backoff);
+struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities,
+			    struct op_backoff *backoff);
