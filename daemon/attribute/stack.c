@@ -5,6 +5,9 @@
 #include "daemon/attribute/quota.h"
 #include "daemon/attribute/user_frames.h"
 
+/* A program keeps frame pointers if at least one of so many chains has two callers. */
+#define CHAINS_PER_SOUND_ONE 8
+
 /* A caller is looked up in its call, which may be the last instruction of a function. */
 static uint64_t address_at(const struct op_chain *chain, uint32_t i)
 {
@@ -152,6 +155,25 @@ static bool push_with_gaps(struct op_attributor *attributor, const struct op_pla
 	}
 }
 
+static bool has_caller(const struct op_process *process, const struct op_chain *chain, uint32_t i)
+{
+	return i < chain->depth && op_space_find(process->space, address_at(chain, i));
+}
+
+/*
+ * Tables mend a chain of frame pointers that may have skipped a caller, and one that a leaf has
+ * broken. In a program without frame pointers nearly every chain is broken. Mending those would
+ * double the recorder's work, for stacks that still end after a few frames.
+ */
+static bool is_worth_mending(struct op_process *process, const struct op_chain *chain)
+{
+	const bool leads_on = has_caller(process, chain, 1);
+
+	process->nr_chains++;
+	process->nr_sound_chains += leads_on && has_caller(process, chain, 2);
+	return leads_on || process->nr_sound_chains * CHAINS_PER_SOUND_ONE >= process->nr_chains;
+}
+
 /* Replaces the user chain, unless not even its first frame can be found. */
 static bool push_unwound(struct op_attributor *attributor, const struct op_placing *sample,
 			 const struct op_chain *given, struct op_stack_builder *builder)
@@ -168,6 +190,12 @@ static bool push_unwound(struct op_attributor *attributor, const struct op_placi
 	/* A task that has let go of its memory still has registers. */
 	if (request.prefers_chain && !given->depth)
 		return true;
+	if (request.prefers_chain && !is_worth_mending(sample->runners->process, given)) {
+		if (!push_user_chain(attributor, sample, given, builder))
+			return false;
+		builder->is_cut = true;
+		return true;
+	}
 	if (!op_user_unwind(sample, &request, &unwound) ||
 	    !(unwound.depth ? push_with_gaps(attributor, sample, &unwound, builder)
 			    : push_user_chain(attributor, sample, given, builder)))

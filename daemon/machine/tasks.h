@@ -42,6 +42,7 @@ struct op_process {
 	/* What samples have found out. */
 	struct op_cgroup *cgroup;
 	struct op_service service;
+	uint64_t nr_chains, nr_sound_chains; /* by frame pointers; the sound ones had two callers */
 	uint64_t looked_ns;	      /* when it was last searched for code that it has moved */
 	uint64_t unreadable_until_ns; /* its memory is not tried again before */
 	uint32_t unreadable_thread;   /* unless by another thread than this, which may have ended */

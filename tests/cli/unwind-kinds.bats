@@ -52,7 +52,15 @@ leaves_keep_their_callers() {
 	(($(count_folded 'missing callers\];large_leaf$') > 0))
 }
 
-@test "so it does in a 32-bit program" {
+# The few sound chains of the program's start let its first samples be mended.
+@test "where nearly every chain is broken, none is mended, and the stacks are marked" {
+	build_leaves
+	unwind_with fp ./leaves usurping
+	all_of ';usurping_leaf$' ';(\[truncated\]|in_usurping);usurping_leaf$'
+	(($(count_folded '\];usurping_leaf$') > $(count_folded 'in_usurping;usurping_leaf$')))
+}
+
+@test "a leaf keeps its caller in a 32-bit program" {
 	require_32_bit
 	build_leaves -m32
 	unwind_with fp ./leaves

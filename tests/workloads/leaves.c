@@ -98,6 +98,11 @@ int main(int argc, char **argv)
 		in_clock();
 		return 0;
 	}
+	if (!strcmp(cases, "usurping")) {
+		for (int i = 0; i < 5; i++)
+			in_usurping();
+		return 0;
+	}
 	in_bare();
 	if (!strcmp(cases, "quick"))
 		return 0;
