@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <errno.h>
+#include <malloc.h>
 
 #include "pp/export/export.h"
 #include "pp/profile/looks.h"
@@ -116,10 +117,21 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 	return options->output_file ? write_file(options) : write_output(options, stdout);
 }
 
+/*
+ * Symbol tables of many megabytes are read and freed one after another. If malloc gave each back to
+ * the kernel, the page faults of the next would take a fifth of a flat report's time.
+ */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 16 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 int main(int argc, char **argv)
 {
 	struct op_report_options options = { 0 };
 
+	keep_freed_memory();
 	op_request_init(&options.request, &op_report_command, stdout, stderr);
 	return op_request_finish(&options.request, run(&options, argc, argv));
 }
