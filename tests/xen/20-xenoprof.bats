@@ -106,9 +106,7 @@ samples_add_up() {
 
 @test "a shutdown amid NMIs takes every sample that came before it" {
 	samples_add_up true
-	# The rig sees that the counters run and then sends an NMI, so one can come after the stop
-	# and the last reading. Xen logs it once for each of the four counters.
-	is_true "$unseen == 0 || $unseen == 4"
+	is_true "$unseen == 0"
 }
 
 @test "call graphs come through the rings" {

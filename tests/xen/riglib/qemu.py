@@ -6,7 +6,6 @@ import fcntl
 import json
 import os
 import random
-import re
 import socket
 import subprocess
 import time
@@ -44,7 +43,7 @@ _NMI_WANTED = BOOT / "nmi-wanted"
 _NMI_COUNT = BOOT / "nmi-count"
 _PAUSED = BOOT / "paused"
 
-_Monitor = Callable[[str, dict[str, str]], str]
+_Monitor = Callable[[str], None]
 
 
 class Model(NamedTuple):
@@ -152,7 +151,7 @@ def is_paused() -> bool:
 def set_paused(paused: bool) -> None:
     """Stops or restarts the CPUs, and the machine's clocks with them."""
     with _monitor("control") as execute:
-        execute("stop" if paused else "cont", {})
+        execute("stop" if paused else "cont")
     if paused:
         _PAUSED.touch()
     else:
@@ -164,7 +163,7 @@ def terminate() -> None:
     if not is_running():
         return
     with contextlib.suppress(ConnectionError), _monitor("control") as execute:
-        execute("quit", {})
+        execute("quit")
     if not wait_until(lambda: not is_running(), 60):
         raise RigError("QEMU does not exit")
 
@@ -202,18 +201,12 @@ def _inject_nmis(hertz: float) -> None:
             if is_paused():
                 time.sleep(0.5)
                 continue
-            if _counters_interrupt(execute):
-                execute("inject-nmi", {})
+            # mend-qemu.c has QEMU refuse while the counters are stopped.
+            with contextlib.suppress(RigError):
+                execute("inject-nmi")
                 count += 1
             time.sleep(random.uniform(0.5, 1.5) / hertz)  # Never in step with a workload.
     _NMI_COUNT.write_text(f"{count}\n")
-
-
-def _counters_interrupt(execute: _Monitor) -> bool:
-    """Whether CPU 0's APIC would turn an overflow into an NMI. Xen crashes on an NMI that comes
-    while it releases the counters, and stopped counters raise none."""
-    apic = execute("human-monitor-command", {"command-line": "info lapic"})
-    return re.search(r"^LVTPC\s+0x00000400", apic, re.MULTILINE) is not None
 
 
 @contextlib.contextmanager
@@ -224,15 +217,14 @@ def _monitor(name: str) -> Iterator[_Monitor]:
             connection.connect(name)
         replies = connection.makefile("rb")
 
-        def execute(command: str, arguments: dict[str, str]) -> str:
-            request = {"execute": command, "arguments": arguments}
-            connection.sendall(json.dumps(request).encode() + b"\n")
+        def execute(command: str) -> None:
+            connection.sendall(json.dumps({"execute": command}).encode() + b"\n")
             for reply in map(json.loads, replies):
                 if "error" in reply:
                     raise RigError(f"QEMU refused {command}: {reply['error']['desc']}")
                 if "return" in reply:
-                    return str(reply["return"])
+                    return
             raise ConnectionError("QEMU closed its monitor")
 
-        execute("qmp_capabilities", {})
+        execute("qmp_capabilities")
         yield execute
