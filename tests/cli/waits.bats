@@ -73,7 +73,9 @@ start_stuck_process() {
 }
 
 @test "the whole machine's waits are recorded, and each second has its part of a long one" {
-	record --wait --system-wide "$WAITER" naps >truth
+	# Other programs can use up the copies of stacks, and a busy recorder may not read this one
+	# in time either. With fp every wait has its own chain.
+	record --wait --system-wide --unwind=fp --cpu-buffer-size=200000 "$WAITER" naps >truth
 	expect_as_timed nap_long process:waiter
 	record --wait --duration=3.2 "$WAITER" stuck
 	second=$(($(report --format=json event:WAIT | jq .profile.start_ms) / 1000 + 2))
