@@ -38,4 +38,6 @@ libutil_a_SOURCES += \
 	libutil/timed_call.c \
 	libutil/timed_call.h \
 	libutil/vec.c \
-	libutil/vec.h
+	libutil/vec.h \
+	libutil/worker.c \
+	libutil/worker.h

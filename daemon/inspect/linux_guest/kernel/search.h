@@ -4,8 +4,11 @@
 #pragma once
 
 #include "daemon/inspect/linux_guest/kernel/kernel.h"
+#include "libutil/worker.h"
 
 struct op_kernel_search {
+	struct op_errand errand; /* for the symbol worker */
+
 	/* Asked. */
 	struct op_guest_ref guest;
 	const char *image;    /* the user's file for this guest, or NULL */
@@ -23,8 +26,6 @@ struct op_kernel_search {
 	struct op_linux_layout *layout;	 /* NULL unless it was wanted, and found in memory */
 	struct op_page_root kernel_root; /* with @layout */
 	struct op_error *layout_error;	 /* why there is none, though there is a kernel */
-
-	struct op_kernel_search *next; /* for the symbol worker's queues */
 };
 
 /* Frees the answer's parts. */
