@@ -118,8 +118,8 @@ struct op_inspector_ops {
 	/* The bytes at @offset in @binary. Here false means that they cannot be read. */
 	bool (*read_code)(struct op_binary *binary, uint64_t offset,
 			  uint8_t ret[OP_X86_LONGEST_CALL]);
-	/* Returns when no copy is under way. */
-	void (*wait)(struct op_inspector *inspector);
+	/* Whether a binary is being copied into the profile. */
+	bool (*is_copying)(struct op_inspector *inspector);
 
 	/* For any machine. */
 

@@ -68,16 +68,6 @@ struct op_error *op_machines_settle(struct op_machines *machines, struct op_slic
 	return NULL;
 }
 
-void op_machines_wait(struct op_machines *machines)
-{
-	op_vec_each(machine, &machines->all) {
-		struct op_inspector *inspector = (*machine)->inspector;
-
-		if (inspector && inspector->ops->wait)
-			inspector->ops->wait(inspector);
-	}
-}
-
 void op_machines_forget_tasks(struct op_machines *machines)
 {
 	op_vec_each(machine, &machines->all)

@@ -37,7 +37,5 @@ void op_machines_set_hypervisor(struct op_machines *machines,
 /* op_machine_settle() for each. */
 op_must_check struct op_error *op_machines_settle(struct op_machines *machines,
 						  struct op_slice *slice);
-/* Returns when no inspector is copying a binary. */
-void op_machines_wait(struct op_machines *machines);
 /* For when sampling has stopped, so that no record will keep the tasks true. */
 void op_machines_forget_tasks(struct op_machines *machines);

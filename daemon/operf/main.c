@@ -80,7 +80,7 @@ static struct op_error *begin(struct run *run)
 		printf("operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n", getpid());
 		fflush(stdout);
 	}
-	return run->options.append ? NULL : op_session_rotate(run->session);
+	return run->options.append ? NULL : op_recorder_rotate(run->recorder);
 }
 
 static struct op_error *conclude(struct run *run)
@@ -100,7 +100,7 @@ static struct op_error *record(struct run *run)
 {
 	op_autoerror struct op_error *broken =
 		operf_watch_run(&run->watch, run->recorder, &run->child, &run->options);
-	op_autoerror struct op_error *unwritten = op_recorder_stop(run->recorder);
+	op_autoerror struct op_error *unwritten = op_recorder_finish(run->recorder);
 
 	run->status =
 		(broken ? STATUS_RECORDING_FAILED : 0) | (unwritten ? STATUS_WRITING_FAILED : 0);

@@ -5,6 +5,8 @@ libdaemon_a_SOURCES += \
 	daemon/pipeline/plan.h \
 	daemon/pipeline/recorder.c \
 	daemon/pipeline/recorder.h \
+	daemon/pipeline/scribe.c \
+	daemon/pipeline/scribe.h \
 	daemon/pipeline/slicer.c \
 	daemon/pipeline/slicer.h \
 	daemon/pipeline/sources.c \

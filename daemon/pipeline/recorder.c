@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/pipeline/recorder.h"
 
+#include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 
 #include "daemon/pipeline/choose.h"
 #include "daemon/pipeline/slicer.h"
@@ -12,6 +14,8 @@
 #include "libutil/escape.h"
 
 #define SLICE_NS (10 * OP_NS_PER_S)
+#define COPIER_POLL_MS 5
+#define COUNTED_AS_LOST "samples are counted as lost until it can be written"
 
 struct op_recorder {
 	struct op_settings settings; /* a shallow copy, with what one setting implies of another */
@@ -97,16 +101,23 @@ static struct op_error *catch_up(struct op_recorder *recorder)
 	return op_sources_flush(recorder->sources, &recorder->slicer->sink);
 }
 
-static struct op_error *cut(struct op_recorder *recorder, struct op_error **ret_unwritten)
+static struct op_error *cut(struct op_recorder *recorder)
 {
 	recorder->next_cut_ns = op_clock_ns(CLOCK_MONOTONIC) + SLICE_NS;
 	OP_TRY(catch_up(recorder));
-	return op_slicer_cut(recorder->slicer, ret_unwritten);
+	return op_slicer_cut(recorder->slicer);
 }
 
-static struct op_error *advise_on_write(struct op_error *unwritten)
+/* For the slices that no one waits for. Of a run of failures, only the first is told. */
+static struct op_error *collect(struct op_recorder *recorder)
 {
-	return op_error_advise(unwritten, "samples are counted as lost until it can be written");
+	op_autoerror struct op_error *unwritten = NULL;
+	bool has_warned = recorder->slicer->cannot_write;
+
+	OP_TRY(op_slicer_collect(recorder->slicer, false, &unwritten));
+	if (unwritten && !has_warned)
+		op_warn(recorder->notifier, op_error_advise(op_steal(unwritten), COUNTED_AS_LOST));
+	return NULL;
 }
 
 struct op_error *op_recorder_step(struct op_recorder *recorder)
@@ -120,16 +131,67 @@ struct op_error *op_recorder_step(struct op_recorder *recorder)
 	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
 
 	OP_TRY(op_sources_step(recorder->sources, &slicer->sink, now_ns, recorder->next_cut_ns));
-	if (now_ns < recorder->next_cut_ns && !op_slicer_is_full(slicer))
-		return NULL;
+	OP_TRY(collect(recorder));
+	return now_ns < recorder->next_cut_ns && !op_slicer_is_full(slicer) ? NULL : cut(recorder);
+}
 
-	op_autoerror struct op_error *unwritten = NULL;
-	bool has_warned = slicer->cannot_write;
+/*
+ * Drains the sources until @fd is readable, or once if @timeout_ms is not -1. It cuts no slice,
+ * since the caller may be moving the profile: a slice that is full stops the draining instead.
+ */
+static struct op_error *drain_until(struct op_recorder *recorder, int fd, int timeout_ms)
+{
+	do {
+		bool drains =
+			op_recorder_is_running(recorder) && !op_slicer_is_full(recorder->slicer);
+		struct pollfd waits[] = { { fd, POLLIN, 0 },
+					  { drains ? op_recorder_fd(recorder) : -1, POLLIN, 0 } };
 
-	OP_TRY(cut(recorder, &unwritten));
-	if (unwritten && !has_warned)
-		op_warn(recorder->notifier, advise_on_write(op_steal(unwritten)));
+		if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), timeout_ms)) < 0)
+			return op_error_from_errno(errno, "cannot wait for the disk");
+
+		uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+		if (waits[1].revents)
+			OP_TRY(op_sources_step(
+				recorder->sources, &recorder->slicer->sink, now_ns,
+				OP_MAX(recorder->next_cut_ns, now_ns + OP_NS_PER_S)));
+		if (waits[0].revents)
+			return NULL;
+	} while (timeout_ms < 0);
 	return NULL;
+}
+
+struct op_error *op_recorder_await(struct op_recorder *recorder, int fd)
+{
+	return drain_until(recorder, fd, -1);
+}
+
+/* Returns when the copies and the orders so far are done, and leaves their receipts. */
+static struct op_error *await_disk(struct op_recorder *recorder)
+{
+	while (op_slicer_is_copying(recorder->slicer))
+		OP_TRY(drain_until(recorder, -1, COPIER_POLL_MS));
+	return op_recorder_await(recorder, op_scribe_idle_fd(recorder->slicer->scribe));
+}
+
+/* What was under way has no bearing on a request's outcome, so it is finished first. */
+static struct op_error *clear_the_way(struct op_recorder *recorder)
+{
+	OP_TRY(await_disk(recorder));
+	return collect(recorder);
+}
+
+/*
+ * Returns when @order is done. The first failure among it and those before it goes to @ret_failure.
+ * If the sources break meanwhile, it waits without them.
+ */
+static struct op_error *have_done(struct op_recorder *recorder, struct op_order order,
+				  struct op_error **ret_failure)
+{
+	OP_TRY(op_scribe_order(recorder->slicer->scribe, order));
+	op_warn(recorder->notifier, await_disk(recorder));
+	return op_slicer_collect(recorder->slicer, true, ret_failure);
 }
 
 struct op_error *op_recorder_start(struct op_recorder *recorder)
@@ -153,18 +215,24 @@ struct op_error *op_recorder_start(struct op_recorder *recorder)
 	return err;
 }
 
-struct op_error *op_recorder_dump(struct op_recorder *recorder)
+static struct op_error *dump(struct op_recorder *recorder, const char *consequence)
 {
-	struct op_error *unwritten = NULL;
+	op_autoerror struct op_error *failure = NULL;
 
-	OP_TRY(cut(recorder, &unwritten));
-	if (!unwritten)
-		return op_slicer_sync(recorder->slicer);
-	op_error_free(op_slicer_sync(recorder->slicer));
-	return advise_on_write(unwritten);
+	OP_TRY(clear_the_way(recorder));
+	OP_TRY(cut(recorder));
+	OP_TRY(have_done(recorder, (struct op_order){ .kind = OP_ORDER_SYNC }, &failure));
+	if (failure && recorder->slicer->cannot_write)
+		return op_error_advise(op_steal(failure), "%s", consequence);
+	return op_steal(failure);
 }
 
-struct op_error *op_recorder_stop(struct op_recorder *recorder)
+struct op_error *op_recorder_dump(struct op_recorder *recorder)
+{
+	return dump(recorder, COUNTED_AS_LOST);
+}
+
+static struct op_error *stop(struct op_recorder *recorder, const char *consequence)
 {
 	op_autoerror struct op_error *err = NULL;
 
@@ -176,28 +244,49 @@ struct op_error *op_recorder_stop(struct op_recorder *recorder)
 			op_sources_flush(recorder->sources, &recorder->slicer->sink));
 	}
 
-	struct op_error *unwritten = op_recorder_dump(recorder);
+	struct op_error *unwritten = dump(recorder, consequence);
 
 	op_machines_forget_tasks(&recorder->slicer->machines);
 	return unwritten ? unwritten : op_steal(err);
 }
 
+struct op_error *op_recorder_stop(struct op_recorder *recorder)
+{
+	return stop(recorder, COUNTED_AS_LOST);
+}
+
+struct op_error *op_recorder_finish(struct op_recorder *recorder)
+{
+	return stop(recorder, "the last samples are lost, and the profile does not count them");
+}
+
+static struct op_error *end_profile(struct op_recorder *recorder, struct op_order order)
+{
+	op_autoerror struct op_error *failure = NULL;
+
+	OP_TRY(clear_the_way(recorder));
+	OP_TRY(have_done(recorder, order, &failure));
+	return failure ? op_steal(failure) : op_slicer_forget_profile(recorder->slicer);
+}
+
 struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name)
 {
 	OP_TRY(op_recorder_dump(recorder));
-	op_slicer_release(recorder->slicer);
-	OP_TRY(op_session_save(recorder->session, name));
-	return op_slicer_forget(recorder->slicer);
+	return end_profile(recorder, (struct op_order){ OP_ORDER_SAVE, .name = name });
 }
 
-/* Nothing is written first, so that this can make room on a full disk. */
+struct op_error *op_recorder_rotate(struct op_recorder *recorder)
+{
+	return end_profile(recorder, (struct op_order){ .kind = OP_ORDER_ROTATE });
+}
+
+/* The open slice is not written first, so that this can make room on a full disk. */
 struct op_error *op_recorder_reset(struct op_recorder *recorder)
 {
+	OP_TRY(end_profile(recorder, (struct op_order){ .kind = OP_ORDER_RESET }));
 	OP_TRY(catch_up(recorder));
-	op_slicer_release(recorder->slicer);
-	OP_TRY(op_session_reset(recorder->session));
 	op_slicer_set_sampling(recorder->slicer, op_recorder_is_running(recorder));
-	return op_slicer_forget(recorder->slicer);
+	return op_slicer_forget_all(recorder->slicer);
 }
 
 size_t op_recorder_events(const struct op_recorder *recorder,
@@ -217,6 +306,7 @@ struct op_error *op_recorder_status(struct op_recorder *recorder, struct op_buff
 	op_cleanup(op_slice_freep) struct op_slice *totals = NULL;
 
 	OP_TRY(catch_up(recorder));
+	OP_TRY(collect(recorder));
 	OP_TRY(op_slicer_totals(recorder->slicer, &totals));
 	op_buffer_puts(out, "Source: ");
 	op_escape(out, sources->plan.summary);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The whole recording pipeline, from sources to store, for a main to drive. One thread. */
+/*
+ * The whole recording pipeline, from sources to store, for a main to drive from one thread. A call
+ * that waits for the disk goes on draining the sources meanwhile.
+ */
 #pragma once
 
 #include "daemon/source/target.h"
@@ -21,7 +24,7 @@ op_must_check struct op_error *op_recorder_open(const struct op_settings *settin
 						const struct op_session *session,
 						const struct op_notifier *notifier,
 						struct op_recorder **ret);
-/* Releases the sources. Stop first, to keep the last samples. */
+/* Releases the sources. Finish first, to keep the last samples. */
 void op_recorder_close(struct op_recorder *recorder);
 OP_DEFINE_CLEANUP(struct op_recorder, op_recorder_close)
 
@@ -30,15 +33,21 @@ int op_recorder_fd(const struct op_recorder *recorder);
 /* Does what is due, without waiting. An error is fatal; a failed write is only counted. */
 op_must_check struct op_error *op_recorder_step(struct op_recorder *recorder);
 
+/* Drains the sources until @fd is readable. */
+op_must_check struct op_error *op_recorder_await(struct op_recorder *recorder, int fd);
+
 bool op_recorder_is_running(const struct op_recorder *recorder);
 /* After a failed start the recorder is still stopped, and may be started again. */
 op_must_check struct op_error *op_recorder_start(struct op_recorder *recorder);
 /* Dumps too. It is stopped even if that fails. */
 op_must_check struct op_error *op_recorder_stop(struct op_recorder *recorder);
+/* The same, for the last time: its error says that there will be no other try. */
+op_must_check struct op_error *op_recorder_finish(struct op_recorder *recorder);
 /* Returns when every sample so far is synced. A failure is counted, and recording goes on. */
 op_must_check struct op_error *op_recorder_dump(struct op_recorder *recorder);
-/* As op_session_save() and op_session_reset(), after a dump. Sampling goes on. */
+/* As the functions of session.h. A save dumps first. Sampling goes on. */
 op_must_check struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name);
+op_must_check struct op_error *op_recorder_rotate(struct op_recorder *recorder);
 op_must_check struct op_error *op_recorder_reset(struct op_recorder *recorder);
 
 /*

@@ -11,6 +11,18 @@
  */
 #define MAX_SLICE_ENTRIES 2000000
 
+/* Of slices that wait for a slow disk. That is an hour or more on a small machine. */
+#define MAX_WAITING_BYTES (64 << 20)
+
+static struct op_retention retention_of(const struct op_settings *settings)
+{
+	struct op_retention retention = { .max_bytes = settings->max_size };
+
+	if (__builtin_mul_overflow(settings->max_age_s, OP_NS_PER_S, &retention.max_age_ns))
+		retention.max_age_ns = 0;
+	return retention;
+}
+
 struct op_error *op_slicer_open(const struct op_settings *settings,
 				const struct op_session *session,
 				const struct op_notifier *notifier, struct op_slicer **ret)
@@ -20,7 +32,6 @@ struct op_error *op_slicer_open(const struct op_settings *settings,
 
 	OP_TRY_ALLOC(slicer);
 	slicer->settings = settings;
-	slicer->session = session;
 	slicer->notifier = notifier;
 	op_cpu_describe(&slicer->cpu);
 	uname(&slicer->system);
@@ -29,6 +40,8 @@ struct op_error *op_slicer_open(const struct op_settings *settings,
 	slicer->attributor = op_attributor_new(settings, &slicer->machines);
 	OP_TRY_ALLOC(slicer->attributor);
 	slicer->sink = op_attributor_sink(slicer->attributor);
+	OP_TRY(op_scribe_open(session, retention_of(settings), MAX_WAITING_BYTES, notifier,
+			      &slicer->scribe));
 	*ret = op_steal(slicer);
 	return NULL;
 }
@@ -39,10 +52,10 @@ void op_slicer_close(struct op_slicer *slicer)
 		return;
 	op_attributor_free(slicer->attributor);
 	op_machines_free(&slicer->machines);
-	if (slicer->writer)
-		op_writer_close(slicer->writer);
+	op_scribe_close(slicer->scribe);
 	op_slice_free(slicer->slice);
 	op_slice_free(slicer->written);
+	op_slice_free(slicer->unwritten);
 	op_late_names_free(&slicer->late_names);
 	free(slicer);
 }
@@ -80,15 +93,12 @@ static void start_slice_now(struct op_slicer *slicer)
 	op_attributor_set_clock(slicer->attributor, op_realtime_of(0));
 }
 
-/* With the sums of @carried, if that is not NULL. */
-static struct op_error *next_slice(struct op_slicer *slicer, const struct op_slice *carried)
+static struct op_error *next_slice(struct op_slicer *slicer)
 {
 	op_cleanup(op_slice_freep) struct op_slice *slice = op_slice_new();
 
 	OP_TRY_ALLOC(slice);
 	OP_TRY(describe_setup(slicer, slice));
-	if (carried)
-		OP_TRY(op_slice_merge_sums(slice, carried));
 	op_attributor_begin(slicer->attributor, slice);
 	op_slice_free(slicer->slice);
 	slicer->slice = op_steal(slice);
@@ -101,7 +111,7 @@ static struct op_inspector *own_inspector(const struct op_slicer *slicer)
 	return op_machines_own(&slicer->machines)->inspector;
 }
 
-struct op_error *op_slicer_forget(struct op_slicer *slicer)
+struct op_error *op_slicer_forget_profile(struct op_slicer *slicer)
 {
 	struct op_inspector *inspector = own_inspector(slicer);
 	struct op_slice *nothing = op_slice_new();
@@ -111,7 +121,14 @@ struct op_error *op_slicer_forget(struct op_slicer *slicer)
 	slicer->written = nothing;
 	op_late_names_free(&slicer->late_names);
 	inspector->ops->forget_slices(inspector);
-	return next_slice(slicer, NULL);
+	return NULL;
+}
+
+struct op_error *op_slicer_forget_all(struct op_slicer *slicer)
+{
+	op_slice_free(op_steal(slicer->unwritten));
+	OP_TRY(op_slicer_forget_profile(slicer));
+	return next_slice(slicer);
 }
 
 struct op_error *op_slicer_begin(struct op_slicer *slicer, struct op_source *const *sources,
@@ -119,7 +136,7 @@ struct op_error *op_slicer_begin(struct op_slicer *slicer, struct op_source *con
 {
 	slicer->sources = sources;
 	slicer->nr_sources = count;
-	return op_slicer_forget(slicer);
+	return op_slicer_forget_all(slicer);
 }
 
 static void update_times(struct op_slicer *slicer)
@@ -167,74 +184,95 @@ struct op_error *op_slicer_settle(struct op_slicer *slicer)
 	return op_machines_settle(&slicer->machines, slicer->slice);
 }
 
-static struct op_error *append(struct op_slicer *slicer)
-{
-	const struct op_settings *settings = slicer->settings;
-	struct op_retention retention = { .max_bytes = settings->max_size };
-
-	if (__builtin_mul_overflow(settings->max_age_s, OP_NS_PER_S, &retention.max_age_ns))
-		retention.max_age_ns = 0;
-	if (!slicer->writer)
-		OP_TRY(op_writer_open(slicer->session, retention, slicer->notifier,
-				      &slicer->writer));
-	return op_writer_append(slicer->writer, slicer->slice);
-}
-
-/* Names that cannot be written wait for the next call. */
+/* Names that cannot be written wait for a later call. */
 static struct op_error *amend(struct op_slicer *slicer)
 {
 	struct op_inspector *inspector = own_inspector(slicer);
 
-	if (!slicer->writer)
+	if (slicer->is_amending)
 		return NULL;
 	OP_TRY_ALLOC(inspector->ops->revise_names(inspector, &slicer->late_names));
+	if (!slicer->late_names.list.count)
+		return NULL;
+	OP_TRY(op_scribe_order(slicer->scribe,
+			       (struct op_order){ OP_ORDER_AMEND, .names = &slicer->late_names }));
+	slicer->is_amending = true;
+	return NULL;
+}
 
-	op_autoerror struct op_error *unwritten =
-		op_writer_amend(slicer->writer, &slicer->late_names);
+/* The slice keeps its own times, within which its samples' seconds lie. */
+static struct op_error *carry_unwritten(struct op_slicer *slicer)
+{
+	op_cleanup(op_slice_freep) struct op_slice *unwritten = op_steal(slicer->unwritten);
 
 	if (!unwritten)
-		op_late_names_free(&slicer->late_names);
-	else if (!slicer->cannot_write)
-		op_warn(slicer->notifier,
-			op_error_wrap(op_steal(unwritten), "some generated code stays unnamed"));
-	return NULL;
+		return NULL;
+	unwritten->start_ns = unwritten->end_ns = 0;
+	return op_slice_merge_sums(slicer->slice, unwritten);
 }
 
-struct op_error *op_slicer_cut(struct op_slicer *slicer, struct op_error **ret_unwritten)
+struct op_error *op_slicer_cut(struct op_slicer *slicer)
 {
 	update_times(slicer);
-	if (!slicer->slice->sampled_ns)
+	if (!slicer->slice->sampled_ns && !slicer->unwritten)
 		return amend(slicer);
 	OP_TRY(op_slicer_settle(slicer));
+	OP_TRY(carry_unwritten(slicer));
 	/* Encoding it is when the recorder needs the most memory. */
 	op_slice_seal(slicer->slice);
-
-	op_autoerror struct op_error *unwritten = append(slicer);
-
-	if (slicer->cannot_write && !unwritten)
-		op_notify(slicer->notifier, OP_NOTICE, "The profile can be written again.");
-	slicer->cannot_write = unwritten;
-	if (unwritten)
-		op_slice_write_off(slicer->slice);
-	else
-		OP_TRY(op_slice_merge_sums(slicer->written, slicer->slice));
+	OP_TRY(op_scribe_order(slicer->scribe,
+			       (struct op_order){ OP_ORDER_APPEND, .slice = slicer->slice }));
 	OP_TRY(amend(slicer));
-	OP_TRY(next_slice(slicer, unwritten ? slicer->slice : NULL));
-	*ret_unwritten = op_steal(unwritten);
+	return next_slice(slicer);
+}
+
+static struct op_error *count_slice(struct op_slicer *slicer, struct op_slice *sums,
+				    bool has_failed)
+{
+	if (slicer->cannot_write && !has_failed)
+		op_notify(slicer->notifier, OP_NOTICE, "The profile can be written again.");
+	slicer->cannot_write = has_failed;
+	if (!has_failed)
+		return op_slice_merge_sums(slicer->written, sums);
+	if (!slicer->unwritten)
+		OP_TRY_ALLOC(slicer->unwritten = op_slice_new());
+	op_slice_write_off(sums);
+	return op_slice_merge_sums(slicer->unwritten, sums);
+}
+
+/* Consumes @err. */
+static void end_amending(struct op_slicer *slicer, struct op_error *err)
+{
+	slicer->is_amending = false;
+	if (!err)
+		op_late_names_free(&slicer->late_names);
+	else if (slicer->cannot_write)
+		op_error_free(err);
+	else
+		op_warn(slicer->notifier, op_error_wrap(err, "some generated code stays unnamed"));
+}
+
+struct op_error *op_slicer_collect(struct op_slicer *slicer, bool wait, struct op_error **failure)
+{
+	for (struct op_receipt receipt; op_scribe_collect(slicer->scribe, wait, &receipt);) {
+		op_cleanup(op_slice_freep) struct op_slice *sums = receipt.sums;
+		op_autoerror struct op_error *err = receipt.err;
+
+		if (receipt.kind == OP_ORDER_AMEND)
+			end_amending(slicer, op_steal(err));
+		if (sums)
+			OP_TRY(count_slice(slicer, sums, err));
+		if (!*failure)
+			*failure = op_steal(err);
+	}
 	return NULL;
 }
 
-struct op_error *op_slicer_sync(struct op_slicer *slicer)
+bool op_slicer_is_copying(const struct op_slicer *slicer)
 {
-	op_machines_wait(&slicer->machines);
-	return slicer->writer ? op_writer_sync(slicer->writer) : NULL;
-}
+	struct op_inspector *inspector = own_inspector(slicer);
 
-void op_slicer_release(struct op_slicer *slicer)
-{
-	op_machines_wait(&slicer->machines);
-	if (slicer->writer)
-		op_writer_close(op_steal(slicer->writer));
+	return inspector->ops->is_copying(inspector);
 }
 
 struct op_error *op_slicer_totals(struct op_slicer *slicer, struct op_slice **ret)
@@ -244,6 +282,9 @@ struct op_error *op_slicer_totals(struct op_slicer *slicer, struct op_slice **re
 	OP_TRY_ALLOC(totals);
 	update_times(slicer);
 	OP_TRY(op_slice_merge_sums(totals, slicer->written));
+	OP_TRY(op_scribe_add_waiting(slicer->scribe, totals));
+	if (slicer->unwritten)
+		OP_TRY(op_slice_merge_sums(totals, slicer->unwritten));
 	OP_TRY(op_slice_merge_sums(totals, slicer->slice));
 	OP_TRY(op_attributor_discount_waiting(slicer->attributor, totals));
 	*ret = op_steal(totals);

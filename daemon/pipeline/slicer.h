@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Fills one slice after another with what the sources hand over, and appends each to the store. */
+/*
+ * Fills one slice after another with what the sources hand over, and has the scribe append each to
+ * the store. Only closing it waits for a disk.
+ */
 #pragma once
 
 #include <sys/utsname.h>
 
 #include "daemon/attribute/attribute.h"
+#include "daemon/pipeline/scribe.h"
 #include "daemon/source/source.h"
 #include "libop/events/encode.h"
-#include "libop/store/writer.h"
 
 struct op_slicer {
 	const struct op_settings *settings;
-	const struct op_session *session;
 	const struct op_notifier *notifier;
 	struct op_source *const *sources;
 	size_t nr_sources;
@@ -21,12 +23,15 @@ struct op_slicer {
 	struct op_sink sink; /* where the sources' records go */
 	struct op_machines machines;
 	struct op_attributor *attributor;
-	struct op_writer *writer; /* NULL until a slice is written */
+	struct op_scribe *scribe;
 	struct op_slice *slice;
-	struct op_slice *written; /* the sums of all that was appended to the current profile */
-	struct op_late_names late_names; /* for those slices, and not yet written */
 	uint64_t sampling_from_ns; /* time since then is not yet in the slice; 0 while stopped */
-	bool cannot_write;
+
+	struct op_slice *written;   /* the sums of all that was appended to the current profile */
+	struct op_slice *unwritten; /* those of failed slices, for the next to carry; or NULL */
+	bool cannot_write;	    /* the last slice failed */
+	struct op_late_names late_names; /* for the earlier slices, and not yet written */
+	bool is_amending;		 /* the scribe has those */
 };
 
 /* Borrows its arguments. Changes nothing on disk. */
@@ -50,20 +55,27 @@ bool op_slicer_is_full(const struct op_slicer *slicer);
 op_must_check struct op_error *op_slicer_settle(struct op_slicer *slicer);
 
 /*
- * Appends the slice, if sampling was on during it, and begins the next. If it cannot be written,
- * its samples are counted as lost in the next, and that error is put in @ret_unwritten. Either way,
- * it amends the earlier slices by the names of generated code that have come since.
+ * Orders the slice to be appended, if sampling was on during it, and begins the next. It also
+ * orders the earlier slices to be amended by the names of generated code that have come since.
  */
-op_must_check struct op_error *op_slicer_cut(struct op_slicer *slicer,
-					     struct op_error **ret_unwritten);
+op_must_check struct op_error *op_slicer_cut(struct op_slicer *slicer);
 
-/* Returns when all that was appended, and the binaries that it needs, are on disk. */
-op_must_check struct op_error *op_slicer_sync(struct op_slicer *slicer);
+/*
+ * Takes the scribe's receipts; with @wait, all that are due. The samples of a slice that has failed
+ * are counted as lost in a later one. The first failure of an order goes to @failure, if that is
+ * still NULL.
+ */
+op_must_check struct op_error *op_slicer_collect(struct op_slicer *slicer, bool wait,
+						 struct op_error **failure);
 
-/* Lets go of the current profile, so that it can be renamed or removed. */
-void op_slicer_release(struct op_slicer *slicer);
-/* After that: starts from nothing. */
-op_must_check struct op_error *op_slicer_forget(struct op_slicer *slicer);
+/* Whether binaries are being copied into the profile. */
+bool op_slicer_is_copying(const struct op_slicer *slicer);
+
+/* For when the scribe has ended the current profile. The open slice will be the next one's first.
+ */
+op_must_check struct op_error *op_slicer_forget_profile(struct op_slicer *slicer);
+/* The same, and the open slice is dropped too. */
+op_must_check struct op_error *op_slicer_forget_all(struct op_slicer *slicer);
 
 /* The sums of the profile since it was begun or we were, in a slice with no samples. */
 op_must_check struct op_error *op_slicer_totals(struct op_slicer *slicer, struct op_slice **ret);

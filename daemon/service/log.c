@@ -6,6 +6,14 @@
 #include "libutil/escape.h"
 #include "libutil/file.h"
 
+/* While more than this waits for a slow disk, further lines are dropped. */
+#define MAX_WAITING_BYTES (4 * (size_t)OP_MAX_LOG_SIZE)
+
+struct entry {
+	struct op_errand errand;
+	struct op_buffer lines;
+};
+
 /* Opened for each line: lines are rare, and the file can then be moved or removed at any time. */
 static int open_log(const struct op_session *session)
 {
@@ -29,32 +37,66 @@ static bool append(const struct op_session *session, const struct op_buffer *lin
 	return fd >= 0 && op_file_write(fd, lines->data, OP_MIN(lines->size, OP_MAX_LOG_SIZE));
 }
 
-static void flush(struct op_log *log)
+static void write_entry(void *session, struct op_errand *errand)
 {
-	if (!log->session)
-		return;
-	if (log->waiting.size)
-		append(log->session, &log->waiting);
-	op_buffer_free(&log->waiting);
+	append(session, &((struct entry *)errand)->lines);
 }
 
-void op_log_begin(struct op_log *log, const struct op_session *session)
+static void free_written(struct op_log *log, bool wait)
 {
-	log->session = session;
+	for (struct entry *entry; (entry = (struct entry *)op_worker_collect(log->worker, wait));) {
+		log->waiting_bytes -= entry->lines.size;
+		op_buffer_free(&entry->lines);
+		free(entry);
+	}
+}
+
+static void flush(struct op_log *log)
+{
+	if (!log->worker || !log->kept.size)
+		return;
+	free_written(log, false);
+
+	struct entry *entry =
+		log->waiting_bytes > MAX_WAITING_BYTES ? NULL : malloc(sizeof(*entry));
+
+	if (!entry) {
+		op_buffer_free(&log->kept);
+		return;
+	}
+	entry->lines = log->kept;
+	log->kept = (struct op_buffer){ 0 };
+	log->waiting_bytes += entry->lines.size;
+	op_worker_submit(log->worker, &entry->errand);
+}
+
+struct op_error *op_log_begin(struct op_log *log, const struct op_session *session)
+{
+	OP_TRY(op_worker_start(write_entry, (void *)session, &log->worker));
 	flush(log);
+	return NULL;
 }
 
 void op_log_line(struct op_log *log, enum op_level level, const char *message)
 {
-	op_buffer_printf(&log->waiting, "%s %s", op_time_text(op_clock_ns(CLOCK_REALTIME)).text,
+	op_buffer_printf(&log->kept, "%s %s", op_time_text(op_clock_ns(CLOCK_REALTIME)).text,
 			 level == OP_WARNING ? "warning: " : "");
-	op_escape(&log->waiting, message);
-	op_buffer_puts(&log->waiting, "\n");
+	op_escape(&log->kept, message);
+	op_buffer_puts(&log->kept, "\n");
+	log->nr_lines++;
 	flush(log);
+}
+
+int op_log_idle_fd(const struct op_log *log)
+{
+	return op_worker_idle_fd(log->worker);
 }
 
 void op_log_end(struct op_log *log)
 {
-	op_buffer_free(&log->waiting);
-	log->session = NULL;
+	if (log->worker)
+		free_written(log, true);
+	op_worker_stop(log->worker);
+	op_buffer_free(&log->kept);
+	*log = (struct op_log){ 0 };
 }

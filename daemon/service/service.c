@@ -24,7 +24,7 @@ struct op_service {
 	int signals;
 
 	struct op_client *client; /* the one being served, who hears the notices too */
-	bool ending;
+	bool ending, is_cut_off;
 };
 
 static void notify(void *arg, enum op_level level, const char *message)
@@ -56,6 +56,12 @@ static struct op_error *take_signals(int *ret)
 	return *ret < 0 ? op_error_from_errno(errno, "cannot receive signals") : NULL;
 }
 
+/* Whoever is told that something was done may look for it in the log. */
+static struct op_error *await_log(struct op_service *service)
+{
+	return op_recorder_await(service->recorder, op_log_idle_fd(&service->log));
+}
+
 struct op_error *op_service_open(const struct op_settings *settings,
 				 struct op_service_options options, struct op_service **ret)
 {
@@ -79,19 +85,24 @@ struct op_error *op_service_open(const struct op_settings *settings,
 	OP_TRY(op_session_apply_group(service->session));
 	if (options.start)
 		OP_TRY(op_recorder_start(service->recorder));
-	op_log_begin(&service->log, service->session);
+	OP_TRY(op_log_begin(&service->log, service->session));
 	op_log_line(&service->log, OP_NOTICE, PACKAGE_STRING ": daemon started");
+	OP_TRY(await_log(service));
 	*ret = op_steal(service);
 	return NULL;
 }
 
 /* The daemon ends whether or not its last samples can be stored. */
-static void wind_down(struct op_service *service)
+static struct op_error *wind_down(struct op_service *service)
 {
 	/* Even if sampling has stopped: a runtime may have named its code since. */
-	op_warn(&service->notifier, op_recorder_stop(service->recorder));
+	struct op_error *err = op_recorder_finish(service->recorder);
+
+	if (err)
+		op_log_line(&service->log, OP_WARNING, err->message);
 	op_recorder_close(op_steal(service->recorder));
 	op_log_line(&service->log, OP_NOTICE, "daemon ended");
+	return err;
 }
 
 static void serve(struct op_service *service, struct op_client *client)
@@ -101,17 +112,20 @@ static void serve(struct op_service *service, struct op_client *client)
 	struct op_control_request request;
 	op_autoerror struct op_error *err = op_control_request_parse(
 		op_cursor_of(client->request.data, client->request.size), &request);
+	const uint64_t nr_lines = service->log.nr_lines;
 
 	service->client = client;
 	if (!err && request.verb == OP_VERB_SHUTDOWN) {
 		service->ending = true;
-		wind_down(service);
-		op_reply_put_end(&client->reply, NULL, &reply);
+		err = wind_down(service);
+		op_reply_put_end(&client->reply, err, &reply);
 		return;
 	}
 	if (!err)
 		err = op_control_request_carry_out(request, service->settings, service->recorder,
 						   &service->log, &reply.data);
+	if (service->log.nr_lines != nr_lines)
+		op_warn(&service->notifier, await_log(service));
 	reply.running = op_recorder_is_running(service->recorder);
 	op_reply_put_end(&client->reply, err, &reply);
 	op_server_answer(service->server, op_steal(service->client));
@@ -142,7 +156,7 @@ static void end_if_cut_off(struct op_service *service)
 		  "the lock or the socket in %s was removed, so the daemon ends; start "
 		  "another with opcontrol --start",
 		  service->session->path);
-	service->ending = true;
+	service->ending = service->is_cut_off = true;
 }
 
 static struct op_error *step(struct op_service *service)
@@ -186,8 +200,13 @@ struct op_error *op_service_run(struct op_service *service)
 		err = step(service);
 	if (err)
 		op_log_line(&service->log, OP_WARNING, err->message);
-	if (service->recorder)
-		wind_down(service);
+
+	struct op_error *unwritten = service->recorder ? wind_down(service) : NULL;
+
+	/* Whoever has removed the session does not want a service manager to start us again. */
+	if (!err && !service->is_cut_off)
+		return unwritten;
+	op_warn(service->options.console, unwritten);
 	return err;
 }
 

@@ -1,4 +1,5 @@
 libop_a_SOURCES += \
+	libop/store/age_clock.h \
 	libop/store/binaries.c \
 	libop/store/binaries.h \
 	libop/store/chunk.c \

@@ -57,6 +57,30 @@ static uint64_t prune_binaries(int dir, uint64_t needed_ns)
 	return size;
 }
 
+/* The binaries that these segments need were last needed at this time or later. */
+static uint64_t earliest_end_ns(int dir, const uint64_t *numbers, size_t count)
+{
+	uint64_t earliest_ns = UINT64_MAX;
+
+	/* The first segment's is the earliest, unless the clock was wrong then. */
+	for (size_t i = 0; i < count; i++)
+		earliest_ns = OP_MIN(earliest_ns,
+				     contents_of(dir, numbers[i], true).first_end_ns ?: UINT64_MAX);
+	return earliest_ns == UINT64_MAX ? 0 : earliest_ns;
+}
+
+/* Of the first of these segments. If a wrong clock has put it in the future, it is the next's. */
+static uint64_t age_ns(int dir, const uint64_t *numbers, size_t count, uint64_t now_ns)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t written_ns = op_segment_written_ns(dir, numbers[i]);
+
+		if (written_ns <= now_ns)
+			return now_ns - written_ns;
+	}
+	return 0;
+}
+
 static struct op_error *drop(int dir, uint64_t number, const char *bound,
 			     const struct op_notifier *notifier, struct op_chunk *dropped)
 {
@@ -89,19 +113,19 @@ struct op_error *op_retention_apply(int dir, struct op_retention retention, uint
 
 	for (size_t i = 0; i + 1 < numbers.count; i++) {
 		struct stat status = status_of(dir, op_segment_name(numbers.items[i]).text);
-		uint64_t written_ns = op_timespec_ns(status.st_mtim);
+		const uint64_t *rest = &numbers.items[i];
+		const size_t nr_rest = numbers.count - i;
 		bool too_large =
 			retention.max_bytes && segment_bytes + binary_bytes > retention.max_bytes;
-		bool too_old = retention.max_age_ns && now_ns > written_ns &&
-			       now_ns - written_ns > retention.max_age_ns;
+		bool too_old = retention.max_age_ns &&
+			       age_ns(dir, rest, nr_rest, now_ns) > retention.max_age_ns;
 
 		if (!too_large && !too_old)
 			break;
 		OP_TRY(drop(dir, numbers.items[i], too_large ? "--max-size" : "--max-age", notifier,
 			    dropped));
 		segment_bytes -= status.st_size;
-		binary_bytes = prune_binaries(
-			dir, contents_of(dir, numbers.items[i + 1], true).first_end_ns);
+		binary_bytes = prune_binaries(dir, earliest_end_ns(dir, rest + 1, nr_rest - 1));
 	}
 	return NULL;
 }

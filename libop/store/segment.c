@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libutil/clock.h"
 #include "libutil/file.h"
 
 #define SEARCH_STEP 16384
@@ -41,6 +42,15 @@ struct op_error *op_segments_list(int dir, op_segment_numbers *numbers)
 			OP_TRY_ALLOC(op_vec_push(numbers, number));
 	op_vec_sort(numbers, compare_numbers);
 	return NULL;
+}
+
+uint64_t op_segment_written_ns(int dir, uint64_t number)
+{
+	struct stat status;
+
+	return fstatat(dir, op_segment_name(number).text, &status, AT_SYMLINK_NOFOLLOW)
+		       ? 0
+		       : op_timespec_ns(status.st_mtim);
 }
 
 void op_segment_mark_live(int fd)

@@ -17,6 +17,9 @@ typedef OP_VEC(uint64_t) op_segment_numbers;
 /* Adds the numbers of the segments in the folder @dir to @numbers, oldest first. */
 op_must_check struct op_error *op_segments_list(int dir, op_segment_numbers *numbers);
 
+/* The modification time of that segment, or 0 if it is gone. */
+uint64_t op_segment_written_ns(int dir, uint64_t number);
+
 /* Tells readers, for as long as @fd is open, that the file is still being written. */
 void op_segment_mark_live(int fd);
 

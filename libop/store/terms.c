@@ -31,7 +31,8 @@ static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
 	[OP_LOST_UNREADABLE] = { "unreadable", OP_CLASS_LOST, "vCPU not caught at work",
 				 "give dom0 a physical CPU that the guest does not use" },
 	[OP_LOST_WRITE] = { "write", OP_CLASS_LOST, "write error",
-			    "make room in the session directory, or lower --max-size" },
+			    "make room in the session directory, lower --max-size, or use a disk "
+			    "that keeps up" },
 	[OP_DISCARDED_IDLE] = { "idle", OP_CLASS_DISCARDED, "idle", NULL },
 	[OP_DISCARDED_FILTER] = { "filter", OP_CLASS_DISCARDED, "filtered out", NULL },
 	[OP_DISCARDED_COUNTER] = { "counter", OP_CLASS_DISCARDED, "unused counter", NULL },

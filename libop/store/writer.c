@@ -3,19 +3,24 @@
 
 #include <errno.h>
 
+#include "libop/store/age_clock.h"
 #include "libop/store/binaries.h"
 #include "libop/store/codec.h"
 #include "libop/store/segment.h"
+#include "libutil/clock.h"
 #include "libutil/file.h"
 
 /* A bounded profile has about this many segments, so a drop costs that share of it. */
 #define SEGMENTS_PER_PROFILE 16
 #define LARGEST_SEGMENT (UINT64_C(64) << 20)
+/* How long a step of the clock must last to age the samples, unless --max-age is shorter. */
+#define PATIENCE_NS (3600 * OP_NS_PER_S)
 
 struct op_writer {
 	const struct op_session *session;
 	const struct op_notifier *notifier;
 	struct op_retention retention;
+	struct op_age_clock clock; /* zeroed until the first slice */
 
 	int dir, fd; /* the profile and its live segment; -1 until needed */
 	uint64_t number, size, start_ns;
@@ -154,16 +159,15 @@ static bool segment_is_over(const struct op_writer *writer, uint64_t now_ns)
 		now_ns - writer->start_ns >= retention.max_age_ns / SEGMENTS_PER_PROFILE);
 }
 
-static void keep_binaries(const struct op_writer *writer, const struct op_slice *slice)
+static void keep_binaries(const struct op_writer *writer, const struct op_packed_slice *packed)
 {
 	op_autoclose int binaries =
 		openat(writer->dir, OP_BINARIES_FOLDER, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
 	if (binaries < 0)
 		return;
-	op_vec_each(image, &slice->images)
-		if (image->identity.size)
-			op_binaries_touch(binaries, &image->identity, slice->end_ns);
+	op_vec_each(identity, &packed->binaries)
+		op_binaries_touch(binaries, identity, packed->about.end_ns);
 }
 
 /* Tells whether anything was dropped. */
@@ -187,39 +191,90 @@ static struct op_error *record_drops(struct op_writer *writer)
 	return NULL;
 }
 
-static struct op_error *put_slice(struct op_writer *writer, const struct op_chunk *about,
-				  const struct op_buffer *payload)
+static struct op_error *put_slice(struct op_writer *writer, const struct op_packed_slice *packed)
 {
-	if (writer->fd >= 0 && segment_is_over(writer, about->end_ns))
+	if (writer->fd >= 0 && segment_is_over(writer, packed->about.end_ns))
 		end_segment(writer);
 	if (writer->fd < 0)
-		OP_TRY(begin_segment(writer, about->end_ns));
-	return put_chunk(writer, about, payload->data, payload->size);
+		OP_TRY(begin_segment(writer, packed->about.end_ns));
+	return put_chunk(writer, &packed->about, packed->payload.data, packed->payload.size);
+}
+
+struct op_error *op_slice_pack(const struct op_slice *slice, struct op_packed_slice *packed)
+{
+	packed->about = (struct op_chunk){ .type = OP_CHUNK_SLICE,
+					   .start_ns = slice->start_ns,
+					   .end_ns = slice->end_ns };
+	packed->boot_ns = op_clock_ns(CLOCK_BOOTTIME);
+	op_vec_each(sample, &slice->samples)
+		packed->about.samples += sample->count;
+	op_vec_each(image, &slice->images)
+		if (image->identity.size)
+			OP_TRY_ALLOC(op_vec_push(&packed->binaries, image->identity));
+	return op_slice_encode(slice, &packed->payload);
+}
+
+size_t op_packed_slice_size(const struct op_packed_slice *packed)
+{
+	return packed->payload.size + packed->binaries.count * sizeof(struct op_identity);
+}
+
+void op_packed_slice_free(struct op_packed_slice *packed)
+{
+	op_buffer_free(&packed->payload);
+	op_vec_free(&packed->binaries);
+}
+
+/* When the profile was last written, or 0. */
+static uint64_t last_written_ns(const struct op_session *session)
+{
+	op_autoclose int dir = openat(session->samples, OP_CURRENT_PROFILE,
+				      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)) || !numbers.count)
+		return 0;
+	return op_segment_written_ns(dir, numbers.items[numbers.count - 1]);
+}
+
+/* Before @packed is written. */
+static uint64_t read_clock(struct op_writer *writer, const struct op_packed_slice *packed)
+{
+	const struct op_moment now = { packed->about.end_ns, packed->boot_ns };
+
+	if (!writer->retention.max_age_ns)
+		return now.wall_ns;
+	if (!writer->clock.patience_ns)
+		writer->clock =
+			op_age_clock_start(OP_MIN(PATIENCE_NS, writer->retention.max_age_ns),
+					   last_written_ns(writer->session), now);
+	return op_age_clock_read(&writer->clock, now);
+}
+
+struct op_error *op_writer_append_packed(struct op_writer *writer,
+					 const struct op_packed_slice *packed)
+{
+	const uint64_t now_ns = read_clock(writer, packed);
+	struct op_error *err = put_slice(writer, packed);
+
+	/* On a full disk, what is over the bounds may be just the room that is missing. */
+	if (err && drop_oldest(writer, now_ns)) {
+		op_error_free(err);
+		err = put_slice(writer, packed);
+	}
+	OP_TRY(err);
+	keep_binaries(writer, packed);
+	drop_oldest(writer, now_ns);
+	op_warn(writer->notifier, record_drops(writer));
+	return NULL;
 }
 
 struct op_error *op_writer_append(struct op_writer *writer, const struct op_slice *slice)
 {
-	struct op_chunk about = { .type = OP_CHUNK_SLICE,
-				  .start_ns = slice->start_ns,
-				  .end_ns = slice->end_ns };
-	op_autobuffer struct op_buffer payload = { 0 };
+	op_cleanup(op_packed_slice_free) struct op_packed_slice packed = { 0 };
 
-	op_vec_each(sample, &slice->samples)
-		about.samples += sample->count;
-	OP_TRY(op_slice_encode(slice, &payload));
-
-	struct op_error *err = put_slice(writer, &about, &payload);
-
-	/* On a full disk, what is over the bounds may be just the room that is missing. */
-	if (err && drop_oldest(writer, slice->end_ns)) {
-		op_error_free(err);
-		err = put_slice(writer, &about, &payload);
-	}
-	OP_TRY(err);
-	keep_binaries(writer, slice);
-	drop_oldest(writer, slice->end_ns);
-	op_warn(writer->notifier, record_drops(writer));
-	return NULL;
+	OP_TRY(op_slice_pack(slice, &packed));
+	return op_writer_append_packed(writer, &packed);
 }
 
 struct op_error *op_writer_amend(struct op_writer *writer, const struct op_late_names *names)
@@ -236,11 +291,17 @@ struct op_error *op_writer_amend(struct op_writer *writer, const struct op_late_
 	return NULL;
 }
 
+void op_writer_release(struct op_writer *writer)
+{
+	end_segment(writer);
+	op_closep(&writer->dir);
+	writer->dropped = (struct op_chunk){ 0 };
+}
+
 void op_writer_close(struct op_writer *writer)
 {
 	if (!writer)
 		return;
-	end_segment(writer);
-	op_closep(&writer->dir);
+	op_writer_release(writer);
 	free(writer);
 }

@@ -153,7 +153,8 @@ static struct op_error *cut(struct replay *replay, uint64_t first_round, uint64_
 	slice->start_ns = simulated_ns(first_round);
 	slice->end_ns = simulated_ns(end_round);
 	slice->sampled_ns = slice->end_ns - slice->start_ns;
-	OP_TRY(op_slicer_cut(replay->slicer, &unwritten));
+	OP_TRY(op_slicer_cut(replay->slicer));
+	OP_TRY(op_slicer_collect(replay->slicer, true, &unwritten));
 	return unwritten;
 }
 

@@ -135,7 +135,8 @@ static struct op_error *cut(struct op_slicer *slicer)
 {
 	struct op_error *unwritten = NULL;
 
-	OP_TRY(op_slicer_cut(slicer, &unwritten));
+	OP_TRY(op_slicer_cut(slicer));
+	OP_TRY(op_slicer_collect(slicer, true, &unwritten));
 	return unwritten;
 }
 

@@ -66,7 +66,8 @@ static struct op_binary *sample(struct bench *bench, struct op_mapped_file file)
 static bool settles_with_a_copy(struct bench *bench, const struct op_binary *binary)
 {
 	assert_ok(op_capture_settle(bench->capture, bench->slice));
-	op_capture_wait(bench->capture);
+	while (op_capture_is_copying(bench->capture))
+		usleep(1000);
 	return op_binaries_has(bench->session, &binary->identity);
 }
 

@@ -8,6 +8,11 @@ tests_unit_perf_tracking_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 UNIT_TESTS += tests/unit/source_order
 tests_unit_source_order_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 
+UNIT_TESTS += tests/unit/scribe
+tests_unit_scribe_SOURCES = tests/unit/scribe.c tests/unit/random_slice.c
+tests_unit_scribe_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+tests_unit_scribe_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_writer_sync
+
 UNIT_TESTS += tests/unit/waits
 tests_unit_waits_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 

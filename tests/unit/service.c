@@ -143,7 +143,7 @@ static void the_log_is_bounded_and_keeps_the_newest(void **state)
 	memset(line, 'x', sizeof(line) - 1);
 	op_log_line(&log, OP_NOTICE, "early");
 	assert_int_not_equal(faccessat(rig.session->samples, OP_LOG_NAME, F_OK, 0), 0);
-	op_log_begin(&log, rig.session);
+	assert_ok(op_log_begin(&log, rig.session));
 	for (size_t size = 0; size < 3 * OP_MAX_LOG_SIZE; size += sizeof(line))
 		op_log_line(&log, OP_NOTICE, line);
 	op_log_line(&log, OP_WARNING, "last\nline");

@@ -9,6 +9,7 @@
 #include "libop/store/binaries.h"
 #include "libop/store/chunk.h"
 #include "libop/store/reader.h"
+#include "libop/store/segment.h"
 #include "libop/store/writer.h"
 #include "libutil/clock.h"
 #include "tests/unit/memory_cap.h"
@@ -296,21 +297,119 @@ static void the_size_bound_drops_the_oldest_and_counts_them(void **state)
 	assert_false(op_binaries_has(session, &unneeded));
 }
 
+#define DAY_S (24 * 3600)
+
+static struct op_writer *open_with_max_age(const struct op_session *session, uint64_t seconds)
+{
+	struct op_writer *writer = NULL;
+
+	assert_ok(op_writer_open(session,
+				 (struct op_retention){ .max_age_ns = seconds * OP_NS_PER_S }, NULL,
+				 &writer));
+	return writer;
+}
+
+/* Appends slice @n as a segment of its own, which is written when the two clocks show that. */
+static void append_at(struct op_writer *writer, uint64_t n, uint64_t wall_s, uint64_t boot_s)
+{
+	op_cleanup(op_slice_freep) struct op_slice *slice = random_slice(n, SAMPLES_PER_SLICE);
+	op_cleanup(op_packed_slice_free) struct op_packed_slice packed = { 0 };
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	assert_ok(op_slice_pack(slice, &packed));
+	packed.about.end_ns = wall_s * OP_NS_PER_S;
+	packed.boot_ns = boot_s * OP_NS_PER_S;
+	assert_ok(op_writer_append_packed(writer, &packed));
+	op_writer_release(writer);
+
+	op_autoclose int dir = open(PROFILE, O_RDONLY);
+
+	assert_ok(op_segments_list(dir, &numbers));
+	require(numbers.count);
+	assert_int_equal(utimensat(dir, op_segment_name(numbers.items[numbers.count - 1]).text,
+				   (struct timespec[2]){ [1] = { (time_t)wall_s, 0 } }, 0),
+			 0);
+}
+
+static uint64_t oldest_segment(void)
+{
+	op_autoclose int dir = open(PROFILE, O_RDONLY);
+	op_autovec op_segment_numbers numbers = { 0 };
+
+	assert_ok(op_segments_list(dir, &numbers));
+	require(numbers.count);
+	return numbers.items[0];
+}
+
 static void the_age_bound_drops_the_oldest(void **state)
 {
 	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
-	op_cleanup(op_writer_closep) struct op_writer *writer = NULL;
-	uint64_t ends[4];
+	op_cleanup(op_writer_closep) struct op_writer *writer = open_with_max_age(session, 10);
 
-	write_three(session, ends);
-	assert_int_equal(
-		utimensat(AT_FDCWD, FIRST_SEGMENT, (struct timespec[2]){ [1] = { 4, 0 } }, 0), 0);
-	assert_ok(op_writer_open(session, (struct op_retention){ .max_age_ns = 10 * OP_NS_PER_S },
-				 NULL, &writer));
-	assert_ok(append(writer, 13));
-	expect(0xe | 1 << 13, NULL);
-	assert_ok(append(writer, 14));
+	append_at(writer, 3, 4, 104);
+	append_at(writer, 13, 14, 114);
+	expect(1 << 3 | 1 << 13, NULL);
+	append_at(writer, 14, 15, 115);
 	expect(3 << 13, "were dropped");
+}
+
+static void a_brief_step_of_the_clock_drops_nothing(void **state)
+{
+	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
+	op_cleanup(op_writer_closep) struct op_writer *writer =
+		open_with_max_age(session, 7 * DAY_S);
+	const uint64_t day = DAY_S, start = 1000 * day;
+
+	append_at(writer, 1, start, 0);
+	append_at(writer, 2, start + 31 * day, day);
+	append_at(writer, 3, start + 31 * day + 3599, day + 3599);
+	append_at(writer, 4, start + 2 * day, 2 * day);
+	assert_int_equal(oldest_segment(), 1);
+
+	/* The segments from the future do not hold up those behind them. */
+	append_at(writer, 5, start + 8 * day, 8 * day);
+	assert_int_equal(oldest_segment(), 2);
+	append_at(writer, 6, start + 10 * day, 10 * day);
+	assert_int_equal(oldest_segment(), 5);
+}
+
+static void a_step_that_lasts_is_believed(void **state)
+{
+	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
+	op_cleanup(op_writer_closep) struct op_writer *writer =
+		open_with_max_age(session, 7 * DAY_S);
+	const uint64_t day = DAY_S, start = 1000 * day;
+
+	append_at(writer, 1, start, 0);
+	append_at(writer, 2, start + 31 * day, day);
+	assert_int_equal(oldest_segment(), 1);
+	append_at(writer, 3, start + 31 * day + 3600, day + 3600);
+	assert_int_equal(oldest_segment(), 2);
+
+	/* A new run cannot tell a step from the time for which there was none. */
+	op_writer_close(writer);
+	writer = open_with_max_age(session, 7 * DAY_S);
+	append_at(writer, 4, start + 60 * day, 50);
+	append_at(writer, 5, start + 60 * day + 3599, 50 + 3599);
+	assert_int_equal(oldest_segment(), 2);
+	append_at(writer, 6, start + 60 * day + 3600, 50 + 3600);
+	assert_int_equal(oldest_segment(), 4);
+}
+
+static void a_segment_from_the_future_takes_no_binary_away(void **state)
+{
+	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
+	op_cleanup(op_writer_closep) struct op_writer *writer = open_with_max_age(session, 10);
+	op_cleanup(op_slice_freep) struct op_slice *any = random_slice(1, 0);
+	const struct op_identity *needed = &any->images.items[1].identity;
+
+	add_binary(session, needed);
+	append_at(writer, 1, 100, 0);
+	append_at(writer, 2, 9000, 5);
+	append_at(writer, 3, 106, 6);
+	append_at(writer, 4, 111, 11);
+	assert_int_equal(oldest_segment(), 2);
+	assert_true(op_binaries_has(session, needed));
 }
 
 static void saving_needs_samples_and_a_new_name(void **state)
@@ -342,6 +441,9 @@ int main(void)
 		scratch_test(a_failed_write_leaves_no_trace),
 		scratch_test(the_size_bound_drops_the_oldest_and_counts_them),
 		scratch_test(the_age_bound_drops_the_oldest),
+		scratch_test(a_brief_step_of_the_clock_drops_nothing),
+		scratch_test(a_step_that_lasts_is_believed),
+		scratch_test(a_segment_from_the_future_takes_no_binary_away),
 		scratch_test(saving_needs_samples_and_a_new_name),
 	};
 

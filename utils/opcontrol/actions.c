@@ -161,8 +161,13 @@ static struct op_error *stop(struct op_job *job)
 {
 	op_autoreply struct op_reply reply = { 0 };
 	bool ends = job->action != OP_ACTION_STOP;
+	op_autoerror struct op_error *err =
+		ask(job, ends ? OP_VERB_SHUTDOWN : OP_VERB_STOP, &reply);
 
-	OP_TRY(ask(job, ends ? OP_VERB_SHUTDOWN : OP_VERB_STOP, &reply));
+	/* The daemon ends even if it cannot store its last samples. */
+	if (err && ends && reply.pid)
+		op_process_await_exit(reply.pid);
+	OP_TRY(op_steal(err));
 	if (reply.was_running)
 		say(job, "Stopping profiling.");
 	if (reply.pid && ends) {

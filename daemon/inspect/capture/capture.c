@@ -418,7 +418,7 @@ struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *
 {
 	if (!capture->copier)
 		return NULL;
-	op_copier_report(capture->copier);
+	op_copier_poll(capture->copier);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
 		OP_TRY(settle_binary(capture, capture->vdso[i], slice));
 	op_vec_each(binary, &capture->known)
@@ -429,10 +429,9 @@ struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *
 	return NULL;
 }
 
-void op_capture_wait(struct op_capture *capture)
+bool op_capture_is_copying(struct op_capture *capture)
 {
-	if (capture->copier)
-		op_copier_wait(capture->copier);
+	return capture->copier && op_copier_poll(capture->copier);
 }
 
 void op_capture_sweep(struct op_capture *capture)

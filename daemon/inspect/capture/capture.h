@@ -46,8 +46,8 @@ bool op_capture_code(struct op_binary *facts, uint64_t offset, uint8_t ret[OP_X8
 /* Starts to copy the sampled binaries that are out of reach. @slice is told of any over a limit. */
 op_must_check struct op_error *op_capture_settle(struct op_capture *capture,
 						 struct op_slice *slice);
-/* Returns when no copy is under way. */
-void op_capture_wait(struct op_capture *capture);
+/* Whether a copy is under way. If none is, the notifier has heard of those that failed. */
+bool op_capture_is_copying(struct op_capture *capture);
 
 /* Starts a slice, and lets go of the binaries that no one else holds. */
 void op_capture_sweep(struct op_capture *capture);

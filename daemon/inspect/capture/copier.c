@@ -211,10 +211,13 @@ struct op_error *op_copier_add(struct op_copier *copier, const struct op_copy_or
 	return err;
 }
 
-void op_copier_report(struct op_copier *copier)
+bool op_copier_poll(struct op_copier *copier)
 {
 	pthread_mutex_lock(&copier->lock);
-	if (!copier->working) {
+
+	bool is_busy = copier->working;
+
+	if (!is_busy) {
 		op_vec_each(copy, &copier->copies) {
 			if (copy->err)
 				op_warn(copier->notifier,
@@ -225,12 +228,7 @@ void op_copier_report(struct op_copier *copier)
 		copier->copies.count = copier->done = 0;
 	}
 	pthread_mutex_unlock(&copier->lock);
-}
-
-void op_copier_wait(struct op_copier *copier)
-{
-	join(copier);
-	op_copier_report(copier);
+	return is_busy;
 }
 
 struct op_copier *op_copier_new(const struct op_session *session, uint64_t budget,
@@ -252,7 +250,8 @@ void op_copier_free(struct op_copier *copier)
 {
 	if (!copier)
 		return;
-	op_copier_wait(copier);
+	join(copier);
+	op_copier_poll(copier);
 	op_vec_free(&copier->copies);
 	free(copier);
 }

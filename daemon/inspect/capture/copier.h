@@ -28,6 +28,5 @@ struct op_copy_order {
 op_must_check struct op_error *op_copier_add(struct op_copier *copier,
 					     const struct op_copy_order *order);
 
-/* Returns when no copy is under way. Those that failed are warnings, from this call or the next. */
-void op_copier_wait(struct op_copier *copier);
-void op_copier_report(struct op_copier *copier);
+/* Whether a copy is under way. If none is, those that have failed are given as warnings. */
+bool op_copier_poll(struct op_copier *copier);

@@ -170,9 +170,9 @@ static struct op_error *settle(struct op_inspector *inspector, struct op_slice *
 	return op_capture_settle(procfs_of(inspector)->capture, slice);
 }
 
-static void wait_for_copies(struct op_inspector *inspector)
+static bool is_copying(struct op_inspector *inspector)
 {
-	op_capture_wait(procfs_of(inspector)->capture);
+	return op_capture_is_copying(procfs_of(inspector)->capture);
 }
 
 static void sweep(struct op_inspector *inspector)
@@ -214,7 +214,7 @@ static const struct op_inspector_ops procfs_ops = {
 	.revise_names = revise_names,
 	.forget_slices = forget_slices,
 	.settle = settle,
-	.wait = wait_for_copies,
+	.is_copying = is_copying,
 	.sweep = sweep,
 	.close = procfs_close,
 };
