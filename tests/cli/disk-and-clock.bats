@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-3.0-or-later
 # The recorder beside a disk that hangs or fills, and a clock that leaps: see fickle-host.c.
+# shellcheck disable=SC2030,SC2031 # Each test has its own RECORDER.
 
 load common
 load daemon
