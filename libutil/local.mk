@@ -23,11 +23,17 @@ libutil_a_SOURCES += \
 	libutil/map.h \
 	libutil/notifier.c \
 	libutil/notifier.h \
+	libutil/output.c \
+	libutil/output.h \
 	libutil/pairs.c \
 	libutil/pairs.h \
 	libutil/paths.c \
 	libutil/paths.h \
+	libutil/place.c \
+	libutil/place.h \
 	libutil/random.h \
+	libutil/rights.c \
+	libutil/rights.h \
 	libutil/suggest.c \
 	libutil/suggest.h \
 	libutil/task_stat.h \

@@ -41,7 +41,8 @@ static struct op_error *descend(int *dir, const char *name, const char *path)
 	return op_error_from_errno(errno, "cannot open %s", path);
 }
 
-struct op_error *op_create_below(const char *folder, const char *path, mode_t mode, int *ret)
+struct op_error *op_create_below(const char *folder, const char *path, mode_t mode,
+				 struct op_output_file **ret)
 {
 	op_autobuffer struct op_buffer target = { 0 };
 
@@ -61,8 +62,5 @@ struct op_error *op_create_below(const char *folder, const char *path, mode_t mo
 		OP_TRY(descend(&dir, name, target.data));
 		*slash = '/';
 	}
-	/* Only a new file is sure to have no other name. What cannot be removed fails below. */
-	unlinkat(dir, name, 0);
-	*ret = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	return *ret < 0 ? op_error_from_errno(errno, "cannot create %s", target.data) : NULL;
+	return op_output_open_at(dir, name, mode, target.data, ret);
 }

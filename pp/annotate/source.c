@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The source listing. */
-#include <errno.h>
 #include <inttypes.h>
 
 #include "libutil/escape.h"
@@ -159,7 +158,7 @@ static struct op_error *save_page(const char *folder, const char *path,
 				  const struct op_source_file *file, const struct op_buffer *text)
 {
 	op_autobuffer struct op_buffer target = { 0 };
-	op_autoclose int fd = -1;
+	op_autooutput struct op_output_file *output = NULL;
 	struct stat status;
 
 	op_path_below(&target, folder, path);
@@ -170,10 +169,9 @@ static struct op_error *save_page(const char *folder, const char *path,
 		return op_error_new(OP_ERR_USAGE,
 				    "%s is the source file itself; choose another --output-dir",
 				    target.data);
-	OP_TRY(op_create_below(folder, path, (file->status.st_mode & 0644) | 0600, &fd));
-	if (!op_file_write(fd, text->data, text->size) || close(op_steal_fd(&fd)))
-		return op_error_from_errno(errno, "cannot write %s", target.data);
-	return NULL;
+	OP_TRY(op_create_below(folder, path, (file->status.st_mode & 0644) | 0600, &output));
+	fwrite(text->data, 1, text->size, output->stream);
+	return op_output_commit(output);
 }
 
 static struct op_error *write_page(const struct book *book, const struct page *page, FILE *out)

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "libop/store/segment.h"
-#include "libutil/file.h"
 #include "libutil/paths.h"
 #include "pp/archive/excerpt.h"
 
@@ -14,13 +13,13 @@ struct packing {
 	const struct op_notifier *notifier;
 	uint64_t end_ns; /* the binaries of later slices are not in the archive */
 	const char *folder, *path;
-	int fd; /* -1 until there is a slice */
+	struct op_output_file *output; /* NULL until there is a slice */
 	uint64_t size;
 };
 
 static void end_packing(struct packing *packing)
 {
-	op_closep(&packing->fd);
+	op_output_free(packing->output);
 }
 
 bool op_archive_is_selective(const struct op_request *request)
@@ -31,21 +30,18 @@ bool op_archive_is_selective(const struct op_request *request)
 	return request->loading.exclude_dependent;
 }
 
-static struct op_error *write_error(const struct packing *packing)
-{
-	return op_error_from_errno(errno, "cannot write %s%s", packing->folder, packing->path);
-}
-
 static struct op_error *put_chunk(struct packing *packing, const struct op_chunk *about,
 				  const void *payload, size_t size)
 {
 	op_autobuffer struct op_buffer chunk = { 0 };
 
-	if (packing->fd < 0)
-		OP_TRY(op_create_below(packing->folder, packing->path, 0600, &packing->fd));
+	if (!packing->output)
+		OP_TRY(op_create_below(packing->folder, packing->path, 0600, &packing->output));
 	OP_TRY(op_chunk_pack(about, payload, size, packing->size, &chunk));
 	packing->size += chunk.size;
-	return op_file_write(packing->fd, chunk.data, chunk.size) ? NULL : write_error(packing);
+	if (fwrite(chunk.data, 1, chunk.size, packing->output->stream) < chunk.size)
+		return op_error_from_errno(errno, "cannot write %s", packing->output->path);
+	return NULL;
 }
 
 static struct op_error *put_slice(void *arg, const struct op_slice *slice)
@@ -75,10 +71,10 @@ static struct op_error *pack_profile(struct packing *packing, const char *from)
 	if (spec->times.count)
 		query.ranges = (struct op_time_ranges){ spec->times.items, spec->times.count };
 	OP_TRY(op_profile_query(from, &query, packing->notifier, put_slice, packing));
-	if (packing->fd < 0)
+	if (!packing->output)
 		return NULL;
 	OP_TRY(put_chunk(packing, &(struct op_chunk){ .type = OP_CHUNK_END }, NULL, 0));
-	return close(op_steal_fd(&packing->fd)) ? write_error(packing) : NULL;
+	return op_output_commit(packing->output);
 }
 
 struct op_error *op_archive_write_selection(const struct op_archive *archive,
@@ -103,7 +99,7 @@ struct op_error *op_archive_write_selection(const struct op_archive *archive,
 								   request->profile->data->end_ns,
 								   folder,
 								   path,
-								   .fd = -1 };
+								   .output = NULL };
 		struct op_error *err =
 			path ? pack_profile(&packing, request->profile->folders.items[i])
 			     : op_error_no_memory();

@@ -31,7 +31,7 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 {
 	op_autobuffer struct op_buffer target = { 0 };
 	op_autoclose int from = -1;
-	op_autoclose int to = -1;
+	op_autooutput struct op_output_file *output = NULL;
 	struct stat status;
 
 	op_path_below(&target, folder, copy->to);
@@ -40,14 +40,15 @@ static struct op_error *copy_file(const char *folder, const struct op_copy *copy
 	if (same_file(target.data, &status))
 		return NULL;
 	/* Never a set-id file. */
-	OP_TRY(op_create_below(folder, copy->to, (status.st_mode & 0755) | 0600, &to));
+	OP_TRY(op_create_below(folder, copy->to, (status.st_mode & 0755) | 0600, &output));
 
 	const struct timespec times[] = { status.st_atim, status.st_mtim };
+	const int to = fileno(output->stream);
 
-	if (!copy_bytes(from, to, status.st_size) || futimens(to, times) || close(op_steal_fd(&to)))
+	if (!copy_bytes(from, to, status.st_size) || futimens(to, times))
 		return op_error_from_errno(errno, "cannot copy %s to %s", copy->from.path,
 					   target.data);
-	return NULL;
+	return op_output_commit(output);
 }
 
 static struct op_error *check_folder(const struct op_archive *archive, const char *folder)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <errno.h>
-
-#include "libutil/file.h"
+#include "libutil/output.h"
 #include "pp/gmon/gmon.h"
 #include "pp/profile/request.h"
 
@@ -44,6 +42,7 @@ static struct op_error *run(struct tool *tool, int argc, char **argv)
 {
 	struct op_request *request = &tool->request;
 	op_autobuffer struct op_buffer gmon = { 0 };
+	op_autooutput struct op_output_file *output = NULL;
 
 	OP_TRY(op_request_parse(request, argc, argv, tool));
 	if (request->cli.answered)
@@ -53,12 +52,9 @@ static struct op_error *run(struct tool *tool, int argc, char **argv)
 	OP_TRY(op_request_name(request));
 	OP_TRY(op_gmon_encode(request->profile, request->threshold, &request->progress.notifier,
 			      &gmon));
-
-	op_autoclose int fd = open(tool->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-	if (fd < 0 || !op_file_write(fd, gmon.data, gmon.size) || close(op_steal_fd(&fd)))
-		return op_error_from_errno(errno, "cannot write %s", tool->output);
-	return NULL;
+	OP_TRY(op_output_open(tool->output, &output));
+	fwrite(gmon.data, 1, gmon.size, output->stream);
+	return op_output_commit(output);
 }
 
 int main(int argc, char **argv)

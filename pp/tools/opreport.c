@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <errno.h>
 #include <malloc.h>
 
+#include "libutil/output.h"
 #include "pp/export/export.h"
 #include "pp/profile/looks.h"
 #include "pp/profile/short_stacks.h"
@@ -39,37 +39,13 @@ static struct op_error *write_output(const struct op_report_options *options, FI
 	}
 }
 
-/* The file is cut to size last, so that an output which refuses the profile leaves it as it was. */
-static struct op_error *write_over(const struct op_report_options *options, int fd)
-{
-	op_autofclose FILE *out = fdopen(fd, "w");
-	struct stat status;
-
-	if (!out) {
-		close(fd);
-		return op_error_no_memory();
-	}
-	OP_TRY(write_output(options, out));
-	if (fflush(out) || ferror(out) || fstat(fd, &status) ||
-	    (S_ISREG(status.st_mode) && ftruncate(fd, ftello(out))) || fclose(op_steal(out)))
-		return op_error_from_errno(errno, "cannot write %s", options->output_file);
-	return NULL;
-}
-
 static struct op_error *write_file(const struct op_report_options *options)
 {
-	const char *path = options->output_file;
-	bool existed = !access(path, F_OK);
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	op_autooutput struct op_output_file *output = NULL;
 
-	if (fd < 0)
-		return op_error_from_errno(errno, "cannot write %s", path);
-
-	struct op_error *err = write_over(options, fd);
-
-	if (err && !existed)
-		unlink(path);
-	return err;
+	OP_TRY(op_output_open(options->output_file, &output));
+	OP_TRY(write_output(options, output->stream));
+	return op_output_commit(output);
 }
 
 /* Whether the rows are images or functions. A domain's total is Xen's, which no chance moves. */

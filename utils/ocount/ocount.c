@@ -8,6 +8,7 @@
 #include "libop/cli/cli.h"
 #include "libop/control/process.h"
 #include "libutil/clock.h"
+#include "libutil/output.h"
 #include "utils/ocount/table.h"
 #include "utils/ocount/target.h"
 
@@ -235,7 +236,8 @@ static struct op_error *count(struct run *run, FILE *out)
 		OP_TRY(op_meters_read(&run->meters, &run->cli.notifier));
 		op_table_write(out, &run->meters, run->style);
 		if (fflush(out))
-			return op_error_from_errno(errno, "cannot write the counts");
+			return op_error_from_errno(errno, "cannot write %s",
+						   run->output ?: "the counts");
 	}
 	/* The last interval is over, but a command is not left behind. */
 	if (more && run->child.pid)
@@ -254,26 +256,46 @@ static void tell_of_failure(const struct run *run)
 		  WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
-static struct op_error *execute(struct run *run, int argc, char **argv)
+static struct op_error *start_and_count(struct run *run, FILE *out)
 {
-	op_autofclose FILE *file = NULL;
-
-	OP_TRY(op_cli_parse(&run->cli, argc, argv, run));
-	if (run->cli.answered)
-		return NULL;
-	OP_TRY(check_options(run));
-	OP_TRY(open_counters(run));
-	file = run->output ? fopen(run->output, "we") : NULL;
-	if (run->output && !file)
-		return op_error_from_errno(errno, "cannot write %s", run->output);
 	if (run->target == COMMAND)
 		OP_TRY(op_child_release(&run->child, run->cli.operands[0]));
 	else if (!run->nr_intervals)
 		op_notify(&run->cli.notifier, OP_NOTICE,
 			  "ocount: Press Ctl-c or 'kill -SIGINT %d' to stop counting", getpid());
-	OP_TRY(count(run, file ?: run->cli.out));
+	OP_TRY(count(run, out));
 	tell_of_failure(run);
 	return NULL;
+}
+
+static struct op_error *count_into_file(struct run *run)
+{
+	op_autooutput struct op_output_file *output = NULL;
+
+	OP_TRY(op_output_open(run->output, &output));
+	OP_TRY(start_and_count(run, output->stream));
+	return op_output_commit(output);
+}
+
+/* Intervals are followed as they come, with tail -f, so they go straight into the file. */
+static struct op_error *count_into_log(struct run *run)
+{
+	op_autofclose FILE *log = fopen(run->output, "we");
+
+	return log ? start_and_count(run, log)
+		   : op_error_from_errno(errno, "cannot write %s", run->output);
+}
+
+static struct op_error *execute(struct run *run, int argc, char **argv)
+{
+	OP_TRY(op_cli_parse(&run->cli, argc, argv, run));
+	if (run->cli.answered)
+		return NULL;
+	OP_TRY(check_options(run));
+	OP_TRY(open_counters(run));
+	if (!run->output)
+		return start_and_count(run, run->cli.out);
+	return run->interval_ns ? count_into_log(run) : count_into_file(run);
 }
 
 int main(int argc, char **argv)
