@@ -4,6 +4,7 @@
 #include "libop/store/merge.h"
 #include "libop/store/tally.h"
 #include "pp/profile/events.h"
+#include "pp/profile/own_notes.h"
 #include "pp/profile/select.h"
 #include "pp/profile/stale.h"
 #include "pp/profile/surplus.h"
@@ -455,6 +456,7 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 		OP_TRY(op_idle_threads_note(profile->thread_waits, profile->data));
 	if (loading->with_causes)
 		OP_TRY(op_traced_add_causes(profile->data));
+	OP_TRY(op_notes_keep_own(profile->data));
 	op_slice_seal(profile->data);
 
 	profile->timeline.items = op_steal(collector->timeline.items);

@@ -37,6 +37,8 @@ libpp_a_SOURCES += \
 	pp/profile/notices.c \
 	pp/profile/notices.h \
 	pp/profile/options.c \
+	pp/profile/own_notes.c \
+	pp/profile/own_notes.h \
 	pp/profile/percent.c \
 	pp/profile/percent.h \
 	pp/profile/plain_names.c \

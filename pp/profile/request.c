@@ -3,8 +3,11 @@
 
 #include <inttypes.h>
 
+#include "libop/control/protocol.h"
+#include "libop/store/session.h"
 #include "libop/store/tally.h"
 #include "libutil/clock.h"
+#include "libutil/file.h"
 #include "pp/profile/columns.h"
 #include "pp/profile/counterparts.h"
 #include "pp/profile/guest_notices.h"
@@ -114,6 +117,16 @@ static void warn_of_lacking_keys(const struct op_request *request, const struct 
 				  profile->lacking[key], op_key_word(key), op_key_remedy(key));
 }
 
+/* Only a daemon holds samples back, and only it has a socket in the session directory. */
+static const char *remedy_for_none(struct op_request *request, const char *folder)
+{
+	const char *socket = op_arena_printf(&request->arena, "%s/../../" OP_SOCKET_NAME, folder);
+
+	if (socket && !strcmp(op_path_base(folder), OP_CURRENT_PROFILE) && !access(socket, F_OK))
+		return "if the daemon is running, try opcontrol --dump";
+	return "record a longer or busier run, or give the event a lower count";
+}
+
 static struct op_error *refuse_empty(struct op_request *request, const struct op_spec *spec,
 				     const struct op_profile *profile)
 {
@@ -127,10 +140,9 @@ static struct op_error *refuse_empty(struct op_request *request, const struct op
 			"or with --image=all",
 			profile->folders.items[0], filtered);
 	if (!profile->had_samples && !spec->times.count)
-		return op_error_new(OP_ERR_NOT_FOUND,
-				    "No sample found: %s holds none; if the daemon is running, try "
-				    "opcontrol --dump",
-				    profile->folders.items[0]);
+		return op_error_new(OP_ERR_NOT_FOUND, "No sample found: %s holds none; %s",
+				    profile->folders.items[0],
+				    remedy_for_none(request, profile->folders.items[0]));
 	OP_TRY(require_keys(request, profile, op_spec_keys(spec)));
 	op_warn(&request->progress.notifier, explain_no_match(request, spec, profile));
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
@@ -151,6 +163,27 @@ static bool selects_function(const void *globs, const struct op_function *functi
 	return op_function_answers_to(function, globs);
 }
 
+static void count_warning(void *count, enum op_level level, const char *message)
+{
+	(void)message;
+	*(size_t *)count += level == OP_WARNING;
+}
+
+/* Most of its programs will not be selected. Those that are get their warnings with the report. */
+static struct op_error *name_for_filter(struct op_profile *whole, const struct op_naming *naming,
+					const struct op_notifier *notifier)
+{
+	size_t count = 0;
+
+	OP_TRY(op_profile_name(whole, naming, &(struct op_notifier){ count_warning, &count }));
+	if (count)
+		op_notify(notifier, OP_WARNING,
+			  "function: may miss samples, as there was trouble with the names of %zu "
+			  "file%s; opreport -l without that tag says more",
+			  count, count == 1 ? "" : "s");
+	return NULL;
+}
+
 struct op_error *op_request_function_filter(struct op_request *request, const struct op_spec *spec,
 					    struct op_function_filter *filter)
 {
@@ -165,7 +198,7 @@ struct op_error *op_request_function_filter(struct op_request *request, const st
 	naming.lines = false;
 	naming.names_only = naming.splits_unnamed = true;
 	OP_TRY(op_profile_load(spec, &loading, &request->progress, &whole));
-	OP_TRY(op_profile_name(whole, &naming, &request->progress.notifier));
+	OP_TRY(name_for_filter(whole, &naming, &request->progress.notifier));
 	return op_function_filter_init(filter, whole, selects_function,
 				       &spec->values[OP_TAG_FUNCTION]);
 }
