@@ -28,30 +28,55 @@ static void ignore_message(const char *format, va_list arguments)
 	(void)arguments;
 }
 
-/* Naming the target keeps libbfd from trying every format, and from loading linker plug-ins. */
+/* The target that knows the file's CPU, where that matters to symbols or is the usual one. */
+static const char *own_target(const GElf_Ehdr *header, bool is_wide, bool is_big)
+{
+	switch (header->e_machine) {
+	case EM_386:
+		return "elf32-i386";
+	case EM_X86_64:
+		return is_wide ? "elf64-x86-64" : "elf32-x86-64";
+	case EM_ARM:
+		return is_big ? "elf32-bigarm" : "elf32-littlearm";
+	default:
+		return NULL;
+	}
+}
+
+/*
+ * Naming the target keeps libbfd from trying every format, and from loading linker plug-ins. Few
+ * CPUs are compiled into it, but its plain ELF targets read the symbols of any.
+ */
 static const char *target_of(const struct op_object *object)
 {
-	if (object->header.e_machine == EM_386)
-		return "elf32-i386";
-	if (object->header.e_machine != EM_X86_64)
-		return NULL;
-	return object->header.e_ident[EI_CLASS] == ELFCLASS64 ? "elf64-x86-64" : "elf32-x86-64";
+	static const char *const plain[2][2] = { { "elf32-little", "elf32-big" },
+						 { "elf64-little", "elf64-big" } };
+	const bool is_wide = object->header.e_ident[EI_CLASS] == ELFCLASS64;
+	const bool is_big = object->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	const char *own = own_target(&object->header, is_wide, is_big);
+
+	return own && bfd_find_target(own, NULL) ? own : plain[is_wide][is_big];
 }
 
 static struct op_error *unreadable(const struct op_object *object)
 {
-	return op_error_new(OP_ERR_CORRUPT, "cannot read %s: %s", object->path,
-			    bfd_errmsg(bfd_get_error()));
+	bfd_error_type cause = bfd_get_error();
+
+	/* Its words for these are "bad value" and "file in wrong format". */
+	if (cause == bfd_error_bad_value || cause == bfd_error_wrong_format)
+		return op_error_new(OP_ERR_CORRUPT,
+				    "cannot read %s: it is damaged, or is a kind of ELF file that "
+				    "libbfd does not know",
+				    object->path);
+	return op_error_new(OP_ERR_CORRUPT, "cannot read %s: %s", object->path, bfd_errmsg(cause));
 }
 
 /*
  * bfd_check_format() writes a target's complaints straight to stderr, past the handler, and with
- * the file's own bytes in them. So a target that is known is asked directly.
+ * the file's own bytes in them. So the target is asked directly.
  */
-static bool recognise(bfd *file, const char *target)
+static bool recognise(bfd *file)
 {
-	if (!target)
-		return bfd_check_format(file, bfd_object);
 	file->format = bfd_object;
 	if (BFD_SEND_FMT(file, _bfd_check_format, (file)))
 		return true;
@@ -71,8 +96,7 @@ static struct op_error *open_bfd(const struct op_object *object, bfd **ret)
 
 	op_cleanup(bfd_closep) bfd *file = bfd_fopen(object->path, target_of(object), "r", fd);
 
-	if (!file || !recognise(file, target_of(object)) ||
-	    bfd_get_flavour(file) != bfd_target_elf_flavour)
+	if (!file || !recognise(file))
 		return unreadable(object);
 	*ret = op_steal(file);
 	return NULL;
