@@ -21,6 +21,8 @@ libutil_a_SOURCES += \
 	libutil/intern.h \
 	libutil/map.c \
 	libutil/map.h \
+	libutil/map_guard.c \
+	libutil/map_guard.h \
 	libutil/notifier.c \
 	libutil/notifier.h \
 	libutil/output.c \

@@ -4,7 +4,9 @@
 #include "libop/events/portable.h"
 #include "libop/image/kernel.h"
 #include "libop/legacy/cpu.h"
-#include "libutil/buffer.h"
+#include "libutil/file.h"
+
+#define JIT_FILE_LIMIT ((size_t)512 << 20)
 
 /* An image that has a path. */
 struct file {
@@ -93,6 +95,18 @@ struct op_error *op_legacy_survey(struct op_legacy_import *import,
 	return survey_place(import, &name->callee, samples->callee_is_kernel, 0);
 }
 
+/* It is read and not mapped, since a recorder that still runs may rewrite it. */
+static struct op_error *read_jit_file(const char *path, struct op_kernel **ret)
+{
+	op_autobuffer struct op_buffer bytes = { 0 };
+
+	OP_TRY(op_file_read(AT_FDCWD, path, JIT_FILE_LIMIT, &bytes));
+
+	struct op_error *err = op_kernel_read_bytes(op_buffer_text(&bytes), bytes.size, ret);
+
+	return err ? op_error_wrap(err, "cannot take symbols from %s", path) : NULL;
+}
+
 /* Sets @ret to the region's TGID.jo, or to NULL if it has none. */
 static struct op_error *find_jit_file(struct op_legacy_import *import,
 				      const struct op_legacy_place *region, struct file **ret)
@@ -109,8 +123,12 @@ static struct op_error *find_jit_file(struct op_legacy_import *import,
 	if (access(path.data, F_OK))
 		return NULL;
 	OP_TRY(find_file(import, op_span_of(path.data), &file));
-	if (!file->probed)
-		op_warn(import->notifier, op_kernel_read_file(path.data, &file->jit));
+
+	struct op_error *err = file->probed ? NULL : read_jit_file(path.data, &file->jit);
+
+	if (err && err->code == OP_ERR_NO_MEMORY)
+		return err;
+	op_warn(import->notifier, err);
 	file->probed = true;
 	*ret = file->jit ? file : NULL;
 	return NULL;

@@ -92,7 +92,8 @@ static struct op_error *prepare(struct chapter *chapter)
 	const struct op_dwarf_sources sources = { debug, .shared = chapter->files.shared_dwarf };
 
 	return op_tolerate(
-		NULL, op_positions_find(&chapter->positions, &chapter->addresses, &sources, false));
+		chapter->listing->notifier,
+		op_positions_find(&chapter->positions, &chapter->addresses, &sources, false));
 }
 
 static int address_digits(const struct chapter *chapter)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "libutil/map_guard.h"
 #include "pp/symbols/damage.h"
 
 /* libbfd needs about 160 bytes of memory for each symbol. */
@@ -62,6 +63,7 @@ static struct op_error *unreadable(const struct op_object *object)
 {
 	bfd_error_type cause = bfd_get_error();
 
+	OP_TRY(op_object_check_steady(object));
 	/* Its words for these are "bad value" and "file in wrong format". */
 	if (cause == bfd_error_bad_value || cause == bfd_error_wrong_format)
 		return op_error_new(OP_ERR_CORRUPT,
@@ -176,21 +178,13 @@ static struct op_error *visit_list(bfd *file, asymbol **symbols, long count,
 	return NULL;
 }
 
-struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol_table table,
-				  op_symbol_visitor *visit, void *arg)
+static struct op_error *read_table(const struct op_object *object, bool dynamic,
+				   op_symbol_visitor *visit, void *arg)
 {
-	bool dynamic = table == OP_TABLE_DYNSYM;
+	/* Later releases of libbfd map what they read. */
+	op_automapguard struct op_map_guard guard = op_map_guard_begin();
 	op_cleanup(bfd_closep) bfd *file = NULL;
-	struct op_section section;
 
-	if (!op_section_by_type(object, dynamic ? SHT_DYNSYM : SHT_SYMTAB, &section))
-		return NULL;
-	if (section.header.sh_size > MAX_SYMBOLS * sizeof(Elf64_Sym))
-		return op_error_new(OP_ERR_LIMIT, "%s has over %u million symbols", object->path,
-				    (unsigned)(MAX_SYMBOLS >> 20));
-	/* libbfd would make up names, such as "(null)". The object's damage tells the user why. */
-	if (object->damage && op_failed(op_symbol_table_damage(object, section.header.sh_type)))
-		return NULL;
 	OP_TRY(open_bfd(object, &file));
 
 	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(file)
@@ -206,5 +200,25 @@ struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol
 	long count = dynamic ? bfd_canonicalize_dynamic_symtab(file, symbols)
 			     : bfd_canonicalize_symtab(file, symbols);
 
-	return count < 0 ? unreadable(object) : visit_list(file, symbols, count, visit, arg);
+	if (count < 0)
+		return unreadable(object);
+	OP_TRY(op_object_check_steady(object));
+	return visit_list(file, symbols, count, visit, arg);
+}
+
+struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol_table table,
+				  op_symbol_visitor *visit, void *arg)
+{
+	bool dynamic = table == OP_TABLE_DYNSYM;
+	struct op_section section;
+
+	if (!op_section_by_type(object, dynamic ? SHT_DYNSYM : SHT_SYMTAB, &section))
+		return NULL;
+	if (section.header.sh_size > MAX_SYMBOLS * sizeof(Elf64_Sym))
+		return op_error_new(OP_ERR_LIMIT, "%s has over %u million symbols", object->path,
+				    (unsigned)(MAX_SYMBOLS >> 20));
+	/* libbfd would make up names, such as "(null)". The object's damage tells the user why. */
+	if (object->damage && op_failed(op_symbol_table_damage(object, section.header.sh_type)))
+		return NULL;
+	return read_table(object, dynamic, visit, arg);
 }

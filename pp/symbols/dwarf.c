@@ -7,7 +7,8 @@
 
 #define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define MAX_UNPACKED_GB 4
-#define BEST_ZSTD_RATIO 32768 /* a block of 128 KiB takes at least 4 bytes */
+#define MAX_READ_SIZE (16 << 20) /* of a file; a larger one is mapped */
+#define BEST_ZSTD_RATIO 32768	 /* a block of 128 KiB takes at least 4 bytes */
 
 void op_dwarf_close(struct op_dwarf *dwarf)
 {
@@ -144,18 +145,22 @@ bool op_dwarf_hide(const struct op_section *section)
 }
 
 /*
- * Makes a second @view of the file, to change; mapped, as little of a large DWARF is ever read. Its
- * only debug sections are the @needed ones, a list that ends with NULL.
+ * Makes a second @view of the file, to change. Its only debug sections are the @needed ones, a list
+ * that ends with NULL. A large file is mapped, as little of its DWARF is ever needed. A small one
+ * is read, so that its bytes cannot change after libdw has checked them.
  */
 static struct op_error *map(struct op_dwarf *dwarf, const struct op_object *object,
 			    const char *const *needed, struct op_object *view)
 {
+	const bool is_large = object->identity.size > MAX_READ_SIZE;
 	uint64_t room = (uint64_t)MAX_UNPACKED_GB << 30;
 
 	*view = *object;
-	view->elf = dwarf->elf = elf_begin(object->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	view->elf = dwarf->elf =
+		elf_begin(object->fd, is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
 	if (!view->elf)
-		return op_error_new(OP_ERR_SYSTEM, "cannot map %s: %s", view->path, elf_errmsg(-1));
+		return op_error_new(OP_ERR_SYSTEM, "cannot read %s: %s", view->path,
+				    elf_errmsg(-1));
 	for (struct op_section section = { 0 }; op_section_next(view, &section);) {
 		if (is_needed(section.name, needed))
 			OP_TRY(unpack(dwarf, view, &section, &room));

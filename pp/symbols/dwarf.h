@@ -7,7 +7,7 @@
 #include "libutil/vec.h"
 #include "pp/symbols/object.h"
 
-/* A zeroed one may be closed. */
+/* A zeroed one may be closed. The file may be mapped, so open and use it under a map guard. */
 struct op_dwarf {
 	Dwarf *dwarf;
 	Elf *elf;

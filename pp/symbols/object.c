@@ -3,6 +3,7 @@
 
 #include <zlib.h>
 
+#include "libutil/clock.h"
 #include "libutil/file.h"
 
 /* Each frame is looked up in the segments, so their number must not be the file's to choose. */
@@ -77,6 +78,17 @@ void op_object_close(struct op_object *object)
 	op_error_free(object->damage);
 	free(object->path);
 	free(object);
+}
+
+struct op_error *op_object_check_steady(const struct op_object *object)
+{
+	struct stat now;
+
+	if (fstat(object->fd, &now) || (uint64_t)now.st_size != object->identity.size ||
+	    op_timespec_ns(now.st_mtim) != object->identity.mtime_ns)
+		return op_error_new(OP_ERR_BUSY, "%s changed while it was being read; try again",
+				    object->path);
+	return NULL;
 }
 
 static bool describe(const struct op_object *object, Elf_Scn *scn, struct op_section *ret)

@@ -36,6 +36,9 @@ void op_object_close(struct op_object *object);
 OP_DEFINE_CLEANUP(struct op_object, op_object_close)
 #define op_autoobject op_cleanup(op_object_closep)
 
+/* OP_ERR_BUSY if the file has been written to since it was opened: what was read is then void. */
+op_must_check struct op_error *op_object_check_steady(const struct op_object *object);
+
 static inline struct op_rooted_path op_object_path(const struct op_object *object)
 {
 	return (struct op_rooted_path){ object->root, object->path };

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "libutil/buffer.h"
+#include "libutil/map_guard.h"
 #include "pp/symbols/bare_lines.h"
 #include "pp/symbols/dwarf.h"
 
@@ -261,7 +262,7 @@ static struct op_error *walk_unit(struct walk *walk, const struct op_dwarf *dwar
 	if (with_inlines)
 		find_inlinings(walk, walk->split ? &walk->split->unit : &walk->unit, OP_NONE, 0);
 	walk->split = NULL;
-	return NULL;
+	return search ? op_split_search_check_steady(search) : NULL;
 }
 
 /* Even a unit without code has a name. One whose entry cannot be read has no tag. */
@@ -280,14 +281,19 @@ static bool is_mistaken_for_split(Dwarf_Die *unit)
 	return dwarf_hasattr(unit, DW_AT_GNU_dwo_name) && dwarf_haschildren(unit) > 0;
 }
 
+static void forget_all(struct op_positions *lines)
+{
+	for (size_t i = 0; i < lines->wanted->list.count; i++)
+		lines->found[i] = (struct op_source_line){ .inlining = OP_NONE };
+}
+
 struct op_error *op_positions_prepare(struct op_positions *lines, const struct op_addresses *wanted,
 				      const struct op_guest_root *root)
 {
 	lines->wanted = wanted;
 	lines->root = root;
 	OP_TRY_ALLOC(lines->found = calloc(wanted->list.count + 1, sizeof(*lines->found)));
-	for (size_t i = 0; i < wanted->list.count; i++)
-		lines->found[i].inlining = OP_NONE;
+	forget_all(lines);
 	return NULL;
 }
 
@@ -308,7 +314,7 @@ struct op_error *op_positions_offer(void *arg, size_t at, const char *file, uint
 	return NULL;
 }
 
-struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
+static struct op_error *walk_units(struct op_positions *lines,
 				   const struct op_dwarf_sources *sources, bool with_inlines)
 {
 	const struct op_object *debug = sources->debug, *shared = sources->shared;
@@ -316,7 +322,6 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
 	bool has_bare_unit = false;
 
-	OP_TRY(op_positions_prepare(lines, wanted, debug->root));
 	OP_TRY(op_dwarf_open(&own, debug));
 	if (shared) {
 		OP_TRY(op_dwarf_open(&common, shared));
@@ -331,8 +336,37 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 		has_bare_unit |= walk.unit.addr &&
 				 (is_bare(&walk.unit) || is_mistaken_for_split(&walk.unit));
 	}
-	return has_bare_unit ? op_bare_lines_find(own.debug_line, wanted, op_positions_offer, lines)
+	return has_bare_unit ? op_bare_lines_find(own.debug_line, lines->wanted, op_positions_offer,
+						  lines)
 			     : NULL;
+}
+
+static struct op_error *check_steady(const struct op_dwarf_sources *sources)
+{
+	if (sources->shared)
+		OP_TRY(op_object_check_steady(sources->shared));
+	OP_TRY(op_object_check_steady(sources->debug));
+	if (op_map_guard_has_tripped())
+		return op_error_new(OP_ERR_BUSY,
+				    "a file of its DWARF became unreadable; try again");
+	return NULL;
+}
+
+struct op_error *op_positions_find(struct op_positions *lines, const struct op_addresses *wanted,
+				   const struct op_dwarf_sources *sources, bool with_inlines)
+{
+	OP_TRY(op_positions_prepare(lines, wanted, sources->debug->root));
+
+	op_automapguard struct op_map_guard guard = op_map_guard_begin();
+	op_autoerror struct op_error *err = walk_units(lines, sources, with_inlines);
+	/* A change makes a file look damaged, so it is the truer cause. */
+	struct op_error *change =
+		err && err->code == OP_ERR_BUSY ? op_steal(err) : check_steady(sources);
+
+	if (!change)
+		return op_steal(err);
+	forget_all(lines);
+	return op_error_wrap(change, "no source lines from %s", sources->debug->path);
 }
 
 void op_positions_free(struct op_positions *lines)

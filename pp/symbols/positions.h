@@ -50,7 +50,8 @@ op_must_check struct op_error *op_positions_offer(void *lines, size_t at, const 
 
 /*
  * Prepares @lines itself, and fills them from DWARF.
- * Whatever the error, short of a lack of memory, @lines can be asked afterwards.
+ * Whatever the error, short of a lack of memory, @lines can be asked afterwards. If a file
+ * changed meanwhile, they are all empty.
  */
 op_must_check struct op_error *op_positions_find(struct op_positions *lines,
 						 const struct op_addresses *wanted,

@@ -163,6 +163,13 @@ struct op_error *op_split_search_find(struct op_split_search *search,
 	return NULL;
 }
 
+struct op_error *op_split_search_check_steady(const struct op_split_search *search)
+{
+	if (search->package.object)
+		OP_TRY(op_object_check_steady(search->package.object));
+	return search->single.object ? op_object_check_steady(search->single.object) : NULL;
+}
+
 void op_split_search_warn(const struct op_split_search *search)
 {
 	if (search->nr_missing)

@@ -33,6 +33,9 @@ op_must_check struct op_error *op_split_search_find(struct op_split_search *sear
 						    const struct op_skeleton *skeleton,
 						    struct op_split_file **ret);
 
+/* As op_object_check_steady(), for the files that are open. */
+op_must_check struct op_error *op_split_search_check_steady(const struct op_split_search *search);
+
 /* Warns if a unit was not found. */
 void op_split_search_warn(const struct op_split_search *search);
 

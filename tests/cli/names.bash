@@ -164,3 +164,8 @@ expect_sampled_quietly() {
 	expect_sampled "$@"
 	[[ ! -s errors ]]
 }
+
+# with_mishaps COMMAND...: with ./mishaps.so, built from mishaps.c, in front of ASan's library too.
+with_mishaps() {
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 LD_PRELOAD=$PWD/mishaps.so "$@"
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * A library to preload into a report, which makes things go wrong at a known point.
+ *
+ *	REFUSE=N	The Nth request for memory fails, and the file "refused" is created. Only
+ *			requests for at least AT_LEAST bytes are counted.
+ *	CUT=FILE	It is emptied when libdw is asked for a unit for the CUT_AT-th time.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+static long requests_left, units_left;
+static size_t least_size;
+
+static long number(const char *name)
+{
+	return strtol(getenv(name) ?: "0", NULL, 10);
+}
+
+__attribute__((constructor)) static void arm(void)
+{
+	least_size = number("AT_LEAST");
+	requests_left = number("REFUSE");
+	units_left = number("CUT_AT");
+}
+
+static bool refuses(size_t size)
+{
+	if (size < least_size || --requests_left)
+		return false;
+	close(creat("refused", 0644));
+	errno = ENOMEM;
+	return true;
+}
+
+void *malloc(size_t size)
+{
+	static __typeof__(&malloc) next;
+
+	next = next ?: NEXT(malloc);
+	return refuses(size) ? NULL : next(size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+	static __typeof__(&calloc) next;
+
+	next = next ?: NEXT(calloc);
+	return refuses(count * size) ? NULL : next(count, size);
+}
+
+void *realloc(void *old, size_t size)
+{
+	static __typeof__(&realloc) next;
+
+	next = next ?: NEXT(realloc);
+	return refuses(size) ? NULL : next(old, size);
+}
+
+int dwarf_get_units(void *dwarf, void *unit, void *next, void *version, void *type, void *die,
+		    void *subdie)
+{
+	if (!--units_left && truncate(getenv("CUT"), 0))
+		abort();
+	return NEXT(dwarf_get_units)(dwarf, unit, next, version, type, die, subdie);
+}
