@@ -19,6 +19,7 @@ libpp_a_SOURCES += \
 	pp/export/lines.h \
 	pp/export/page.h \
 	pp/export/pprof.c \
+	pp/export/pprof_fields.h \
 	pp/export/protobuf.h \
 	pp/export/walk.c \
 	pp/export/walk.h
