@@ -72,6 +72,7 @@ include pp/archive/local.mk
 include pp/export/local.mk
 include pp/gmon/local.mk
 include pp/profile/local.mk
+include pp/push/local.mk
 include pp/report/local.mk
 include pp/symbols/local.mk
 include pp/tools/local.mk

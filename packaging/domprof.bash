@@ -28,5 +28,5 @@ _domprof() {
 	return 0
 }
 
-complete -o default -F _domprof ocount opannotate oparchive opcontrol operf opgprof ophelp \
-	opreport oprofiled optop
+complete -o default -F _domprof domprof-push ocount opannotate oparchive opcontrol operf opgprof \
+	ophelp opreport oprofiled optop

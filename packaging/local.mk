@@ -1,16 +1,18 @@
-EXTRA_DIST += bootstrap debian packaging/domprof.service.in
+EXTRA_DIST += bootstrap debian $(SERVICES:=.in)
 
 dist_pkglibexec_SCRIPTS += packaging/domprof-service
 
 # systemd looks under lib/ whatever libdir is.
 systemdunitdir = $(prefix)/lib/systemd/system
-systemdunit_DATA = packaging/domprof.service
-CLEANFILES += packaging/domprof.service
+SERVICES = packaging/domprof.service packaging/domprof-push.service
+systemdunit_DATA = $(SERVICES)
+dist_systemdunit_DATA = packaging/domprof-push.timer
+CLEANFILES += $(SERVICES)
 
-packaging/domprof.service: packaging/domprof.service.in Makefile
+packaging/%.service: packaging/%.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) packaging && sed -e 's|@bindir[@]|$(bindir)|' \
 		-e 's|@pkglibexecdir[@]|$(pkglibexecdir)|' -e 's|@sysconfdir[@]|$(sysconfdir)|' \
-		$(srcdir)/packaging/domprof.service.in >$@
+		$< >$@
 
 # bash-completion loads a file by the name of the command.
 completiondir = $(datadir)/bash-completion/completions

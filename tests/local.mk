@@ -10,6 +10,7 @@ include tests/unit/xen.mk
 include tests/unit/symbols.mk
 include tests/unit/profile.mk
 include tests/unit/export.mk
+include tests/unit/push.mk
 
 # These folders ship whole, so that a new test, workload or seed needs no listing.
 EXTRA_DIST += tests/.shellcheckrc tests/run tests/tap.awk tests/total.awk tests/cli tests/workloads

@@ -252,18 +252,3 @@ report_top() {
 	run -1 report --format=pprof -o report.pb.gz '{' session:old '}' '{}'
 	[[ $output == *-diff_base* ]]
 }
-
-@test "the manual's script hands curl the minute that has just ended" {
-	require_pprof
-	make_machine
-	mkdir bin
-	# The made-up profile's slices begin at 1900000000, and a minute ends 20 s later.
-	printf '#!/bin/sh\necho 1900000040\n' >bin/date
-	printf '#!/bin/sh\nprintf "%%s\\n" "$@" >curl-arguments\ncat >report.pb.gz\n' >bin/curl
-	printf '#!/bin/sh\nexec %q --session-dir=%q "$@"\n' "$(command -v opreport)" "$SESSION" >bin/opreport
-	sed -n '/^#!\/bin\/sh$/,/^```$/p' "$TOP_SRCDIR/doc/exports.md" | sed '$d' >bin/push
-	chmod +x bin/*
-	PATH=$PWD/bin:$PATH SERVER=server push
-	grep -xF 'server/ingest?name=domprof&format=pprof&from=1899999960&until=1900000020' curl-arguments
-	[ "$(pprof_top | tail -n 1)" = 850 ]
-}

@@ -5,7 +5,8 @@
 load ../cli/common
 
 @test "every command runs from the installed copy, and has its man page and completion" {
-	for name in ocount opannotate oparchive opcontrol operf opgprof ophelp opreport oprofiled optop; do
+	for name in domprof-push ocount opannotate oparchive opcontrol operf opgprof ophelp opreport \
+		oprofiled optop; do
 		"$TESTED_BINDIR/$name" --help >/dev/null
 		compgen -G "$TESTED_BINDIR/../share/man/man1/$name.1*"
 		[[ -s $TESTED_BINDIR/../share/bash-completion/completions/$name ]]

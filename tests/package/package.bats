@@ -51,7 +51,7 @@ unpack_tarball() {
 	[[ $output == *'PASS: installed.bats: the installed copy profiles this machine'* ]]
 }
 
-@test "the Debian package installs with its service off, profiles this machine, and purges" {
+@test "the Debian package installs with its services off, profiles this machine, and purges" {
 	require_command dpkg-buildpackage dh systemd-analyze
 	unpack_tarball
 	(cd source && DEB_BUILD_OPTIONS="noopt nocheck parallel=$(nproc)" dpkg-buildpackage -b -uc)
@@ -61,12 +61,17 @@ unpack_tarball() {
 
 	run -0 isolated 'dpkg --install domprof_*.deb
 		TESTED_BINDIR=/usr/bin source/tests/run installed source/tests/package/installed.bats
-		systemd-analyze verify --man=no domprof.service
+		systemd-analyze verify --man=no domprof.service domprof-push.service domprof-push.timer
 		echo "service: $(systemctl --root=/ is-enabled domprof.service)"
+		echo "timer: $(systemctl --root=/ is-enabled domprof-push.timer)"
+		echo "push: $(systemctl --root=/ is-enabled domprof-push.service)"
+		domprof-push --help | grep -F " /etc/default/domprof-push"
+		test ! -e /etc/default/domprof-push
 		dpkg --purge domprof
 		test ! -e /usr/bin/opcontrol'
 	[[ $output == *'PASS: installed.bats: the installed copy profiles this machine'* ]]
 	[[ $output == *'service: disabled'* ]]
+	[[ $output == *'timer: disabled'* && $output == *'push: static'* ]]
 }
 
 @test "a git clone profiles this machine with one command" {
