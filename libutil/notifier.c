@@ -6,6 +6,7 @@
 void op_notify(const struct op_notifier *notifier, enum op_level level, const char *format, ...)
 {
 	op_autofree char *message = NULL;
+	char start[512];
 	va_list args;
 
 	if (!notifier)
@@ -14,7 +15,13 @@ void op_notify(const struct op_notifier *notifier, enum op_level level, const ch
 	if (vasprintf(&message, format, args) < 0)
 		message = NULL;
 	va_end(args);
-	notifier->notify(notifier->arg, level, message ? message : "out of memory");
+	/* With no memory for all of the message, its start must do. */
+	if (!message) {
+		va_start(args, format);
+		vsnprintf(start, sizeof(start), format, args);
+		va_end(args);
+	}
+	notifier->notify(notifier->arg, level, message ?: start);
 }
 
 void op_warn(const struct op_notifier *notifier, struct op_error *err)

@@ -19,7 +19,15 @@ static void write_line(const struct op_cli *cli, const char *lead, const char *m
 	op_autobuffer struct op_buffer line = { 0 };
 
 	op_escape(&line, message);
-	fprintf(cli->messages, "%s%s\n", lead, op_buffer_text(&line));
+	if (!line.failed) {
+		fprintf(cli->messages, "%s%s\n", lead, op_buffer_text(&line));
+		return;
+	}
+	/* The message may be the very one that says that there is no memory. */
+	fputs(lead, cli->messages);
+	for (; *message; message++)
+		fputc(*message >= ' ' && *message <= '~' ? *message : '?', cli->messages);
+	fputc('\n', cli->messages);
 }
 
 static void notify(void *arg, enum op_level level, const char *message)
@@ -100,6 +108,7 @@ struct op_error *op_cli_parse(struct op_cli *cli, int argc, char **argv, void *a
 	int val;
 
 	cli->operands = (const char **)no_operands;
+	errno = 0;
 	cli->context = poptGetContext(
 		command->name, argc, (const char **)argv, cli->table,
 		POPT_CONTEXT_NO_EXEC |
@@ -111,8 +120,12 @@ struct op_error *op_cli_parse(struct op_cli *cli, int argc, char **argv, void *a
 		cli->answered = answer(cli, val);
 		if (cli->answered)
 			return NULL;
-		OP_TRY_ALLOC(op_vec_push(&cli->values, poptGetOptArg(cli->context)));
-		OP_TRY(command->take_option(arg, val, cli->values.items[cli->values.count - 1]));
+
+		op_autofree char *value = poptGetOptArg(cli->context);
+
+		/* Where popt has no memory for a value, it gives none, and only errno tells. */
+		OP_TRY_ALLOC((value || errno != ENOMEM) && op_vec_push(&cli->values, value));
+		OP_TRY(command->take_option(arg, val, op_steal(value)));
 	}
 	if (val != -1)
 		return bad_option(cli, val);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "libutil/cursor.h"
 
@@ -21,6 +22,11 @@ static struct op_error *too_large(size_t size)
 			    OP_MAX_CHUNK_SIZE >> 20);
 }
 
+static bool had_memory(size_t zstd_result)
+{
+	return ZSTD_getErrorCode(zstd_result) != ZSTD_error_memory_allocation;
+}
+
 struct op_error *op_chunk_pack(const struct op_chunk *about, const void *payload, size_t size,
 			       uint64_t offset, struct op_buffer *out)
 {
@@ -35,6 +41,7 @@ struct op_error *op_chunk_pack(const struct op_chunk *about, const void *payload
 
 	size_t packed_size = size ? ZSTD_compress(packed, bound, payload, size, ZSTD_LEVEL) : 0;
 
+	OP_TRY_ALLOC(had_memory(packed_size));
 	if (ZSTD_isError(packed_size))
 		return op_error_new(OP_ERR_SYSTEM, "cannot compress: %s",
 				    ZSTD_getErrorName(packed_size));
@@ -105,7 +112,11 @@ struct op_error *op_chunk_unpack(const struct op_chunk *chunk, const void *packe
 	void *room = op_buffer_reserve(out, chunk->size);
 
 	OP_TRY_ALLOC(room);
-	if (ZSTD_decompress(room, chunk->size, packed, chunk->packed_size) != chunk->size)
+
+	size_t size = ZSTD_decompress(room, chunk->size, packed, chunk->packed_size);
+
+	OP_TRY_ALLOC(had_memory(size));
+	if (size != chunk->size)
 		return op_error_new(OP_ERR_CORRUPT, "it does not unpack to its stated size");
 	op_buffer_resize(out, chunk->size);
 	return NULL;

@@ -16,9 +16,10 @@ static void try_below(struct op_source_file *file, const char *top, const char *
 {
 	op_autobuffer struct op_buffer whole = { 0 };
 
-	if (*fd >= 0 || !top)
+	if (*fd >= 0 || !top || file->text.failed)
 		return;
 	op_buffer_printf(&whole, "%s%s%s", top, top[0] ? "/" : "", path);
+	file->text.failed = whole.failed;
 	op_error_free(op_file_open(AT_FDCWD, op_buffer_text(&whole), 0, &file->status, fd));
 }
 
@@ -82,6 +83,7 @@ struct op_error *op_source_file_read(struct op_source_file *file,
 	op_autoclose int fd =
 		where.root ? find_for_guest(file, options, where) : find(file, options, path);
 
+	OP_TRY(op_buffer_check(&file->text));
 	if (fd < 0)
 		return op_error_new(OP_ERR_NOT_FOUND,
 				    "the source file %s could not be found; name its folder with "

@@ -27,6 +27,7 @@ struct op_error *op_gzip(const struct op_buffer *bytes, struct op_buffer *out)
 		op_buffer_put(out, block, sizeof(block) - stream.avail_out);
 	}
 	deflateEnd(&stream);
+	OP_TRY_ALLOC(status != Z_MEM_ERROR);
 	if (status != Z_STREAM_END)
 		return op_error_new(OP_ERR_SYSTEM, "cannot compress the export: %s",
 				    zError(status));

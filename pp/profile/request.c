@@ -13,6 +13,7 @@
 #include "pp/profile/guest_notices.h"
 #include "pp/profile/no_match.h"
 #include "pp/profile/notices.h"
+#include "pp/symbols/problem.h"
 
 #define LABELS_VARIABLE "OPROFILE_DOMAIN_LABELS"
 #define NO_MATCH "no sample files found: profile specification too strict ?"
@@ -144,7 +145,7 @@ static struct op_error *refuse_empty(struct op_request *request, const struct op
 				    profile->folders.items[0],
 				    remedy_for_none(request, profile->folders.items[0]));
 	OP_TRY(require_keys(request, profile, op_spec_keys(spec)));
-	op_warn(&request->progress.notifier, explain_no_match(request, spec, profile));
+	OP_TRY(op_tolerate(&request->progress.notifier, explain_no_match(request, spec, profile)));
 	return op_error_new(OP_ERR_NOT_FOUND, NO_MATCH);
 }
 

@@ -4,6 +4,7 @@
 
 #include "pp/report/xml.h"
 #include "pp/symbols/code.h"
+#include "pp/symbols/problem.h"
 
 static uint32_t function_of(const struct op_xml *xml, const struct op_row *row)
 {
@@ -116,20 +117,21 @@ static struct op_error *write_details(struct op_xml *xml)
 	return NULL;
 }
 
-static void write_code(struct op_xml *xml, const struct op_row *row)
+static struct op_error *write_code(struct op_xml *xml, const struct op_row *row)
 {
 	const struct op_request *request = xml->report->request;
 	op_autobuffer struct op_buffer code = { 0 };
 
-	op_warn(&request->progress.notifier,
-		op_function_code(request->profile->data, request->profile->names,
-				 function_of(xml, row), &code));
+	OP_TRY(op_tolerate(&request->progress.notifier,
+			   op_function_code(request->profile->data, request->profile->names,
+					    function_of(xml, row), &code)));
 	if (!code.size)
-		return;
+		return NULL;
 	fprintf(xml->out, "<bytes  id=\"%" PRIu32 "\">\n", op_xml_symbol(xml, row)->id);
 	for (size_t i = 0; i < code.size; i++)
 		fprintf(xml->out, "%02X", (unsigned char)code.data[i]);
 	fputs("</bytes>\n", xml->out);
+	return NULL;
 }
 
 struct op_error *op_xml_tables(struct op_xml *xml, const struct op_rows *rows)
@@ -142,7 +144,7 @@ struct op_error *op_xml_tables(struct op_xml *xml, const struct op_rows *rows)
 	OP_TRY(write_details(xml));
 	fputs("<bytestable>\n", xml->out);
 	op_vec_each(row, &described)
-		write_code(xml, *row);
+		OP_TRY(write_code(xml, *row));
 	fputs("</bytestable>\n", xml->out);
 	return NULL;
 }

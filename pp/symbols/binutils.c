@@ -220,5 +220,5 @@ struct op_error *op_symbols_visit(const struct op_object *object, enum op_symbol
 	/* libbfd would make up names, such as "(null)". The object's damage tells the user why. */
 	if (object->damage && op_failed(op_symbol_table_damage(object, section.header.sh_type)))
 		return NULL;
-	return read_table(object, dynamic, visit, arg);
+	return op_object_outcome(object, read_table(object, dynamic, visit, arg));
 }

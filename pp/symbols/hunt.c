@@ -7,13 +7,15 @@
 #include "libop/store/binaries.h"
 #include "libutil/file.h"
 #include "pp/symbols/damage.h"
+#include "pp/symbols/problem.h"
 
 #define MAX_FOLDER_DEPTH 16
 /* A guest's disk may be made to have no end. A kernel has some 6,000 modules and folders. */
 #define MAX_GUEST_ENTRIES 200000
 
-static bool is_over(const struct op_hunt *hunt)
+static bool is_over(struct op_hunt *hunt)
 {
+	hunt->out_of_memory |= op_memory_was_refused();
 	return hunt->found || hunt->out_of_memory;
 }
 
@@ -21,18 +23,14 @@ struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret)
 {
 	op_autoobject struct op_object *damaged = op_steal(hunt->damaged);
 
-	OP_TRY_ALLOC(hunt->found || !hunt->out_of_memory);
+	OP_TRY_ALLOC(hunt->found || !is_over(hunt));
 	*ret = hunt->found ?: op_steal(damaged);
 	return NULL;
 }
 
-static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path where)
+/* Why @candidate cannot serve. If it can, notes its damage in it. */
+static struct op_error *judge(struct op_hunt *hunt, struct op_object *candidate)
 {
-	op_autoobject struct op_object *candidate = NULL;
-
-	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
-	OP_TRY(op_object_open(where, &candidate));
-
 	struct op_error *objection = hunt->object_to(hunt, candidate);
 	const struct op_build_id *id = &candidate->identity.build_id;
 
@@ -44,8 +42,16 @@ static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path wher
 		op_error_free(objection);
 		return op_steal(candidate->damage);
 	}
-	if (objection)
-		return objection;
+	return objection;
+}
+
+static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path where)
+{
+	op_autoobject struct op_object *candidate = NULL;
+
+	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
+	OP_TRY(op_object_open(where, &candidate));
+	OP_TRY(op_object_outcome(candidate, judge(hunt, candidate)));
 	if (!candidate->damage)
 		hunt->found = op_steal(candidate);
 	else if (!hunt->damaged)

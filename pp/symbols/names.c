@@ -8,6 +8,7 @@
 #include "pp/symbols/folding.h"
 #include "pp/symbols/guest.h"
 #include "pp/symbols/origin.h"
+#include "pp/symbols/problem.h"
 
 struct builder {
 	const struct op_slice *slice;
@@ -227,9 +228,11 @@ static struct op_error *name_image(struct builder *builder, const struct op_slic
 
 	if (!resolution.nr_sites)
 		return NULL;
+	errno = 0;
 	OP_TRY(op_resolve(&resolution));
 	builder->linker_can_fold = op_linker_can_fold(&resolution.files);
 	op_site_each(site, &resolution) OP_TRY(add_place(builder, image, &resolution.lines, site));
+	OP_TRY_ALLOC(!op_memory_was_refused());
 	return op_origin_describe(&resolution, &builder->names->strings,
 				  &builder->names->origins[image]);
 }

@@ -5,6 +5,7 @@
 
 #include "libutil/clock.h"
 #include "libutil/file.h"
+#include "pp/symbols/problem.h"
 
 /* Each frame is looked up in the segments, so their number must not be the file's to choose. */
 #define MAX_SEGMENTS 256
@@ -38,6 +39,39 @@ static struct op_error *without_header(const struct op_object *object)
 	return op_error_new(OP_ERR_CORRUPT, "%s %s", object->path, trouble);
 }
 
+/* At no cost to its owner, such a file can ask for more memory than any machine has. */
+static bool is_hollow(const struct op_object *object)
+{
+	struct stat status;
+
+	return object->identity.size > OP_MAX_SECTION_SIZE && !fstat(object->fd, &status) &&
+	       (uint64_t)status.st_blocks * S_BLKSIZE < object->identity.size / 16;
+}
+
+struct op_error *op_object_outcome(const struct op_object *object, struct op_error *err)
+{
+	if (!op_memory_was_refused())
+		return err;
+	op_error_free(err);
+	if (!is_hollow(object))
+		return op_error_no_memory();
+	errno = 0;
+	return op_error_new(OP_ERR_LIMIT,
+			    "%s is mostly holes, and asks for more memory than there is",
+			    object->path);
+}
+
+static struct op_error *read_headers(struct op_object *object)
+{
+	elf_version(EV_CURRENT);
+	object->elf = elf_begin(object->fd, ELF_C_READ, NULL);
+	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
+		return without_header(object);
+	if (elf_getshdrstrndx(object->elf, &object->section_names))
+		object->section_names = SHN_UNDEF;
+	return check_string_tables(object);
+}
+
 struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
 {
 	op_autoclose int owned = fd;
@@ -47,14 +81,7 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 	object->fd = op_steal_fd(&owned);
 	OP_TRY_ALLOC(object->path = strdup(path));
 	OP_TRY(op_identity_of_file(fd, path, &object->identity));
-
-	elf_version(EV_CURRENT);
-	object->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
-		return without_header(object);
-	if (elf_getshdrstrndx(object->elf, &object->section_names))
-		object->section_names = SHN_UNDEF;
-	OP_TRY(check_string_tables(object));
+	OP_TRY(op_object_outcome(object, read_headers(object)));
 	*ret = op_steal(object);
 	return NULL;
 }

@@ -39,6 +39,13 @@ OP_DEFINE_CLEANUP(struct op_object, op_object_close)
 /* OP_ERR_BUSY if the file has been written to since it was opened: what was read is then void. */
 op_must_check struct op_error *op_object_check_steady(const struct op_object *object);
 
+/*
+ * What came of reading the file: @err, which may be NULL and is consumed, unless memory was refused
+ * meanwhile. That is OP_ERR_NO_MEMORY, or OP_ERR_LIMIT if the file is a huge one of holes.
+ */
+op_must_check struct op_error *op_object_outcome(const struct op_object *object,
+						 struct op_error *err);
+
 static inline struct op_rooted_path op_object_path(const struct op_object *object)
 {
 	return (struct op_rooted_path){ object->root, object->path };

@@ -322,9 +322,9 @@ static struct op_error *walk_units(struct op_positions *lines,
 	struct walk walk = { .lines = lines, .starts_at_zero = debug->header.e_type == ET_REL };
 	bool has_bare_unit = false;
 
-	OP_TRY(op_dwarf_open(&own, debug));
+	OP_TRY(op_object_outcome(debug, op_dwarf_open(&own, debug)));
 	if (shared) {
-		OP_TRY(op_dwarf_open(&common, shared));
+		OP_TRY(op_object_outcome(shared, op_dwarf_open(&common, shared)));
 		dwarf_setalt(own.dwarf, common.dwarf);
 	}
 	/* The units' own ranges are used, because clang writes no .debug_aranges. */
@@ -358,7 +358,11 @@ struct op_error *op_positions_find(struct op_positions *lines, const struct op_a
 	OP_TRY(op_positions_prepare(lines, wanted, sources->debug->root));
 
 	op_automapguard struct op_map_guard guard = op_map_guard_begin();
-	op_autoerror struct op_error *err = walk_units(lines, sources, with_inlines);
+	op_autoerror struct op_error *err =
+		op_object_outcome(sources->debug, walk_units(lines, sources, with_inlines));
+
+	OP_TRY_ALLOC(!err || err->code != OP_ERR_NO_MEMORY);
+
 	/* A change makes a file look damaged, so it is the truer cause. */
 	struct op_error *change =
 		err && err->code == OP_ERR_BUSY ? op_steal(err) : check_steady(sources);

@@ -2,8 +2,7 @@
 /*
  * A library to preload into a report, which makes things go wrong at a known point.
  *
- *	REFUSE=N	The Nth request for memory fails, and the file "refused" is created. Only
- *			requests for at least AT_LEAST bytes are counted.
+ *	REFUSE=N	The Nth request for memory fails, and the file "refused" is created.
  *	CUT=FILE	It is emptied when libdw is asked for a unit for the CUT_AT-th time.
  */
 #include <dlfcn.h>
@@ -11,12 +10,12 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 static long requests_left, units_left;
-static size_t least_size;
 
 static long number(const char *name)
 {
@@ -25,14 +24,17 @@ static long number(const char *name)
 
 __attribute__((constructor)) static void arm(void)
 {
-	least_size = number("AT_LEAST");
 	requests_left = number("REFUSE");
 	units_left = number("CUT_AT");
 }
 
-static bool refuses(size_t size)
+/* libdw's own requests are spared: it checks not all of them, and would crash. */
+static bool refuses(const void *caller)
 {
-	if (size < least_size || --requests_left)
+	Dl_info place;
+
+	if (requests_left <= 0 || (dladdr(caller, &place) && strstr(place.dli_fname, "/libdw")) ||
+	    --requests_left)
 		return false;
 	close(creat("refused", 0644));
 	errno = ENOMEM;
@@ -44,7 +46,7 @@ void *malloc(size_t size)
 	static __typeof__(&malloc) next;
 
 	next = next ?: NEXT(malloc);
-	return refuses(size) ? NULL : next(size);
+	return refuses(__builtin_return_address(0)) ? NULL : next(size);
 }
 
 void *calloc(size_t count, size_t size)
@@ -52,7 +54,7 @@ void *calloc(size_t count, size_t size)
 	static __typeof__(&calloc) next;
 
 	next = next ?: NEXT(calloc);
-	return refuses(count * size) ? NULL : next(count, size);
+	return refuses(__builtin_return_address(0)) ? NULL : next(count, size);
 }
 
 void *realloc(void *old, size_t size)
@@ -60,7 +62,7 @@ void *realloc(void *old, size_t size)
 	static __typeof__(&realloc) next;
 
 	next = next ?: NEXT(realloc);
-	return refuses(size) ? NULL : next(old, size);
+	return refuses(__builtin_return_address(0)) ? NULL : next(old, size);
 }
 
 int dwarf_get_units(void *dwarf, void *unit, void *next, void *version, void *type, void *die,
