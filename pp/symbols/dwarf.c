@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/dwarf.h"
 
+#include <errno.h>
 #include <zstd.h>
 
 #include "libutil/text.h"
@@ -152,6 +153,7 @@ bool op_dwarf_hide(const struct op_section *section)
 static struct op_error *map(struct op_dwarf *dwarf, const struct op_object *object,
 			    const char *const *needed, struct op_object *view)
 {
+	const int errnum = errno;
 	const bool is_large = object->identity.size > MAX_READ_SIZE;
 	uint64_t room = (uint64_t)MAX_UNPACKED_GB << 30;
 
@@ -161,6 +163,8 @@ static struct op_error *map(struct op_dwarf *dwarf, const struct op_object *obje
 	if (!view->elf)
 		return op_error_new(OP_ERR_SYSTEM, "cannot read %s: %s", view->path,
 				    elf_errmsg(-1));
+	/* With no room for the mapping libelf reads instead, so that refusal is no failure. */
+	errno = errnum;
 	for (struct op_section section = { 0 }; op_section_next(view, &section);) {
 		if (is_needed(section.name, needed))
 			OP_TRY(unpack(dwarf, view, &section, &room));

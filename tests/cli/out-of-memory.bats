@@ -16,7 +16,9 @@ setup() {
 refuse() {
 	STATUS=0
 	rm -f refused
-	REFUSE=$1 with_mishaps opreport --session-dir="$SESSION" "${@:2}" >output 2>errors || STATUS=$?
+	# libdw leaks on some of its ways out.
+	REFUSE=$1 ASAN_OPTIONS=detect_leaks=0 with_mishaps opreport --session-dir="$SESSION" "${@:2}" \
+		>output 2>errors || STATUS=$?
 	[[ -e refused ]]
 }
 
