@@ -61,16 +61,14 @@ static const char *target_of(const struct op_object *object)
 
 static struct op_error *unreadable(const struct op_object *object)
 {
-	bfd_error_type cause = bfd_get_error();
+	const bfd_error_type code = bfd_get_error();
+	const char *cause = bfd_errmsg(code);
 
-	OP_TRY(op_object_check_steady(object));
 	/* Its words for these are "bad value" and "file in wrong format". */
-	if (cause == bfd_error_bad_value || cause == bfd_error_wrong_format)
-		return op_error_new(OP_ERR_CORRUPT,
-				    "cannot read %s: it is damaged, or is a kind of ELF file that "
-				    "libbfd does not know",
-				    object->path);
-	return op_error_new(OP_ERR_CORRUPT, "cannot read %s: %s", object->path, bfd_errmsg(cause));
+	if (code == bfd_error_bad_value || code == bfd_error_wrong_format)
+		cause = "it is damaged, or is a kind of ELF file that libbfd does not know";
+	return op_object_check_steady(object)
+		       ?: op_error_new(OP_ERR_CORRUPT, "cannot read %s: %s", object->path, cause);
 }
 
 /*

@@ -15,6 +15,8 @@
 
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
+/* Zero until the constructor has run, so that the start-up of other libraries is spared. */
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 static long requests_left, units_left;
 
 static long number(const char *name)
@@ -41,6 +43,7 @@ static bool refuses(const void *caller)
 	return true;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *malloc(size_t size)
 {
 	static __typeof__(&malloc) next;
@@ -64,11 +67,12 @@ void *realloc(void *old, size_t size)
 	next = next ?: NEXT(realloc);
 	return refuses(__builtin_return_address(0)) ? NULL : next(old, size);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 int dwarf_get_units(void *dwarf, void *unit, void *next, void *version, void *type, void *die,
 		    void *subdie)
 {
-	if (!--units_left && truncate(getenv("CUT"), 0))
+	if (!--units_left && truncate(getenv("CUT") ?: "", 0))
 		abort();
 	return NEXT(dwarf_get_units)(dwarf, unit, next, version, type, die, subdie);
 }
