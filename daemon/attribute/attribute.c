@@ -105,7 +105,7 @@ static bool put_map(struct op_attributor *attributor, struct op_machine *machine
 	if (!machine->exec_backlog.samples.count)
 		return true;
 
-	const struct op_process *process = op_tasks_find(&machine->tasks, record->map.pid);
+	struct op_process *process = op_tasks_find(&machine->tasks, record->map.pid);
 	bool is_starting;
 
 	if (!process || process->awaits_program)

@@ -35,7 +35,7 @@ bool op_quota_begin(struct op_attributor *attributor, struct op_extent *ret)
 	if (!op_inflight_land(attributor->inflight, &attributor->output))
 		return false;
 	*ret = (struct op_extent){ slice->strings.list.count, slice->images.count,
-				   slice->frames.count, slice->stacks.count };
+				   slice->frames.count, slice->stacks.count, slice->text_size };
 	return true;
 }
 
@@ -47,6 +47,7 @@ bool op_quota_end(struct op_attributor *attributor, struct op_machine *machine,
 
 	if (!op_quota_begin(attributor, &after))
 		return false;
+	machine->text_size += after.text_size - before.text_size;
 	machine->quota_used += IMAGE_COST * (after.images - before.images) +
 			       FRAME_COST * (after.frames - before.frames) +
 			       STACK_COST * (after.stacks - before.stacks) +

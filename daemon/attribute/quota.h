@@ -3,6 +3,7 @@
  * A guest chooses its own paths, names and stacks, and could push the others' samples out of a
  * profile of bounded size. So it may add only so much at once, and earns more with time. Without
  * quota its samples are still counted, but as those of an opaque machine, and without callers.
+ * The same holds while it has its share of the slice's text, which is a pool: see shares.h.
  */
 #pragma once
 
@@ -13,12 +14,19 @@
 
 /* How far the tables of a slice are filled. */
 struct op_extent {
-	size_t strings, images, frames, stacks;
+	size_t strings, images, frames, stacks, text_size;
 };
 
 static inline bool op_quota_is_spent(const struct op_machine *machine)
 {
-	return machine->quota_used >= OP_GUEST_QUOTA;
+	return machine->quota_used >= OP_GUEST_QUOTA || machine->lacks_room;
+}
+
+/* Before each sample of a guest. */
+static inline void op_quota_check_room(struct op_machine *machine, const struct op_slice *slice)
+{
+	machine->lacks_room =
+		!op_fair_room(OP_SLICE_TEXT_ROOM, slice->text_size, machine->text_size);
 }
 
 /* Between slices. */

@@ -69,7 +69,7 @@ static bool hold_for_program(const struct op_placing *sample)
 /* A loader that was run as a program works for the one that it is about to map. */
 static bool hold_for_loader(const struct op_placing *sample, bool *ret)
 {
-	const struct op_process *process = sample->nr_runners ? sample->runners->process : NULL;
+	struct op_process *process = sample->nr_runners ? sample->runners->process : NULL;
 	struct op_backlog *backlog = &sample->machine->exec_backlog;
 
 	*ret = false;
@@ -113,6 +113,8 @@ static bool place(struct op_attributor *attributor, struct op_placing *sample, b
 	const struct op_runner *application;
 	bool is_wanted, is_held = false;
 
+	if (sample->machine->is_guest)
+		op_quota_check_room(sample->machine, attributor->output.slice);
 	sample->earliest_ns = sample->time_ns;
 	sample->is_opaque =
 		op_machine_is_opaque(sample->machine) || op_quota_is_spent(sample->machine);

@@ -36,6 +36,13 @@ static uint32_t push_neighbours(const struct op_mapping *mapping, struct op_draf
 	return i;
 }
 
+/* Calls within a bucket, whose one frame is at offset 0, tell nothing. */
+static bool stays_in_bucket(const struct op_stack_builder *builder, const struct op_frame *frame)
+{
+	return !frame->offset && builder->depth &&
+	       !memcmp(frame, &builder->frames[builder->depth - 1], sizeof(*frame));
+}
+
 static bool push_user_chain(struct op_attributor *attributor, const struct op_placing *sample,
 			    const struct op_chain *chain, struct op_stack_builder *builder)
 {
@@ -56,6 +63,8 @@ static bool push_user_chain(struct op_attributor *attributor, const struct op_pl
 				     : op_user_unplaced_frame(&attributor->output, sample, &place);
 		bool is_generated = place.region && place.region->kind == OP_IMAGE_ANON;
 
+		if (!place.region && stays_in_bucket(builder, &draft.frame))
+			continue;
 		if (is_generated && !op_user_name_code(attributor, sample, &place, &draft.frame))
 			return false;
 		if (!op_stack_builder_push(builder, draft))
@@ -65,13 +74,6 @@ static bool push_user_chain(struct op_attributor *attributor, const struct op_pl
 			i = push_neighbours(place.mapping, draft, chain, i, builder);
 	}
 	return true;
-}
-
-/* Calls within a bucket, whose one frame is at offset 0, tell nothing. */
-static bool stays_in_bucket(const struct op_stack_builder *builder, const struct op_frame *frame)
-{
-	return !frame->offset && builder->depth &&
-	       !memcmp(frame, &builder->frames[builder->depth - 1], sizeof(*frame));
 }
 
 static bool is_way_into_scheduler(const char *name)

@@ -40,6 +40,29 @@ static bool set_text(const struct op_output *output, const char *text, struct op
 	return *ret != OP_NONE;
 }
 
+/* Users choose the paths of the cgroups that are delegated to them. */
+static bool set_cgroup(const struct op_output *output, struct op_machine *machine,
+		       struct op_process *process, struct op_cgroup *group, uint32_t *ret)
+{
+	if (!process || op_memo_holds(group->string, output))
+		return set_text(output, group->path, &group->string, ret);
+	if (!op_machine_find_share(machine, process))
+		return false;
+
+	const struct op_addition path = { OP_FLOW_PATHS, group->path, 0 };
+	size_t known = output->slice->text_size;
+
+	if (process->share && !op_share_affords(process->share, output->slice, path)) {
+		op_share_exceed(process->share, OP_FLOW_PATHS);
+		return true;
+	}
+	if (!set_text(output, group->path, &group->string, ret))
+		return false;
+	if (process->share && output->slice->text_size > known)
+		op_share_pay(process->share, output->slice, path);
+	return true;
+}
+
 static bool describe_process(struct op_attributor *attributor, const struct op_placing *sample,
 			     struct op_process *process, struct op_sample_key *key)
 {
@@ -72,7 +95,7 @@ static bool describe_task(struct op_attributor *attributor, const struct op_plac
 	if (attributor->settings->separate & OP_SEPARATE_THREAD)
 		key->tid = sample->runners->tid;
 	if (!op_machine_cgroup(sample->machine, sample->raw->cgroup_id, process, &group) ||
-	    (group && !set_text(output, group->path, &group->string, &key->cgroup)))
+	    (group && !set_cgroup(output, sample->machine, process, group, &key->cgroup)))
 		return false;
 	if (process)
 		return describe_process(attributor, sample, process, key);

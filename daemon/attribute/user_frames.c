@@ -4,6 +4,9 @@
 #include "daemon/attribute/kernel_frames.h"
 #include "daemon/machine/contents.h"
 
+/* About the bytes on disk of an image, without its texts. */
+#define IMAGE_OVERHEAD 48
+
 /* Whether each process has an image of its own for @region. */
 static bool is_private(const struct op_attributor *attributor, const struct op_region *region)
 {
@@ -66,6 +69,41 @@ bool op_user_find_place(const struct op_attributor *attributor, const struct op_
 	return true;
 }
 
+static uint32_t add_bucket(const struct op_output *output, uint32_t domain, struct op_share *share)
+{
+	const struct op_excess_text why = op_share_excess(share, OP_FLOW_PATHS);
+	char path[48] = "[programs of an unknown user]";
+
+	if (share->user != OP_UNKNOWN_USER)
+		snprintf(path, sizeof(path), "[programs of user %u]", share->user);
+	op_share_exceed(share, OP_FLOW_PATHS);
+	return op_slice_image(output->slice, &(struct op_image){ .kind = OP_IMAGE_UNPLACED,
+								 .domain = domain,
+								 .path = path,
+								 .why_unnamed = why.text });
+}
+
+/* An image that the slice has already costs nothing. Only a real image gets into @memo. */
+static uint32_t add_within_share(const struct op_output *output, struct op_share *share,
+				 const struct op_image *image, struct op_memo *memo)
+{
+	const struct op_addition path = { OP_FLOW_PATHS, image->path, IMAGE_OVERHEAD };
+	struct op_slice *slice = output->slice;
+	size_t known = slice->images.count;
+
+	if (share && !op_share_affords(share, slice, path) &&
+	    op_slice_find_image(slice, image) == OP_NONE) {
+		*memo = (struct op_memo){ 0 };
+		return op_memoize(&share->bucket, output, add_bucket(output, image->domain, share));
+	}
+
+	uint32_t id = op_slice_image(slice, image);
+
+	if (share && slice->images.count > known)
+		op_share_pay(share, slice, path);
+	return op_memo_set(memo, output, id);
+}
+
 uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_machine *machine,
 			   struct op_process *process, struct op_region *region)
 {
@@ -73,7 +111,8 @@ uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_mac
 
 	if (region->binary && region->binary->was_put_off && !is_asked)
 		op_binary_release(op_steal(region->binary));
-	if (!op_machine_examine(machine, process, region))
+	if (!op_machine_find_share(machine, process) ||
+	    !op_machine_examine(machine, process, region))
 		return OP_NONE;
 
 	const struct op_binary *binary = region->binary;
@@ -95,8 +134,7 @@ uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_mac
 		image.end = region->end;
 	}
 	region->image_tgid = image.tgid;
-	return op_memo_set(&region->image, &attributor->output,
-			   op_slice_image(attributor->output.slice, &image));
+	return add_within_share(&attributor->output, process->share, &image, &region->image);
 }
 
 bool op_user_name_code(const struct op_attributor *attributor, const struct op_placing *sample,

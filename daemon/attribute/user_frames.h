@@ -25,29 +25,42 @@ bool op_user_same_image(const struct op_attributor *attributor, const struct op_
 uint32_t op_user_add_image(const struct op_attributor *attributor, struct op_machine *machine,
 			   struct op_process *process, struct op_region *region);
 
-/* The image of @region, which @process has mapped. */
+static inline bool op_user_has_image(const struct op_attributor *attributor,
+				     const struct op_process *process,
+				     const struct op_region *region)
+{
+	return op_memo_holds(region->image, &attributor->output) &&
+	       (!region->image_tgid || region->image_tgid == process->pid);
+}
+
+/* The image of @region, which @process has mapped; or a bucket, if its user can afford no more. */
 static inline uint32_t op_user_image(const struct op_attributor *attributor,
 				     struct op_machine *machine, struct op_process *process,
 				     struct op_region *region)
 {
-	if (op_memo_holds(region->image, &attributor->output) &&
-	    (!region->image_tgid || region->image_tgid == process->pid))
+	if (op_user_has_image(attributor, process, region))
 		return region->image.id;
 	return op_user_add_image(attributor, machine, process, region);
 }
 
-/* The frame at @address, which lies in a region at @place. */
+/* The frame at @address, which lies in a region at @place. If it is a bucket, that is cleared. */
 static inline struct op_draft_frame op_user_frame(const struct op_attributor *attributor,
 						  struct op_machine *machine,
-						  const struct op_user_place *place,
-						  uint64_t address)
+						  struct op_user_place *place, uint64_t address)
 {
 	struct op_region *region = place->region;
-	uint32_t image = op_user_image(attributor, machine, place->process, region);
 
+	if (!op_user_has_image(attributor, place->process, region)) {
+		uint32_t image = op_user_add_image(attributor, machine, place->process, region);
+
+		if (!op_memo_holds(region->image, &attributor->output)) {
+			place->region = NULL;
+			return op_draft_at(image, 0, NULL);
+		}
+	}
 	if (region->binary)
 		region->binary->sampled = true;
-	return op_draft_at(image, op_region_offset(region, address), NULL);
+	return op_draft_at(region->image.id, op_region_offset(region, address), NULL);
 }
 
 /* Names such a @frame of anonymous code, which may be another function at each sample. */

@@ -78,6 +78,10 @@ static bool ask(struct op_machine *machine, struct op_process *process,
 {
 	struct op_inspector *inspector = machine->inspector;
 	const uint64_t page = op_page_start(question->address);
+
+	if (!op_machine_find_share(machine, process))
+		return false;
+
 	const struct op_text_match match =
 		inspector->ops->compare_text(inspector, process, question);
 
@@ -182,7 +186,8 @@ static bool look_for_moves(struct op_machine *machine, struct op_process *proces
 	    (process->anonymous_ns <= process->looked_ns &&
 	     time_ns < process->looked_ns + LOOK_INTERVAL_NS))
 		return true;
-	return machine->inspector->ops->read_moves(machine->inspector, process);
+	return op_machine_find_share(machine, process) &&
+	       machine->inspector->ops->read_moves(machine->inspector, process);
 }
 
 bool op_machine_mapping(struct op_machine *machine, struct op_process *process, uint64_t address,

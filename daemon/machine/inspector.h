@@ -90,6 +90,9 @@ struct op_inspector_ops {
 	bool (*read_cgroups)(struct op_inspector *inspector, struct op_cgroups *cgroups);
 	/* The path of the cgroup of @process, or "" if it is unknown. To be freed. */
 	char *(*read_cgroup_of)(struct op_inspector *inspector, const struct op_process *process);
+	/* The share of the user of @process. A guest has no such operation: it has a quota. */
+	struct op_share *(*find_share)(struct op_inspector *inspector, const struct op_tasks *tasks,
+				       struct op_process *process);
 	/* Which guest @process is a device model or a back end of. */
 	struct op_service (*read_service)(struct op_inspector *inspector,
 					  const struct op_process *process, uint64_t time_ns);

@@ -6,7 +6,7 @@ static bool has_role(const struct op_region *region, enum op_binary_role role)
 	return region->binary && region->binary->outline.role == role;
 }
 
-bool op_loader_is_starting(struct op_machine *machine, const struct op_process *process, bool *ret)
+bool op_loader_is_starting(struct op_machine *machine, struct op_process *process, bool *ret)
 {
 	*ret = false;
 	if (!process->has_one_file)
@@ -23,7 +23,7 @@ struct choice {
 	bool is_tied;
 };
 
-static bool choose_from(struct op_machine *machine, const struct op_process *process,
+static bool choose_from(struct op_machine *machine, struct op_process *process,
 			const struct op_space *space, struct choice *choice)
 {
 	for (size_t i = 0; space && i < space->mappings.count; i++) {

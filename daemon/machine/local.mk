@@ -20,6 +20,8 @@ libdaemon_a_SOURCES += \
 	daemon/machine/memo.h \
 	daemon/machine/modules.c \
 	daemon/machine/modules.h \
+	daemon/machine/shares.c \
+	daemon/machine/shares.h \
 	daemon/machine/space.c \
 	daemon/machine/space.h \
 	daemon/machine/switches.c \

@@ -20,6 +20,7 @@ void op_machine_free(struct op_machine *machine)
 		return;
 	op_machine_set_inspector(machine, NULL);
 	op_cgroups_free(&machine->cgroups);
+	op_shares_free(&machine->shares);
 	op_idle_free(&machine->idle);
 	op_kernel_code_free(&machine->kernel_code);
 	op_backlog_free(&machine->kernel_backlog);
@@ -79,13 +80,16 @@ struct op_error *op_machine_settle(struct op_machine *machine, struct op_slice *
 {
 	struct op_inspector *inspector = machine->inspector;
 	struct op_memo position = machine->memos.domain;
-	size_t nr_strings = slice->strings.list.count;
+	size_t nr_strings = slice->strings.list.count, text_size = slice->text_size;
 
 	if (!inspector)
 		return NULL;
 	OP_TRY(inspector->ops->settle(inspector, slice, position.epoch ? position.id : OP_NONE));
-	if (machine->is_guest)
+	if (machine->is_guest) {
 		machine->quota_used += op_strings_length_from(&slice->strings, nr_strings);
+		machine->text_size += slice->text_size - text_size;
+	}
+	OP_TRY_ALLOC(op_shares_tell(&machine->shares, slice));
 	return NULL;
 }
 
@@ -151,6 +155,8 @@ void op_machine_sweep(struct op_machine *machine, uint64_t time_ns)
 	if (op_machine_is_asked(machine))
 		op_tasks_free(&machine->tasks);
 	machine->memos.domain = (struct op_memo){ 0 };
+	machine->text_size = 0;
+	op_shares_earn(&machine->shares, time_ns);
 	op_tasks_reap(&machine->tasks, time_ns);
 	op_cgroups_trim(&machine->cgroups);
 	op_modules_sweep(&machine->modules);
@@ -164,18 +170,20 @@ void op_machine_forget_tasks(struct op_machine *machine)
 	sweep_inspector(machine);
 }
 
-static bool find_binary(struct op_machine *machine, const struct op_process *process,
+static bool find_binary(struct op_machine *machine, struct op_process *process,
 			struct op_region *region)
 {
 	struct op_inspector *inspector = machine->inspector;
 
 	if (!region || region->binary || region->kind == OP_IMAGE_ANON)
 		return true;
+	if (!op_machine_find_share(machine, process))
+		return false;
 	region->binary = inspector->ops->find_binary(inspector, &machine->tasks, process, region);
 	return region->binary;
 }
 
-bool op_machine_find_binary(struct op_machine *machine, const struct op_process *process,
+bool op_machine_find_binary(struct op_machine *machine, struct op_process *process,
 			    struct op_region *region)
 {
 	/* The program's ABI tells which vDSO it is. */
@@ -185,7 +193,7 @@ bool op_machine_find_binary(struct op_machine *machine, const struct op_process 
 	return find_binary(machine, process, region);
 }
 
-bool op_machine_examine(struct op_machine *machine, const struct op_process *process,
+bool op_machine_examine(struct op_machine *machine, struct op_process *process,
 			struct op_region *region)
 {
 	if (!op_machine_find_binary(machine, process, region))

@@ -9,6 +9,7 @@
 #include "daemon/machine/backlog.h"
 #include "daemon/machine/idle.h"
 #include "daemon/machine/inspector.h"
+#include "daemon/machine/shares.h"
 #include "daemon/machine/switches.h"
 
 /* Where the machine, and the images that it has just one of, stand in the slice. */
@@ -41,12 +42,15 @@ struct op_machine {
 	struct op_tasks tasks;
 	struct op_switches switches;
 	struct op_cgroups cgroups;
+	struct op_shares shares; /* of its users; a guest has none */
 
 	/* The attributor's: samples that wait for the kernel's names, and for a new program. */
 	struct op_backlog kernel_backlog, exec_backlog;
 	struct op_machine_memos memos;
 	/* The bytes that a guest has added to slices, less those that it had earned by then. */
 	uint64_t quota_used, quota_earned_until_ns;
+	uint64_t text_size; /* of what a guest has added to this slice */
+	bool lacks_room;    /* that is its share of the slice */
 };
 
 /* With no inspector and no kernel. It copies the name in @domain. */
@@ -130,12 +134,21 @@ static inline struct op_task_name *op_machine_thread_name(struct op_machine *mac
 	return name && *name->text ? name : NULL;
 }
 
+/* Sets the share of @process, once, unless @machine is a guest. */
+op_must_check static inline bool op_machine_find_share(struct op_machine *machine,
+						       struct op_process *process)
+{
+	struct op_inspector *inspector = machine->inspector;
+
+	return process->share || !inspector->ops->find_share ||
+	       (process->share = inspector->ops->find_share(inspector, &machine->tasks, process));
+}
+
 /* Finds out, once, which binary is behind a @region of @process. */
-op_must_check bool op_machine_find_binary(struct op_machine *machine,
-					  const struct op_process *process,
+op_must_check bool op_machine_find_binary(struct op_machine *machine, struct op_process *process,
 					  struct op_region *region);
 /* The same, and then settles its kind. */
-op_must_check bool op_machine_examine(struct op_machine *machine, const struct op_process *process,
+op_must_check bool op_machine_examine(struct op_machine *machine, struct op_process *process,
 				      struct op_region *region);
 
 /* The module that had @address at @time_ns, or NULL. Borrowed until the next sweep. */

@@ -34,6 +34,12 @@ void op_machines_remove(struct op_machines *machines, struct op_machine *guest);
 void op_machines_set_hypervisor(struct op_machines *machines,
 				const struct op_raw_hypervisor *hypervisor);
 
+/* While sampling is on, settling keeps short what it reads for the users' names. */
+static inline void op_machines_set_sampling(struct op_machines *machines, bool on)
+{
+	op_machines_own(machines)->shares.is_sampling = on;
+}
+
 /* op_machine_settle() for each. */
 op_must_check struct op_error *op_machines_settle(struct op_machines *machines,
 						  struct op_slice *slice);

@@ -6,6 +6,8 @@
 #include "daemon/machine/space.h"
 #include "daemon/machine/threads.h"
 
+struct op_share;
+
 /* The guest that a process works for. */
 struct op_service {
 	uint32_t guest;	   /* a domain's id, or OP_NONE */
@@ -40,6 +42,7 @@ struct op_process {
 	bool is_loading;	/* in exec, with the user registers of the program before */
 
 	/* What samples have found out. */
+	struct op_share *share; /* its user's, which is borrowed; NULL in a guest */
 	struct op_cgroup *cgroup;
 	struct op_service service;
 	uint64_t nr_chains, nr_sound_chains; /* by frame pointers; the sound ones had two callers */

@@ -156,6 +156,7 @@ static void update_times(struct op_slicer *slicer)
 void op_slicer_set_sampling(struct op_slicer *slicer, bool on)
 {
 	update_times(slicer);
+	op_machines_set_sampling(&slicer->machines, on);
 	/* A pause belongs to no slice. */
 	if (on)
 		start_slice_now(slicer);
@@ -166,8 +167,9 @@ bool op_slicer_is_full(const struct op_slicer *slicer)
 {
 	const struct op_slice *slice = slicer->slice;
 
+	/* Text alone fills it at 16 MB, which leaves a third of OP_SLICE_TEXT_ROOM for settling. */
 	return slice->stacks.count + slice->frames.count + 2 * slice->samples.count +
-		       slice->ticks.count / 2 + 32 * slice->images.count >
+		       slice->ticks.count / 2 + 32 * slice->images.count + slice->text_size / 8 >
 	       MAX_SLICE_ENTRIES;
 }
 

@@ -5,13 +5,28 @@
 
 #include "libutil/cursor.h"
 
+static struct op_captured_symbol symbol_in(const struct op_image *image,
+					   const struct op_code_name *name)
+{
+	uint64_t start = OP_MAX(name->start, image->start);
+
+	return (struct op_captured_symbol){ start - image->start, name->end - start, name->text };
+}
+
 uint32_t op_code_name_symbol(const struct op_code_name *name, struct op_slice *slice,
 			     uint32_t image)
 {
-	uint64_t base = slice->images.items[image].start;
-	uint64_t start = OP_MAX(name->start, base);
+	const struct op_captured_symbol symbol = symbol_in(&slice->images.items[image], name);
 
-	return op_slice_symbol(slice, start - base, name->end - start, name->text);
+	return op_slice_symbol(slice, symbol.start, symbol.size, symbol.name);
+}
+
+uint32_t op_code_name_find(const struct op_code_name *name, const struct op_slice *slice,
+			   uint32_t image)
+{
+	const struct op_captured_symbol symbol = symbol_in(&slice->images.items[image], name);
+
+	return op_slice_find_symbol(slice, symbol.start, symbol.size, symbol.name);
 }
 
 uint64_t op_code_name_hash(const char *text)

@@ -26,6 +26,10 @@ struct op_code_name {
 uint32_t op_code_name_symbol(const struct op_code_name *name, struct op_slice *slice,
 			     uint32_t image);
 
+/* The same, but it adds nothing, and gives OP_NONE if the slice lacks the symbol. */
+uint32_t op_code_name_find(const struct op_code_name *name, const struct op_slice *slice,
+			   uint32_t image);
+
 /* Stands for @text in an amendment. Only "", which is no name, gives 0. */
 uint64_t op_code_name_hash(const char *text);
 

@@ -2,6 +2,7 @@
 #include "libop/store/slice.h"
 
 #include <assert.h>
+#include <zstd.h>
 
 static_assert(sizeof(struct op_sample_key) == 48, "a key with padding cannot be hashed as bytes");
 
@@ -54,17 +55,51 @@ void op_slice_free(struct op_slice *slice)
 	free(slice);
 }
 
-uint32_t op_slice_string(struct op_slice *slice, const char *text)
+static uint32_t add_string(struct op_slice *slice, const char *text)
 {
 	if (!text)
 		text = "";
 	return op_strings_add(&slice->strings, text, strnlen(text, OP_MAX_STRING_SIZE));
 }
 
+uint32_t op_slice_string(struct op_slice *slice, const char *text)
+{
+	size_t known = slice->strings.list.count;
+	uint32_t id = add_string(slice, text);
+
+	slice->text_size += op_strings_length_from(&slice->strings, known);
+	return id;
+}
+
+/* The slice's copy of @text, or NULL. */
+static const char *find_string(const struct op_slice *slice, const char *text)
+{
+	if (!text)
+		text = "";
+
+	size_t length = strnlen(text, OP_MAX_STRING_SIZE);
+
+	op_index_each(id, &slice->strings.index, op_hash_bytes(0, text, length)) {
+		const char *known = slice->strings.list.items[id];
+
+		if (!strncmp(known, text, length) && !known[length])
+			return known;
+	}
+	return NULL;
+}
+
+size_t op_slice_packed_size(const char *text, size_t size)
+{
+	op_autofree void *room = malloc(size + 1);
+	size_t packed = room ? ZSTD_compress(room, size, text, size, 1) : size;
+
+	return ZSTD_isError(packed) ? size : packed;
+}
+
 /* Replaces *@text by the slice's copy, after which it compares and hashes as a pointer. */
 static bool intern(struct op_slice *slice, const char **text)
 {
-	uint32_t id = op_slice_string(slice, *text);
+	uint32_t id = add_string(slice, *text);
 
 	*text = op_slice_text(slice, id);
 	return id != OP_NONE;
@@ -137,6 +172,56 @@ static bool same_image(const struct op_image *a, const struct op_image *b)
 	       a->unknown_kind == b->unknown_kind;
 }
 
+/* For these two, the texts of @image are the slice's own. */
+static uint64_t hash_image(const struct op_image *image)
+{
+	const uint64_t key[] = {
+		(uintptr_t)image->path, image->domain,	       image->tgid,
+		image->start,		image->identity.inode, image->identity.mtime_ns
+	};
+
+	return op_hash_bytes(image->kind, key, sizeof(key));
+}
+
+static uint32_t find_image(const struct op_slice *slice, const struct op_image *image,
+			   uint64_t hash)
+{
+	op_index_each(id, &slice->image_index, hash)
+		if (same_image(&slice->images.items[id], image))
+			return id;
+	return OP_NONE;
+}
+
+uint32_t op_slice_find_image(const struct op_slice *slice, const struct op_image *image)
+{
+	struct op_image copy = *image;
+
+	if (!(copy.path = find_string(slice, copy.path)) ||
+	    (copy.unknown_kind && !(copy.unknown_kind = find_string(slice, copy.unknown_kind))))
+		return OP_NONE;
+	return find_image(slice, &copy, hash_image(&copy));
+}
+
+/* @why_unnamed is the slice's own. The size never falls, so that it stays an upper bound. */
+static void set_reason(struct op_slice *slice, struct op_image *image, const char *why_unnamed)
+{
+	if (image->why_unnamed == why_unnamed)
+		return;
+
+	size_t before = strlen(image->why_unnamed), now = strlen(why_unnamed);
+
+	slice->text_size += now - OP_MIN(before, now);
+	image->why_unnamed = why_unnamed;
+}
+
+bool op_slice_explain(struct op_slice *slice, uint32_t id, const char *why_unnamed)
+{
+	if (!intern(slice, &why_unnamed))
+		return false;
+	set_reason(slice, &slice->images.items[id], why_unnamed);
+	return true;
+}
+
 uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image)
 {
 	struct op_image copy = *image;
@@ -145,22 +230,41 @@ uint32_t op_slice_image(struct op_slice *slice, const struct op_image *image)
 	    (copy.unknown_kind && !intern(slice, &copy.unknown_kind)))
 		return OP_NONE;
 
-	const uint64_t key[] = {
-		(uintptr_t)copy.path, copy.domain,	   copy.tgid,
-		copy.start,	      copy.identity.inode, copy.identity.mtime_ns
-	};
-	uint64_t hash = op_hash_bytes(copy.kind, key, sizeof(key));
+	uint64_t hash = hash_image(&copy);
+	uint32_t id = find_image(slice, &copy, hash);
 
-	op_index_each(id, &slice->image_index, hash) {
-		struct op_image *known = &slice->images.items[id];
-
-		if (!same_image(known, &copy))
-			continue;
-		if (*copy.why_unnamed)
-			known->why_unnamed = copy.why_unnamed;
-		return id;
+	if (id == OP_NONE) {
+		slice->text_size += strlen(copy.path) + strlen(copy.why_unnamed);
+		return ADD(&slice->images, &slice->image_index, hash, copy);
 	}
-	return ADD(&slice->images, &slice->image_index, hash, copy);
+	if (*copy.why_unnamed)
+		set_reason(slice, &slice->images.items[id], copy.why_unnamed);
+	return id;
+}
+
+static uint64_t hash_symbol(uint64_t start, const char *name)
+{
+	return op_hash(start, (uintptr_t)name);
+}
+
+/* @name is the slice's own. */
+static uint32_t find_symbol(const struct op_slice *slice, uint64_t start, uint64_t size,
+			    const char *name)
+{
+	op_index_each(id, &slice->symbol_index, hash_symbol(start, name)) {
+		const struct op_captured_symbol *known = &slice->symbols.items[id];
+
+		if (known->start == start && known->size == size && known->name == name)
+			return id;
+	}
+	return OP_NONE;
+}
+
+uint32_t op_slice_find_symbol(const struct op_slice *slice, uint64_t start, uint64_t size,
+			      const char *name)
+{
+	name = find_string(slice, name);
+	return name ? find_symbol(slice, start, size, name) : OP_NONE;
 }
 
 uint32_t op_slice_symbol(struct op_slice *slice, uint64_t start, uint64_t size, const char *name)
@@ -168,15 +272,12 @@ uint32_t op_slice_symbol(struct op_slice *slice, uint64_t start, uint64_t size, 
 	if (!intern(slice, &name))
 		return OP_NONE;
 
-	uint64_t hash = op_hash(start, (uintptr_t)name);
+	uint32_t id = find_symbol(slice, start, size, name);
 
-	op_index_each(id, &slice->symbol_index, hash) {
-		const struct op_captured_symbol *known = &slice->symbols.items[id];
-
-		if (known->start == start && known->size == size && known->name == name)
-			return id;
-	}
-	return ADD(&slice->symbols, &slice->symbol_index, hash,
+	if (id != OP_NONE)
+		return id;
+	slice->text_size += strlen(name);
+	return ADD(&slice->symbols, &slice->symbol_index, hash_symbol(start, name),
 		   (struct op_captured_symbol){ start, size, name });
 }
 
@@ -320,6 +421,7 @@ bool op_slice_note(struct op_slice *slice, enum op_note_kind kind, const char *t
 			return true;
 		}
 	}
+	slice->text_size += strlen(text);
 	return ADD(&slice->notes, &slice->note_index, hash,
 		   (struct op_note){ kind, text, amount }) != OP_NONE;
 }

@@ -340,6 +340,8 @@ struct op_slice {
 	OP_VEC(struct op_tick) ticks;
 	OP_VEC(struct op_note) notes;
 	struct op_strings strings;
+	/* The bytes of text that were added by the functions below, as often as each is stored. */
+	size_t text_size;
 	struct op_term spare_sources[OP_NR_SOURCES - OP_FIRST_SPARE_SOURCE];
 	struct op_term spare_outcomes[OP_NR_OUTCOMES - OP_FIRST_SPARE_OUTCOME];
 
@@ -377,6 +379,17 @@ uint32_t op_slice_label(struct op_slice *slice, uint32_t others, const char *key
 			const char *value);
 /* A new one has a count of 0, and must be given more. */
 uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key);
+
+/* These add nothing, and give OP_NONE if there is no equal entry. */
+uint32_t op_slice_find_image(const struct op_slice *slice, const struct op_image *image);
+uint32_t op_slice_find_symbol(const struct op_slice *slice, uint64_t start, uint64_t size,
+			      const char *name);
+
+/* Sets why names are missing from the image at @id. False when out of memory. */
+op_must_check bool op_slice_explain(struct op_slice *slice, uint32_t id, const char *why_unnamed);
+
+/* About how much of @size bytes of @text is left in a stored slice. It is at most @size. */
+size_t op_slice_packed_size(const char *text, size_t size);
 
 /* False when out of memory. Counting leaves the tallies to the caller. */
 op_must_check bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key,

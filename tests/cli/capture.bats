@@ -152,6 +152,34 @@ finish() {
 	assert_named right "tgid:$!"
 }
 
+@test "one user's padded, deleted programs leave room for another's copy" {
+	require_command setpriv
+	mkdir -m 777 theirs
+	# Copies get 64 MiB, which would hold these four and not root's.
+	truncate -s 7M program
+	for i in 1 2 3 4; do
+		build_spender "theirs/padded$i" "padded$i"
+		truncate -s 15M "theirs/padded$i"
+	done
+	start_daemon --max-size=128M --image="$PWD/*"
+	for i in 1 2 3 4; do
+		spawn setpriv --reuid=60002 --regid=60002 --clear-groups "theirs/padded$i"
+		wait_for test "theirs/padded$i" -ef "/proc/$!/exe"
+		rm "theirs/padded$i"
+		wait_for has_samples 20 "tgid:$!"
+		end_workload $!
+	done
+	spawn ./program
+	wait_for test program -ef "/proc/$!/exe"
+	rm program
+	finish $!
+	assert_named right "tgid:$!"
+	run -0 opreport --session-dir="$SESSION" -l "tgid:${SPAWNED[3]}"
+	[[ $output == *'user 60002 exceeded its share of the room for copies'* ]]
+	run -0 --separate-stderr opreport --session-dir="$SESSION" --explain "tgid:${SPAWNED[3]}"
+	[[ $output == *'user 60002 exceeded'* ]]
+}
+
 require_fuse() {
 	require_namespaces
 	[[ -c /dev/fuse ]] || skip "needs FUSE"

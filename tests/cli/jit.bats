@@ -39,6 +39,13 @@ assert_explained() {
 	opreport --session-dir="$SESSION" --explain "${@:2}" | tee /dev/stderr | grep -qF -- "$1"
 }
 
+# has_exceeded_names PID
+has_exceeded_names() {
+	opcontrol --dump
+	opreport --session-dir="$SESSION" "tgid:$1" 2>&1 |
+		grep "user 60001 exceeded its share of the profile's room for names"
+}
+
 # Each of the two ran for half of the time. Samples of CPU time come evenly, so the margin is for
 # the few milliseconds around the change, and for a busy machine's accounting.
 assert_halves() {
@@ -184,6 +191,22 @@ assert_halves() {
 	run -0 opreport --session-dir="$SESSION" -l "tgid:$stale"
 	[[ $output == *listed* && $output == *'written before it ran'* ]]
 	assert_explained "compiled afterwards; run \"jcmd $RUNTIME Compiler.perfmap" "tgid:$RUNTIME"
+}
+
+@test "a user with too many names loses some, and the report says so" {
+	require_command setpriv
+	build_workload many-names.c many-names -fno-omit-frame-pointer
+	start_daemon --callgraph=70 --unwind=fp
+	spawn setpriv --reuid=60001 --regid=60001 --clear-groups ./many-names 60000 1000 1e9
+	local hog=$!
+	echo "/tmp/perf-$hog.map" >>maps
+	wait_for has_exceeded_names "$hog"
+	kill -STOP "$hog"
+	start_runtime map=whole stop run=0.3
+	finish_runtime
+	opcontrol --shutdown
+	assert_named whole "tgid:$RUNTIME"
+	assert_explained 'user 60001 exceeded its share' "tgid:$hog"
 }
 
 @test "Node.js is named by its map, and by its jitdump" {

@@ -16,3 +16,6 @@ tests_unit_attribute_guest_SOURCES = tests/unit/attribute_guest.c tests/unit/rep
 tests_unit_attribute_guest_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_attribute_threads_SOURCES = tests/unit/attribute_threads.c tests/unit/replay.c
 tests_unit_attribute_threads_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+UNIT_TESTS += tests/unit/shares
+tests_unit_shares_SOURCES = tests/unit/shares.c tests/unit/replay.c
+tests_unit_shares_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)

@@ -3,6 +3,7 @@
 #include "daemon/inspect/capture/capture.h"
 
 #include <semaphore.h>
+#include <sys/resource.h>
 
 #include "daemon/inspect/capture/copier.h"
 #include "libop/store/binaries.h"
@@ -16,6 +17,7 @@ struct bench {
 	struct op_session *session;
 	struct op_capture *capture;
 	struct op_slice *slice;
+	struct op_shares *shares;
 	char path[PATH_MAX];
 };
 
@@ -29,14 +31,17 @@ static void close_bench(struct bench *bench)
 	op_capture_close(bench->capture);
 	op_session_close(bench->session);
 	op_slice_free(bench->slice);
+	op_shares_free(bench->shares);
+	free(bench->shares);
 }
 
 /* Enters @folder, in which "program" is the file under test. */
 static struct bench open_bench(const char *folder, uint64_t max_size)
 {
-	struct bench bench = { .slice = op_slice_new() };
+	struct bench bench = { .slice = op_slice_new(),
+			       .shares = calloc(1, sizeof(*bench.shares)) };
 
-	require(bench.slice && chdir(folder) == 0);
+	require(bench.slice && bench.shares && chdir(folder) == 0);
 	assert_ok(op_file_replace("program", 0700, CONTENTS, sizeof(CONTENTS)));
 	require(realpath("program", bench.path));
 	assert_ok(op_session_open("session", NULL, &bench.session));
@@ -51,7 +56,8 @@ static struct op_mapped_file map_program(const struct bench *bench)
 
 	require(stat(bench->path, &status) == 0);
 	return (struct op_mapped_file){ bench->path, status.st_dev, status.st_ino,
-					.mapped_ns = op_clock_ns(CLOCK_MONOTONIC) + OP_NS_PER_MS };
+					.mapped_ns = op_clock_ns(CLOCK_MONOTONIC) + OP_NS_PER_MS,
+					.share = op_shares_find(bench->shares, 0) };
 }
 
 static struct op_binary *sample(struct bench *bench, struct op_mapped_file file)
@@ -185,6 +191,85 @@ static void says_when_a_copy_is_over_a_limit(void **state)
 	assert_too_large(*state, 8192, 4097, "exceed 4 KiB; raise --max-size");
 }
 
+#define HOG 1001
+#define PADDED_SIZE 4096
+
+/* A new program, which @user has run and deleted. If @other is not OP_NONE, that user ran it too.
+ */
+static struct op_binary *run_and_delete(struct bench *bench, uint32_t user, uint32_t other)
+{
+	assert_ok(op_file_replace("program", 0700, CONTENTS, sizeof(CONTENTS)));
+	require(truncate("program", PADDED_SIZE) == 0);
+
+	struct op_mapped_file file = map_program(bench);
+
+	require((file.share = op_shares_find(bench->shares, user)));
+
+	struct op_binary *binary = sample(bench, file);
+
+	if (other != OP_NONE) {
+		require((file.share = op_shares_find(bench->shares, other)));
+		op_binary_release(sample(bench, file));
+	}
+	require(unlink("program") == 0);
+	return binary;
+}
+
+/* Returns how many of them were copied. */
+static unsigned run_many(struct bench *bench, unsigned count)
+{
+	unsigned copied = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		autobinary binary = run_and_delete(bench, HOG, OP_NONE);
+
+		copied += settles_with_a_copy(bench, binary);
+	}
+	return copied;
+}
+
+static void assert_only_note(struct bench *bench, const char *text)
+{
+	require(op_shares_tell(bench->shares, bench->slice) && bench->slice->notes.count == 1);
+	assert_contains(bench->slice->notes.items[0].text, text);
+}
+
+static void one_user_cannot_use_up_the_room_for_copies(void **state)
+{
+	op_cleanup(close_bench) struct bench bench =
+		open_bench(*state, UINT64_C(2) * 16 * PADDED_SIZE);
+
+	assert_int_equal(run_many(&bench, 20), 12);
+
+	autobinary roots = run_and_delete(&bench, 0, OP_NONE);
+	autobinary common = run_and_delete(&bench, HOG, 0);
+
+	assert_true(settles_with_a_copy(&bench, roots));
+	assert_true(settles_with_a_copy(&bench, common));
+	assert_only_note(&bench, "user 1001 exceeded its share of the room for copies");
+
+	/* Copies that have gone from the profile count no longer. */
+	op_capture_sweep(bench.capture);
+	assert_ok(op_remove_tree(bench.session->samples, OP_CURRENT_PROFILE));
+	assert_int_equal(run_many(&bench, 13), 12);
+}
+
+static void one_user_cannot_use_up_the_descriptors(void **state)
+{
+	op_cleanup(close_bench) struct bench bench = open_bench(*state, 0);
+	struct rlimit before;
+
+	require(!getrlimit(RLIMIT_NOFILE, &before) &&
+		!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 100, before.rlim_max }));
+
+	unsigned copied = run_many(&bench, 20);
+	autobinary roots = run_and_delete(&bench, 0, OP_NONE);
+
+	require(!setrlimit(RLIMIT_NOFILE, &before));
+	assert_int_equal(copied, 15);
+	assert_true(settles_with_a_copy(&bench, roots));
+}
+
 struct stall {
 	sem_t may_return, discarded;
 };
@@ -244,6 +329,8 @@ int main(void)
 		scratch_test(reads_a_file_again_only_if_it_may_have_changed),
 		scratch_test(takes_nothing_else_at_the_path_for_the_mapped_file),
 		scratch_test(says_when_a_copy_is_over_a_limit),
+		scratch_test(one_user_cannot_use_up_the_room_for_copies),
+		scratch_test(one_user_cannot_use_up_the_descriptors),
 		cmocka_unit_test(leaves_a_stalled_call_behind),
 		cmocka_unit_test(goes_on_while_a_call_is_under_way),
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* From a guest's struct file to the names in a slice. */
 #include "daemon/inspect/linux_guest/files/files.h"
+#include "daemon/machine/shares.h"
 #include "libop/store/slice.h"
 #include "tests/unit/fake_page_cache.h"
 #include "tests/unit/made_up_elf.h"
@@ -293,6 +294,19 @@ static void names_are_charged_once_and_bounded(void **state)
 	assert_int_equal(scene->fake->view.text_left, sizeof("first"));
 }
 
+static void names_do_not_overfill_a_slice_that_others_have_filled(void **state)
+{
+	struct scene *scene = *state;
+
+	fake_file_cache_all(&scene->file);
+
+	uint32_t frame = sample(scene, find(scene), IN_FIRST);
+
+	scene->slice->text_size = OP_SLICE_TEXT_ROOM;
+	assert_false(work(scene));
+	assert_unnamed(scene, frame, "more room");
+}
+
 static void the_table_is_bounded_and_swept(void **state)
 {
 	struct scene *scene = *state;
@@ -367,6 +381,7 @@ int main(void)
 		scene_test(a_reused_inode_lends_no_names),
 		scene_test(follows_an_inode_that_was_read_in_again),
 		scene_test(a_large_table_is_read_within_small_allowances),
+		scene_test(names_do_not_overfill_a_slice_that_others_have_filled),
 		scene_test(names_are_charged_once_and_bounded),
 		scene_test(the_table_is_bounded_and_swept),
 		scene_test(reads_the_vdso_from_the_kernel),

@@ -286,6 +286,20 @@ static void a_guest_cannot_fill_a_slice_with_names(void **state)
 			OP_GUEST_QUOTA - 2 * OP_QUOTA_PER_VCPU_SECOND, OP_GUEST_QUOTA);
 }
 
+static void guests_together_cannot_overfill_a_slice(void **state)
+{
+	struct scene *scene = *state;
+
+	/* As if other guests had filled it. */
+	scene->replay->slice->text_size = OP_SLICE_TEXT_ROOM;
+	sample(scene, &scene->nginx, IN_PROGRAM);
+	assert_samples(scene->replay, "1 -: web-apps+0\n");
+	assert_contains(scene->replay->slice->notes.items[0].text, "than one guest may");
+	replay_next_slice(scene->replay);
+	sample(scene, &scene->nginx, IN_PROGRAM);
+	assert_samples(scene->replay, "1 web-nginx: web-nginx+5\n");
+}
+
 static void without_an_inspector_there_is_a_row_for_each_address_space(void **state)
 {
 	struct scene *scene = *state;
@@ -337,6 +351,7 @@ int main(void)
 		pv_test(the_cgroup_follows_the_process),
 		pv_test(circles_in_paths_and_trees_end),
 		pv_test(a_guest_cannot_fill_a_slice_with_names),
+		hvm_test(guests_together_cannot_overfill_a_slice),
 		pv_test(without_an_inspector_there_is_a_row_for_each_address_space),
 		pv_test(a_warm_sample_maps_nothing_and_a_stop_unmaps_all),
 	};

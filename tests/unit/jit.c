@@ -184,7 +184,8 @@ static void says_what_is_wrong_with_a_jitdump(void **state)
 
 static const struct op_jit_history *read_map(struct op_jit_files **files)
 {
-	op_jit_files_read(files, SIZE_MAX, true, &(struct op_backoff){ 0 });
+	op_jit_files_read(files, (struct op_jit_limits){ SIZE_MAX, UINT64_MAX }, true,
+			  &(struct op_backoff){ 0 });
 	require(*files);
 	return &(*files)->of[OP_JIT_MAP].log.history;
 }
@@ -290,6 +291,57 @@ static void leaves_the_rest_of_a_jitdump_when_its_time_is_up(void **state)
 	op_jit_history_free(&log.history);
 }
 
+static void reads_a_map_in_parts_as_it_would_at_once(void **state)
+{
+	const struct op_jit_reading reading = { .format = OP_JIT_MAP,
+						.room = SIZE_MAX,
+						.takes_last_line = true };
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_jit_log log = { 0 };
+
+	/* Wherever the long line is cut, its rest looks like a line. */
+	op_buffer_puts(&text, "2 1 first\n5 ");
+	for (int i = 0; i < 200000; i++)
+		op_buffer_puts(&text, "1 ");
+	op_buffer_puts(&text, "\n2 1 second\n3 1 last");
+	write_map(*state, text.data);
+
+	op_autoclose int fd = open(MAP, O_RDONLY);
+
+	require(op_jit_log_read(&log, fd, &reading));
+	assert_true(log.is_behind && !log.seen_ns);
+	while (log.is_behind)
+		require(op_jit_log_read(&log, fd, &reading));
+	assert_string_equal(name_at(&log.history, 1, UINT64_MAX), "(none)");
+	assert_string_equal(name_at(&log.history, 2, 1), "(doubt)");
+	assert_string_equal(name_at(&log.history, 2, UINT64_MAX), "second");
+	assert_string_equal(name_at(&log.history, 3, UINT64_MAX), "last");
+	op_jit_history_free(&log.history);
+}
+
+static void forgets_a_map_that_is_written_anew_before_it_was_read_to_its_end(void **state)
+{
+	const struct op_jit_reading reading = { .format = OP_JIT_MAP, .room = SIZE_MAX };
+	op_autobuffer struct op_buffer text = { 0 };
+	struct op_jit_log log = { 0 };
+
+	for (int i = 0; i < 50000; i++)
+		op_buffer_printf(&text, "%x 1 stale\n", i);
+	op_buffer_puts(&text, "1 1 right\n");
+	write_map(*state, text.data);
+
+	op_autoclose int fd = open(MAP, O_RDWR);
+
+	require(op_jit_log_read(&log, fd, &reading) && log.is_behind);
+
+	uint64_t between_ns = op_clock_ns(CLOCK_MONOTONIC);
+
+	require(!ftruncate(fd, 0) && dprintf(fd, "2 1 other\n") > 0);
+	require(op_jit_log_read(&log, fd, &reading) && !log.is_behind);
+	assert_string_equal(name_at(&log.history, 1, between_ns), "(none)");
+	op_jit_history_free(&log.history);
+}
+
 static void assert_refused(uint32_t user, uint64_t forked_ns, const char *cause)
 {
 	autofiles files = new_files(user, forked_ns);
@@ -324,6 +376,8 @@ int main(void)
 		scratch_test(reads_a_long_map_but_not_its_unfinished_line),
 		scratch_test(doubts_only_what_changed_between_two_editions_of_a_map),
 		scratch_test(leaves_the_rest_of_a_jitdump_when_its_time_is_up),
+		scratch_test(reads_a_map_in_parts_as_it_would_at_once),
+		scratch_test(forgets_a_map_that_is_written_anew_before_it_was_read_to_its_end),
 		scratch_test(believes_only_the_processes_own_map),
 	};
 

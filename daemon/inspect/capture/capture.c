@@ -35,6 +35,10 @@ struct held_binary {
 	bool cfi_was_sought;
 	struct op_cfi *cfi;
 	struct op_code_cache *code;
+	/* Those who have mapped it. The first pays for its handle, and for a member's memory. */
+	OP_VEC(struct op_share *) users;
+	struct op_share *cfi_payer; /* NULL unless its tables were sought with room enough */
+	bool lacks_share;	    /* of the handles */
 	char text[];
 };
 
@@ -45,11 +49,7 @@ struct op_capture {
 	struct held_binary *vdso[OP_NR_VDSO_ABIS];
 	enum op_keeping keeping;
 	const struct op_notifier *notifier;
-	size_t nr_handles;
-	uint64_t cfi_size;
-	struct op_backoff backoff;
-	struct op_member_finder member_finder;
-	uint64_t members_size;
+	struct op_backoff backoff, member_backoff;
 	struct op_identities identities;
 };
 
@@ -60,6 +60,7 @@ static void destroy(struct op_binary *facts)
 	op_vec_each(member, &binary->members)
 		op_binary_release(member->binary);
 	op_vec_free(&binary->members);
+	op_vec_free(&binary->users);
 	op_closep(&binary->handle);
 	op_cfi_free(binary->cfi);
 	free(binary->code);
@@ -76,6 +77,33 @@ static struct held_binary *share(struct held_binary *binary)
 {
 	op_binary_share(&binary->facts);
 	return binary;
+}
+
+/* False when out of memory. */
+static bool add_user(struct held_binary *binary, struct op_share *user)
+{
+	op_vec_each(known, &binary->users)
+		if (*known == user)
+			return true;
+	/* This one may have room for the tables. */
+	binary->cfi_was_sought &= binary->cfi_payer != NULL;
+	return op_vec_push(&binary->users, user);
+}
+
+static struct op_share *first_user(const struct held_binary *binary)
+{
+	return binary->users.items[0];
+}
+
+/* The user who holds the least of @pool, so that no one loses a binary by another's excess. */
+static struct op_share *find_payer(const struct held_binary *binary, enum op_resource pool)
+{
+	struct op_share *payer = first_user(binary);
+
+	op_vec_each(user, &binary->users)
+		if ((*user)->used[pool] < payer->used[pool])
+			payer = *user;
+	return payer;
 }
 
 static const char *explain(enum op_whereabouts whereabouts)
@@ -98,7 +126,8 @@ static struct held_binary *new_binary(const struct op_mapped_file *file, struct 
 		       op_span_eat_suffix(&path, OP_DELETED_SUFFIX);
 	struct held_binary *binary = calloc(1, sizeof(*binary) + path.size + 1);
 
-	if (!binary) {
+	if (!binary || !add_user(binary, file->share)) {
+		free(binary);
 		op_closep(&found.handle);
 		return NULL;
 	}
@@ -173,10 +202,15 @@ static struct held_binary *remember(struct op_capture *capture, struct held_bina
 	}
 	capture->known.items[capture->known.count++] = share(binary);
 
-	if (capture->nr_handles < max_handles(binary))
-		capture->nr_handles++;
-	else
+	struct op_share *user = first_user(binary);
+	size_t most = max_handles(binary);
+
+	if (op_share_room(user, OP_POOL_HANDLES, most)) {
+		op_share_take(user, OP_POOL_HANDLES, 1);
+	} else {
+		binary->lacks_share = user->used[OP_POOL_HANDLES];
 		op_closep(&binary->handle);
+	}
 	return binary;
 }
 
@@ -186,7 +220,7 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 	struct held_binary *known = op_map_get(&capture->by_key, key);
 
 	if (known && is_binary_of(known, file))
-		return op_binary_share(&known->facts);
+		return add_user(known, file->share) ? op_binary_share(&known->facts) : NULL;
 
 	struct op_located found = op_locate(file, &capture->identities, &capture->backoff);
 	struct held_binary *binary = new_binary(file, found);
@@ -204,7 +238,7 @@ struct op_binary *op_capture_vdso(struct op_capture *capture, const struct op_ma
 	struct held_binary *binary = capture->vdso[abi];
 
 	if (binary)
-		return op_binary_share(&binary->facts);
+		return add_user(binary, file->share) ? op_binary_share(&binary->facts) : NULL;
 	binary = new_binary(file, op_vdso_locate(abi));
 	if (!binary)
 		return NULL;
@@ -224,7 +258,8 @@ int op_capture_handle(const struct op_binary *facts)
 }
 
 /* Consumes the member's handle. NULL when out of memory. */
-static struct held_binary *new_member(const struct op_binary *archive, struct op_member *member)
+static struct held_binary *new_member(const struct op_binary *archive, struct op_member *member,
+				      struct op_share *user)
 {
 	op_autofree char *path = op_member_path(archive->path, member);
 
@@ -234,7 +269,7 @@ static struct held_binary *new_member(const struct op_binary *archive, struct op
 	}
 
 	struct held_binary *binary =
-		new_binary(&(struct op_mapped_file){ .path = path }, member->found);
+		new_binary(&(struct op_mapped_file){ .path = path, .share = user }, member->found);
 
 	if (!binary)
 		return NULL;
@@ -255,29 +290,36 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 					 uint64_t offset)
 {
 	struct held_binary *held = (struct held_binary *)archive;
+	struct op_share *user = find_payer(held, OP_POOL_MEMBERS);
 	const struct op_member_search search = { offset, op_member_reach(archive->path),
-						 MAX_MEMBERS_SIZE - capture->members_size };
+						 op_share_room(user, OP_POOL_MEMBERS,
+							       MAX_MEMBERS_SIZE) };
 
-	op_vec_each(known, &held->members)
-		if (op_outline_has_code_at(&known->binary->outline, offset - known->start))
-			return (struct op_member_place){ .binary = op_binary_share(known->binary),
-							 .start = known->start };
+	op_vec_each(known, &held->members) {
+		if (!op_outline_has_code_at(&known->binary->outline, offset - known->start))
+			continue;
+		if (!add_user((struct held_binary *)known->binary,
+			      find_payer(held, OP_POOL_COPIES)))
+			return (struct op_member_place){ .was_put_off = true };
+		return (struct op_member_place){ .binary = op_binary_share(known->binary),
+						 .start = known->start };
+	}
 	if (!op_vec_reserve(&held->members, held->members.count + 1))
 		return (struct op_member_place){ .was_put_off = true };
 
-	struct op_member member =
-		op_member_locate(&capture->member_finder, op_capture_handle(archive), search);
+	struct op_member member = op_member_locate(user, &capture->member_backoff,
+						   op_capture_handle(archive), search);
 
 	if (!member.start)
 		return (struct op_member_place){ .was_put_off = member.found.whereabouts ==
 								OP_FILE_PUT_OFF };
 
-	struct held_binary *binary =
-		remember(capture, new_member(archive, &member), op_hash(held->key, member.start));
+	struct held_binary *binary = remember(capture, new_member(archive, &member, user),
+					      op_hash(held->key, member.start));
 	const struct op_member_place place = { facts_of(binary), member.start, !binary };
 
 	if (binary) {
-		capture->members_size += binary->member_size;
+		op_share_take(user, OP_POOL_MEMBERS, binary->member_size);
 		op_binary_share(place.binary);
 		held->members.items[held->members.count++] = place;
 	}
@@ -341,11 +383,19 @@ struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *fact
 	if (is_overwritten(binary))
 		return NULL;
 
-	uint64_t limit = OP_MIN(MAX_CFI_SIZE, MAX_CFI_TOTAL - capture->cfi_size);
+	struct op_share *payer = find_payer(binary, OP_POOL_UNWIND_TABLES);
+	uint64_t room = op_share_room(payer, OP_POOL_UNWIND_TABLES, MAX_CFI_TOTAL);
+	uint64_t limit = OP_MIN(MAX_CFI_SIZE, room);
 
 	binary->cfi = binary->is_local ? load_cfi(binary->handle, limit)
 				       : load_cfi_from_server(capture, binary->handle, limit);
-	capture->cfi_size += op_cfi_size(binary->cfi);
+	if (binary->cfi || limit == MAX_CFI_SIZE) {
+		binary->cfi_payer = payer;
+		op_share_take(payer, OP_POOL_UNWIND_TABLES, op_cfi_size(binary->cfi));
+	} else if (binary->facts.identity.size > room &&
+		   payer->used[OP_POOL_UNWIND_TABLES] > room) {
+		op_share_exceed(payer, OP_POOL_UNWIND_TABLES);
+	}
 	return binary->cfi;
 }
 
@@ -367,10 +417,14 @@ static bool has_left_its_path(const struct held_binary *binary)
 
 static struct op_error *order_copy(struct op_capture *capture, const struct held_binary *binary)
 {
-	const struct op_copy_order order = { binary->facts.path, binary->facts.identity,
-					     binary->handle, binary->is_local,
-					     binary->member_size != 0 };
+	const struct op_copy_order order = {
+		binary->facts.path, binary->facts.identity,   binary->handle,
+		binary->is_local,   binary->member_size != 0, find_payer(binary, OP_POOL_COPIES)
+	};
 
+	if (binary->lacks_share)
+		return op_error_new(OP_ERR_DENIED, "%s",
+				    op_share_excess(first_user(binary), OP_POOL_HANDLES).text);
 	if (binary->handle < 0)
 		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
 	/* The copier cannot tell this from a file that it has had to fetch. */
@@ -379,8 +433,25 @@ static struct op_error *order_copy(struct op_capture *capture, const struct held
 	return op_copier_add(capture->copier, &order);
 }
 
+/* It may be one of thousands, so the slice gets one note for all, and its image the reason. */
+static bool explain_excess(const struct held_binary *binary, struct op_slice *slice,
+			   uint32_t domain)
+{
+	const enum op_resource pool = binary->lacks_share ? OP_POOL_HANDLES : OP_POOL_COPIES;
+	struct op_share *user = binary->lacks_share ? first_user(binary) : find_payer(binary, pool);
+	const struct op_image image = { .kind = OP_IMAGE_FILE,
+					.flags = binary->facts.flags,
+					.domain = domain,
+					.path = binary->facts.path,
+					.identity = binary->facts.identity };
+	uint32_t id = op_slice_find_image(slice, &image);
+
+	op_share_exceed(user, pool);
+	return id == OP_NONE || op_slice_explain(slice, id, op_share_excess(user, pool).text);
+}
+
 static struct op_error *settle_binary(struct op_capture *capture, struct held_binary *binary,
-				      struct op_slice *slice)
+				      struct op_slice *slice, uint32_t domain)
 {
 	if (!binary || !(binary->facts.sampled || binary->was_sampled))
 		return NULL;
@@ -390,8 +461,14 @@ static struct op_error *settle_binary(struct op_capture *capture, struct held_bi
 
 	op_autoerror struct op_error *err = order_copy(capture, binary);
 
-	if (err) {
-		err = op_error_wrap(err, OP_NO_COPY_NOTE "%s was kept", binary->facts.path);
+	if (err && err->code == OP_ERR_DENIED) {
+		OP_TRY_ALLOC(explain_excess(binary, slice, domain));
+	} else if (err) {
+		/* Users choose these paths too, so only a slice with room to spare repeats them. */
+		const char *name = slice->text_size < OP_SLICE_TEXT_ROOM / 2 ? binary->facts.path
+									     : "some binaries";
+
+		err = op_error_wrap(err, OP_NO_COPY_NOTE "%s was kept", name);
 		OP_TRY_ALLOC(op_slice_note(slice, OP_NOTE_WARNING, err->message, 0));
 	}
 	return NULL;
@@ -416,13 +493,18 @@ static void keep_build(struct op_capture *capture, struct held_binary *binary)
 
 struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *slice)
 {
+	uint32_t domain = OP_NONE;
+
 	if (!capture->copier)
 		return NULL;
+	op_vec_each(entry, &slice->domains)
+		if (entry->local)
+			domain = entry - slice->domains.items;
 	op_copier_poll(capture->copier);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
-		OP_TRY(settle_binary(capture, capture->vdso[i], slice));
+		OP_TRY(settle_binary(capture, capture->vdso[i], slice, domain));
 	op_vec_each(binary, &capture->known)
-		OP_TRY(settle_binary(capture, *binary, slice));
+		OP_TRY(settle_binary(capture, *binary, slice, domain));
 	/* Last, since those above cannot do without the room. */
 	op_vec_each(binary, &capture->known)
 		keep_build(capture, *binary);
@@ -445,9 +527,11 @@ void op_capture_sweep(struct op_capture *capture)
 			continue;
 		if (op_map_get(&capture->by_key, binary->key) == binary)
 			op_map_remove(&capture->by_key, binary->key);
-		capture->nr_handles -= binary->handle >= 0;
-		capture->cfi_size -= op_cfi_size(binary->cfi);
-		capture->members_size -= binary->member_size;
+		op_share_give_back(first_user(binary), OP_POOL_HANDLES, binary->handle >= 0);
+		op_share_give_back(first_user(binary), OP_POOL_MEMBERS, binary->member_size);
+		if (binary->cfi_payer)
+			op_share_give_back(binary->cfi_payer, OP_POOL_UNWIND_TABLES,
+					   op_cfi_size(binary->cfi));
 		op_vec_swap_remove(&capture->known, i);
 		op_binary_release(facts_of(binary));
 	}

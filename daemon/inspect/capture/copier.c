@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
+#include "daemon/inspect/capture/budget.h"
 #include "daemon/inspect/capture/handle.h"
 #include "libop/store/binaries.h"
 #include "libutil/file.h"
@@ -21,7 +22,7 @@ struct copy {
 struct op_copier {
 	const struct op_session *session;
 	const struct op_notifier *notifier;
-	uint64_t budget;
+	struct op_copy_budget budget; /* the caller's thread's */
 	pthread_t thread;
 	bool joinable;
 	struct op_backoff backoff; /* the thread's */
@@ -136,49 +137,53 @@ static void join(struct op_copier *copier)
 	copier->joinable = false;
 }
 
-static uint64_t stored_bytes(const struct op_session *session)
+static struct op_error *check_limits(struct op_copier *copier, const struct op_copy_order *order)
 {
-	op_cleanup(closedirp) DIR *listing =
-		op_folder_list(session->samples, OP_CURRENT_PROFILE "/" OP_BINARIES_FOLDER);
-	uint64_t sum = 0;
-	struct stat status;
+	struct op_copy_budget *budget = &copier->budget;
+	const uint64_t size = order->identity.size;
 
-	for (const char *name; listing && (name = op_folder_next(listing));)
-		if (!fstatat(dirfd(listing), name, &status, AT_SYMLINK_NOFOLLOW))
-			sum += status.st_size;
-	return sum;
-}
-
-static struct op_error *check_limits(const struct op_copier *copier, uint64_t size, uint64_t queued)
-{
 	if (size > OP_MAX_COPY_SIZE)
 		return op_error_new(OP_ERR_LIMIT,
 				    "it is larger than the limit of %" PRIu64
 				    " MiB; keep the file, and give its folder to --image-path",
 				    OP_MAX_COPY_SIZE >> 20);
-	if (stored_bytes(copier->session) + queued + size > copier->budget)
+	if (!budget->is_counted) {
+		for (size_t i = copier->done; i < copier->copies.count; i++)
+			op_copy_budget_expect(budget, &copier->copies.items[i].order.identity);
+		op_copy_budget_count(budget, copier->session);
+	}
+	/* If the user holds none and it would not fit anyway, no share is to blame. */
+	if (size > op_copy_budget_room(budget, order->share) &&
+	    (order->share->used[OP_POOL_COPIES] || budget->used + size <= budget->size))
+		return op_error_new(OP_ERR_DENIED, "%s",
+				    op_share_excess(order->share, OP_POOL_COPIES).text);
+	if (budget->used + size > budget->size)
 		return op_error_new(OP_ERR_LIMIT,
 				    "the profile's binaries would exceed %" PRIu64
 				    " KiB; raise --max-size, or give its folder to --image-path",
-				    copier->budget >> 10);
+				    budget->size >> 10);
 	return NULL;
 }
 
 static struct op_error *enqueue(struct op_copier *copier, const struct op_copy_order *order)
 {
 	struct op_binary_name name = op_binary_name(&order->identity);
-	uint64_t queued = 0;
 
 	for (size_t i = copier->done; i < copier->copies.count; i++) {
 		const struct op_identity *other = &copier->copies.items[i].order.identity;
 
 		if (!strcmp(op_binary_name(other).text, name.text))
 			return NULL;
-		queued += other->size;
 	}
-	if (op_binaries_has(copier->session, &order->identity))
+
+	bool exists = op_binaries_has(copier->session, &order->identity);
+
+	if (!exists)
+		OP_TRY(check_limits(copier, order));
+	OP_TRY_ALLOC(op_copy_budget_claim(&copier->budget, &order->identity, order->share));
+	if (exists)
 		return NULL;
-	OP_TRY(check_limits(copier, order->identity.size, queued));
+	copier->budget.used += order->identity.size;
 
 	op_autofree char *label = strdup(order->name);
 	struct copy copy = { .order = *order };
@@ -213,6 +218,7 @@ struct op_error *op_copier_add(struct op_copier *copier, const struct op_copy_or
 
 bool op_copier_poll(struct op_copier *copier)
 {
+	copier->budget.is_counted = false;
 	pthread_mutex_lock(&copier->lock);
 
 	bool is_busy = copier->working;
@@ -240,7 +246,7 @@ struct op_copier *op_copier_new(const struct op_session *session, uint64_t budge
 		*copier = (struct op_copier){
 			.session = session,
 			.notifier = notifier,
-			.budget = budget,
+			.budget.size = budget,
 			.lock = PTHREAD_MUTEX_INITIALIZER,
 		};
 	return copier;
@@ -252,6 +258,7 @@ void op_copier_free(struct op_copier *copier)
 		return;
 	join(copier);
 	op_copier_poll(copier);
+	op_copy_budget_free(&copier->budget);
 	op_vec_free(&copier->copies);
 	free(copier);
 }

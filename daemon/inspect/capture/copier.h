@@ -2,6 +2,7 @@
 /* Copies binaries into the current profile, on a thread of its own. Call it from one thread. */
 #pragma once
 
+#include "daemon/machine/shares.h"
 #include "libop/image/identity.h"
 #include "libop/store/session.h"
 #include "libutil/notifier.h"
@@ -21,12 +22,19 @@ struct op_copy_order {
 	struct op_identity identity;
 	int handle;
 	bool is_local;
-	bool is_ours; /* a memfd that no one else can write to */
+	bool is_ours;		/* a memfd that no one else can write to */
+	struct op_share *share; /* that pays for it; the thread never uses this */
 };
 
-/* Borrows @order. Does nothing if the copy exists or is under way. OP_ERR_LIMIT if it won't fit. */
+/*
+ * Borrows @order. Does nothing if the copy exists or is under way. OP_ERR_LIMIT if it won't fit,
+ * and OP_ERR_DENIED if it would, but for its user's share.
+ */
 op_must_check struct op_error *op_copier_add(struct op_copier *copier,
 					     const struct op_copy_order *order);
 
-/* Whether a copy is under way. If none is, those that have failed are given as warnings. */
+/*
+ * Whether a copy is under way. If none is, those that have failed are given as warnings. Call it
+ * before each round of orders: the profile's copies are then counted anew, as some may have gone.
+ */
 bool op_copier_poll(struct op_copier *copier);

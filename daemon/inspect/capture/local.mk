@@ -1,4 +1,6 @@
 libdaemon_a_SOURCES += \
+	daemon/inspect/capture/budget.c \
+	daemon/inspect/capture/budget.h \
 	daemon/inspect/capture/builds.c \
 	daemon/inspect/capture/builds.h \
 	daemon/inspect/capture/capture.c \

@@ -4,6 +4,7 @@
 
 #include "daemon/inspect/capture/identities.h"
 #include "daemon/machine/binary.h"
+#include "daemon/machine/shares.h"
 #include "libutil/timed_call.h"
 
 #define OP_MAX_RELATIVES 4
@@ -16,6 +17,7 @@ struct op_mapped_file {
 	uint64_t mapped_ns; /* CLOCK_MONOTONIC; it was mapped no later than this. 0 if unknown */
 	uint32_t tid;	    /* a thread of the process, which may be gone */
 	uint32_t relatives[OP_MAX_RELATIVES]; /* processes that may share its root; 0 ends them */
+	struct op_share *share;		      /* of the process's user */
 };
 
 enum op_whereabouts {

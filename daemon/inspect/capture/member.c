@@ -169,7 +169,7 @@ static void discard_job(void *arg)
 	free(job);
 }
 
-struct op_member op_member_locate(struct op_member_finder *finder, int handle,
+struct op_member op_member_locate(struct op_share *share, struct op_backoff *backoff, int handle,
 				  struct op_member_search search)
 {
 	static const struct op_timed_call call = { run_job, discard_job, 2 * OP_NS_PER_S };
@@ -177,20 +177,22 @@ struct op_member op_member_locate(struct op_member_finder *finder, int handle,
 
 	if (handle < 0)
 		return (struct op_member){ .found.handle = -1 };
-	if (!op_allowance_is_within(&finder->allowance, BURST_NS))
+	if (!op_share_is_within(share, OP_PACE_UNPACKING, BURST_NS)) {
+		op_share_exceed(share, OP_PACE_UNPACKING);
 		return member;
+	}
 
 	struct job *job = malloc(sizeof(*job));
 
 	if (!job)
 		return member;
 	*job = (struct job){ op_handle_copy(handle), search, { .found.handle = -1 } };
-	if (!op_timed_call_run(&call, job, &finder->backoff))
+	if (!op_timed_call_run(&call, job, backoff))
 		return member;
 	member = job->member;
 	job->member.found.handle = -1;
 	discard_job(job);
-	op_allowance_spend(&finder->allowance, CALL_COST_NS + member.pages_read * PAGE_COST_NS);
+	op_share_spend(share, OP_PACE_UNPACKING, CALL_COST_NS + member.pages_read * PAGE_COST_NS);
 	return member;
 }
 

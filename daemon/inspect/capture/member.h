@@ -6,7 +6,6 @@
 #pragma once
 
 #include "daemon/inspect/capture/locate.h"
-#include "libutil/allowance.h"
 
 #define OP_MEMBER_NAME_SIZE 256
 
@@ -30,14 +29,11 @@ struct op_member {
 /* May block, as the archive's file system may. */
 struct op_member op_member_read(int fd, struct op_member_search search);
 
-/* Bounds the work of all searches together. A zeroed one is ready. */
-struct op_member_finder {
-	struct op_allowance allowance;
-	struct op_backoff backoff;
-};
-
-/* The same for a handle, which is borrowed and may be -1. Waits for a few seconds at most. */
-struct op_member op_member_locate(struct op_member_finder *finder, int handle,
+/*
+ * The same for a handle, which is borrowed and may be -1, at the pace of @share. Waits for a few
+ * seconds at most.
+ */
+struct op_member op_member_locate(struct op_share *share, struct op_backoff *backoff, int handle,
 				  struct op_member_search search);
 
 /* How far to search in the file at @path. */

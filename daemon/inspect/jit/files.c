@@ -17,7 +17,7 @@
 
 struct job {
 	struct op_jit_files *files;
-	size_t room;
+	struct op_jit_limits limits;
 	bool is_thorough;
 	uint64_t began_ns, cpu_ns;
 };
@@ -275,10 +275,14 @@ static void read_file(const struct job *job, enum op_jit_format format)
 {
 	struct op_jit_file *file = &job->files->of[format];
 	uint64_t forked_ns = job->files->process.forked_ns;
+	const unsigned nr_files =
+		job->files->marker.path && job->files->of[OP_JIT_MAP].handle >= 0 ? 2 : 1;
+	const size_t growth = OP_MIN(job->limits.growth / nr_files, OP_MAX_JIT_ROOM);
 	const struct op_jit_reading reading = {
 		.format = format,
 		.born_ns = forked_ns - OP_MIN(forked_ns, CLOCK_SLACK_NS),
-		.room = job->room,
+		.room = OP_MIN(file->log.history.size + growth, OP_MAX_JIT_ROOM),
+		.work_ns = job->limits.work_ns / nr_files,
 		.cpu_ns = job->is_thorough ? THOROUGH_READING_NS : QUICK_READING_NS,
 		.takes_last_line = job->is_thorough,
 	};
@@ -339,15 +343,17 @@ static void discard_job(void *job)
 	free(job);
 }
 
-uint64_t op_jit_files_read(struct op_jit_files **files, size_t room, bool is_thorough,
-			   struct op_backoff *backoff)
+uint64_t op_jit_files_read(struct op_jit_files **files, struct op_jit_limits limits,
+			   bool is_thorough, struct op_backoff *backoff)
 {
 	static const struct op_timed_call call = { run_job, discard_job, 3 * OP_NS_PER_S };
 	struct job *job = op_backoff_is_on(backoff) ? NULL : malloc(sizeof(*job));
 
 	if (!job)
 		return 0;
-	*job = (struct job){ .files = op_steal(*files), .room = room, .is_thorough = is_thorough };
+	*job = (struct job){ .files = op_steal(*files),
+			     .limits = limits,
+			     .is_thorough = is_thorough };
 	if (!op_timed_call_run(&call, job, backoff))
 		return 0;
 

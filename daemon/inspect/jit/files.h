@@ -7,6 +7,9 @@
 #include "daemon/inspect/jit/log.h"
 #include "libutil/timed_call.h"
 
+/* For the history of one file, in bytes. */
+#define OP_MAX_JIT_ROOM ((size_t)128 << 20)
+
 struct op_jit_process {
 	uint32_t pid;
 	uint32_t inner_pid; /* in its own namespace */
@@ -51,13 +54,20 @@ void op_jit_files_let_go(struct op_jit_files *files);
 /* True if it is sure that no file has changed, and they then count as read. Never blocks. */
 bool op_jit_files_are_unchanged(struct op_jit_files *files);
 
+/* What one reading of a process's files may take. */
+struct op_jit_limits {
+	size_t growth;	  /* of their histories together, in bytes */
+	uint64_t work_ns; /* as a log counts it. A little of each file is read in any case */
+};
+
 /*
- * Reads what is new, into histories of up to @room bytes each. With @is_thorough it also looks in
- * our own /tmp, and takes a last line that lacks its newline. If a file system stalls, *@files is
- * left behind with the call, and becomes NULL. Returns the CPU time that it took.
+ * Reads what is new, and leaves the rest for later when it has done its work. With @is_thorough
+ * it also looks in our own /tmp, and takes a last line that lacks its newline. If a file system
+ * stalls, *@files is left behind with the call, and becomes NULL. Returns the CPU time that it
+ * took.
  */
-uint64_t op_jit_files_read(struct op_jit_files **files, size_t room, bool is_thorough,
-			   struct op_backoff *backoff);
+uint64_t op_jit_files_read(struct op_jit_files **files, struct op_jit_limits limits,
+			   bool is_thorough, struct op_backoff *backoff);
 
 struct op_jit_file_name {
 	char text[PATH_MAX + 16];

@@ -188,7 +188,7 @@ static bool is_of_next_edition(const struct search *search, const struct op_jit_
 	return search->next && code >= search->history->codes.items + search->next->first;
 }
 
-static const struct op_jit_verdict doubt = { OP_JIT_DOUBT, NULL };
+static const struct op_jit_verdict doubt = { .basis = OP_JIT_DOUBT };
 
 static struct op_jit_verdict judge_named(const struct search *search)
 {
@@ -201,14 +201,14 @@ static struct op_jit_verdict judge_named(const struct search *search)
 		    code->name.text != base->name.text)
 			return doubt;
 	}
-	return *base->name.text ? (struct op_jit_verdict){ OP_JIT_BEFORE, base } : doubt;
+	return *base->name.text ? (struct op_jit_verdict){ OP_JIT_BEFORE, .code = base } : doubt;
 }
 
 /* Nothing had been said of the address by then, so the first that is said of it counts. */
 static struct op_jit_verdict judge_unnamed(const struct search *search)
 {
 	if (!search->nr_newer)
-		return (struct op_jit_verdict){ OP_JIT_NOTHING, NULL };
+		return (struct op_jit_verdict){ .basis = OP_JIT_NOTHING };
 
 	const struct op_jit_code *first = search->newer[0];
 
@@ -219,7 +219,7 @@ static struct op_jit_verdict judge_unnamed(const struct search *search)
 	bool is_in_time = may_have_come_in_time(search, first);
 
 	if (first->is_dated && !is_in_time)
-		return (struct op_jit_verdict){ OP_JIT_NOTHING, NULL };
+		return (struct op_jit_verdict){ .basis = OP_JIT_NOTHING };
 	if (first->is_dated || search->history->gap_ns || !*first->name.text)
 		return doubt;
 	/* An edition after that time lacked the address, so what ran there had gone by then. */
@@ -234,7 +234,8 @@ static struct op_jit_verdict judge_unnamed(const struct search *search)
 		if (is_rival && code->name.text != first->name.text)
 			return doubt;
 	}
-	return (struct op_jit_verdict){ is_in_time ? OP_JIT_MEANWHILE : OP_JIT_LATER, first };
+	return (struct op_jit_verdict){ is_in_time ? OP_JIT_MEANWHILE : OP_JIT_LATER,
+					.code = first };
 }
 
 struct op_jit_verdict op_jit_history_find(const struct op_jit_history *history, uint64_t address,
@@ -249,7 +250,11 @@ struct op_jit_verdict op_jit_history_find(const struct op_jit_history *history, 
 	search.base = NULL;
 	search.nr_newer = search.steps = 0;
 	find_edition(&search);
-	if (!search_buckets(&search))
-		return doubt;
-	return search.base ? judge_named(&search) : judge_unnamed(&search);
+
+	struct op_jit_verdict verdict = doubt;
+
+	if (search_buckets(&search))
+		verdict = search.base ? judge_named(&search) : judge_unnamed(&search);
+	verdict.steps = search.steps;
+	return verdict;
 }

@@ -60,6 +60,7 @@ enum op_jit_basis {
 struct op_jit_verdict {
 	enum op_jit_basis basis;
 	const struct op_jit_code *code; /* NULL for no name. Valid until the history changes */
+	size_t steps;			/* how many codes were looked at */
 };
 
 /* What was at @address throughout the time @during. */

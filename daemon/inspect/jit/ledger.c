@@ -4,12 +4,14 @@
 #include "daemon/inspect/jit/reason.h"
 
 /*
- * With more entries in all ledgers, an address gets one for all of its slices. It is then in doubt
- * in all of them if it was in any.
+ * With more entries in a user's ledgers, an address gets one for all of its slices. It is then in
+ * doubt in all of them if it was in any.
  */
 #define FINE_ENTRIES (128 << 10)
-/* A ledger may grow as large as the room that is left, so that one cannot crowd out the others. */
+/* Of all ledgers. One may grow as large as the room that is left, so that it leaves some. */
 #define MAX_ENTRIES (1 << 20)
+/* About the bytes on disk of a late name, without its text. */
+#define ROW_OVERHEAD 8
 
 void op_jit_ledger_free(struct op_jit_ledger *ledger)
 {
@@ -46,8 +48,10 @@ static bool make_latest(struct op_jit_ledger *ledger, uint32_t id)
 	return true;
 }
 
-static bool append(struct op_jit_ledger *ledger, const struct op_jit_entry *entry)
+static bool append(struct op_jit_ledger *ledger, struct op_share *share,
+		   const struct op_jit_entry *entry)
 {
+	op_share_take(share, OP_POOL_JIT_LEDGERS, 1);
 	return op_vec_push(&ledger->entries, *entry) &&
 	       make_latest(ledger, ledger->entries.count - 1);
 }
@@ -60,24 +64,31 @@ static bool shares_fate(const struct op_jit_entry *known, const struct op_jit_ru
 }
 
 bool op_jit_ledger_add(struct op_jit_ledger *ledger, struct op_jit_runtime *runtime,
-		       const struct op_jit_entry *entry, size_t total)
+		       const struct op_jit_entry *entry, bool may_grow)
 {
+	struct op_share *share = runtime->share;
+	const uint64_t own = share->used[OP_POOL_JIT_LEDGERS];
+	const bool has_room = op_share_soft_room(share, OP_POOL_JIT_LEDGERS, MAX_ENTRIES);
 	uint32_t id = find_latest(ledger, entry);
 
 	ledger->first_ns = OP_MIN(ledger->first_ns ?: UINT64_MAX, entry->first_ns);
 	ledger->last_ns = OP_MAX(ledger->last_ns, entry->last_ns);
-	if (id == OP_NONE && total + ledger->entries.count >= MAX_ENTRIES) {
+	if (id == OP_NONE && !may_grow)
+		return true;
+	if (id == OP_NONE && (!has_room || own + ledger->entries.count >= MAX_ENTRIES)) {
 		runtime->has_too_many_unknown |= !entry->name;
+		if (!has_room && !entry->name && op_jit_runtime_has_names(runtime))
+			op_share_exceed(share, OP_POOL_JIT_LEDGERS);
 		return true;
 	}
 	if (id == OP_NONE)
-		return append(ledger, entry);
+		return append(ledger, share, entry);
 
 	struct op_jit_entry *known = &ledger->entries.items[id];
 
-	if (known->last_ns != entry->last_ns && total < FINE_ENTRIES &&
+	if (known->last_ns != entry->last_ns && may_grow && has_room && own < FINE_ENTRIES &&
 	    !shares_fate(known, runtime))
-		return append(ledger, entry);
+		return append(ledger, share, entry);
 
 	struct op_jit_when *during = &known->question.during;
 
@@ -89,13 +100,27 @@ bool op_jit_ledger_add(struct op_jit_ledger *ledger, struct op_jit_runtime *runt
 	return true;
 }
 
-static bool revise_entry(struct op_jit_entry *entry, const struct op_jit_answer *answer,
-			 uint32_t pid, struct op_late_names *out)
+/* False if its user cannot afford @text. */
+static bool pay_for_row(struct op_jit_runtime *runtime, const char *text)
+{
+	const struct op_addition row = { OP_FLOW_LATE_NAMES, text, ROW_OVERHEAD };
+
+	if (!op_share_affords(runtime->share, NULL, row)) {
+		op_jit_runtime_exceed(runtime, OP_FLOW_LATE_NAMES);
+		return false;
+	}
+	op_share_pay(runtime->share, NULL, row);
+	return true;
+}
+
+/* Makes @answer final if its name is beyond the user's share. */
+static bool revise_entry(struct op_jit_entry *entry, struct op_jit_answer *answer,
+			 struct op_jit_runtime *runtime, struct op_late_names *out)
 {
 	uint64_t address = entry->question.address;
-	const struct op_late_name row = {
+	struct op_late_name row = {
 		.kind = answer->is_hindsight ? OP_LATE_HINDSIGHT : OP_LATE_NAME,
-		.pid = pid,
+		.pid = runtime->process->pid,
 		.first_ns = entry->first_ns,
 		.last_ns = entry->last_ns,
 		.address = address,
@@ -108,10 +133,17 @@ static bool revise_entry(struct op_jit_entry *entry, const struct op_jit_answer 
 	if (!answer->name && !answer->is_doubt)
 		return true;
 	entry->name = op_code_name_hash(row.name.text);
+	/* The old name is wrong, so it must go even if the new one cannot come. */
+	if (entry->name && entry->name != row.was && !pay_for_row(runtime, row.name.text)) {
+		row.kind = OP_LATE_NAME;
+		row.name = (struct op_code_name){ address, address, "" };
+		entry->name = 0;
+		answer->is_final = true;
+	}
 	return entry->name == row.was || op_late_names_add(out, row);
 }
 
-static bool revise_reason(struct op_jit_ledger *ledger, const struct op_jit_runtime *runtime,
+static bool revise_reason(struct op_jit_ledger *ledger, struct op_jit_runtime *runtime,
 			  struct op_late_names *out)
 {
 	op_autobuffer struct op_buffer reason = { 0 };
@@ -120,16 +152,22 @@ static bool revise_reason(struct op_jit_ledger *ledger, const struct op_jit_runt
 	if (reason.failed)
 		return false;
 
-	const struct op_late_name row = { .kind = OP_LATE_REASON,
-					  .pid = runtime->process->pid,
-					  .first_ns = ledger->first_ns,
-					  .last_ns = ledger->last_ns,
-					  .name.text = op_buffer_text(&reason) };
+	const struct op_excess_text excess = op_share_excess(runtime->share, OP_FLOW_LATE_NAMES);
+	struct op_late_name row = { .kind = OP_LATE_REASON,
+				    .pid = runtime->process->pid,
+				    .first_ns = ledger->first_ns,
+				    .last_ns = ledger->last_ns,
+				    .name.text = op_buffer_text(&reason) };
 
 	if (!reason.size || ledger->reason == op_code_name_hash(row.name.text))
 		return true;
+	if (!pay_for_row(runtime, row.name.text))
+		row.name.text = excess.text;
+
+	const uint64_t before = ledger->reason;
+
 	ledger->reason = op_code_name_hash(row.name.text);
-	return op_late_names_add(out, row);
+	return ledger->reason == before || op_late_names_add(out, row);
 }
 
 bool op_jit_ledger_revise(struct op_jit_ledger *ledger, struct op_jit_runtime *runtime,
@@ -141,10 +179,10 @@ bool op_jit_ledger_revise(struct op_jit_ledger *ledger, struct op_jit_runtime *r
 		return revise_reason(ledger, runtime, out);
 	op_index_clear(&ledger->latest);
 	op_vec_each(entry, &ledger->entries) {
-		const struct op_jit_answer answer = op_jit_runtime_ask(runtime, &entry->question);
+		struct op_jit_answer answer = op_jit_runtime_ask(runtime, &entry->question);
 
 		runtime->has_doubt |= answer.is_doubt;
-		if (!revise_entry(entry, &answer, runtime->process->pid, out))
+		if (!revise_entry(entry, &answer, runtime, out))
 			return false;
 		if (answer.is_final)
 			continue;

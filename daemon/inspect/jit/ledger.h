@@ -20,9 +20,12 @@ struct op_jit_ledger {
 
 void op_jit_ledger_free(struct op_jit_ledger *ledger);
 
-/* Takes an @entry for one slice. @total is the number of entries in all ledgers. */
+/*
+ * Takes an @entry for one slice. The user's share of OP_POOL_JIT_LEDGERS pays if the ledger grows.
+ * Without @may_grow, the entry counts only if there is one like it.
+ */
 op_must_check bool op_jit_ledger_add(struct op_jit_ledger *ledger, struct op_jit_runtime *runtime,
-				     const struct op_jit_entry *entry, size_t total);
+				     const struct op_jit_entry *entry, bool may_grow);
 
 /* Adds to @out what @runtime now tells otherwise, and forgets the entries that are final. */
 op_must_check bool op_jit_ledger_revise(struct op_jit_ledger *ledger,

@@ -14,6 +14,9 @@
 #define MAX_MAP_SIZE ((uint64_t)OP_MAX_JIT_MAP_MIB << 20)
 /* How long a runtime may take to write all of its map anew. */
 #define EDITION_NS OP_NS_PER_S
+/* About what it takes to read a byte, and to take in a line or a record. */
+#define BYTE_WORK_NS 1
+#define CODE_WORK_NS 400
 
 struct pass {
 	struct op_jit_log *log;
@@ -22,6 +25,7 @@ struct pass {
 	uint64_t size;
 	struct op_jit_when when; /* of what is new */
 	char *block;
+	uint64_t work_limit_ns;
 };
 
 /* The bytes from @offset on, up to @most and the file's size. Empty at the end or on failure. */
@@ -82,21 +86,45 @@ static bool is_buffered(uint64_t size)
 
 static bool make_room(const struct pass *pass)
 {
-	return op_jit_history_trim(&pass->log->history, pass->reading->room);
+	struct op_jit_history *history = &pass->log->history;
+
+	if (history->size <= pass->reading->room)
+		return true;
+
+	/* What is kept is taken in anew. */
+	bool ok = op_jit_history_trim(history, pass->reading->room);
+
+	pass->log->work_ns += history->codes.count * CODE_WORK_NS;
+	return ok;
+}
+
+/* For when lines are skipped, which may have replaced any of what we know. */
+static void forget_all(const struct pass *pass)
+{
+	op_jit_history_free(&pass->log->history);
+	pass->log->history.gap_ns = pass->when.latest_ns;
+}
+
+static size_t count_lines(struct op_span text)
+{
+	size_t count = 0;
+
+	for (struct op_span line; op_next_field(&text, '\n', &line);)
+		count++;
+	return count;
 }
 
 static bool read_map(const struct pass *pass)
 {
 	struct op_jit_log *log = pass->log;
-	bool is_within_line = pass->size - log->offset > MAX_MAP_SIZE;
+	bool is_within_line = log->is_behind && log->is_within_line;
 
-	if (is_within_line) {
-		/* What is skipped may have replaced any of what we know. */
-		op_jit_history_free(&log->history);
-		log->history.gap_ns = pass->when.latest_ns;
+	if (pass->size - log->offset > MAX_MAP_SIZE) {
+		forget_all(pass);
 		log->offset = pass->size - MAX_MAP_SIZE;
+		is_within_line = true;
 	}
-	for (;;) {
+	for (log->is_behind = false; !log->is_behind;) {
 		struct op_span text = read_at(pass, log->offset, BLOCK_SIZE);
 		const char *last = memrchr(text.at, '\n', text.size);
 		struct op_span skipped;
@@ -106,12 +134,15 @@ static bool read_map(const struct pass *pass)
 		if (last)
 			text.size = last + 1 - text.at;
 		log->offset += text.size;
+		log->work_ns += text.size * BYTE_WORK_NS + count_lines(text) * CODE_WORK_NS;
 		if (is_within_line)
 			op_next_field(&text, '\n', &skipped);
-		is_within_line = !last;
+		log->is_within_line = is_within_line = !last;
 		if (!op_perf_map_parse(text, pass->when, &log->history) || !make_room(pass))
 			return false;
+		log->is_behind = log->work_ns >= pass->work_limit_ns && log->offset < pass->size;
 	}
+	return true;
 }
 
 /* It is read again if it grows. */
@@ -119,7 +150,8 @@ static bool take_last_line(const struct pass *pass)
 {
 	struct op_jit_log *log = pass->log;
 
-	if (!pass->reading->takes_last_line || log->has_taken_last_line || is_buffered(pass->size))
+	if (!pass->reading->takes_last_line || log->has_taken_last_line || log->is_behind ||
+	    is_buffered(pass->size))
 		return true;
 	log->has_taken_last_line = true;
 	return op_perf_map_parse(read_at(pass, log->offset, BLOCK_SIZE), pass->when, &log->history);
@@ -137,13 +169,18 @@ static bool read_dump(const struct pass *pass)
 
 	do {
 		uint64_t offset = log->dump.offset;
+		size_t known = log->history.codes.count;
+		struct op_span bytes = read_at(pass, offset, BLOCK_SIZE);
 
-		if (!op_jitdump_parse(&log->dump, read_at(pass, offset, BLOCK_SIZE), &clock,
-				      &log->history) ||
-		    !make_room(pass))
+		if (!op_jitdump_parse(&log->dump, bytes, &clock, &log->history))
+			return false;
+		log->work_ns += bytes.size * BYTE_WORK_NS +
+				(log->history.codes.count - known) * CODE_WORK_NS;
+		if (!make_room(pass))
 			return false;
 		log->is_behind = log->dump.offset != offset;
-	} while (log->is_behind && op_clock_ns(CLOCK_THREAD_CPUTIME_ID) < limit_ns);
+	} while (log->is_behind && log->work_ns < pass->work_limit_ns &&
+		 op_clock_ns(CLOCK_THREAD_CPUTIME_ID) < limit_ns);
 	return true;
 }
 
@@ -173,7 +210,10 @@ static bool take_change(struct pass *pass, const struct stat *status, bool is_an
 		pass->when.earliest_ns = log->written.earliest_ns;
 	else if (has_one_more_line(pass))
 		pass->when.earliest_ns = change.earliest_ns;
+	if (is_anew && log->is_behind && pass->reading->format == OP_JIT_MAP)
+		forget_all(pass);
 	if (is_anew) {
+		log->is_within_line = false;
 		log->edition = pass->when;
 		log->offset = 0;
 		log->dump = (struct op_jitdump){ 0 };
@@ -199,13 +239,22 @@ bool op_jit_log_read(struct op_jit_log *log, int fd, const struct op_jit_reading
 	if (!block || fstat(fd, &status))
 		return false;
 
-	struct pass pass = { log, reading, fd, status.st_size, log->written, block };
+	struct pass pass = { log,
+			     reading,
+			     fd,
+			     status.st_size,
+			     log->written,
+			     block,
+			     log->work_ns + OP_MIN(reading->work_ns, UINT64_MAX - log->work_ns) };
 	bool is_anew = is_written_anew(&pass, &status);
 	bool ok = (!is_anew && pass.size == log->size) || take_change(&pass, &status, is_anew);
 
 	/* What the last reading left over may be older than the file's last change. */
 	if (log->is_behind)
-		pass.when.earliest_ns = OP_MIN(pass.when.earliest_ns, log->seen_ns);
+		pass.when.earliest_ns =
+			OP_MIN(pass.when.earliest_ns,
+			       reading->format == OP_JIT_MAP ? log->behind_ns : log->seen_ns);
+	log->behind_ns = pass.when.earliest_ns;
 	if (reading->format == OP_JIT_MAP)
 		ok = ok && read_map(&pass) && take_last_line(&pass);
 	else

@@ -29,7 +29,10 @@ struct op_jit_log {
 	struct op_jit_when edition; /* of the last time that it was written anew; or zeros */
 	uint64_t offset;	    /* of a map's first line that has no end yet */
 	bool has_taken_last_line;
-	bool is_behind; /* the last reading ran out of time */
+	bool is_behind;	     /* the last reading ran out of time */
+	bool is_within_line; /* if so: at @offset, a map's line goes on that is too long to use */
+	uint64_t behind_ns;  /* if so: what is left over may hold from then on */
+	uint64_t work_ns;    /* of all readings */
 	struct op_jitdump dump;
 };
 
@@ -38,7 +41,9 @@ struct op_jit_reading {
 	enum op_jit_format format;
 	uint64_t born_ns; /* when the process began; 0 if unknown */
 	size_t room;	  /* for the history, in bytes */
-	uint64_t cpu_ns;  /* after so much work, the rest of a jitdump waits for the next reading */
+	/* After so much work, as counted by bytes and lines and not by a clock, the rest waits. */
+	uint64_t work_ns;
+	uint64_t cpu_ns;      /* so does the rest of a jitdump after so much CPU time */
 	bool takes_last_line; /* though it lacks its newline, and so may not be finished */
 };
 

@@ -3,9 +3,14 @@
 
 #include "daemon/inspect/jit/ledger.h"
 #include "daemon/inspect/jit/reason.h"
+#include "daemon/inspect/procfs/users.h"
 
-/* With more than this, a child that has ended no longer waits for its forker's names. */
+/* If its user has more, a child that has ended no longer waits for its forker's names. */
 #define MAX_OWNERS_TO_WAIT 256
+/* For so many slices, a process that has ended waits for the time to read its files. */
+#define MAX_SLICES_TO_WAIT 12
+/* About the bytes on disk of a symbol, without its name. */
+#define SYMBOL_OVERHEAD 2
 
 #define STALE_NOTE                                                                             \
 	"some of a JVM's code was named by a JIT map that was written before it ran, and may " \
@@ -15,6 +20,7 @@ struct owner {
 	struct op_jit_runtime runtime; /* first, so that a forker's owner can be found from it */
 	struct op_jit_ledger ledger;
 	size_t nr_children, nr_forkers;
+	unsigned nr_slices_waited;
 	bool is_scanned_fork; /* no record told of the fork */
 };
 
@@ -26,6 +32,7 @@ struct sighting {
 	uint32_t frame;
 	uint64_t good_ns; /* the last time for which the files were read and gave this symbol */
 	uint64_t name;	  /* the hash of what settling gave it */
+	bool is_refused;  /* it had a name then, which was beyond its user's share */
 };
 
 struct op_jit_namer {
@@ -35,12 +42,18 @@ struct op_jit_namer {
 	struct op_map by_pid; /* the latest */
 	OP_VEC(struct sighting) sightings;
 	struct op_index by_place;
-	uint64_t settled_ns; /* the start of the slice if it is settled, else 0 */
+	uint64_t settled_ns;	/* the start of the slice if it is settled, else 0 */
+	uint64_t next_stint_ns; /* by the samples' times; 0 after a pass */
+	size_t turn;		/* the owner with which the next revision begins */
 };
 
-struct op_jit_namer *op_jit_namer_new(void)
+struct op_jit_namer *op_jit_namer_new(struct op_shares *shares)
 {
-	return calloc(1, sizeof(struct op_jit_namer));
+	struct op_jit_namer *namer = calloc(1, sizeof(*namer));
+
+	if (namer)
+		namer->commons.shares = shares;
+	return namer;
 }
 
 static struct owner *forker_of(const struct owner *owner)
@@ -50,6 +63,7 @@ static struct owner *forker_of(const struct owner *owner)
 
 static void free_owner(struct owner *owner)
 {
+	op_share_give_back(owner->runtime.share, OP_POOL_JIT_OWNERS, 1);
 	op_jit_runtime_deinit(&owner->runtime);
 	op_jit_ledger_free(&owner->ledger);
 	free(owner);
@@ -124,8 +138,10 @@ static struct owner *find_owner(struct op_jit_namer *namer, const struct op_task
 	struct owner *elder = forker ? find_owner(namer, tasks, forker, forks - 1) : NULL;
 	const struct op_process *parent = op_tasks_find(tasks, process->parent);
 
-	if ((forker && !elder) || !(owner = calloc(1, sizeof(*owner))))
+	if ((forker && !elder) || !op_users_share_of(namer->commons.shares, tasks, process) ||
+	    !(owner = calloc(1, sizeof(*owner))))
 		return NULL;
+	op_share_take(process->share, OP_POOL_JIT_OWNERS, 1);
 	if (!op_jit_runtime_init(&owner->runtime, &namer->commons, process,
 				 parent ? op_process_thread(parent) : 0) ||
 	    !op_map_put(&namer->by_process, (uintptr_t)process, owner)) {
@@ -155,10 +171,28 @@ static bool is_inherited(const struct owner *owner, const struct op_region *regi
 			  (owner->is_scanned_fork && elder->region->kind == OP_IMAGE_ANON)));
 }
 
-/* The symbol "" keeps a frame without a name apart from the others at its address. */
-static uint32_t symbol_of(const struct op_code_name *name, struct op_slice *slice, uint32_t image)
+static struct op_addition addition_of(const struct op_code_name *name)
 {
-	return name ? op_code_name_symbol(name, slice, image) : op_slice_symbol(slice, 0, 0, "");
+	return (struct op_addition){ OP_FLOW_NAMES, name->text, SYMBOL_OVERHEAD };
+}
+
+/* A symbol that the slice has already costs nothing. */
+static bool affords(const struct op_share *share, const struct op_code_name *name,
+		    const struct op_slice *slice, uint32_t image)
+{
+	return op_share_affords(share, slice, addition_of(name)) ||
+	       op_code_name_find(name, slice, image) != OP_NONE;
+}
+
+static uint32_t add_symbol(struct op_share *share, const struct op_code_name *name,
+			   struct op_slice *slice, uint32_t image)
+{
+	size_t known = slice->symbols.count;
+	uint32_t symbol = op_code_name_symbol(name, slice, image);
+
+	if (slice->symbols.count > known)
+		op_share_pay(share, slice, addition_of(name));
+	return symbol;
 }
 
 /* The attributor still knows the frames by the symbols that they had before. */
@@ -209,6 +243,20 @@ static struct sighting *find_sighting(struct op_jit_namer *namer, struct sightin
 	return &namer->sightings.items[namer->sightings.count - 1];
 }
 
+/*
+ * The symbol "" keeps a frame without a name apart from the others at its address. While a map is
+ * read in parts, the samples since its last change get one of their own: unlike the earlier ones,
+ * they will not be in doubt.
+ */
+static uint32_t add_blank(const struct op_jit_runtime *runtime, uint64_t time_ns,
+			  struct op_slice *slice)
+{
+	const struct op_jit_log *map = &runtime->files->of[OP_JIT_MAP].log;
+	bool is_apart = map->is_behind && time_ns >= map->written.latest_ns;
+
+	return op_slice_symbol(slice, is_apart ? map->written.latest_ns : 0, 0, "");
+}
+
 static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner,
 				 const struct op_code_site *site, struct op_slice *slice,
 				 struct op_frame frame)
@@ -217,9 +265,12 @@ static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner
 	const struct op_jit_question question = { address,
 						  { site->time_ns, site->time_ns },
 						  is_inherited(owner, site->region, address) };
+	const struct op_code_name *name = op_jit_runtime_ask(&owner->runtime, &question).name;
+	struct op_share *share = owner->runtime.share;
 
-	frame.symbol =
-		symbol_of(op_jit_runtime_ask(&owner->runtime, &question).name, slice, frame.image);
+	frame.symbol = name && affords(share, name, slice, frame.image)
+			       ? add_symbol(share, name, slice, frame.image)
+			       : add_blank(&owner->runtime, site->time_ns, slice);
 
 	const struct sighting fresh = { .owner = owner, .question = question, .given = frame };
 	struct sighting *sighting =
@@ -230,12 +281,23 @@ static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner
 	return sighting;
 }
 
+/* After a pass, its stint goes on for a second, so that the samples behind it are drained. */
+static void begin_second(struct op_jit_namer *namer, uint64_t time_ns)
+{
+	if (namer->next_stint_ns)
+		op_jit_commons_begin_stint(&namer->commons, false);
+	namer->commons.stint_ns = OP_JIT_STINT_NS;
+	namer->next_stint_ns = time_ns + OP_NS_PER_S;
+}
+
 bool op_jit_namer_name(struct op_jit_namer *namer, const struct op_code_site *site,
 		       struct op_slice *slice, struct op_frame *frame)
 {
 	struct owner *owner = find_owner(namer, site->tasks, site->process, OP_MAX_FORKERS);
 
 	namer->tasks = site->tasks;
+	if (site->time_ns >= namer->next_stint_ns)
+		begin_second(namer, site->time_ns);
 	if (!owner || !op_jit_runtime_catch_up(&owner->runtime, site->time_ns))
 		return false;
 	if (namer->settled_ns)
@@ -263,9 +325,20 @@ static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
 	const char *text = slice->symbols.items[sighting->given.symbol].name;
 
 	frame->symbol = sighting->given.symbol;
+	sighting->is_refused = false;
+	if (answer.name && !affords(runtime->share, answer.name, slice, frame->image)) {
+		/* If only this slice lacks the room, the name can still come late. */
+		sighting->is_refused =
+			!op_share_affords(runtime->share, NULL, addition_of(answer.name));
+		if (sighting->is_refused)
+			op_jit_runtime_exceed(runtime, OP_FLOW_NAMES);
+		frame->symbol = OP_NONE;
+		sighting->name = 0;
+		return true;
+	}
 	if (answer.name) {
 		text = answer.name->text;
-		frame->symbol = op_code_name_symbol(answer.name, slice, frame->image);
+		frame->symbol = add_symbol(runtime->share, answer.name, slice, frame->image);
 		if (frame->symbol == OP_NONE)
 			return false;
 	} else if (answer.is_doubt || !*text) {
@@ -273,6 +346,10 @@ static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
 		frame->symbol = OP_NONE;
 		runtime->has_doubt |= answer.is_doubt;
 		runtime->has_unknown |= !answer.is_doubt;
+		if (answer.is_put_off)
+			op_jit_runtime_exceed(runtime, OP_POOL_JIT_SEARCHING);
+		if (runtime->is_put_off)
+			op_share_exceed(runtime->share, OP_POOL_JIT_READING);
 	}
 	sighting->name = op_code_name_hash(text);
 	if (answer.is_stale && !op_slice_note(slice, OP_NOTE_BLIND_SPOT, STALE_NOTE, 0))
@@ -281,15 +358,31 @@ static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
 	       op_slice_note(slice, OP_NOTE_BLIND_SPOT, OP_HINDSIGHT_NOTE, 0);
 }
 
-static bool explain(struct owner *owner, struct op_slice *slice, struct op_image *image)
+/* A reason may hold a path that the user chose, and is stored with each image. */
+static bool explain(struct owner *owner, struct op_slice *slice, uint32_t image)
 {
+	struct op_share *share = owner->runtime.share;
+	const char *before = slice->images.items[image].why_unnamed;
 	op_autobuffer struct op_buffer reason = { 0 };
 
 	op_jit_explain(&owner->runtime, &reason);
-	image->why_unnamed = op_strings_intern(&slice->strings, op_buffer_text(&reason));
+
+	const struct op_addition addition = { OP_FLOW_PATHS, op_buffer_text(&reason), 0 };
+
 	if (!owner->ledger.first_ns)
-		owner->ledger.reason = op_code_name_hash(op_buffer_text(&reason));
-	return image->why_unnamed && !reason.failed;
+		owner->ledger.reason = op_code_name_hash(addition.text);
+	if (reason.failed || !strcmp(before, addition.text))
+		return !reason.failed;
+	if (!op_share_affords(share, slice, addition))
+		return op_slice_explain(slice, image, op_share_excess(share, OP_FLOW_PATHS).text);
+	op_share_pay(share, slice, addition);
+	return op_slice_explain(slice, image, addition.text);
+}
+
+static void begin_pass(struct op_jit_namer *namer)
+{
+	op_jit_commons_begin_stint(&namer->commons, true);
+	namer->next_stint_ns = 0;
 }
 
 bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
@@ -297,6 +390,7 @@ bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
 	op_cleanup(op_map_free) struct op_map by_image = { 0 };
 
 	namer->commons.round++;
+	begin_pass(namer);
 	op_vec_each(sighting, &namer->sightings)
 		if (!op_jit_runtime_read(&sighting->owner->runtime) ||
 		    !settle_sighting(sighting, slice) ||
@@ -304,7 +398,7 @@ bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
 		     !op_map_put(&by_image, sighting->given.image, sighting->owner)))
 			return false;
 	op_map_each(entry, &by_image)
-		if (!explain(entry->value, slice, &slice->images.items[entry->key]))
+		if (!explain(entry->value, slice, entry->key))
 			return false;
 	namer->settled_ns = slice->start_ns;
 	return true;
@@ -312,15 +406,27 @@ bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
 
 bool op_jit_namer_revise(struct op_jit_namer *namer, struct op_late_names *out)
 {
-	/* What was read to settle the slice is fresh. */
-	namer->commons.round += !namer->settled_ns;
-	op_map_each(entry, &namer->by_process) {
-		struct owner *owner = entry->value;
+	const size_t count = namer->by_process.entries.count, first = namer->turn;
+	bool has_put_off = false;
 
-		if (owner->ledger.entries.count &&
-		    !(op_jit_runtime_read(&owner->runtime) &&
-		      op_jit_ledger_revise(&owner->ledger, &owner->runtime, out)))
+	/* What was read to settle the slice is fresh, unless it was read only in part. */
+	namer->commons.round += !namer->settled_ns;
+	begin_pass(namer);
+	for (size_t i = 0; i < count; i++) {
+		struct owner *owner = namer->by_process.entries.items[(first + i) % count].value;
+
+		if (!owner->ledger.entries.count)
+			continue;
+		if (owner->runtime.is_put_off)
+			owner->runtime.round = namer->commons.round - 1;
+		if (!op_jit_runtime_read(&owner->runtime) ||
+		    !op_jit_ledger_revise(&owner->ledger, &owner->runtime, out))
 			return false;
+		/* Those after it come first next time, so that one endless file starves none. */
+		if (owner->runtime.is_put_off && !has_put_off) {
+			has_put_off = true;
+			namer->turn = (first + i) % count + 1;
+		}
 	}
 	return true;
 }
@@ -335,19 +441,21 @@ void op_jit_namer_forget(struct op_jit_namer *namer)
 /* Out of memory, the rest stay as they were written. */
 static void enter_sightings(struct op_jit_namer *namer)
 {
-	size_t total = 0;
+	op_shares_renew(namer->commons.shares, OP_POOL_JIT_LEDGERS);
+	op_map_each(entry, &namer->by_process) {
+		const struct owner *owner = entry->value;
 
-	op_map_each(entry, &namer->by_process)
-		total += ((struct owner *)entry->value)->ledger.entries.count;
+		op_share_take(owner->runtime.share, OP_POOL_JIT_LEDGERS,
+			      owner->ledger.entries.count);
+	}
 	op_vec_each(sighting, &namer->sightings) {
 		struct owner *owner = sighting->owner;
-		size_t before = owner->ledger.entries.count;
 		const struct op_jit_entry entry = { sighting->question, sighting->name,
 						    namer->settled_ns, namer->settled_ns };
 
-		if (!op_jit_ledger_add(&owner->ledger, &owner->runtime, &entry, total))
+		if (!op_jit_ledger_add(&owner->ledger, &owner->runtime, &entry,
+				       !sighting->is_refused))
 			return;
-		total += owner->ledger.entries.count - before;
 	}
 }
 
@@ -386,7 +494,11 @@ void op_jit_namer_sweep(struct op_jit_namer *namer)
 			op_jit_runtime_let_go(&owner->runtime);
 		if (!is_done(owner))
 			continue;
-		if (namer->by_process.entries.count <= MAX_OWNERS_TO_WAIT && awaits_forker(owner)) {
+		if (owner->runtime.is_put_off && owner->ledger.entries.count &&
+		    owner->nr_slices_waited++ < MAX_SLICES_TO_WAIT)
+			continue;
+		if (owner->runtime.share->used[OP_POOL_JIT_OWNERS] <= MAX_OWNERS_TO_WAIT &&
+		    awaits_forker(owner)) {
 			owner->runtime.is_ousted = true;
 			continue;
 		}

@@ -7,13 +7,14 @@
 #pragma once
 
 #include "daemon/machine/inspector.h"
+#include "daemon/machine/shares.h"
 #include "libop/store/late_names.h"
 
 /* All that return bool give false when out of memory. */
 struct op_jit_namer;
 
-/* NULL when out of memory. */
-struct op_jit_namer *op_jit_namer_new(void);
+/* Borrows @shares. NULL when out of memory. */
+struct op_jit_namer *op_jit_namer_new(struct op_shares *shares);
 /* Accepts NULL. */
 void op_jit_namer_free(struct op_jit_namer *namer);
 

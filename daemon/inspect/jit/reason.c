@@ -73,6 +73,14 @@ void op_jit_explain(const struct op_jit_runtime *runtime, struct op_buffer *out)
 		return;
 	}
 
+	if (runtime->is_put_off) {
+		add_reason(out, op_share_excess(runtime->share, OP_POOL_JIT_READING).text);
+		return;
+	}
+	for (int resource = 0; resource < OP_NR_RESOURCES; resource++)
+		if (runtime->exceeded & 1U << resource)
+			add_reason(out, op_share_excess(runtime->share, resource).text);
+
 	/* Forgotten names leave doubt too, without any address having been reused. */
 	bool is_reuse = runtime->has_doubt && !has_forgotten_names(runtime->files);
 	bool is_lack = runtime->has_unknown || (runtime->has_doubt && !is_reuse);

@@ -6,14 +6,32 @@
 
 /* Each holds up to three descriptors. Later ones hold none, and so need their files to stay. */
 #define MAX_HOLDERS 128
-/* For one history, for all of them, and for one when that is used up. */
-#define MAX_ROOM ((size_t)128 << 20)
+/* For all histories. */
 #define TOTAL_ROOM ((size_t)512 << 20)
-#define MIN_ROOM ((size_t)256 << 10)
+/* With the sampling off, only whoever has asked for the profile waits. */
+#define LONG_STINT_NS (4 * OP_NS_PER_S)
+/* About what it takes to look for a process's files, and to look at one code of a history. */
+#define CALL_WORK_NS (OP_NS_PER_MS / 20)
+#define STEP_WORK_NS 4
+/* A search that is no longer than this costs no more than the rest of a frame does. */
+#define FREE_STEPS 64
 /* A runtime that writes without end gets a twentieth of the recorder's time. */
 #define REST_FACTOR 20
 /* Longer than records take to arrive, which delays the first look at a prompt writer's map. */
 #define HINDSIGHT_NS (2 * OP_NS_PER_S)
+
+void op_jit_commons_begin_stint(struct op_jit_commons *commons, bool is_pass)
+{
+	commons->stint_ns =
+		is_pass && !commons->shares->is_sampling ? LONG_STINT_NS : OP_JIT_STINT_NS;
+	op_shares_renew(commons->shares, OP_POOL_JIT_READING);
+	op_shares_renew(commons->shares, OP_POOL_JIT_SEARCHING);
+}
+
+static uint64_t time_left(const struct op_jit_runtime *runtime, enum op_resource pool)
+{
+	return op_share_soft_room(runtime->share, pool, runtime->commons->stint_ns);
+}
 
 /* 0 if no process has the pid. */
 static uint64_t start_ticks_of(uint32_t pid)
@@ -49,9 +67,10 @@ static void adopt(struct op_jit_runtime *runtime, struct op_process *process)
 {
 	runtime->process = op_process_share(process);
 	runtime->nr_file_maps = process->nr_file_maps - 1;
-	if (!runtime->is_holder && runtime->commons->nr_holders < MAX_HOLDERS) {
+	if (!runtime->is_holder &&
+	    op_share_room(runtime->share, OP_POOL_JIT_HANDLES, MAX_HOLDERS)) {
 		runtime->is_holder = true;
-		runtime->commons->nr_holders++;
+		op_share_take(runtime->share, OP_POOL_JIT_HANDLES, 1);
 	}
 }
 
@@ -66,6 +85,7 @@ bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *
 
 	*runtime = (struct op_jit_runtime){
 		.commons = commons,
+		.share = process->share,
 		.start_ticks = process->ended_ns ? 0 : start_ticks_of(process->pid),
 		.round = commons->round - 1,
 	};
@@ -82,15 +102,15 @@ bool op_jit_runtime_init(struct op_jit_runtime *runtime, struct op_jit_commons *
 
 void op_jit_runtime_let_go(struct op_jit_runtime *runtime)
 {
-	runtime->commons->nr_holders -= runtime->is_holder;
+	op_share_give_back(runtime->share, OP_POOL_JIT_HANDLES, runtime->is_holder);
 	runtime->is_holder = false;
 	op_jit_files_let_go(runtime->files);
 }
 
 void op_jit_runtime_deinit(struct op_jit_runtime *runtime)
 {
-	runtime->commons->nr_holders -= runtime->is_holder;
-	runtime->commons->size -= runtime->size;
+	op_share_give_back(runtime->share, OP_POOL_JIT_HANDLES, runtime->is_holder);
+	op_share_give_back(runtime->share, OP_POOL_JIT_MEMORY, runtime->size);
 	op_jit_files_free(runtime->files);
 	op_process_release(runtime->process);
 }
@@ -161,12 +181,47 @@ static bool search_mappings(struct op_jit_runtime *runtime)
 	return files->marker.path != NULL;
 }
 
-static size_t room_for(const struct op_jit_runtime *runtime)
+static uint64_t work_so_far(const struct op_jit_files *files)
 {
-	size_t others = runtime->commons->size - runtime->size;
-	size_t left = (TOTAL_ROOM - OP_MIN(others, TOTAL_ROOM)) / OP_NR_JIT_FORMATS;
+	return files->of[OP_JIT_DUMP].log.work_ns + files->of[OP_JIT_MAP].log.work_ns;
+}
 
-	return OP_MAX(OP_MIN(left, MAX_ROOM), MIN_ROOM);
+/* It changes whenever names are forgotten. */
+static uint64_t sum_of_gaps(const struct op_jit_files *files)
+{
+	return files->of[OP_JIT_DUMP].log.history.gap_ns + files->of[OP_JIT_MAP].log.history.gap_ns;
+}
+
+/* Reads within its user's shares. Returns the CPU time that it took. */
+static uint64_t read_and_pay(struct op_jit_runtime *runtime, bool is_thorough)
+{
+	const struct op_jit_limits limits = {
+		op_share_soft_room(runtime->share, OP_POOL_JIT_MEMORY, TOTAL_ROOM),
+		/* One long file leaves some time for the other processes of its user. */
+		op_fair_room(time_left(runtime, OP_POOL_JIT_READING), 0, 0),
+	};
+	const uint64_t work_ns = work_so_far(runtime->files), gaps = sum_of_gaps(runtime->files);
+	uint64_t cpu_ns =
+		op_jit_files_read(&runtime->files, limits, is_thorough, &runtime->commons->backoff);
+	const struct op_jit_files *files = runtime->files;
+
+	runtime->is_put_off = files && (files->of[OP_JIT_DUMP].log.is_behind ||
+					files->of[OP_JIT_MAP].log.is_behind);
+	if (!files)
+		return cpu_ns;
+	op_share_take(runtime->share, OP_POOL_JIT_READING,
+		      CALL_WORK_NS + work_so_far(files) - work_ns);
+	if (sum_of_gaps(files) != gaps && runtime->size + limits.growth < OP_MAX_JIT_ROOM)
+		op_jit_runtime_exceed(runtime, OP_POOL_JIT_MEMORY);
+	return cpu_ns;
+}
+
+static bool must_wait(struct op_jit_runtime *runtime)
+{
+	bool must = !time_left(runtime, OP_POOL_JIT_READING);
+
+	runtime->is_put_off |= must;
+	return must;
 }
 
 static void update_size(struct op_jit_runtime *runtime, uint64_t now)
@@ -181,22 +236,20 @@ static void update_size(struct op_jit_runtime *runtime, uint64_t now)
 	}
 	if (size != runtime->size)
 		runtime->changed_ns = OP_MAX(runtime->changed_ns, now);
-	runtime->commons->size += size - runtime->size;
+	op_share_give_back(runtime->share, OP_POOL_JIT_MEMORY, runtime->size);
+	op_share_take(runtime->share, OP_POOL_JIT_MEMORY, size);
 	runtime->size = size;
 }
 
 static bool read_files(struct op_jit_runtime *runtime, bool is_thorough, uint64_t now)
 {
-	struct op_backoff *backoff = &runtime->commons->backoff;
-
-	runtime->is_cut_off = op_backoff_is_on(backoff);
+	runtime->is_cut_off = op_backoff_is_on(&runtime->commons->backoff);
 	if (runtime->is_cut_off)
 		return true;
 	update_identity(runtime, &runtime->files->process);
 
 	const struct op_jit_process who = runtime->files->process;
-	uint64_t cpu_ns =
-		op_jit_files_read(&runtime->files, room_for(runtime), is_thorough, backoff);
+	uint64_t cpu_ns = read_and_pay(runtime, is_thorough);
 
 	runtime->has_news = false;
 	runtime->rested_ns = now + REST_FACTOR * cpu_ns;
@@ -220,7 +273,8 @@ static bool look(struct op_jit_runtime *runtime)
 		return true;
 	runtime->has_news = runtime->has_news || !op_jit_files_are_unchanged(runtime->files);
 	if (runtime->has_news)
-		return now < runtime->rested_ns || read_files(runtime, false, now);
+		return now < runtime->rested_ns || must_wait(runtime) ||
+		       read_files(runtime, false, now);
 	runtime->looked_ns = now;
 	return true;
 }
@@ -237,6 +291,9 @@ bool op_jit_runtime_catch_up(struct op_jit_runtime *runtime, uint64_t time_ns)
 bool op_jit_runtime_read(struct op_jit_runtime *runtime)
 {
 	for (; runtime && runtime->round != runtime->commons->round; runtime = runtime->forker) {
+		if (must_wait(runtime))
+			continue;
+
 		uint64_t ticks = start_ticks_of(runtime->process->pid);
 
 		runtime->round = runtime->commons->round;
@@ -244,6 +301,7 @@ bool op_jit_runtime_read(struct op_jit_runtime *runtime)
 			ticks && (runtime->is_gone ||
 				  (runtime->start_ticks && ticks != runtime->start_ticks));
 		runtime->is_gone |= !ticks || runtime->is_ousted;
+		runtime->is_put_off = false;
 		if (!runtime->is_ousted &&
 		    !(search_mappings(runtime) &&
 		      read_files(runtime, true, op_clock_ns(CLOCK_MONOTONIC))))
@@ -259,21 +317,33 @@ struct finding {
 };
 
 /* A jitdump has exact times, so it comes first. */
-static struct finding ask_files(const struct op_jit_files *files, uint64_t address,
+static struct finding ask_files(const struct op_jit_runtime *runtime, uint64_t address,
 				struct op_jit_when during)
 {
+	const struct op_jit_files *files = runtime->files;
 	struct finding found = { 0 };
 
 	for (int i = 0; i < OP_NR_JIT_FORMATS && found.verdict.basis == OP_JIT_NOTHING; i++) {
 		found.log = &files->of[i].log;
-		if (found.log->history.codes.count && found.log->seen_ns >= during.latest_ns)
-			found.verdict = op_jit_history_find(&found.log->history, address, during);
+		if (!found.log->history.codes.count || found.log->seen_ns < during.latest_ns)
+			continue;
+		found.verdict = op_jit_history_find(&found.log->history, address, during);
+		if (found.verdict.steps > FREE_STEPS)
+			op_share_take(runtime->share, OP_POOL_JIT_SEARCHING,
+				      found.verdict.steps * STEP_WORK_NS);
 	}
 	return found;
 }
 
 static struct finding find(const struct op_jit_runtime *runtime,
 			   const struct op_jit_question *question);
+
+static bool is_any_put_off(const struct op_jit_runtime *runtime)
+{
+	while (runtime && !runtime->is_put_off)
+		runtime = runtime->forker;
+	return runtime != NULL;
+}
 
 /* What the forker had there at the moment of the fork. Recurses once for each forker. */
 static struct finding find_inherited(const struct op_jit_runtime *runtime, uint64_t address)
@@ -292,24 +362,32 @@ static struct finding find_inherited(const struct op_jit_runtime *runtime, uint6
 static struct finding find(const struct op_jit_runtime *runtime,
 			   const struct op_jit_question *question)
 {
-	if (runtime->looked_ns < question->during.latest_ns)
+	/* The unread lines of a map may overrule those that were read, and the forker's names. */
+	if (runtime->looked_ns < question->during.latest_ns ||
+	    runtime->files->of[OP_JIT_MAP].log.is_behind)
 		return (struct finding){ 0 };
 
-	struct finding own = ask_files(runtime->files, question->address, question->during);
+	struct finding own = ask_files(runtime, question->address, question->during);
 
 	if (!question->is_inherited || !runtime->forker || own.verdict.basis == OP_JIT_BEFORE ||
 	    own.verdict.basis == OP_JIT_DOUBT)
 		return own;
 
+	const struct op_jit_log *dump = &runtime->files->of[OP_JIT_DUMP].log;
+
+	/* What is still unread may name the address: the child's jitdump, or a forker's files. */
+	if (dump->is_behind && dump->seen_ns < question->during.latest_ns)
+		return (struct finding){ 0 };
+
 	struct finding inherited = find_inherited(runtime, question->address);
 
 	if (inherited.verdict.basis == OP_JIT_NOTHING)
-		return own;
+		return is_any_put_off(runtime->forker) ? inherited : own;
 	if (own.verdict.basis != OP_JIT_MEANWHILE)
 		return inherited;
 	if (!inherited.verdict.code ||
 	    strcmp(own.verdict.code->name.text, inherited.verdict.code->name.text) != 0)
-		own.verdict = (struct op_jit_verdict){ OP_JIT_DOUBT, NULL };
+		own.verdict = (struct op_jit_verdict){ .basis = OP_JIT_DOUBT };
 	return own;
 }
 
@@ -320,9 +398,19 @@ bool op_jit_runtime_has_names(const struct op_jit_runtime *runtime)
 	return runtime != NULL;
 }
 
+/* Recurses once for each forker. */
+static bool may_search(const struct op_jit_runtime *runtime)
+{
+	return (!runtime->size || time_left(runtime, OP_POOL_JIT_SEARCHING)) &&
+	       (!runtime->forker || may_search(runtime->forker));
+}
+
 struct op_jit_answer op_jit_runtime_ask(const struct op_jit_runtime *runtime,
 					const struct op_jit_question *question)
 {
+	if (!may_search(runtime))
+		return (struct op_jit_answer){ .is_put_off = true };
+
 	const struct finding found = find(runtime, question);
 	const struct op_jit_code *code = found.verdict.code;
 

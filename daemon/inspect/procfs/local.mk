@@ -16,4 +16,6 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/procfs/serves.c \
 	daemon/inspect/procfs/serves.h \
 	daemon/inspect/procfs/text_copies.c \
-	daemon/inspect/procfs/text_copies.h
+	daemon/inspect/procfs/text_copies.h \
+	daemon/inspect/procfs/users.c \
+	daemon/inspect/procfs/users.h

@@ -12,14 +12,16 @@
 #include "daemon/inspect/procfs/scan.h"
 #include "daemon/inspect/procfs/serves.h"
 #include "daemon/inspect/procfs/text_copies.h"
+#include "daemon/inspect/procfs/users.h"
 
 struct procfs {
 	struct op_inspector inspector;
 	struct op_kernel *kernel;
+	struct op_shares *shares; /* the machine's */
 	struct op_capture *capture;
 	struct op_jit_namer *jit;
 	struct op_model_users model_users;
-	struct op_text_reader text_reader;
+	struct op_backoff text_backoff;
 };
 
 static struct procfs *procfs_of(struct op_inspector *inspector)
@@ -79,6 +81,12 @@ static char *read_cgroup_of(struct op_inspector *inspector, const struct op_proc
 	return strdup("");
 }
 
+static struct op_share *find_share(struct op_inspector *inspector, const struct op_tasks *tasks,
+				   struct op_process *process)
+{
+	return op_users_share_of(procfs_of(inspector)->shares, tasks, process);
+}
+
 static struct op_service read_service(struct op_inspector *inspector,
 				      const struct op_process *process, uint64_t time_ns)
 {
@@ -114,6 +122,7 @@ static struct op_binary *find_binary(struct op_inspector *inspector, const struc
 		.end = region->end,
 		.mapped_ns = region->mapped_ns,
 		.tid = op_process_thread(process),
+		.share = process->share,
 	};
 
 	list_ancestors(tasks, process, file.relatives);
@@ -132,13 +141,14 @@ static struct op_text_match compare_text(struct op_inspector *inspector,
 					 const struct op_process *process,
 					 const struct op_text_question *question)
 {
-	return op_text_compare(&procfs_of(inspector)->text_reader, op_process_thread(process),
+	return op_text_compare(&procfs_of(inspector)->text_backoff, process,
 			       op_capture_handle(question->original->binary), question);
 }
 
 static bool read_moves(struct op_inspector *inspector, struct op_process *process)
 {
-	return op_text_read_moves(&procfs_of(inspector)->text_reader, process);
+	(void)inspector;
+	return op_text_read_moves(process);
 }
 
 static struct op_cfi *find_unwind_tables(struct op_inspector *inspector, struct op_binary *binary)
@@ -203,6 +213,7 @@ static const struct op_inspector_ops procfs_ops = {
 	.read_kernel_code = read_kernel_code,
 	.read_cgroups = read_cgroups,
 	.read_cgroup_of = read_cgroup_of,
+	.find_share = find_share,
 	.read_service = read_service,
 	.find_binary = find_binary,
 	.find_member = find_member,
@@ -279,7 +290,9 @@ struct op_error *op_procfs_open(const struct op_settings *settings,
 	OP_TRY_ALLOC(self);
 	self->inspector.ops = &procfs_ops;
 	machine->inspector = &self->inspector;
-	OP_TRY_ALLOC(self->jit = op_jit_namer_new());
+	self->shares = &machine->shares;
+	op_shares_scale(self->shares, settings->max_size);
+	OP_TRY_ALLOC(self->jit = op_jit_namer_new(self->shares));
 	machine->hides_kernel = settings->no_vmlinux;
 	self->model_users =
 		settings->passive_domains.count ? op_model_users_find(notifier) : OP_NO_MODEL_USERS;

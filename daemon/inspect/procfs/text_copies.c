@@ -148,60 +148,65 @@ static void discard_job(void *arg)
 }
 
 /* Looks at what is likely to be as it was leave most of the allowance to the others. */
-static bool may_look_again(const struct op_text_reader *reader)
+static bool may_look_again(const struct op_share *share)
 {
-	return op_allowance_is_within(&reader->allowance, SPARE_BURST_NS);
+	return op_share_is_within(share, OP_PACE_COMPARING, SPARE_BURST_NS);
 }
 
-static void spend_on_maps(struct op_text_reader *reader, size_t size)
+static void spend_on_maps(struct op_share *share, size_t size)
 {
-	op_allowance_spend(&reader->allowance, size / MAPS_BYTES_PER_PAGE * PAGE_COST_NS);
+	op_share_spend(share, OP_PACE_COMPARING, size / MAPS_BYTES_PER_PAGE * PAGE_COST_NS);
 }
 
-struct op_text_match op_text_compare(struct op_text_reader *reader, uint32_t tid, int handle,
-				     const struct op_text_question *question)
+struct op_text_match op_text_compare(struct op_backoff *backoff, const struct op_process *process,
+				     int handle, const struct op_text_question *question)
 {
 	static const struct op_timed_call call = { run_job, discard_job, OP_NS_PER_S };
 	struct op_text_match match = { .verdict = OP_TEXT_PUT_OFF };
+	struct op_share *share = process->share;
 
 	if (handle < 0)
 		return (struct op_text_match){ .verdict = OP_TEXT_UNREADABLE };
-	if (question->was_same ? !may_look_again(reader)
-			       : !op_allowance_is_within(&reader->allowance, BURST_NS))
+	if (question->was_same && !may_look_again(share))
 		return match;
+	if (!op_share_is_within(share, OP_PACE_COMPARING, BURST_NS)) {
+		op_share_exceed(share, OP_PACE_COMPARING);
+		return match;
+	}
 
 	struct job *job = malloc(sizeof(*job));
 
 	if (!job)
 		return match;
 	*job = (struct job){
-		.tid = tid,
+		.tid = op_process_thread(process),
 		.handle = op_handle_copy(handle),
 		.address = question->address,
 		.start = question->start,
 		.end = question->end,
-		.margin = !question->was_same && may_look_again(reader) ? WIDE_MARGIN : 0,
+		.margin = !question->was_same && may_look_again(share) ? WIDE_MARGIN : 0,
 		.cover_inode = question->cover->inode,
 		.original_start = question->original->start,
 		.original_offset = question->original->offset,
 		.match = { .verdict = OP_TEXT_UNREADABLE, .read_ns = op_clock_ns(CLOCK_MONOTONIC) },
 	};
-	if (!op_timed_call_run(&call, job, &reader->backoff))
+	if (!op_timed_call_run(&call, job, backoff))
 		return (struct op_text_match){ .verdict = OP_TEXT_UNREADABLE };
-	op_allowance_spend(&reader->allowance, CALL_COST_NS + job->nr_pages * PAGE_COST_NS);
-	spend_on_maps(reader, job->maps_size);
+	op_share_spend(share, OP_PACE_COMPARING, CALL_COST_NS + job->nr_pages * PAGE_COST_NS);
+	spend_on_maps(share, job->maps_size);
 	match = job->match;
 	discard_job(job);
 	return match;
 }
 
-bool op_text_read_moves(struct op_text_reader *reader, struct op_process *process)
+bool op_text_read_moves(struct op_process *process)
 {
 	op_autobuffer struct op_buffer text = { 0 };
 
 	process->looked_ns = op_clock_ns(CLOCK_MONOTONIC);
-	if (!may_look_again(reader) || !op_proc_read(op_process_thread(process), "maps", &text))
+	if (!may_look_again(process->share) ||
+	    !op_proc_read(op_process_thread(process), "maps", &text))
 		return true;
-	spend_on_maps(reader, text.size);
+	spend_on_maps(process->share, text.size);
 	return op_originals_check(process, op_buffer_span(&text), op_clock_ns(CLOCK_MONOTONIC));
 }

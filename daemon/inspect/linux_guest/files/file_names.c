@@ -2,6 +2,7 @@
 #include "daemon/inspect/linux_guest/files/file_names.h"
 
 #include "daemon/inspect/linux_guest/files/guest_binary.h"
+#include "daemon/machine/shares.h"
 
 /* What is known of one image of the slice. */
 struct naming {
@@ -63,24 +64,21 @@ static bool name_frame(struct op_linux_view *view, struct op_slice *slice, struc
 	return frame->symbol != OP_NONE;
 }
 
-static bool explain(struct op_slice *slice, struct op_image *image, const struct naming *naming)
+static bool explain(struct op_slice *slice, uint32_t image, const struct naming *naming)
 {
-	if (!naming->binary && !naming->why_unnamed)
-		return true;
-
-	uint32_t text = op_slice_string(slice, naming->why_unnamed);
-
-	image->why_unnamed = op_slice_text(slice, text);
-	return text != OP_NONE;
+	return (!naming->binary && !naming->why_unnamed) ||
+	       op_slice_explain(slice, image, naming->why_unnamed);
 }
 
 bool op_file_names_settle(const struct op_map *binaries, struct op_linux_view *view,
 			  struct op_slice *slice, uint32_t domain)
 {
 	op_autofree struct naming *namings = calloc(slice->images.count + 1, sizeof(*namings));
+	const size_t room = op_fair_room(OP_SLICE_TEXT_ROOM, slice->text_size, 0);
 
 	if (!namings)
 		return false;
+	view->text_left = OP_MIN(view->text_left, room);
 	for (size_t i = 0; i < slice->images.count; i++) {
 		const struct op_image *image = &slice->images.items[i];
 
@@ -93,7 +91,7 @@ bool op_file_names_settle(const struct op_map *binaries, struct op_linux_view *v
 		    !name_frame(view, slice, frame, &namings[frame->image]))
 			return false;
 	for (size_t i = 0; i < slice->images.count; i++)
-		if (!explain(slice, &slice->images.items[i], &namings[i]))
+		if (!explain(slice, i, &namings[i]))
 			return false;
 	return true;
 }
