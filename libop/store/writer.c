@@ -225,29 +225,37 @@ void op_packed_slice_free(struct op_packed_slice *packed)
 	op_vec_free(&packed->binaries);
 }
 
-/* When the profile was last written, or 0. */
-static uint64_t last_written_ns(const struct op_session *session)
+/* When the newest segment was written that is not from after @limit_ns, or 0. */
+static uint64_t last_written_ns(const struct op_session *session, uint64_t limit_ns)
 {
 	op_autoclose int dir = openat(session->samples, OP_CURRENT_PROFILE,
 				      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	op_autovec op_segment_numbers numbers = { 0 };
 
-	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)) || !numbers.count)
+	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)))
 		return 0;
-	return op_segment_written_ns(dir, numbers.items[numbers.count - 1]);
+	for (size_t i = numbers.count; i--;) {
+		uint64_t written_ns = op_segment_written_ns(dir, numbers.items[i]);
+
+		if (written_ns <= limit_ns)
+			return written_ns;
+	}
+	return 0;
 }
 
 /* Before @packed is written. */
 static uint64_t read_clock(struct op_writer *writer, const struct op_packed_slice *packed)
 {
 	const struct op_moment now = { packed->about.end_ns, packed->boot_ns };
+	const uint64_t patience_ns = OP_MIN(PATIENCE_NS, writer->retention.max_age_ns);
+	/* An earlier run may have written later segments during a step that has yet to last. */
+	const uint64_t settled_ns = now.wall_ns - OP_MIN(patience_ns, now.wall_ns);
 
-	if (!writer->retention.max_age_ns)
+	if (!patience_ns)
 		return now.wall_ns;
 	if (!writer->clock.patience_ns)
-		writer->clock =
-			op_age_clock_start(OP_MIN(PATIENCE_NS, writer->retention.max_age_ns),
-					   last_written_ns(writer->session), now);
+		writer->clock = op_age_clock_start(
+			patience_ns, last_written_ns(writer->session, settled_ns), now);
 	return op_age_clock_read(&writer->clock, now);
 }
 

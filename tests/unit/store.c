@@ -376,24 +376,31 @@ static void a_brief_step_of_the_clock_drops_nothing(void **state)
 static void a_step_that_lasts_is_believed(void **state)
 {
 	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
-	op_cleanup(op_writer_closep) struct op_writer *writer =
-		open_with_max_age(session, 7 * DAY_S);
-	const uint64_t day = DAY_S, start = 1000 * day;
+	struct op_writer *writer = open_with_max_age(session, 7 * DAY_S);
+	const uint64_t day = DAY_S;
 
-	append_at(writer, 1, start, 0);
-	append_at(writer, 2, start + 31 * day, day);
+	append_at(writer, 1, 1000 * day, 0);
+	append_at(writer, 2, 1031 * day, day);
 	assert_int_equal(oldest_segment(), 1);
-	append_at(writer, 3, start + 31 * day + 3600, day + 3600);
+	append_at(writer, 3, 1031 * day + 3600, day + 3600);
 	assert_int_equal(oldest_segment(), 2);
-
-	/* A new run cannot tell a step from the time for which there was none. */
 	op_writer_close(writer);
-	writer = open_with_max_age(session, 7 * DAY_S);
-	append_at(writer, 4, start + 60 * day, 50);
-	append_at(writer, 5, start + 60 * day + 3599, 50 + 3599);
-	assert_int_equal(oldest_segment(), 2);
-	append_at(writer, 6, start + 60 * day + 3600, 50 + 3600);
-	assert_int_equal(oldest_segment(), 4);
+}
+
+/* A new run cannot tell a step from the time for which there was none. */
+static void a_step_has_to_last_across_runs_too(void **state)
+{
+	op_cleanup(op_session_closep) struct op_session *session = enter(*state);
+	const uint64_t day = DAY_S;
+	const uint64_t walls_s[] = { 1000 * day, 1030 * day, 1030 * day + 3599, 1030 * day + 3600 };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(walls_s); i++) {
+		op_cleanup(op_writer_closep) struct op_writer *writer =
+			open_with_max_age(session, 7 * DAY_S);
+
+		append_at(writer, i + 1, walls_s[i], 50);
+		assert_int_equal(oldest_segment(), i < 3 ? 1 : 2);
+	}
 }
 
 static void a_segment_from_the_future_takes_no_binary_away(void **state)
@@ -443,6 +450,7 @@ int main(void)
 		scratch_test(the_age_bound_drops_the_oldest),
 		scratch_test(a_brief_step_of_the_clock_drops_nothing),
 		scratch_test(a_step_that_lasts_is_believed),
+		scratch_test(a_step_has_to_last_across_runs_too),
 		scratch_test(a_segment_from_the_future_takes_no_binary_away),
 		scratch_test(saving_needs_samples_and_a_new_name),
 	};
