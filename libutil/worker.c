@@ -14,7 +14,7 @@ struct op_worker {
 	void (*run)(void *arg, struct op_errand *errand);
 	void *arg;
 	pthread_t thread;
-	int idle; /* an eventfd, which is 1 while @unfinished is empty */
+	int fd; /* an eventfd that counts the finished errands */
 
 	pthread_mutex_t mutex; /* guards the rest */
 	pthread_cond_t changed;
@@ -55,8 +55,7 @@ static void *work(void *arg)
 		pthread_mutex_lock(&worker->mutex);
 		worker->unfinished.first = errand->next;
 		push(&worker->finished, errand);
-		if (!worker->unfinished.first)
-			eventfd_write(worker->idle, 1);
+		eventfd_write(worker->fd, 1);
 		pthread_cond_broadcast(&worker->changed);
 	}
 	pthread_mutex_unlock(&worker->mutex);
@@ -72,15 +71,15 @@ struct op_error *op_worker_start(void (*run)(void *arg, struct op_errand *errand
 	*worker = (struct op_worker){
 		.run = run,
 		.arg = arg,
-		.idle = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK),
+		.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE),
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
 
-	int errnum = worker->idle < 0 ? errno : op_thread_start(work, worker, &worker->thread);
+	int errnum = worker->fd < 0 ? errno : op_thread_start(work, worker, &worker->thread);
 
 	if (errnum) {
-		op_closep(&worker->idle);
+		op_closep(&worker->fd);
 		return op_error_from_errno(errnum, "cannot start a thread");
 	}
 	*ret = op_steal(worker);
@@ -96,15 +95,13 @@ void op_worker_stop(struct op_worker *worker)
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->mutex);
 	pthread_join(worker->thread, NULL);
-	close(worker->idle);
+	close(worker->fd);
 	free(worker);
 }
 
 void op_worker_submit(struct op_worker *worker, struct op_errand *errand)
 {
 	pthread_mutex_lock(&worker->mutex);
-	if (!worker->unfinished.first)
-		eventfd_read(worker->idle, &(eventfd_t){ 0 });
 	push(&worker->unfinished, errand);
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->mutex);
@@ -118,11 +115,13 @@ struct op_errand *op_worker_collect(struct op_worker *worker, bool wait)
 
 	struct op_errand *errand = pop(&worker->finished);
 
+	if (errand)
+		eventfd_read(worker->fd, &(eventfd_t){ 0 });
 	pthread_mutex_unlock(&worker->mutex);
 	return errand;
 }
 
-int op_worker_idle_fd(const struct op_worker *worker)
+int op_worker_fd(const struct op_worker *worker)
 {
-	return worker->idle;
+	return worker->fd;
 }

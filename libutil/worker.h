@@ -22,5 +22,5 @@ void op_worker_submit(struct op_worker *worker, struct op_errand *errand);
 /* The oldest finished errand, or NULL. With @wait, NULL only when none is left. */
 struct op_errand *op_worker_collect(struct op_worker *worker, bool wait);
 
-/* Readable while every errand is finished. It is only for polling. */
-int op_worker_idle_fd(const struct op_worker *worker);
+/* Readable while an errand waits to be collected. It is only for polling. */
+int op_worker_fd(const struct op_worker *worker);

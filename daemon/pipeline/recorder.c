@@ -25,6 +25,7 @@ struct op_recorder {
 	struct op_slicer *slicer;
 	uint64_t next_cut_ns;
 	bool has_started;
+	bool is_moving; /* the profile is being saved or removed */
 };
 
 /*
@@ -109,18 +110,18 @@ static struct op_error *cut(struct op_recorder *recorder)
 }
 
 /* For the slices that no one waits for. Of a run of failures, only the first is told. */
-static struct op_error *collect(struct op_recorder *recorder)
+static struct op_error *collect(struct op_recorder *recorder, bool wait)
 {
 	op_autoerror struct op_error *unwritten = NULL;
 	bool has_warned = recorder->slicer->cannot_write;
 
-	OP_TRY(op_slicer_collect(recorder->slicer, false, &unwritten));
+	OP_TRY(op_slicer_collect(recorder->slicer, wait, &unwritten));
 	if (unwritten && !has_warned)
 		op_warn(recorder->notifier, op_error_advise(op_steal(unwritten), COUNTED_AS_LOST));
 	return NULL;
 }
 
-struct op_error *op_recorder_step(struct op_recorder *recorder)
+static struct op_error *drain_and_cut(struct op_recorder *recorder)
 {
 	struct op_slicer *slicer = recorder->slicer;
 
@@ -130,68 +131,60 @@ struct op_error *op_recorder_step(struct op_recorder *recorder)
 	/* Read once: in a PV dom0 the clock can be a system call, which passes through Xen. */
 	uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
 
+	/* A cut starts copies, which might go into either profile. Only a full slice is cut. */
+	if (recorder->is_moving)
+		recorder->next_cut_ns = OP_MAX(recorder->next_cut_ns, now_ns + OP_NS_PER_S);
 	OP_TRY(op_sources_step(recorder->sources, &slicer->sink, now_ns, recorder->next_cut_ns));
-	OP_TRY(collect(recorder));
 	return now_ns < recorder->next_cut_ns && !op_slicer_is_full(slicer) ? NULL : cut(recorder);
 }
 
-/*
- * Drains the sources until @fd is readable, or once if @timeout_ms is not -1. It cuts no slice,
- * since the caller may be moving the profile: a slice that is full stops the draining instead.
- */
-static struct op_error *drain_until(struct op_recorder *recorder, int fd, int timeout_ms)
+struct op_error *op_recorder_step(struct op_recorder *recorder)
 {
-	do {
-		bool drains =
-			op_recorder_is_running(recorder) && !op_slicer_is_full(recorder->slicer);
-		struct pollfd waits[] = { { fd, POLLIN, 0 },
-					  { drains ? op_recorder_fd(recorder) : -1, POLLIN, 0 } };
+	OP_TRY(drain_and_cut(recorder));
+	return collect(recorder, false);
+}
 
-		if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), timeout_ms)) < 0)
-			return op_error_from_errno(errno, "cannot wait for the disk");
+/* Returns when @fd is readable, the time is up, or the sources were due and have been drained. */
+static struct op_error *wait_or_drain(struct op_recorder *recorder, int fd, int timeout_ms)
+{
+	struct pollfd waits[] = { { op_recorder_fd(recorder), POLLIN, 0 }, { fd, POLLIN, 0 } };
 
-		uint64_t now_ns = op_clock_ns(CLOCK_MONOTONIC);
-
-		if (waits[1].revents)
-			OP_TRY(op_sources_step(
-				recorder->sources, &recorder->slicer->sink, now_ns,
-				OP_MAX(recorder->next_cut_ns, now_ns + OP_NS_PER_S)));
-		if (waits[0].revents)
-			return NULL;
-	} while (timeout_ms < 0);
-	return NULL;
+	if (TEMP_FAILURE_RETRY(poll(waits, OP_ARRAY_SIZE(waits), timeout_ms)) < 0)
+		return op_error_from_errno(errno, "cannot wait for the disk");
+	return waits[0].revents ? drain_and_cut(recorder) : NULL;
 }
 
 struct op_error *op_recorder_await(struct op_recorder *recorder, int fd)
 {
-	return drain_until(recorder, fd, -1);
+	OP_TRY(wait_or_drain(recorder, fd, -1));
+	return collect(recorder, false);
 }
 
-/* Returns when the copies and the orders so far are done, and leaves their receipts. */
-static struct op_error *await_disk(struct op_recorder *recorder)
+static struct op_error *await_copies(struct op_recorder *recorder)
 {
 	while (op_slicer_is_copying(recorder->slicer))
-		OP_TRY(drain_until(recorder, -1, COPIER_POLL_MS));
-	return op_recorder_await(recorder, op_scribe_idle_fd(recorder->slicer->scribe));
-}
-
-/* What was under way has no bearing on a request's outcome, so it is finished first. */
-static struct op_error *clear_the_way(struct op_recorder *recorder)
-{
-	OP_TRY(await_disk(recorder));
-	return collect(recorder);
+		OP_TRY(wait_or_drain(recorder, -1, COPIER_POLL_MS));
+	return NULL;
 }
 
 /*
- * Returns when @order is done. The first failure among it and those before it goes to @ret_failure.
- * If the sources break meanwhile, it waits without them.
+ * Returns the scribe's answer to @order. The error of the first slice that fails meanwhile goes to
+ * @ret_unwritten. If the sources break, it waits without them.
  */
-static struct op_error *have_done(struct op_recorder *recorder, struct op_order order,
-				  struct op_error **ret_failure)
+static struct op_error *ask(struct op_recorder *recorder, struct op_order order,
+			    struct op_error **ret_unwritten)
 {
-	OP_TRY(op_scribe_order(recorder->slicer->scribe, order));
-	op_warn(recorder->notifier, await_disk(recorder));
-	return op_slicer_collect(recorder->slicer, true, ret_failure);
+	struct op_slicer *slicer = recorder->slicer;
+
+	OP_TRY(op_slicer_ask(slicer, order));
+	while (slicer->is_asking) {
+		struct op_error *broken = wait_or_drain(recorder, op_scribe_fd(slicer->scribe), -1);
+		bool is_broken = broken;
+
+		op_warn(recorder->notifier, broken);
+		OP_TRY(op_slicer_collect(slicer, is_broken, ret_unwritten));
+	}
+	return op_steal(slicer->refusal);
 }
 
 struct op_error *op_recorder_start(struct op_recorder *recorder)
@@ -217,14 +210,18 @@ struct op_error *op_recorder_start(struct op_recorder *recorder)
 
 static struct op_error *dump(struct op_recorder *recorder, const char *consequence)
 {
-	op_autoerror struct op_error *failure = NULL;
+	op_autoerror struct op_error *unwritten = NULL;
 
-	OP_TRY(clear_the_way(recorder));
+	/* With nothing to drain it can wait, so that the last slice counts all that have failed. */
+	OP_TRY(collect(recorder, !op_recorder_is_running(recorder)));
 	OP_TRY(cut(recorder));
-	OP_TRY(have_done(recorder, (struct op_order){ .kind = OP_ORDER_SYNC }, &failure));
-	if (failure && recorder->slicer->cannot_write)
-		return op_error_advise(op_steal(failure), "%s", consequence);
-	return op_steal(failure);
+
+	op_autoerror struct op_error *unsynced =
+		ask(recorder, (struct op_order){ .kind = OP_ORDER_SYNC }, &unwritten);
+
+	OP_TRY(await_copies(recorder));
+	return unwritten ? op_error_advise(op_steal(unwritten), "%s", consequence)
+			 : op_steal(unsynced);
 }
 
 struct op_error *op_recorder_dump(struct op_recorder *recorder)
@@ -262,11 +259,16 @@ struct op_error *op_recorder_finish(struct op_recorder *recorder)
 
 static struct op_error *end_profile(struct op_recorder *recorder, struct op_order order)
 {
-	op_autoerror struct op_error *failure = NULL;
+	op_autoerror struct op_error *unwritten = NULL;
 
-	OP_TRY(clear_the_way(recorder));
-	OP_TRY(have_done(recorder, order, &failure));
-	return failure ? op_steal(failure) : op_slicer_forget_profile(recorder->slicer);
+	OP_TRY(await_copies(recorder));
+	recorder->is_moving = true;
+
+	struct op_error *err = ask(recorder, order, &unwritten);
+
+	recorder->is_moving = false;
+	op_warn(recorder->notifier, op_steal(unwritten));
+	return err;
 }
 
 struct op_error *op_recorder_save(struct op_recorder *recorder, const char *name)
@@ -286,7 +288,7 @@ struct op_error *op_recorder_reset(struct op_recorder *recorder)
 	OP_TRY(end_profile(recorder, (struct op_order){ .kind = OP_ORDER_RESET }));
 	OP_TRY(catch_up(recorder));
 	op_slicer_set_sampling(recorder->slicer, op_recorder_is_running(recorder));
-	return op_slicer_forget_all(recorder->slicer);
+	return op_slicer_start_over(recorder->slicer);
 }
 
 size_t op_recorder_events(const struct op_recorder *recorder,
@@ -306,7 +308,7 @@ struct op_error *op_recorder_status(struct op_recorder *recorder, struct op_buff
 	op_cleanup(op_slice_freep) struct op_slice *totals = NULL;
 
 	OP_TRY(catch_up(recorder));
-	OP_TRY(collect(recorder));
+	OP_TRY(collect(recorder, false));
 	OP_TRY(op_slicer_totals(recorder->slicer, &totals));
 	op_buffer_puts(out, "Source: ");
 	op_escape(out, sources->plan.summary);

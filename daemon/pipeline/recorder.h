@@ -33,7 +33,7 @@ int op_recorder_fd(const struct op_recorder *recorder);
 /* Does what is due, without waiting. An error is fatal; a failed write is only counted. */
 op_must_check struct op_error *op_recorder_step(struct op_recorder *recorder);
 
-/* Drains the sources until @fd is readable. */
+/* Waits until @fd is readable or a step is due, and takes that step. */
 op_must_check struct op_error *op_recorder_await(struct op_recorder *recorder, int fd);
 
 bool op_recorder_is_running(const struct op_recorder *recorder);

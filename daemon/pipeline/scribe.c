@@ -11,8 +11,9 @@ struct notice {
 
 struct task {
 	struct op_errand errand;
-	struct op_order order;
+	char *name;
 	struct op_packed_slice packed;
+	struct op_late_names names;
 	size_t size; /* in memory, while it waits */
 	struct op_receipt receipt;
 	OP_VEC(struct notice) notices;
@@ -30,7 +31,8 @@ struct op_scribe {
 
 	/* The worker's. */
 	struct op_writer *writer;
-	struct op_notifier keeper; /* keeps the writer's notices with @current */
+	struct op_late_names names; /* that are not yet written */
+	struct op_notifier keeper;  /* keeps the writer's notices with @current */
 	struct task *current;
 };
 
@@ -50,21 +52,41 @@ static void keep_notice(void *arg, enum op_level level, const char *message)
 		free(copy);
 }
 
-static struct op_error *carry_out(const struct op_scribe *scribe, const struct task *task)
+/* A later name may replace an earlier one, so they must be written in order. */
+static struct op_error *amend(struct op_scribe *scribe, const struct op_late_names *names)
 {
-	const struct op_order *order = &task->order;
+	op_vec_each(name, &names->list)
+		OP_TRY_ALLOC(op_late_names_add(&scribe->names, *name));
+	OP_TRY(op_writer_amend(scribe->writer, &scribe->names));
+	op_late_names_free(&scribe->names);
+	return NULL;
+}
 
-	if (order->kind == OP_ORDER_APPEND)
-		return op_writer_append_packed(scribe->writer, &task->packed);
-	if (order->kind == OP_ORDER_AMEND)
-		return op_writer_amend(scribe->writer, order->names);
-	if (order->kind == OP_ORDER_SYNC)
-		return op_writer_sync(scribe->writer);
+static struct op_error *end_profile(struct op_scribe *scribe, const struct task *task)
+{
 	op_writer_release(scribe->writer);
-	if (order->kind == OP_ORDER_SAVE)
-		return op_session_save(scribe->session, order->name);
-	return order->kind == OP_ORDER_RESET ? op_session_reset(scribe->session)
-					     : op_session_rotate(scribe->session);
+	if (task->receipt.kind == OP_ORDER_SAVE)
+		OP_TRY(op_session_save(scribe->session, task->name));
+	else if (task->receipt.kind == OP_ORDER_RESET)
+		OP_TRY(op_session_reset(scribe->session));
+	else
+		OP_TRY(op_session_rotate(scribe->session));
+	op_late_names_free(&scribe->names);
+	return NULL;
+}
+
+static struct op_error *carry_out(struct op_scribe *scribe, const struct task *task)
+{
+	switch (task->receipt.kind) {
+	case OP_ORDER_APPEND:
+		return op_writer_append_packed(scribe->writer, &task->packed);
+	case OP_ORDER_AMEND:
+		return amend(scribe, &task->names);
+	case OP_ORDER_SYNC:
+		return op_writer_sync(scribe->writer);
+	default:
+		return end_profile(scribe, task);
+	}
 }
 
 static void run_task(void *arg, struct op_errand *errand)
@@ -105,6 +127,7 @@ void op_scribe_close(struct op_scribe *scribe)
 	}
 	op_worker_stop(scribe->worker);
 	op_writer_close(scribe->writer);
+	op_late_names_free(&scribe->names);
 	op_vec_free(&scribe->tasks);
 	free(scribe);
 }
@@ -112,6 +135,8 @@ void op_scribe_close(struct op_scribe *scribe)
 static void free_task(struct task *task)
 {
 	op_packed_slice_free(&task->packed);
+	op_late_names_free(&task->names);
+	free(task->name);
 	op_slice_free(task->receipt.sums);
 	op_vec_each(notice, &task->notices)
 		free(notice->message);
@@ -144,9 +169,12 @@ static struct op_error *pack(const struct op_scribe *scribe, const struct op_sli
 static struct op_error *refuse(struct op_scribe *scribe, const struct op_slice *slice,
 			       struct op_error *err)
 {
+	op_autoerror struct op_error *cause = err;
+
+	OP_TRY(add_sums(&scribe->refused, slice));
 	op_error_free(scribe->refused.err);
-	scribe->refused.err = err;
-	return add_sums(&scribe->refused, slice);
+	scribe->refused.err = op_steal(cause);
+	return NULL;
 }
 
 struct op_error *op_scribe_order(struct op_scribe *scribe, struct op_order order)
@@ -154,7 +182,6 @@ struct op_error *op_scribe_order(struct op_scribe *scribe, struct op_order order
 	op_cleanup(free_taskp) struct task *task = calloc(1, sizeof(*task));
 
 	OP_TRY_ALLOC(task);
-	task->order = order;
 	task->receipt.kind = order.kind;
 	if (order.kind == OP_ORDER_APPEND) {
 		struct op_error *err = pack(scribe, order.slice, task);
@@ -162,6 +189,12 @@ struct op_error *op_scribe_order(struct op_scribe *scribe, struct op_order order
 		if (err)
 			return refuse(scribe, order.slice, err);
 		OP_TRY(add_sums(&task->receipt, order.slice));
+	} else if (order.kind == OP_ORDER_AMEND) {
+		task->names = *order.names;
+		*order.names = (struct op_late_names){ 0 };
+		task->size = task->names.list.count * sizeof(struct op_late_name);
+	} else if (order.kind == OP_ORDER_SAVE) {
+		OP_TRY_ALLOC(task->name = strdup(order.name));
 	}
 	OP_TRY_ALLOC(op_vec_push(&scribe->tasks, task));
 	scribe->waiting_bytes += task->size;
@@ -193,9 +226,9 @@ bool op_scribe_collect(struct op_scribe *scribe, bool wait, struct op_receipt *r
 	return true;
 }
 
-int op_scribe_idle_fd(const struct op_scribe *scribe)
+int op_scribe_fd(const struct op_scribe *scribe)
 {
-	return op_worker_idle_fd(scribe->worker);
+	return op_worker_fd(scribe->worker);
 }
 
 struct op_error *op_scribe_add_waiting(const struct op_scribe *scribe, struct op_slice *sums)

@@ -17,12 +17,13 @@ enum op_order_kind {
 	OP_ORDER_ROTATE,
 };
 
-/* What it points to is borrowed until its receipt. */
+/* What it points to is borrowed only while it is being given. */
 struct op_order {
 	enum op_order_kind kind;
-	const struct op_slice *slice;	   /* to append; borrowed only during the call */
-	const struct op_late_names *names; /* to amend by */
-	const char *name;		   /* to save as */
+	const struct op_slice *slice; /* to append */
+	const char *name;	      /* to save as */
+	/* To amend by. They are moved out, and any that fail wait for the next such order. */
+	struct op_late_names *names;
 };
 
 /* The caller frees its members. */
@@ -53,8 +54,8 @@ op_must_check struct op_error *op_scribe_order(struct op_scribe *scribe, struct 
 /* False if no order is finished. With @wait, false only when none is left. */
 op_must_check bool op_scribe_collect(struct op_scribe *scribe, bool wait, struct op_receipt *ret);
 
-/* Readable while every order is finished. */
-int op_scribe_idle_fd(const struct op_scribe *scribe);
+/* Readable while an order that was carried out waits to be collected. */
+int op_scribe_fd(const struct op_scribe *scribe);
 
 /* Adds to @sums those of the slices whose receipts have not been collected. */
 op_must_check struct op_error *op_scribe_add_waiting(const struct op_scribe *scribe,

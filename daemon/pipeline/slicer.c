@@ -56,7 +56,7 @@ void op_slicer_close(struct op_slicer *slicer)
 	op_slice_free(slicer->slice);
 	op_slice_free(slicer->written);
 	op_slice_free(slicer->unwritten);
-	op_late_names_free(&slicer->late_names);
+	op_error_free(slicer->refusal);
 	free(slicer);
 }
 
@@ -111,7 +111,7 @@ static struct op_inspector *own_inspector(const struct op_slicer *slicer)
 	return op_machines_own(&slicer->machines)->inspector;
 }
 
-struct op_error *op_slicer_forget_profile(struct op_slicer *slicer)
+static struct op_error *forget_profile(struct op_slicer *slicer)
 {
 	struct op_inspector *inspector = own_inspector(slicer);
 	struct op_slice *nothing = op_slice_new();
@@ -119,15 +119,14 @@ struct op_error *op_slicer_forget_profile(struct op_slicer *slicer)
 	OP_TRY_ALLOC(nothing);
 	op_slice_free(slicer->written);
 	slicer->written = nothing;
-	op_late_names_free(&slicer->late_names);
+	slicer->owes_names = false;
 	inspector->ops->forget_slices(inspector);
 	return NULL;
 }
 
-struct op_error *op_slicer_forget_all(struct op_slicer *slicer)
+struct op_error *op_slicer_start_over(struct op_slicer *slicer)
 {
 	op_slice_free(op_steal(slicer->unwritten));
-	OP_TRY(op_slicer_forget_profile(slicer));
 	return next_slice(slicer);
 }
 
@@ -136,7 +135,8 @@ struct op_error *op_slicer_begin(struct op_slicer *slicer, struct op_source *con
 {
 	slicer->sources = sources;
 	slicer->nr_sources = count;
-	return op_slicer_forget_all(slicer);
+	OP_TRY(forget_profile(slicer));
+	return next_slice(slicer);
 }
 
 static void update_times(struct op_slicer *slicer)
@@ -186,20 +186,16 @@ struct op_error *op_slicer_settle(struct op_slicer *slicer)
 	return op_machines_settle(&slicer->machines, slicer->slice);
 }
 
-/* Names that cannot be written wait for a later call. */
 static struct op_error *amend(struct op_slicer *slicer)
 {
 	struct op_inspector *inspector = own_inspector(slicer);
+	op_cleanup(op_late_names_free) struct op_late_names names = { 0 };
 
-	if (slicer->is_amending)
+	OP_TRY_ALLOC(inspector->ops->revise_names(inspector, &names));
+	if (!names.list.count && !slicer->owes_names)
 		return NULL;
-	OP_TRY_ALLOC(inspector->ops->revise_names(inspector, &slicer->late_names));
-	if (!slicer->late_names.list.count)
-		return NULL;
-	OP_TRY(op_scribe_order(slicer->scribe,
-			       (struct op_order){ OP_ORDER_AMEND, .names = &slicer->late_names }));
-	slicer->is_amending = true;
-	return NULL;
+	return op_scribe_order(slicer->scribe,
+			       (struct op_order){ OP_ORDER_AMEND, .names = &names });
 }
 
 /* The slice keeps its own times, within which its samples' seconds lie. */
@@ -242,31 +238,44 @@ static struct op_error *count_slice(struct op_slicer *slicer, struct op_slice *s
 	return op_slice_merge_sums(slicer->unwritten, sums);
 }
 
-/* Consumes @err. */
-static void end_amending(struct op_slicer *slicer, struct op_error *err)
+struct op_error *op_slicer_ask(struct op_slicer *slicer, struct op_order order)
 {
-	slicer->is_amending = false;
-	if (!err)
-		op_late_names_free(&slicer->late_names);
-	else if (slicer->cannot_write)
-		op_error_free(err);
-	else
-		op_warn(slicer->notifier, op_error_wrap(err, "some generated code stays unnamed"));
+	OP_TRY(op_scribe_order(slicer->scribe, order));
+	op_error_free(op_steal(slicer->refusal));
+	slicer->is_asking = true;
+	return NULL;
 }
 
-struct op_error *op_slicer_collect(struct op_slicer *slicer, bool wait, struct op_error **failure)
+static struct op_error *take_receipt(struct op_slicer *slicer, struct op_receipt receipt,
+				     struct op_error **unwritten)
 {
-	for (struct op_receipt receipt; op_scribe_collect(slicer->scribe, wait, &receipt);) {
-		op_cleanup(op_slice_freep) struct op_slice *sums = receipt.sums;
-		op_autoerror struct op_error *err = receipt.err;
+	op_cleanup(op_slice_freep) struct op_slice *sums = receipt.sums;
+	op_autoerror struct op_error *err = receipt.err;
 
-		if (receipt.kind == OP_ORDER_AMEND)
-			end_amending(slicer, op_steal(err));
-		if (sums)
-			OP_TRY(count_slice(slicer, sums, err));
-		if (!*failure)
-			*failure = op_steal(err);
+	switch (receipt.kind) {
+	case OP_ORDER_APPEND:
+		OP_TRY(count_slice(slicer, sums, err));
+		if (!*unwritten)
+			*unwritten = op_steal(err);
+		return NULL;
+	case OP_ORDER_AMEND:
+		slicer->owes_names = err;
+		if (err && !slicer->cannot_write)
+			op_warn(slicer->notifier,
+				op_error_wrap(op_steal(err), "some generated code stays unnamed"));
+		return NULL;
+	default:
+		slicer->is_asking = false;
+		slicer->refusal = op_steal(err);
+		return slicer->refusal || receipt.kind == OP_ORDER_SYNC ? NULL
+									: forget_profile(slicer);
 	}
+}
+
+struct op_error *op_slicer_collect(struct op_slicer *slicer, bool wait, struct op_error **unwritten)
+{
+	for (struct op_receipt receipt; op_scribe_collect(slicer->scribe, wait, &receipt);)
+		OP_TRY(take_receipt(slicer, receipt, unwritten));
 	return NULL;
 }
 

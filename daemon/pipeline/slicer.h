@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
  * Fills one slice after another with what the sources hand over, and has the scribe append each to
- * the store. Only closing it waits for a disk.
+ * the store.
  */
 #pragma once
 
@@ -30,8 +30,10 @@ struct op_slicer {
 	struct op_slice *written;   /* the sums of all that was appended to the current profile */
 	struct op_slice *unwritten; /* those of failed slices, for the next to carry; or NULL */
 	bool cannot_write;	    /* the last slice failed */
-	struct op_late_names late_names; /* for the earlier slices, and not yet written */
-	bool is_amending;		 /* the scribe has those */
+	bool owes_names;	    /* the last late names failed */
+
+	bool is_asking;		  /* op_slicer_ask() has yet to be answered */
+	struct op_error *refusal; /* its answer, for the caller to take */
 };
 
 /* Borrows its arguments. Changes nothing on disk. */
@@ -61,21 +63,23 @@ op_must_check struct op_error *op_slicer_settle(struct op_slicer *slicer);
 op_must_check struct op_error *op_slicer_cut(struct op_slicer *slicer);
 
 /*
+ * Gives the scribe an order to sync or to end the profile; one at a time. Once a profile has ended,
+ * the open slice belongs to the next.
+ */
+op_must_check struct op_error *op_slicer_ask(struct op_slicer *slicer, struct op_order order);
+
+/*
  * Takes the scribe's receipts; with @wait, all that are due. The samples of a slice that has failed
- * are counted as lost in a later one. The first failure of an order goes to @failure, if that is
- * still NULL.
+ * are counted as lost in a later one, and its error goes to @unwritten, if that is still NULL.
  */
 op_must_check struct op_error *op_slicer_collect(struct op_slicer *slicer, bool wait,
-						 struct op_error **failure);
+						 struct op_error **unwritten);
 
 /* Whether binaries are being copied into the profile. */
 bool op_slicer_is_copying(const struct op_slicer *slicer);
 
-/* For when the scribe has ended the current profile. The open slice will be the next one's first.
- */
-op_must_check struct op_error *op_slicer_forget_profile(struct op_slicer *slicer);
-/* The same, and the open slice is dropped too. */
-op_must_check struct op_error *op_slicer_forget_all(struct op_slicer *slicer);
+/* After a reset: drops the open slice, and the losses that it would carry. */
+op_must_check struct op_error *op_slicer_start_over(struct op_slicer *slicer);
 
 /* The sums of the profile since it was begun or we were, in a slice with no samples. */
 op_must_check struct op_error *op_slicer_totals(struct op_slicer *slicer, struct op_slice **ret);

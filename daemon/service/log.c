@@ -87,9 +87,10 @@ void op_log_line(struct op_log *log, enum op_level level, const char *message)
 	flush(log);
 }
 
-int op_log_idle_fd(const struct op_log *log)
+int op_log_progress_fd(struct op_log *log)
 {
-	return op_worker_idle_fd(log->worker);
+	free_written(log, false);
+	return log->waiting_bytes ? op_worker_fd(log->worker) : -1;
 }
 
 void op_log_end(struct op_log *log)

@@ -26,8 +26,8 @@ op_must_check struct op_error *op_log_begin(struct op_log *log, const struct op_
 /* Adds an escaped line with the time. What cannot be written is dropped: the disk may be full. */
 void op_log_line(struct op_log *log, enum op_level level, const char *message);
 
-/* After the beginning: readable while no line waits to be written. */
-int op_log_idle_fd(const struct op_log *log);
+/* After the beginning: -1 if all is written, else a descriptor that is readable on progress. */
+int op_log_progress_fd(struct op_log *log);
 
 /* Waits for the last lines. */
 void op_log_end(struct op_log *log);

@@ -59,7 +59,9 @@ static struct op_error *take_signals(int *ret)
 /* Whoever is told that something was done may look for it in the log. */
 static struct op_error *await_log(struct op_service *service)
 {
-	return op_recorder_await(service->recorder, op_log_idle_fd(&service->log));
+	for (int fd; (fd = op_log_progress_fd(&service->log)) >= 0;)
+		OP_TRY(op_recorder_await(service->recorder, fd));
+	return NULL;
 }
 
 struct op_error *op_service_open(const struct op_settings *settings,

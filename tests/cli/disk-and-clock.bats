@@ -22,16 +22,15 @@ fickle() {
 # start_fickle_daemon [SETTING...]: leaves its pid in RECORDER, and what it says in ./console.
 start_fickle_daemon() {
 	spawn fickle oprofiled --foreground --start --event=PAGE_FAULTS:1:0:0:1 \
-		--cpu-buffer-size=200000 "$@" 2>console
+		--cpu-buffer-size=200000 --image="$PWD/*" "$@" 2>console
 	RECORDER=$!
 	wait_for eval '[[ $(state) == "Daemon running" ]]'
 }
 
 # The recorder takes hold of a program's file at its first sample, until that slice ends.
-runs_and_is_held() {
-	"./$1" $FAULTS && echo >>"$1.runs" && sleep 0.3
-	[[ $(find "/proc/$RECORDER/fd" -lname "*/$1" 2>/dev/null) ]]
-}
+holds_file() { [[ $(find "/proc/$RECORDER/fd" -lname "*/$1" 2>/dev/null) ]]; }
+
+runs_and_is_held() { "./$1" $FAULTS && echo >>"$1.runs" && sleep 0.3 && holds_file "$1"; }
 
 # is_drained NAME: runs a new program of that name, until the recorder has placed a sample of it.
 is_drained() {
@@ -96,10 +95,24 @@ drains_during() {
 	counted=$(in_status stored)
 	rm hang-write
 	opcontrol --stop
-	((counted > 2 * FAULTS && $(on_disk stored) == $(in_status stored)))
+	((counted == $(on_disk stored) && counted == $(in_status stored)))
 	(($(on_disk lost-write) == 0))
 	has_all_faults first
 	has_all_faults second
+}
+
+@test "slices are cut while a dump waits for the disk" {
+	start_fickle_daemon
+	touch hang-fdatasync
+	spawn opcontrol --dump
+	wait_for test -e hanging
+	is_drained meanwhile
+	# Only the end of a slice lets go of the file.
+	wait_for eval '! holds_file meanwhile'
+	rm hang-fdatasync
+	wait $!
+	opcontrol --shutdown
+	has_all_faults meanwhile
 }
 
 @test "operf drains while the old profile gives way" {
@@ -145,6 +158,10 @@ drains_during() {
 
 	# The same, for a daemon that starts during the leap.
 	touch leap
+	start_fickle_daemon --max-age=7d
+	opcontrol --shutdown
+	# A real leap would have moved the file's time too.
+	touch -d '+30 days' "$(find "$SESSION/samples/current" -name '*.seg' | sort | tail -n 1)"
 	start_fickle_daemon --max-age=7d
 	opcontrol --shutdown
 	has_all_faults before

@@ -54,6 +54,8 @@ gone_programs() {
 }
 
 @test "an empty profile suggests opcontrol only beside a daemon" {
+	require_root
+	require_system_wide
 	{ linux_images && echo 'slice 1000 1010'; } | make_profile
 	expect_refusal 'holds none; record a longer or busier run, or give the event a lower count'
 	run -1 grep opcontrol errors

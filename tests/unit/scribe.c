@@ -35,9 +35,9 @@ static struct op_error *add_stored(void *sum, const struct op_slice *slice)
 	return NULL;
 }
 
-static bool is_idle(const struct op_scribe *scribe)
+static bool has_receipt(const struct op_scribe *scribe)
 {
-	return poll(&(struct pollfd){ op_scribe_idle_fd(scribe), POLLIN, 0 }, 1, 0) == 1;
+	return poll(&(struct pollfd){ op_scribe_fd(scribe), POLLIN, 0 }, 1, 0) == 1;
 }
 
 static void slices_beyond_the_bound_fail_and_none_goes_uncounted(void **state)
@@ -50,7 +50,6 @@ static void slices_beyond_the_bound_fail_and_none_goes_uncounted(void **state)
 	assert_int_equal(chdir(*state), 0);
 	assert_ok(op_session_open(*state, NULL, &session));
 	assert_ok(op_scribe_open(session, (struct op_retention){ 0 }, 50000, NULL, &scribe));
-	assert_true(is_idle(scribe));
 	assert_ok(op_scribe_order(scribe, (struct op_order){ .kind = OP_ORDER_SYNC }));
 	for (int n = 1; n <= NR_SLICES; n++) {
 		op_cleanup(op_slice_freep) struct op_slice *slice = random_timed_slice(n, 8);
@@ -59,7 +58,7 @@ static void slices_beyond_the_bound_fail_and_none_goes_uncounted(void **state)
 		assert_ok(op_scribe_order(scribe,
 					  (struct op_order){ OP_ORDER_APPEND, .slice = slice }));
 	}
-	assert_false(is_idle(scribe));
+	assert_false(has_receipt(scribe));
 	assert_ok(op_scribe_add_waiting(scribe, waiting));
 	assert_int_equal(stored_in(waiting), given);
 
@@ -71,7 +70,7 @@ static void slices_beyond_the_bound_fail_and_none_goes_uncounted(void **state)
 			assert_fails(receipt.err, OP_ERR_LIMIT, "is so slow that");
 		op_slice_free(receipt.sums);
 	}
-	assert_true(is_idle(scribe));
+	assert_false(has_receipt(scribe));
 	assert_true(written > 0 && failed > 0);
 	assert_int_equal(written + failed, given);
 	assert_ok(
