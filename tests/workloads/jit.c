@@ -10,19 +10,13 @@
 #include <unistd.h>
 
 #include "tests/workloads/generate.h"
+#include "tests/workloads/jit-map.h"
 #include "tests/workloads/spend.h"
 
 static void write_map(const void *code)
 {
-	char path[32];
+	FILE *map = create_map();
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	unlink(path);
-
-	FILE *map = fopen(path, "wx");
-
-	if (!map)
-		err(1, "%s", path);
 	fprintf(map, "%lx %x stale\n", (unsigned long)code, PAGE);
 	fprintf(map, "%lx %zx generated loop\n", (unsigned long)code, sizeof(loop));
 	fclose(map);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "tests/workloads/apart.h"
+#include "tests/workloads/jit-map.h"
 #include "tests/workloads/spend.h"
 
 #define DEPTH 64
@@ -34,15 +35,8 @@ static uint64_t next_random(uint64_t *state)
 
 static void write_map(const char *code, size_t count, size_t length, uint64_t *state)
 {
-	char path[32];
+	FILE *map = create_map();
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	unlink(path);
-
-	FILE *map = fopen(path, "wx");
-
-	if (!map)
-		err(1, "%s", path);
 	for (size_t i = 0; i < count; i++) {
 		fprintf(map, "%p %x ", code + i * SIZE, SIZE);
 		for (size_t j = 0; j < length; j++)
@@ -50,7 +44,7 @@ static void write_map(const char *code, size_t count, size_t length, uint64_t *s
 		putc_unlocked('\n', map);
 	}
 	if (fclose(map))
-		err(1, "%s", path);
+		err(1, "cannot write the JIT map");
 }
 
 int main(int argc, char **argv)
