@@ -4,54 +4,13 @@
 #include <sys/resource.h>
 
 #include "daemon/inspect/capture/builds.h"
-#include "daemon/inspect/capture/code_cache.h"
-#include "daemon/inspect/capture/copier.h"
-#include "daemon/inspect/capture/handle.h"
-#include "daemon/inspect/capture/member.h"
-#include "daemon/inspect/capture/vdso.h"
+#include "daemon/inspect/capture/held.h"
 #include "daemon/unwind/cfi.h"
-#include "libop/store/binaries.h"
-#include "libutil/map.h"
 #include "libutil/text.h"
 
 #define DEFAULT_BUDGET (UINT64_C(512) << 20)
-/* Unwind tables in memory: of one binary, and of all. */
-#define MAX_CFI_SIZE (UINT64_C(64) << 20)
-#define MAX_CFI_TOTAL (UINT64_C(256) << 20)
 /* Of all the members that have been taken out of archives, which are held in memory. */
 #define MAX_MEMBERS_SIZE OP_MAX_COPY_SIZE
-
-/* A binary, with what it takes to copy it and to unwind through it. */
-struct held_binary {
-	struct op_binary facts;
-	uint64_t key;
-	int handle; /* -1 if it was not found, or too many are held */
-	bool is_local;
-	bool was_sampled;
-	bool needs_copy;
-	bool is_build; /* it is in reach for now, and is copied if there is room */
-	OP_VEC(struct op_member_place) members; /* those found in it so far; each is referenced */
-	uint64_t member_size;			/* of its memfd, if it is a member itself */
-	bool cfi_was_sought;
-	struct op_cfi *cfi;
-	struct op_code_cache *code;
-	/* Those who have mapped it. The first pays for its handle, and for a member's memory. */
-	OP_VEC(struct op_share *) users;
-	struct op_share *cfi_payer; /* NULL unless its tables were sought with room enough */
-	bool lacks_share;	    /* of the handles */
-	char text[];
-};
-
-struct op_capture {
-	struct op_copier *copier;	    /* NULL without a session */
-	OP_VEC(struct held_binary *) known; /* each was found, and is referenced from here */
-	struct op_map by_key;		    /* the newest of them for each key */
-	struct held_binary *vdso[OP_NR_VDSO_ABIS];
-	enum op_keeping keeping;
-	const struct op_notifier *notifier;
-	struct op_backoff backoff, member_backoff;
-	struct op_identities identities;
-};
 
 static void destroy(struct op_binary *facts)
 {
@@ -88,22 +47,6 @@ static bool add_user(struct held_binary *binary, struct op_share *user)
 	/* This one may have room for the tables. */
 	binary->cfi_was_sought &= binary->cfi_payer != NULL;
 	return op_vec_push(&binary->users, user);
-}
-
-static struct op_share *first_user(const struct held_binary *binary)
-{
-	return binary->users.items[0];
-}
-
-/* The user who holds the least of @pool, so that no one loses a binary by another's excess. */
-static struct op_share *find_payer(const struct held_binary *binary, enum op_resource pool)
-{
-	struct op_share *payer = first_user(binary);
-
-	op_vec_each(user, &binary->users)
-		if ((*user)->used[pool] < payer->used[pool])
-			payer = *user;
-	return payer;
 }
 
 static const char *explain(enum op_whereabouts whereabouts)
@@ -160,20 +103,10 @@ static uint64_t key_of(const struct op_mapped_file *file)
 	return op_hash(op_hash(op_hash_string(0, file->path), file->device), file->inode);
 }
 
-static bool is_overwritten(const struct held_binary *binary)
-{
-	struct statx status;
-
-	return !op_handle_status(binary->handle, &status) ||
-	       status.stx_size != binary->facts.identity.size ||
-	       (binary->facts.identity.mtime_ns &&
-		op_statx_ns(status.stx_mtime) != binary->facts.identity.mtime_ns);
-}
-
 /* While we hold its handle, a file's inode number cannot pass to another. */
 static bool is_binary_of(const struct held_binary *binary, const struct op_mapped_file *file)
 {
-	return file->inode == binary->facts.identity.inode && !is_overwritten(binary);
+	return file->inode == binary->facts.identity.inode && !op_held_is_overwritten(binary);
 }
 
 /*
@@ -202,7 +135,7 @@ static struct held_binary *remember(struct op_capture *capture, struct held_bina
 	}
 	capture->known.items[capture->known.count++] = share(binary);
 
-	struct op_share *user = first_user(binary);
+	struct op_share *user = op_held_first_user(binary);
 	size_t most = max_handles(binary);
 
 	if (op_share_room(user, OP_POOL_HANDLES, most)) {
@@ -254,7 +187,7 @@ int op_capture_handle(const struct op_binary *facts)
 {
 	const struct held_binary *binary = (const struct held_binary *)facts;
 
-	return is_overwritten(binary) ? -1 : binary->handle;
+	return op_held_is_overwritten(binary) ? -1 : binary->handle;
 }
 
 /* Consumes the member's handle. NULL when out of memory. */
@@ -290,7 +223,7 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 					 uint64_t offset)
 {
 	struct held_binary *held = (struct held_binary *)archive;
-	struct op_share *user = find_payer(held, OP_POOL_MEMBERS);
+	struct op_share *user = op_held_payer(held, OP_POOL_MEMBERS);
 	const struct op_member_search search = { offset, op_member_reach(archive->path),
 						 op_share_room(user, OP_POOL_MEMBERS,
 							       MAX_MEMBERS_SIZE) };
@@ -299,7 +232,7 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 		if (!op_outline_has_code_at(&known->binary->outline, offset - known->start))
 			continue;
 		if (!add_user((struct held_binary *)known->binary,
-			      find_payer(held, OP_POOL_COPIES)))
+			      op_held_payer(held, OP_POOL_COPIES)))
 			return (struct op_member_place){ .was_put_off = true };
 		return (struct op_member_place){ .binary = op_binary_share(known->binary),
 						 .start = known->start };
@@ -326,196 +259,6 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 	return place;
 }
 
-struct cfi_job {
-	int handle;
-	uint64_t limit;
-	struct op_cfi *cfi;
-};
-
-static struct op_cfi *load_cfi(int handle, uint64_t limit)
-{
-	op_autoclose int fd = op_handle_open(handle);
-
-	return fd < 0 ? NULL : op_cfi_load(fd, limit);
-}
-
-static void run_cfi_job(void *arg)
-{
-	struct cfi_job *job = arg;
-
-	job->cfi = load_cfi(job->handle, job->limit);
-}
-
-static void discard_cfi_job(void *arg)
-{
-	struct cfi_job *job = arg;
-
-	op_closep(&job->handle);
-	op_cfi_free(job->cfi);
-	free(job);
-}
-
-static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle, uint64_t limit)
-{
-	static const struct op_timed_call call = { run_cfi_job, discard_cfi_job, OP_NS_PER_S };
-	struct cfi_job *job = calloc(1, sizeof(*job));
-
-	if (!job)
-		return NULL;
-	job->handle = op_handle_copy(handle);
-	job->limit = limit;
-	if (!op_timed_call_run(&call, job, &capture->backoff))
-		return NULL;
-
-	struct op_cfi *cfi = op_steal(job->cfi);
-
-	discard_cfi_job(job);
-	return cfi;
-}
-
-struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts)
-{
-	struct held_binary *binary = (struct held_binary *)facts;
-
-	if (binary->cfi_was_sought)
-		return binary->cfi;
-	binary->cfi_was_sought = true;
-	if (is_overwritten(binary))
-		return NULL;
-
-	struct op_share *payer = find_payer(binary, OP_POOL_UNWIND_TABLES);
-	uint64_t room = op_share_room(payer, OP_POOL_UNWIND_TABLES, MAX_CFI_TOTAL);
-	uint64_t limit = OP_MIN(MAX_CFI_SIZE, room);
-
-	binary->cfi = binary->is_local ? load_cfi(binary->handle, limit)
-				       : load_cfi_from_server(capture, binary->handle, limit);
-	if (binary->cfi || limit == MAX_CFI_SIZE) {
-		binary->cfi_payer = payer;
-		op_share_take(payer, OP_POOL_UNWIND_TABLES, op_cfi_size(binary->cfi));
-	} else if (binary->facts.identity.size > room &&
-		   payer->used[OP_POOL_UNWIND_TABLES] > room) {
-		op_share_exceed(payer, OP_POOL_UNWIND_TABLES);
-	}
-	return binary->cfi;
-}
-
-bool op_capture_code(struct op_binary *facts, uint64_t offset, uint8_t ret[OP_X86_LONGEST_CALL])
-{
-	struct held_binary *binary = (struct held_binary *)facts;
-
-	return binary->is_local && binary->handle >= 0 &&
-	       op_code_cache_read(&binary->code, binary->handle, offset, ret);
-}
-
-/* An upgrade deletes a file, or renames it away. */
-static bool has_left_its_path(const struct held_binary *binary)
-{
-	char path[PATH_MAX];
-
-	return op_handle_path(binary->handle, path) && strcmp(path, binary->facts.path) != 0;
-}
-
-static struct op_error *order_copy(struct op_capture *capture, const struct held_binary *binary)
-{
-	const struct op_copy_order order = {
-		binary->facts.path, binary->facts.identity,   binary->handle,
-		binary->is_local,   binary->member_size != 0, find_payer(binary, OP_POOL_COPIES)
-	};
-
-	if (binary->lacks_share)
-		return op_error_new(OP_ERR_DENIED, "%s",
-				    op_share_excess(first_user(binary), OP_POOL_HANDLES).text);
-	if (binary->handle < 0)
-		return op_error_new(OP_ERR_LIMIT, "too many files were open; raise `ulimit -n'");
-	/* The copier cannot tell this from a file that it has had to fetch. */
-	if (!binary->is_local && is_overwritten(binary))
-		return op_error_new(OP_ERR_NOT_FOUND, "it has been overwritten");
-	return op_copier_add(capture->copier, &order);
-}
-
-/* It may be one of thousands, so the slice gets one note for all, and its image the reason. */
-static bool explain_excess(const struct held_binary *binary, struct op_slice *slice,
-			   uint32_t domain)
-{
-	const enum op_resource pool = binary->lacks_share ? OP_POOL_HANDLES : OP_POOL_COPIES;
-	struct op_share *user = binary->lacks_share ? first_user(binary) : find_payer(binary, pool);
-	const struct op_image image = { .kind = OP_IMAGE_FILE,
-					.flags = binary->facts.flags,
-					.domain = domain,
-					.path = binary->facts.path,
-					.identity = binary->facts.identity };
-	uint32_t id = op_slice_find_image(slice, &image);
-
-	op_share_exceed(user, pool);
-	return id == OP_NONE || op_slice_explain(slice, id, op_share_excess(user, pool).text);
-}
-
-static struct op_error *settle_binary(struct op_capture *capture, struct held_binary *binary,
-				      struct op_slice *slice, uint32_t domain)
-{
-	if (!binary || !(binary->facts.sampled || binary->was_sampled))
-		return NULL;
-	if (binary->needs_copy ? !binary->facts.sampled : !has_left_its_path(binary))
-		return NULL;
-	binary->needs_copy = true;
-
-	op_autoerror struct op_error *err = order_copy(capture, binary);
-
-	if (err && err->code == OP_ERR_DENIED) {
-		OP_TRY_ALLOC(explain_excess(binary, slice, domain));
-	} else if (err) {
-		/* Users choose these paths too, so only a slice with room to spare repeats them. */
-		const char *name = slice->text_size < OP_SLICE_TEXT_ROOM / 2 ? binary->facts.path
-									     : "some binaries";
-
-		err = op_error_wrap(err, OP_NO_COPY_NOTE "%s was kept", name);
-		OP_TRY_ALLOC(op_slice_note(slice, OP_NOTE_WARNING, err->message, 0));
-	}
-	return NULL;
-}
-
-/* The file is still there, so a failure is for the user to hear once, and not for every report. */
-static void keep_build(struct op_capture *capture, struct held_binary *binary)
-{
-	if (!binary || !binary->is_build || binary->needs_copy || !binary->facts.sampled)
-		return;
-
-	struct op_error *err = order_copy(capture, binary);
-
-	binary->is_build = !err;
-	if (err)
-		op_warn(capture->notifier,
-			op_error_wrap(err,
-				      OP_NO_COPY_NOTE
-				      "%s was kept, so a rebuild will lose its names",
-				      binary->facts.path));
-}
-
-struct op_error *op_capture_settle(struct op_capture *capture, struct op_slice *slice)
-{
-	uint32_t domain = OP_NONE;
-
-	if (!capture->copier)
-		return NULL;
-	op_vec_each(entry, &slice->domains)
-		if (entry->local)
-			domain = entry - slice->domains.items;
-	op_copier_poll(capture->copier);
-	for (size_t i = 0; i < OP_ARRAY_SIZE(capture->vdso); i++)
-		OP_TRY(settle_binary(capture, capture->vdso[i], slice, domain));
-	op_vec_each(binary, &capture->known)
-		OP_TRY(settle_binary(capture, *binary, slice, domain));
-	/* Last, since those above cannot do without the room. */
-	op_vec_each(binary, &capture->known)
-		keep_build(capture, *binary);
-	return NULL;
-}
-
-bool op_capture_is_copying(struct op_capture *capture)
-{
-	return capture->copier && op_copier_poll(capture->copier);
-}
-
 void op_capture_sweep(struct op_capture *capture)
 {
 	for (size_t i = capture->known.count; i--;) {
@@ -527,8 +270,10 @@ void op_capture_sweep(struct op_capture *capture)
 			continue;
 		if (op_map_get(&capture->by_key, binary->key) == binary)
 			op_map_remove(&capture->by_key, binary->key);
-		op_share_give_back(first_user(binary), OP_POOL_HANDLES, binary->handle >= 0);
-		op_share_give_back(first_user(binary), OP_POOL_MEMBERS, binary->member_size);
+		op_share_give_back(op_held_first_user(binary), OP_POOL_HANDLES,
+				   binary->handle >= 0);
+		op_share_give_back(op_held_first_user(binary), OP_POOL_MEMBERS,
+				   binary->member_size);
 		if (binary->cfi_payer)
 			op_share_give_back(binary->cfi_payer, OP_POOL_UNWIND_TABLES,
 					   op_cfi_size(binary->cfi));

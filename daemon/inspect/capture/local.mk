@@ -13,12 +13,15 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/capture/elf_file.h \
 	daemon/inspect/capture/handle.c \
 	daemon/inspect/capture/handle.h \
+	daemon/inspect/capture/held.h \
 	daemon/inspect/capture/identities.c \
 	daemon/inspect/capture/identities.h \
+	daemon/inspect/capture/keeping.c \
 	daemon/inspect/capture/locate.c \
 	daemon/inspect/capture/locate.h \
 	daemon/inspect/capture/member.c \
 	daemon/inspect/capture/member.h \
+	daemon/inspect/capture/unwinding.c \
 	daemon/inspect/capture/vdso.c \
 	daemon/inspect/capture/vdso.h \
 	daemon/inspect/capture/vdso_i386.c \

@@ -11,6 +11,8 @@ libdaemon_a_SOURCES += \
 	daemon/inspect/jit/log.h \
 	daemon/inspect/jit/namer.c \
 	daemon/inspect/jit/namer.h \
+	daemon/inspect/jit/owners.c \
+	daemon/inspect/jit/owners.h \
 	daemon/inspect/jit/perf_map.c \
 	daemon/inspect/jit/perf_map.h \
 	daemon/inspect/jit/reason.c \

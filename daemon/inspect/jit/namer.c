@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "daemon/inspect/jit/namer.h"
 
-#include "daemon/inspect/jit/ledger.h"
+#include "daemon/inspect/jit/owners.h"
 #include "daemon/inspect/jit/reason.h"
-#include "daemon/inspect/procfs/users.h"
 
-/* If its user has more, a child that has ended no longer waits for its forker's names. */
-#define MAX_OWNERS_TO_WAIT 256
-/* For so many slices, a process that has ended waits for the time to read its files. */
-#define MAX_SLICES_TO_WAIT 12
 /* About the bytes on disk of a symbol, without its name. */
 #define SYMBOL_OVERHEAD 2
 
@@ -16,17 +11,9 @@
 	"some of a JVM's code was named by a JIT map that was written before it ran, and may " \
 	"have been replaced since: run \"jcmd PID Compiler.perfmap\" just before a recording ends"
 
-struct owner {
-	struct op_jit_runtime runtime; /* first, so that a forker's owner can be found from it */
-	struct op_jit_ledger ledger;
-	size_t nr_children, nr_forkers;
-	unsigned nr_slices_waited;
-	bool is_scanned_fork; /* no record told of the fork */
-};
-
 /* The samples of this slice that were given one frame. */
 struct sighting {
-	struct owner *owner;
+	struct op_jit_owner *owner;
 	struct op_jit_question question;
 	struct op_frame given;
 	uint32_t frame;
@@ -37,9 +24,7 @@ struct sighting {
 
 struct op_jit_namer {
 	const struct op_tasks *tasks; /* borrowed from the samples; NULL before the first */
-	struct op_jit_commons commons;
-	struct op_map by_process;
-	struct op_map by_pid; /* the latest */
+	struct op_jit_owners owners;
 	OP_VEC(struct sighting) sightings;
 	struct op_index by_place;
 	uint64_t settled_ns;	/* the start of the slice if it is settled, else 0 */
@@ -52,123 +37,18 @@ struct op_jit_namer *op_jit_namer_new(struct op_shares *shares)
 	struct op_jit_namer *namer = calloc(1, sizeof(*namer));
 
 	if (namer)
-		namer->commons.shares = shares;
+		namer->owners.commons.shares = shares;
 	return namer;
-}
-
-static struct owner *forker_of(const struct owner *owner)
-{
-	return (struct owner *)owner->runtime.forker;
-}
-
-static void free_owner(struct owner *owner)
-{
-	op_share_give_back(owner->runtime.share, OP_POOL_JIT_OWNERS, 1);
-	op_jit_runtime_deinit(&owner->runtime);
-	op_jit_ledger_free(&owner->ledger);
-	free(owner);
 }
 
 void op_jit_namer_free(struct op_jit_namer *namer)
 {
 	if (!namer)
 		return;
-	op_map_each(entry, &namer->by_process)
-		free_owner(entry->value);
-	op_map_free(&namer->by_process);
-	op_map_free(&namer->by_pid);
+	op_jit_owners_free(&namer->owners);
 	op_vec_free(&namer->sightings);
 	op_index_free(&namer->by_place);
 	free(namer);
-}
-
-/* For a process that is older than the recording: its parent, if it is still a copy of that. */
-static struct op_process *find_scanned_forker(const struct op_tasks *tasks,
-					      const struct op_process *process)
-{
-	struct op_process *parent = op_tasks_find(tasks, process->parent);
-
-	/* Start times from /proc are inexact, so two that are close may come in either order. */
-	if (!process->is_unchanged_fork || !parent ||
-	    parent->forked_ns > process->forked_ns + OP_NS_PER_S)
-		return NULL;
-	return op_process_has_same_program(parent, process) ? parent : NULL;
-}
-
-/* The owner that knew @process before the sampling paused, or NULL. */
-static struct owner *resume_owner(struct op_jit_namer *namer, struct op_process *process)
-{
-	struct owner *owner = op_map_get(&namer->by_pid, process->pid);
-	uintptr_t before = owner ? (uintptr_t)owner->runtime.process : 0;
-
-	if (!owner || !op_jit_runtime_resume(&owner->runtime, process))
-		return NULL;
-	/* This leaves room for the new entry, so that putting it cannot fail. */
-	op_map_remove(&namer->by_process, before);
-	return op_map_put(&namer->by_process, (uintptr_t)process, owner) ? owner : NULL;
-}
-
-/* One program at a time has a pid, and so the files of that name. */
-static bool claim_pid(struct op_jit_namer *namer, const struct op_tasks *tasks, struct owner *owner)
-{
-	const struct op_process *process = owner->runtime.process;
-	struct owner *before = op_map_get(&namer->by_pid, process->pid);
-
-	if (before && op_tasks_find(tasks, process->pid) != process) {
-		owner->runtime.is_ousted = true;
-		return true;
-	}
-	if (before)
-		before->runtime.is_ousted = true;
-	return op_map_put(&namer->by_pid, process->pid, owner);
-}
-
-/* Recurses for up to @forks forkers. NULL when out of memory. */
-static struct owner *find_owner(struct op_jit_namer *namer, const struct op_tasks *tasks,
-				struct op_process *process, unsigned forks)
-{
-	struct owner *owner =
-		op_map_get(&namer->by_process, (uintptr_t)process) ?: resume_owner(namer, process);
-
-	if (owner)
-		return owner;
-
-	struct op_process *forker =
-		forks ? process->forker ?: find_scanned_forker(tasks, process) : NULL;
-	struct owner *elder = forker ? find_owner(namer, tasks, forker, forks - 1) : NULL;
-	const struct op_process *parent = op_tasks_find(tasks, process->parent);
-
-	if ((forker && !elder) || !op_users_share_of(namer->commons.shares, tasks, process) ||
-	    !(owner = calloc(1, sizeof(*owner))))
-		return NULL;
-	op_share_take(process->share, OP_POOL_JIT_OWNERS, 1);
-	if (!op_jit_runtime_init(&owner->runtime, &namer->commons, process,
-				 parent ? op_process_thread(parent) : 0) ||
-	    !op_map_put(&namer->by_process, (uintptr_t)process, owner)) {
-		free_owner(owner);
-		return NULL;
-	}
-	if (elder && elder->nr_forkers < OP_MAX_FORKERS) {
-		owner->nr_forkers = elder->nr_forkers + 1;
-		owner->runtime.forker = &elder->runtime;
-		owner->is_scanned_fork = !process->forker;
-		elder->nr_children++;
-	}
-	return claim_pid(namer, tasks, owner) ? owner : NULL;
-}
-
-static bool is_inherited(const struct owner *owner, const struct op_region *region,
-			 uint64_t address)
-{
-	if (!owner->runtime.forker)
-		return false;
-
-	const struct op_mapping *elder =
-		op_space_find(owner->runtime.forker->process->space, address);
-
-	return region->mapped_ns <= owner->runtime.process->forked_ns ||
-	       (elder && (elder->region == region ||
-			  (owner->is_scanned_fork && elder->region->kind == OP_IMAGE_ANON)));
 }
 
 static struct op_addition addition_of(const struct op_code_name *name)
@@ -209,7 +89,7 @@ static bool is_at(const struct sighting *sighting, const struct op_frame *frame)
 }
 
 /* One whose symbol holds at @time_ns too, since the files have had no news; or NULL. */
-static struct sighting *find_current(struct op_jit_namer *namer, const struct owner *owner,
+static struct sighting *find_current(struct op_jit_namer *namer, const struct op_jit_owner *owner,
 				     const struct op_frame *frame, uint64_t time_ns)
 {
 	if (time_ns > owner->runtime.looked_ns)
@@ -257,14 +137,15 @@ static uint32_t add_blank(const struct op_jit_runtime *runtime, uint64_t time_ns
 	return op_slice_symbol(slice, is_apart ? map->written.latest_ns : 0, 0, "");
 }
 
-static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner,
+static struct sighting *ask_anew(struct op_jit_namer *namer, struct op_jit_owner *owner,
 				 const struct op_code_site *site, struct op_slice *slice,
 				 struct op_frame frame)
 {
 	uint64_t address = slice->images.items[frame.image].start + frame.offset;
 	const struct op_jit_question question = { address,
 						  { site->time_ns, site->time_ns },
-						  is_inherited(owner, site->region, address) };
+						  op_jit_owner_inherits(owner, site->region,
+									address) };
 	const struct op_code_name *name = op_jit_runtime_ask(&owner->runtime, &question).name;
 	struct op_share *share = owner->runtime.share;
 
@@ -285,15 +166,15 @@ static struct sighting *ask_anew(struct op_jit_namer *namer, struct owner *owner
 static void begin_second(struct op_jit_namer *namer, uint64_t time_ns)
 {
 	if (namer->next_stint_ns)
-		op_jit_commons_begin_stint(&namer->commons, false);
-	namer->commons.stint_ns = OP_JIT_STINT_NS;
+		op_jit_commons_begin_stint(&namer->owners.commons, false);
+	namer->owners.commons.stint_ns = OP_JIT_STINT_NS;
 	namer->next_stint_ns = time_ns + OP_NS_PER_S;
 }
 
 bool op_jit_namer_name(struct op_jit_namer *namer, const struct op_code_site *site,
 		       struct op_slice *slice, struct op_frame *frame)
 {
-	struct owner *owner = find_owner(namer, site->tasks, site->process, OP_MAX_FORKERS);
+	struct op_jit_owner *owner = op_jit_owners_find(&namer->owners, site->tasks, site->process);
 
 	namer->tasks = site->tasks;
 	if (site->time_ns >= namer->next_stint_ns)
@@ -359,7 +240,7 @@ static bool settle_sighting(struct sighting *sighting, struct op_slice *slice)
 }
 
 /* A reason may hold a path that the user chose, and is stored with each image. */
-static bool explain(struct owner *owner, struct op_slice *slice, uint32_t image)
+static bool explain(struct op_jit_owner *owner, struct op_slice *slice, uint32_t image)
 {
 	struct op_share *share = owner->runtime.share;
 	const char *before = slice->images.items[image].why_unnamed;
@@ -381,7 +262,7 @@ static bool explain(struct owner *owner, struct op_slice *slice, uint32_t image)
 
 static void begin_pass(struct op_jit_namer *namer)
 {
-	op_jit_commons_begin_stint(&namer->commons, true);
+	op_jit_commons_begin_stint(&namer->owners.commons, true);
 	namer->next_stint_ns = 0;
 }
 
@@ -389,7 +270,7 @@ bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
 {
 	op_cleanup(op_map_free) struct op_map by_image = { 0 };
 
-	namer->commons.round++;
+	namer->owners.commons.round++;
 	begin_pass(namer);
 	op_vec_each(sighting, &namer->sightings)
 		if (!op_jit_runtime_read(&sighting->owner->runtime) ||
@@ -406,19 +287,20 @@ bool op_jit_namer_settle(struct op_jit_namer *namer, struct op_slice *slice)
 
 bool op_jit_namer_revise(struct op_jit_namer *namer, struct op_late_names *out)
 {
-	const size_t count = namer->by_process.entries.count, first = namer->turn;
+	const size_t count = namer->owners.by_process.entries.count, first = namer->turn;
 	bool has_put_off = false;
 
 	/* What was read to settle the slice is fresh, unless it was read only in part. */
-	namer->commons.round += !namer->settled_ns;
+	namer->owners.commons.round += !namer->settled_ns;
 	begin_pass(namer);
 	for (size_t i = 0; i < count; i++) {
-		struct owner *owner = namer->by_process.entries.items[(first + i) % count].value;
+		struct op_jit_owner *owner =
+			namer->owners.by_process.entries.items[(first + i) % count].value;
 
 		if (!owner->ledger.entries.count)
 			continue;
 		if (owner->runtime.is_put_off)
-			owner->runtime.round = namer->commons.round - 1;
+			owner->runtime.round = namer->owners.commons.round - 1;
 		if (!op_jit_runtime_read(&owner->runtime) ||
 		    !op_jit_ledger_revise(&owner->ledger, &owner->runtime, out))
 			return false;
@@ -434,22 +316,22 @@ bool op_jit_namer_revise(struct op_jit_namer *namer, struct op_late_names *out)
 void op_jit_namer_forget(struct op_jit_namer *namer)
 {
 	namer->settled_ns = 0;
-	op_map_each(entry, &namer->by_process)
-		op_jit_ledger_free(&((struct owner *)entry->value)->ledger);
+	op_map_each(entry, &namer->owners.by_process)
+		op_jit_ledger_free(&((struct op_jit_owner *)entry->value)->ledger);
 }
 
 /* Out of memory, the rest stay as they were written. */
 static void enter_sightings(struct op_jit_namer *namer)
 {
-	op_shares_renew(namer->commons.shares, OP_POOL_JIT_LEDGERS);
-	op_map_each(entry, &namer->by_process) {
-		const struct owner *owner = entry->value;
+	op_shares_renew(namer->owners.commons.shares, OP_POOL_JIT_LEDGERS);
+	op_map_each(entry, &namer->owners.by_process) {
+		const struct op_jit_owner *owner = entry->value;
 
 		op_share_take(owner->runtime.share, OP_POOL_JIT_LEDGERS,
 			      owner->ledger.entries.count);
 	}
 	op_vec_each(sighting, &namer->sightings) {
-		struct owner *owner = sighting->owner;
+		struct op_jit_owner *owner = sighting->owner;
 		const struct op_jit_entry entry = { sighting->question, sighting->name,
 						    namer->settled_ns, namer->settled_ns };
 
@@ -459,25 +341,6 @@ static void enter_sightings(struct op_jit_namer *namer)
 	}
 }
 
-/* A process that was forgotten because the sampling stopped may still write its map. */
-static bool is_done(const struct owner *owner)
-{
-	return !owner->nr_children && owner->runtime.process->references == 1 &&
-	       (op_jit_runtime_has_ended(&owner->runtime) || !owner->ledger.entries.count);
-}
-
-static bool awaits_forker(const struct owner *owner)
-{
-	const struct op_jit_runtime *forker = owner->runtime.forker;
-
-	while (forker && op_jit_runtime_has_ended(forker))
-		forker = forker->forker;
-	op_vec_each(entry, &owner->ledger.entries)
-		if (forker && !entry->name && entry->question.is_inherited)
-			return true;
-	return false;
-}
-
 void op_jit_namer_sweep(struct op_jit_namer *namer)
 {
 	if (namer->settled_ns)
@@ -485,27 +348,5 @@ void op_jit_namer_sweep(struct op_jit_namer *namer)
 	namer->settled_ns = 0;
 	op_vec_free(&namer->sightings);
 	op_index_free(&namer->by_place);
-	for (size_t i = namer->by_process.entries.count; i--;) {
-		struct owner *owner = namer->by_process.entries.items[i].value;
-		const struct op_process *process = owner->runtime.process;
-
-		/* A handle keeps its file system from being unmounted. */
-		if (op_tasks_find(namer->tasks, process->pid) != process)
-			op_jit_runtime_let_go(&owner->runtime);
-		if (!is_done(owner))
-			continue;
-		if (owner->runtime.is_put_off && owner->ledger.entries.count &&
-		    owner->nr_slices_waited++ < MAX_SLICES_TO_WAIT)
-			continue;
-		if (owner->runtime.share->used[OP_POOL_JIT_OWNERS] <= MAX_OWNERS_TO_WAIT &&
-		    awaits_forker(owner)) {
-			owner->runtime.is_ousted = true;
-			continue;
-		}
-		if (forker_of(owner))
-			forker_of(owner)->nr_children--;
-		if (op_map_get(&namer->by_pid, process->pid) == owner)
-			op_map_remove(&namer->by_pid, process->pid);
-		free_owner(op_map_remove(&namer->by_process, (uintptr_t)process));
-	}
+	op_jit_owners_sweep(&namer->owners, namer->tasks);
 }
