@@ -291,6 +291,7 @@ struct op_error *operf_parse(struct op_cli *cli, int argc, char **argv, struct o
 	ret->settings.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
 	/* The user ends this recording, and expects all of it. */
 	ret->settings.max_size = 0;
+	ret->settings.keep_detail = true;
 	OP_TRY(op_settings_set(&ret->settings, "session-dir", DEFAULT_SESSION_DIR));
 	OP_TRY(parse_words(cli, argc, argv, ret));
 	if (cli->answered)

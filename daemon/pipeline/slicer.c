@@ -16,7 +16,8 @@
 
 static struct op_retention retention_of(const struct op_settings *settings)
 {
-	struct op_retention retention = { .max_bytes = settings->max_size };
+	struct op_retention retention = { .max_bytes = settings->max_size,
+					  .merges = !settings->keep_detail };
 
 	if (__builtin_mul_overflow(settings->max_age_s, OP_NS_PER_S, &retention.max_age_ns))
 		retention.max_age_ns = 0;

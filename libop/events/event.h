@@ -61,3 +61,11 @@ static inline bool op_event_is_sampled(const struct op_event *event)
 	return event->measure == OP_MEASURE_CPU_TIME ||
 	       (event->measure == OP_MEASURE_OCCURRENCES && event->unit != OP_UNIT_NANOSECONDS);
 }
+
+/* Whether their samples can be added up. Their descriptions may differ. */
+static inline bool op_event_equal(const struct op_event *a, const struct op_event *b)
+{
+	return !strcmp(a->name, b->name) && a->count == b->count && a->mask == b->mask &&
+	       a->unit == b->unit && a->kernel == b->kernel && a->user == b->user &&
+	       a->guide == b->guide && a->measure == b->measure;
+}

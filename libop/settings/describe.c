@@ -71,6 +71,7 @@ static void put_additions(const struct op_settings *settings, struct op_buffer *
 		put_bound(out, "Maximum size", settings->max_size, op_value_format_size);
 	if (settings->max_age_s)
 		put_bound(out, "Maximum age", settings->max_age_s, op_value_format_duration);
+	put_text(out, "Older history", settings->keep_detail ? "not merged" : NULL);
 }
 
 void op_settings_describe(const struct op_settings *settings, struct op_buffer *out)

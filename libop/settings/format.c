@@ -113,4 +113,6 @@ void op_daemonrc_format(const struct op_settings *settings, struct op_buffer *ou
 		put_bound(out, "MAX_SIZE", settings->max_size, op_value_format_size);
 	if (settings->max_age_s)
 		put_bound(out, "MAX_AGE", settings->max_age_s, op_value_format_duration);
+	if (settings->keep_detail)
+		put_number(out, "KEEP_DETAIL", 1);
 }

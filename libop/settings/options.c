@@ -47,6 +47,8 @@ const struct poptOption op_setting_options[] = {
 	ROW(OP_KEPT, "session-group", 0, "GROUP", "let GROUP read the profiles"),
 	ROW(OP_KEPT, "max-size", 0, "SIZE", "drop the current profile's oldest data above SIZE (1G)"),
 	ROW(OP_KEPT, "max-age", 0, "TIME", "drop its data that is older than TIME, such as 7d"),
+	{ "keep-detail", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, VAL(OP_KEPT),
+	  "never merge its older data into coarser slices", "yes|no" },
 	ROW(OP_KEPT, "buffer-size", 0, "SAMPLES", "the size of all sample buffers together"),
 	ROW(OP_KEPT, "buffer-watershed", 0, "SAMPLES", "the room left when they are drained"),
 	ROW(OP_KEPT, "cpu-buffer-size", 0, "SAMPLES", "the size of each CPU's buffer"),

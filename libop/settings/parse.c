@@ -28,6 +28,7 @@ static const struct key {
 	{ "SESSION_GROUP", "session-group", OPTION, 0 },
 	{ "MAX_SIZE", "max-size", OPTION, 0 },
 	{ "MAX_AGE", "max-age", OPTION, 0 },
+	{ "KEEP_DETAIL", "keep-detail", OPTION, 0 },
 	{ "SOURCE", "source", OPTION, 0 },
 	{ "NR_CHOSEN", "event", EVENT_COUNT, 0 },
 	{ "UNSAFE_COUNTS", "unsafe-counts", OPTION, 0 },

@@ -162,6 +162,11 @@ static struct op_error *set_max_age(struct op_settings *settings, const char *va
 	return op_value_duration(value ?: "0", &settings->max_age_s);
 }
 
+static struct op_error *set_keep_detail(struct op_settings *settings, const char *value)
+{
+	return op_value_switch(value ?: "0", &settings->keep_detail);
+}
+
 static struct op_error *set_source(struct op_settings *settings, const char *value)
 {
 	unsigned choice;
@@ -437,6 +442,7 @@ static const struct {
 	{ "session-group", set_session_group },
 	{ "max-size", set_max_size },
 	{ "max-age", set_max_age },
+	{ "keep-detail", set_keep_detail },
 	{ "source", set_source },
 	{ "event", set_event },
 	{ "unsafe-counts", set_unsafe_counts },

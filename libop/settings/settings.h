@@ -54,6 +54,7 @@ struct op_settings {
 	const char *session_dir; /* always set */
 	const char *session_group;
 	uint64_t max_size, max_age_s; /* of the current profile; 0 for no bound */
+	bool keep_detail;	      /* its older slices are not merged */
 
 	enum op_keeping keeping; /* operf sets it; it is no option */
 

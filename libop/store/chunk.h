@@ -13,6 +13,8 @@ enum op_chunk_type {
 	OP_CHUNK_END = 2,	 /* the writer closed the segment */
 	OP_CHUNK_DROPPED = 3,	 /* these times and samples were dropped from the profile */
 	OP_CHUNK_LATE_NAMES = 4, /* amendments to the earlier slices that start at these times */
+	OP_CHUNK_MERGED = 5,	 /* a slice that was merged from others, and has no seconds */
+	OP_CHUNK_NAMED = 6, /* @samples numbers the last segment whose late names they have had */
 };
 
 struct op_chunk {
@@ -22,6 +24,11 @@ struct op_chunk {
 	uint64_t samples;
 	uint64_t checksum; /* of the packed payload */
 };
+
+static inline bool op_chunk_has_slice(const struct op_chunk *chunk)
+{
+	return chunk->type == OP_CHUNK_SLICE || chunk->type == OP_CHUNK_MERGED;
+}
 
 /*
  * Appends a chunk with the type, times and samples of @about. It is valid only at @offset in its

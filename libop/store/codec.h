@@ -2,14 +2,17 @@
 /* A slice as bytes, before compression. doc/store-format.md gives the layout. */
 #pragma once
 
+#include "libop/store/chunk.h"
 #include "libop/store/slice.h"
-#include "libutil/buffer.h"
 
 /*
  * Appends to @out, in the latest format. A time from outside the slice counts in the slice's
  * nearest second, and a sample with no time in the second of the slice's midpoint.
  */
 op_must_check struct op_error *op_slice_encode(const struct op_slice *slice, struct op_buffer *out);
+
+/* The type, times and samples of the chunk that is to hold @slice. */
+struct op_chunk op_slice_about(const struct op_slice *slice);
 
 /* How much to decode. Each costs more than the one before, and includes it. */
 enum op_slice_detail {

@@ -105,6 +105,10 @@ static void get_setup(struct op_decoder *decoder)
 		slice->setup.follows_frame_pointers = get_below(decoder, 2);
 		slice->setup.stack_size = get_u32(decoder);
 	}
+	if (decoder->version > 1 && decoder->in.left) {
+		slice->setup.merged_s = get_u32(decoder);
+		slice->setup.thinned = get_u32(decoder);
+	}
 	if (slice->end_ns < slice->start_ns)
 		op_cursor_fail(&decoder->in);
 }

@@ -107,6 +107,10 @@ static struct op_error *put_setup(struct op_encoder *encoder)
 	put(encoder, slice->setup.has_threads);
 	put(encoder, slice->setup.follows_frame_pointers);
 	put(encoder, slice->setup.stack_size);
+	if (slice->setup.merged_s) {
+		put(encoder, slice->setup.merged_s);
+		put(encoder, slice->setup.thinned);
+	}
 	return NULL;
 }
 
@@ -442,4 +446,15 @@ struct op_error *op_slice_encode(const struct op_slice *slice, struct op_buffer 
 		OP_TRY(op_encoder_end_section(&encoder, section));
 	}
 	return op_encode_samples(&encoder);
+}
+
+struct op_chunk op_slice_about(const struct op_slice *slice)
+{
+	struct op_chunk about = { .type = slice->setup.merged_s ? OP_CHUNK_MERGED : OP_CHUNK_SLICE,
+				  .start_ns = slice->start_ns,
+				  .end_ns = slice->end_ns };
+
+	op_vec_each(sample, &slice->samples)
+		about.samples += sample->count;
+	return about;
 }

@@ -6,8 +6,9 @@
  */
 #pragma once
 
-#include "libop/store/chunk.h"
+#include "libop/store/segment.h"
 #include "libop/store/slice.h"
+#include "libutil/notifier.h"
 
 /* Of one chunk. With names of the recorder's greatest length, they are well within its size. */
 #define OP_MAX_LATE_NAMES 16384
@@ -48,6 +49,7 @@ struct op_late_name {
 	uint64_t address;
 	uint64_t was;		  /* the hash of the name that is replaced */
 	struct op_code_name name; /* a text of "" takes the name away */
+	uint64_t segment;	  /* the number of the one that it was read from; not stored */
 };
 
 /* A zeroed list is empty. */
@@ -66,9 +68,25 @@ op_must_check bool op_late_names_add(struct op_late_names *names, struct op_late
 op_must_check struct op_error *op_late_names_encode(const struct op_late_names *names, size_t first,
 						    struct op_buffer *out, struct op_chunk *ret);
 
-/* Adds those of a payload to @names. */
+/* Adds to @names those of a payload in the segment with the number @segment. */
 op_must_check struct op_error *op_late_names_decode(const void *bytes, size_t size,
-						    struct op_late_names *names);
+						    uint64_t segment, struct op_late_names *names);
 
-/* Amends the generated code of the recorder's own machine in @slice. False when out of memory. */
-op_must_check bool op_late_names_apply(const struct op_late_names *names, struct op_slice *slice);
+/*
+ * Adds those of a segment in @dir that are for slices which start before @before_ns. Damage is a
+ * warning, which calls the profile @folder.
+ */
+op_must_check struct op_error *op_late_names_read(int dir, struct op_segment_id id,
+						  uint64_t before_ns, const char *folder,
+						  const struct op_notifier *notifier,
+						  struct op_late_names *names);
+
+/*
+ * Amends the generated code of the recorder's own machine in @slice, which has had the names of the
+ * segments up to number @named already. False when out of memory.
+ *
+ * A merged slice cannot tell its times apart. It takes the amendments for any of them, and where
+ * those disagree the code has no name.
+ */
+op_must_check bool op_late_names_apply(const struct op_late_names *names, uint64_t named,
+				       struct op_slice *slice);

@@ -17,6 +17,17 @@ libop_a_SOURCES += \
 	libop/store/encode_samples.h \
 	libop/store/encoder.c \
 	libop/store/encoder.h \
+	libop/store/history/chores.c \
+	libop/store/history/chores.h \
+	libop/store/history/compactor.c \
+	libop/store/history/compactor.h \
+	libop/store/history/condense.c \
+	libop/store/history/condense.h \
+	libop/store/history/survey.c \
+	libop/store/history/survey.h \
+	libop/store/history/thin.c \
+	libop/store/history/thin.h \
+	libop/store/history/tiers.h \
 	libop/store/late_names.c \
 	libop/store/late_names.h \
 	libop/store/merge.c \

@@ -168,6 +168,8 @@ static struct op_error *move_sums(struct merge *merge)
 	setup.follows_frame_pointers |= into->setup.follows_frame_pointers;
 	setup.stack_size = OP_MAX(setup.stack_size, into->setup.stack_size);
 	setup.callgraph = OP_MAX(setup.callgraph, into->setup.callgraph);
+	setup.merged_s = OP_MAX(setup.merged_s, into->setup.merged_s);
+	setup.thinned |= into->setup.thinned;
 	OP_TRY_ALLOC(op_slice_set_setup(into, &setup));
 	OP_TRY(move_terms(merge));
 

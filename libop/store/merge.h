@@ -13,7 +13,8 @@ typedef bool op_sample_filter(void *arg, const struct op_slice *from, struct op_
 /*
  * Adds the samples that @filter (if not NULL) keeps, with the stacks and images that they need, and
  * all events, domains, sums and notes. The times widen. The setup becomes that of @from, but with
- * the separations and threads of either and the greater depth. The samples' seconds are not kept.
+ * the separations, threads and thinning of either, and the greater depth and period. The samples'
+ * seconds are not kept.
  */
 op_must_check struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *from,
 					      op_sample_filter *filter, void *arg);

@@ -17,12 +17,16 @@ struct reader {
 	const struct op_notifier *notifier;
 	op_slice_visitor *visit;
 	void *arg;
+	int dir;
+	op_segment_ids ids;
+	uint64_t longest_period_s; /* of a merged slice that may stand for finer ones */
 	struct op_chunk dropped;
 	struct op_late_names late_names;
 };
 
 static void free_reader(struct reader *reader)
 {
+	op_vec_free(&reader->ids);
 	op_late_names_free(&reader->late_names);
 }
 
@@ -38,7 +42,7 @@ static bool touches_any(struct op_time_ranges ranges, const struct op_chunk *chu
  * By the midpoint, ranges that touch share out the slices between them. Only one that is shorter
  * than a slice could get nothing that way, and then has the slice in whose seconds it lies.
  */
-static bool takes_old_slice(struct op_time_range range, struct op_time_range span)
+static bool takes_whole(struct op_time_range range, struct op_time_range span)
 {
 	uint64_t midpoint = op_midpoint(span.from_ns, span.to_ns);
 
@@ -49,14 +53,22 @@ static bool takes_old_slice(struct op_time_range range, struct op_time_range spa
 		range.from_ns < span.to_ns && range.to_ns > span.from_ns);
 }
 
-static enum op_overlap overlap_of(struct op_time_ranges ranges, const struct op_chunk *chunk)
+static bool can_be_cut(const struct op_chunk *chunk)
+{
+	return chunk->version > 1 && chunk->type == OP_CHUNK_SLICE;
+}
+
+static enum op_overlap overlap_of(const struct op_query *query, const struct op_chunk *chunk)
 {
 	const struct op_time_range span = { chunk->start_ns, chunk->end_ns };
 
-	if (chunk->version > 1)
-		return op_ranges_overlap(ranges, span);
-	op_vec_each(range, &ranges)
-		if (takes_old_slice(*range, span))
+	if (can_be_cut(chunk))
+		return op_ranges_overlap(query->ranges, span);
+	if (chunk->type == OP_CHUNK_MERGED && query->by_beginning)
+		return op_ranges_overlap(query->ranges,
+					 (struct op_time_range){ span.from_ns, span.from_ns });
+	op_vec_each(range, &query->ranges)
+		if (takes_whole(*range, span))
 			return OP_OVERLAP_ALL;
 	return OP_OVERLAP_NONE;
 }
@@ -74,7 +86,7 @@ static bool is_earlier(uint64_t a_ns, uint64_t b_ns)
 }
 
 static void note_what_is_read(const struct op_query *query, const struct op_chunk *chunk,
-			      bool is_taken)
+			      uint32_t merged_s, bool is_taken)
 {
 	const struct op_time_range span = { chunk->start_ns, chunk->end_ns };
 
@@ -87,13 +99,27 @@ static void note_what_is_read(const struct op_query *query, const struct op_chun
 		if (shared.from_ns >= shared.to_ns)
 			continue;
 		if (is_taken)
-			widen(&read->span, chunk->version > 1 ? shared : span);
-		if (chunk->version > 1)
-			continue;
-		read->differs |= is_taken ? is_earlier(span.from_ns, range.from_ns) ||
-						    is_earlier(range.to_ns, span.to_ns)
-					  : is_earlier(shared.from_ns, shared.to_ns);
+			widen(&read->span, can_be_cut(chunk) ? shared : span);
+
+		bool differs = is_taken ? is_earlier(span.from_ns, range.from_ns) ||
+						  is_earlier(range.to_ns, span.to_ns)
+					: is_earlier(shared.from_ns, shared.to_ns);
+
+		if (differs && !can_be_cut(chunk)) {
+			read->differs = true;
+			read->merged_s = OP_MAX(read->merged_s, merged_s);
+		}
 	}
+}
+
+/* An archive has merged slices in a segment whose name does not tell their period. */
+static uint32_t period_of(const struct op_segment *segment)
+{
+	const struct op_chunk *chunk = &segment->chunk;
+
+	if (chunk->type != OP_CHUNK_MERGED)
+		return 0;
+	return segment->id.period_s ?: op_second_of(chunk->end_ns - chunk->start_ns) ?: 1;
 }
 
 static struct op_error *load_slice(const struct op_segment *segment, const struct op_query *query,
@@ -113,19 +139,20 @@ static struct op_error *load_slice(const struct op_segment *segment, const struc
 }
 
 static struct op_error *read_slice(const struct reader *reader, const struct op_segment *segment,
-				   const char *name)
+				   uint64_t named)
 {
 	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
-	enum op_overlap overlap = overlap_of(reader->query->ranges, &segment->chunk);
+	enum op_overlap overlap = overlap_of(reader->query, &segment->chunk);
 
-	note_what_is_read(reader->query, &segment->chunk, overlap != OP_OVERLAP_NONE);
+	note_what_is_read(reader->query, &segment->chunk, period_of(segment),
+			  overlap != OP_OVERLAP_NONE);
 	if (overlap == OP_OVERLAP_NONE)
 		return NULL;
 
 	struct op_error *err = load_slice(segment, reader->query, overlap, &slice);
 
 	if (!err) {
-		OP_TRY_ALLOC(op_late_names_apply(&reader->late_names, slice));
+		OP_TRY_ALLOC(op_late_names_apply(&reader->late_names, named, slice));
 		return reader->visit(reader->arg, slice);
 	}
 	if (err->code == OP_ERR_NO_MEMORY)
@@ -134,15 +161,15 @@ static struct op_error *read_slice(const struct reader *reader, const struct op_
 		op_error_wrap(err,
 			      "%s/%s: skipped the slice at byte %" PRIu64 ", with %" PRIu64
 			      " samples from %s",
-			      reader->folder, name, segment->offset, segment->chunk.samples,
-			      op_time_text(segment->chunk.start_ns).text));
+			      reader->folder, op_segment_name(segment->id).text, segment->offset,
+			      segment->chunk.samples, op_time_text(segment->chunk.start_ns).text));
 	return NULL;
 }
 
-static struct op_error *read_segment(struct reader *reader, struct op_segment *segment,
-				     const char *name)
+static struct op_error *read_segment(struct reader *reader, struct op_segment *segment)
 {
-	uint64_t last_ns = 0;
+	const struct op_segment_name name = op_segment_name(segment->id);
+	uint64_t last_ns = 0, named = 0;
 	bool closed = false;
 
 	while (op_segment_next(segment)) {
@@ -151,72 +178,126 @@ static struct op_error *read_segment(struct reader *reader, struct op_segment *s
 		closed |= chunk->type == OP_CHUNK_END;
 		if (chunk->type == OP_CHUNK_DROPPED)
 			op_chunk_add(&reader->dropped, chunk);
-		if (chunk->type != OP_CHUNK_SLICE)
+		if (chunk->type == OP_CHUNK_NAMED)
+			named = chunk->samples;
+		if (!op_chunk_has_slice(chunk))
 			continue;
 		last_ns = chunk->end_ns;
-		OP_TRY(read_slice(reader, segment, name));
+		OP_TRY(read_slice(reader, segment, named));
 	}
 
 	if (segment->skipped)
 		op_notify(reader->notifier, OP_WARNING,
 			  "%s/%s: skipped %" PRIu64
 			  " damaged bytes; any samples in them are missing",
-			  reader->folder, name, segment->skipped);
+			  reader->folder, name.text, segment->skipped);
 	if (segment->live || (closed && !segment->torn) || last_ns >= reader->bounds.to_ns)
 		return NULL;
 	op_notify(
 		reader->notifier, OP_WARNING,
 		"%s/%s ends early: its recorder was killed or out of room, or the file is damaged; "
 		"any samples after %s are missing from it",
-		reader->folder, name, last_ns ? op_time_text(last_ns).text : "its start");
+		reader->folder, name.text, last_ns ? op_time_text(last_ns).text : "its start");
 	return NULL;
 }
 
-/* They follow their slices, perhaps by many segments, so they are gathered first. */
-static struct op_error *read_late_names(const struct reader *reader, int dir, uint64_t number,
-					struct op_late_names *names)
+typedef OP_VEC(struct op_segment) open_segments;
+
+static void close_segments(open_segments *segments)
 {
-	op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
-	op_autobuffer struct op_buffer payload = { 0 };
+	op_vec_each(segment, segments)
+		op_segment_close(segment);
+	op_vec_free(segments);
+}
 
-	if (op_failed(op_segment_open(dir, number, &segment)))
-		return NULL;
-	while (op_segment_next(&segment)) {
-		/* Its end is where its last slice starts, which tells nothing of that one's end. */
-		if (segment.chunk.type != OP_CHUNK_LATE_NAMES ||
-		    segment.chunk.start_ns >= reader->bounds.to_ns)
-			continue;
+/* All are opened before any is read, since the recorder may be removing them. */
+static bool open_finer(const struct reader *reader, size_t at, open_segments *finer)
+{
+	const op_segment_ids *ids = &reader->ids;
 
-		struct op_error *err =
-			op_segment_payload(&segment, &payload)
-				?: op_late_names_decode(payload.data, payload.size, names);
+	for (size_t i = at + 1, end = op_segments_skip(ids, at); i < end;
+	     i = op_segments_skip(ids, i))
+		if (!op_vec_push(finer, (struct op_segment)OP_SEGMENT_INIT) ||
+		    op_failed(op_segment_open(reader->dir, ids->items[i],
+					      &finer->items[finer->count - 1])))
+			return false;
+	return true;
+}
 
-		if (err && err->code == OP_ERR_NO_MEMORY)
-			return err;
-		if (err)
-			op_warn(reader->notifier,
-				op_error_wrap(err,
-					      "%s/%s: skipped the names of generated code at byte "
-					      "%" PRIu64 ", so some may be missing or outdated",
-					      reader->folder, op_segment_name(number).text,
-					      segment.offset));
+/* Whether the finer segments would give the query more than this merged one does. */
+static bool is_too_coarse(const struct reader *reader, const struct op_segment *segment)
+{
+	const struct op_outline outline = op_segment_outline(segment);
+	const struct op_time_range span = { outline.slices.start_ns, outline.slices.end_ns };
+	const enum op_overlap overlap = op_ranges_overlap(reader->query->ranges, span);
+
+	if (outline.is_damaged || !outline.is_closed)
+		return true;
+	if (overlap != OP_OVERLAP_ALL)
+		return overlap == OP_OVERLAP_SOME;
+	return segment->id.period_s > reader->longest_period_s ||
+	       !op_segment_is_intact(reader->dir, segment->id);
+}
+
+/* Reads @segment, which is at @at in the list, or else the finer ones that it covers. */
+static struct op_error *read_tree(struct reader *reader, size_t at, struct op_segment *segment)
+{
+	op_cleanup(close_segments) open_segments finer = { 0 };
+
+	if (!op_segments_can_refine(&reader->ids, at) || !is_too_coarse(reader, segment) ||
+	    !open_finer(reader, at, &finer))
+		return read_segment(reader, segment);
+	at++;
+	op_vec_each(part, &finer) {
+		OP_TRY(read_tree(reader, at, part));
+		at = op_segments_skip(&reader->ids, at);
 	}
 	return NULL;
 }
 
-static struct op_error *read_segments(struct reader *reader, int dir)
+static uint64_t longest_period_s(const struct reader *reader)
 {
-	op_autovec op_segment_numbers numbers = { 0 };
+	const op_segment_ids *ids = &reader->ids;
+	uint64_t covered_ns = 0;
 
-	OP_TRY(op_segments_list(dir, &numbers));
-	op_vec_each(number, &numbers)
-		OP_TRY(read_late_names(reader, dir, *number, &reader->late_names));
-	op_vec_each(number, &numbers) {
+	if (!reader->query->least_periods)
+		return 0;
+	for (size_t i = 0; i < ids->count; i = op_segments_skip(ids, i)) {
+		const struct op_chunk slices =
+			op_segment_outline_of(reader->dir, ids->items[i]).slices;
+
+		op_vec_each(range, &reader->query->ranges) {
+			uint64_t to_ns = OP_MIN(range->to_ns, slices.end_ns);
+
+			covered_ns +=
+				to_ns - OP_MIN(to_ns, OP_MAX(range->from_ns, slices.start_ns));
+		}
+	}
+	return covered_ns / OP_NS_PER_S / reader->query->least_periods;
+}
+
+static struct op_error *read_segments(struct reader *reader)
+{
+	const op_segment_ids *ids = &reader->ids;
+	bool has_merged = false;
+
+	op_segments_pin(reader->dir);
+	OP_TRY(op_segments_list(reader->dir, &reader->ids));
+	/* Late names follow their slices, perhaps by many segments, so they are gathered first. */
+	op_vec_each(id, ids) {
+		has_merged |= id->period_s != 0;
+		if (!id->period_s)
+			OP_TRY(op_late_names_read(reader->dir, *id, reader->bounds.to_ns,
+						  reader->folder, reader->notifier,
+						  &reader->late_names));
+	}
+	reader->longest_period_s = has_merged ? longest_period_s(reader) : 0;
+	for (size_t i = 0; i < ids->count; i = op_segments_skip(ids, i)) {
 		op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
-		struct op_error *err = op_segment_open(dir, *number, &segment);
+		struct op_error *err = op_segment_open(reader->dir, ids->items[i], &segment);
 
 		if (!err)
-			OP_TRY(read_segment(reader, &segment, op_segment_name(*number).text));
+			OP_TRY(read_tree(reader, i, &segment));
 		else if (err->code == OP_ERR_NOT_FOUND) /* dropped or reset since the listing */
 			op_warn(reader->notifier,
 				op_error_wrap(err, "%s shrank while it was read", reader->folder));
@@ -251,16 +332,16 @@ struct op_error *op_profile_query(const char *folder, const struct op_query *que
 				  const struct op_notifier *notifier, op_slice_visitor *visit,
 				  void *arg)
 {
-	op_cleanup(free_reader) struct reader reader = { folder, query, .notifier = notifier, visit,
-							 arg };
 	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	op_cleanup(free_reader) struct reader reader = { folder, query, .notifier = notifier,
+							 visit,	 arg,	dir };
 
 	op_vec_each(range, &query->ranges)
 		widen(&reader.bounds, *range);
 	if (dir >= 0 && op_legacy_is_tree(dir))
 		OP_TRY(read_old_tree(&reader, dir));
 	if (dir >= 0)
-		return read_segments(&reader, dir);
+		return read_segments(&reader);
 
 	struct op_error *err = op_error_from_errno(errno, "cannot read the profile %s", folder);
 
@@ -272,20 +353,28 @@ struct op_error *op_profile_query(const char *folder, const struct op_query *que
 void op_profile_span(const char *folder, struct op_time_range *span)
 {
 	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	op_autovec op_segment_numbers numbers = { 0 };
+	op_autovec op_segment_ids ids = { 0 };
 
-	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)))
+	if (dir < 0)
 		return;
-	op_vec_each(number, &numbers) {
-		op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+	op_segments_pin(dir);
+	if (op_failed(op_segments_list(dir, &ids)))
+		return;
+	for (size_t i = 0; i < ids.count; i = op_segments_skip(&ids, i)) {
+		const struct op_chunk slices = op_segment_outline_of(dir, ids.items[i]).slices;
 
-		if (op_failed(op_segment_open(dir, *number, &segment)))
+		if (!slices.end_ns)
 			continue;
-		while (op_segment_next(&segment)) {
-			if (segment.chunk.type != OP_CHUNK_SLICE)
-				continue;
-			span->from_ns = OP_MIN(span->from_ns, segment.chunk.start_ns);
-			span->to_ns = OP_MAX(span->to_ns, segment.chunk.end_ns);
-		}
+		span->from_ns = OP_MIN(span->from_ns, slices.start_ns);
+		span->to_ns = OP_MAX(span->to_ns, slices.end_ns);
 	}
+}
+
+int op_profile_pin(const char *folder)
+{
+	int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (dir >= 0)
+		op_segments_pin(dir);
+	return dir;
 }

@@ -9,7 +9,11 @@
 struct op_retention {
 	uint64_t max_bytes;
 	uint64_t max_age_ns;
+	bool merges; /* older history is made coarser before any is dropped */
 };
+
+/* Of the captured binaries of the profile in @dir. */
+uint64_t op_retention_binary_bytes(int dir);
 
 /*
  * Never drops the newest segment of the profile in @dir. Adds what went, and what it in turn

@@ -9,48 +9,98 @@
 
 #define SEARCH_STEP 16384
 
-struct op_segment_name op_segment_name(uint64_t number)
+struct op_segment_name op_segment_name(struct op_segment_id id)
 {
 	struct op_segment_name name;
 
-	snprintf(name.text, sizeof(name.text), "%08" PRIu64 ".seg", number);
+	if (id.period_s)
+		snprintf(name.text, sizeof(name.text),
+			 "%08" PRIu64 "-%08" PRIu64 "-%" PRIu32 "s.seg", id.first, id.last,
+			 id.period_s);
+	else
+		snprintf(name.text, sizeof(name.text), "%08" PRIu64 ".seg", id.first);
 	return name;
 }
 
-bool op_segment_number(const char *name, uint64_t *ret)
+bool op_segment_parse(const char *name, struct op_segment_id *ret)
 {
-	struct op_span digits = op_span_of(name);
+	struct op_span rest = op_span_of(name), field;
+	uint64_t numbers[3] = { 0 };
+	size_t count = 0;
 
-	return op_span_eat_suffix(&digits, ".seg") && op_span_number(digits, 10, ret) &&
-	       !strcmp(name, op_segment_name(*ret).text);
+	if (!op_span_eat_suffix(&rest, "s.seg") && !op_span_eat_suffix(&rest, ".seg"))
+		return false;
+	while (count < OP_ARRAY_SIZE(numbers) && op_next_field(&rest, '-', &field))
+		if (!op_span_number(field, 10, &numbers[count++]))
+			return false;
+	*ret = (struct op_segment_id){ numbers[0], numbers[count > 1], numbers[2] };
+	/* Each segment has just one spelling. */
+	return ret->first <= ret->last && !strcmp(name, op_segment_name(*ret).text);
 }
 
-static int compare_numbers(const void *a, const void *b)
+static int compare_ids(const void *left, const void *right)
 {
-	return OP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	const struct op_segment_id *a = left, *b = right;
+	int order = OP_COMPARE(a->first, b->first) ?: OP_COMPARE(b->last, a->last);
+
+	return order ?: OP_COMPARE(b->period_s, a->period_s);
 }
 
-struct op_error *op_segments_list(int dir, op_segment_numbers *numbers)
+struct op_error *op_segments_list(int dir, op_segment_ids *ids)
 {
 	op_cleanup(closedirp) DIR *listing = op_folder_list(dir, ".");
-	uint64_t number;
+	struct op_segment_id id;
 
 	if (!listing)
 		return op_error_from_errno(errno, "cannot list the profile's segments");
 	for (const char *name; (name = op_folder_next(listing));)
-		if (op_segment_number(name, &number))
-			OP_TRY_ALLOC(op_vec_push(numbers, number));
-	op_vec_sort(numbers, compare_numbers);
+		if (op_segment_parse(name, &id))
+			OP_TRY_ALLOC(op_vec_push(ids, id));
+	op_vec_sort(ids, compare_ids);
 	return NULL;
 }
 
-uint64_t op_segment_written_ns(int dir, uint64_t number)
+size_t op_segments_skip(const op_segment_ids *ids, size_t at)
+{
+	size_t end = at + 1;
+
+	while (end < ids->count && ids->items[end].last <= ids->items[at].last)
+		end++;
+	return end;
+}
+
+bool op_segments_can_refine(const op_segment_ids *ids, size_t at)
+{
+	const size_t end = op_segments_skip(ids, at);
+	uint64_t next = ids->items[at].first;
+
+	for (size_t finer = at + 1; finer < end; finer = op_segments_skip(ids, finer)) {
+		if (ids->items[finer].first != next)
+			return false;
+		next = ids->items[finer].last + 1;
+	}
+	return end > at + 1 && next == ids->items[at].last + 1;
+}
+
+uint64_t op_segment_written_ns(int dir, struct op_segment_id id)
 {
 	struct stat status;
 
-	return fstatat(dir, op_segment_name(number).text, &status, AT_SYMLINK_NOFOLLOW)
+	return fstatat(dir, op_segment_name(id).text, &status, AT_SYMLINK_NOFOLLOW)
 		       ? 0
 		       : op_timespec_ns(status.st_mtim);
+}
+
+void op_segments_pin(int dir)
+{
+	fcntl(dir, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+}
+
+bool op_segments_are_pinned(int dir)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return !fcntl(dir, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
 void op_segment_mark_live(int fd)
@@ -59,9 +109,9 @@ void op_segment_mark_live(int fd)
 	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 }
 
-struct op_error *op_segment_open(int dir, uint64_t number, struct op_segment *ret)
+struct op_error *op_segment_open(int dir, struct op_segment_id id, struct op_segment *ret)
 {
-	struct op_segment_name name = op_segment_name(number);
+	struct op_segment_name name = op_segment_name(id);
 	struct flock lock = { .l_type = F_RDLCK };
 	op_autoclose int fd = -1;
 	struct stat status;
@@ -73,7 +123,9 @@ struct op_error *op_segment_open(int dir, uint64_t number, struct op_segment *re
 
 	if (fstat(fd, &status))
 		return op_error_from_errno(errno, "cannot open %s", name.text);
-	*ret = (struct op_segment){ .fd = op_steal_fd(&fd), .size = status.st_size, .live = live };
+	*ret = (struct op_segment){
+		.id = id, .fd = op_steal_fd(&fd), .size = status.st_size, .live = live
+	};
 	return NULL;
 }
 
@@ -136,6 +188,63 @@ struct op_error *op_segment_payload(const struct op_segment *segment, struct op_
 	if ((size_t)got < size)
 		return op_error_new(OP_ERR_CORRUPT, "the file ends inside it");
 	return op_chunk_unpack(&segment->chunk, packed, out);
+}
+
+static void add_to_outline(struct op_outline *outline, const struct op_chunk *chunk, bool is_merged)
+{
+	const uint16_t slice_type = is_merged ? OP_CHUNK_MERGED : OP_CHUNK_SLICE;
+
+	outline->is_foreign |= chunk->version != OP_FORMAT_VERSION;
+	if (op_chunk_has_slice(chunk)) {
+		uint64_t needs_ns = chunk->type == OP_CHUNK_SLICE ? chunk->end_ns : chunk->start_ns;
+
+		op_chunk_add(&outline->slices, chunk);
+		outline->needs_ns = OP_MIN(outline->needs_ns ?: needs_ns, needs_ns);
+		outline->is_foreign |= chunk->type != slice_type;
+	} else if (chunk->type == OP_CHUNK_DROPPED) {
+		op_chunk_add(&outline->dropped, chunk);
+	} else if (chunk->type == OP_CHUNK_LATE_NAMES) {
+		op_chunk_add(&outline->late_names, chunk);
+	} else if (chunk->type == OP_CHUNK_NAMED) {
+		outline->named = chunk->samples;
+	} else if (chunk->type == OP_CHUNK_END) {
+		outline->is_closed = true;
+	} else {
+		outline->is_foreign = true;
+	}
+}
+
+struct op_outline op_segment_outline(const struct op_segment *segment)
+{
+	struct op_segment walk = { .fd = segment->fd, .size = segment->size };
+	struct op_outline outline = { 0 };
+
+	while (op_segment_next(&walk))
+		add_to_outline(&outline, &walk.chunk, segment->id.period_s);
+	outline.is_closed &= !walk.torn;
+	outline.is_damaged = walk.skipped;
+	return outline;
+}
+
+struct op_outline op_segment_outline_of(int dir, struct op_segment_id id)
+{
+	op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+
+	return op_failed(op_segment_open(dir, id, &segment)) ? (struct op_outline){ 0 }
+							     : op_segment_outline(&segment);
+}
+
+bool op_segment_is_intact(int dir, struct op_segment_id id)
+{
+	op_cleanup(op_segment_close) struct op_segment segment = OP_SEGMENT_INIT;
+	op_autobuffer struct op_buffer payload = { 0 };
+
+	if (op_failed(op_segment_open(dir, id, &segment)))
+		return false;
+	while (op_segment_next(&segment))
+		if (segment.chunk.size && op_failed(op_segment_payload(&segment, &payload)))
+			return false;
+	return segment.chunk.type == OP_CHUNK_END && !segment.skipped && !segment.torn;
 }
 
 void op_chunk_add(struct op_chunk *sum, const struct op_chunk *chunk)

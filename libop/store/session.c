@@ -222,10 +222,9 @@ enum level {
 /* Files of an old sample tree are not ours to change. */
 static bool is_ours(enum level level, const char *name)
 {
-	uint64_t number;
+	struct op_segment_id id;
 
-	return level != PROFILE || op_segment_number(name, &number) ||
-	       !strcmp(name, OP_BINARIES_FOLDER);
+	return level != PROFILE || op_segment_parse(name, &id) || !strcmp(name, OP_BINARIES_FOLDER);
 }
 
 static bool apply_below(const struct op_session *session, int dir, enum level level)

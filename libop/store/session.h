@@ -11,6 +11,11 @@
 #define OP_BINARIES_FOLDER "binaries" /* in a profile */
 /* Begins the name of a file that is not yet, or no longer, part of a profile. */
 #define OP_DRAFT_PREFIX ".draft"
+/*
+ * In the session directory. Its modification time is how far domprof-push has read, and history is
+ * kept fine enough to be cut there.
+ */
+#define OP_BOOKMARK "push/position"
 
 struct op_session {
 	char *path;

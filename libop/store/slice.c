@@ -119,10 +119,7 @@ bool op_slice_set_setup(struct op_slice *slice, const struct op_setup *setup)
 uint32_t op_slice_event(struct op_slice *slice, const struct op_event *event)
 {
 	op_vec_each(known, &slice->events)
-		if (!strcmp(known->name, event->name) && known->count == event->count &&
-		    known->mask == event->mask && known->unit == event->unit &&
-		    known->kernel == event->kernel && known->user == event->user &&
-		    known->guide == event->guide && known->measure == event->measure)
+		if (op_event_equal(known, event))
 			return known - slice->events.items;
 	if (slice->events.count > UINT8_MAX || !op_vec_push(&slice->events, *event))
 		return OP_NONE;

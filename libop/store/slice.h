@@ -310,6 +310,15 @@ struct op_note {
 	uint64_t amount;
 };
 
+/* What merging has taken from a slice, besides its seconds. */
+enum op_thinning {
+	OP_THINNED_STACKS = 1,	/* rare stacks have OP_MERGED_CALLERS for some of their callers */
+	OP_THINNED_THREADS = 2, /* some samples have lost their pid or their thread's name */
+};
+
+/* The path of the bucket, and the name of its one function, that stands for those callers. */
+#define OP_MERGED_CALLERS "[merged]"
+
 /* How and where the slice was recorded. */
 struct op_setup {
 	const char *host, *kernel_release, *cpu_name;
@@ -322,6 +331,8 @@ struct op_setup {
 	bool follows_frame_pointers; /* for the user stacks of the local domain */
 	uint32_t
 		stack_size; /* or else it unwound copies of this size. Neither if it is not known */
+	uint32_t merged_s;  /* it was merged from those of a period of this many seconds; or 0 */
+	uint32_t thinned;   /* enum op_thinning */
 };
 
 struct op_slice {

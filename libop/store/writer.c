@@ -6,6 +6,8 @@
 #include "libop/store/age_clock.h"
 #include "libop/store/binaries.h"
 #include "libop/store/codec.h"
+#include "libop/store/history/compactor.h"
+#include "libop/store/history/tiers.h"
 #include "libop/store/segment.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
@@ -20,10 +22,12 @@ struct op_writer {
 	const struct op_session *session;
 	const struct op_notifier *notifier;
 	struct op_retention retention;
-	struct op_age_clock clock; /* zeroed until the first slice */
+	struct op_age_clock clock;	/* zeroed until the first slice */
+	struct op_compactor *compactor; /* NULL unless history is merged */
 
 	int dir, fd; /* the profile and its live segment; -1 until needed */
 	uint64_t number, size, start_ns;
+	uint64_t period; /* the shortest one of merging, in which its first slice begins */
 	bool name_synced;
 	struct op_chunk dropped; /* what has yet to be recorded as dropped */
 };
@@ -31,7 +35,7 @@ struct op_writer {
 struct op_error *op_writer_open(const struct op_session *session, struct op_retention retention,
 				const struct op_notifier *notifier, struct op_writer **ret)
 {
-	struct op_writer *writer = malloc(sizeof(*writer));
+	op_cleanup(op_writer_closep) struct op_writer *writer = malloc(sizeof(*writer));
 
 	OP_TRY_ALLOC(writer);
 	*writer = (struct op_writer){
@@ -41,7 +45,9 @@ struct op_error *op_writer_open(const struct op_session *session, struct op_rete
 		.dir = -1,
 		.fd = -1,
 	};
-	*ret = writer;
+	if (retention.merges)
+		OP_TRY(op_compactor_open(session, retention, notifier, &writer->compactor));
+	*ret = op_steal(writer);
 	return NULL;
 }
 
@@ -72,15 +78,17 @@ static void remove_drafts(int dir)
 static struct op_error *begin_segment(struct op_writer *writer, uint64_t start_ns)
 {
 	const struct op_session *session = writer->session;
-	op_autovec op_segment_numbers numbers = { 0 };
+	op_autovec op_segment_ids ids = { 0 };
 
 	op_closep(&writer->dir);
 	writer->dir = op_session_create_current(session);
 	if (writer->dir < 0)
 		return write_error(writer);
 	remove_drafts(writer->dir);
-	OP_TRY(op_segments_list(writer->dir, &numbers));
-	writer->number = numbers.count ? numbers.items[numbers.count - 1] + 1 : 1;
+	OP_TRY(op_segments_list(writer->dir, &ids));
+	writer->number = 1;
+	op_vec_each(id, &ids)
+		writer->number = OP_MAX(writer->number, id->last + 1);
 
 	/* It gets its name only once readers can tell that it is live. */
 	op_autoclose int fd = op_session_create_file(session, writer->dir, OP_DRAFT_PREFIX,
@@ -90,12 +98,14 @@ static struct op_error *begin_segment(struct op_writer *writer, uint64_t start_n
 		return write_error(writer);
 	op_segment_mark_live(fd);
 	if (renameat(writer->dir, OP_DRAFT_PREFIX, writer->dir,
-		     op_segment_name(writer->number).text))
+		     op_segment_name(op_recorded_segment(writer->number)).text))
 		return write_error(writer);
 	writer->fd = op_steal_fd(&fd);
 	writer->size = 0;
 	writer->start_ns = start_ns;
+	writer->period = 0;
 	writer->name_synced = false;
+	op_compactor_remind(writer->compactor);
 	return NULL;
 }
 
@@ -114,7 +124,7 @@ static struct op_error *put_chunk(struct op_writer *writer, const struct op_chun
 
 	/* Nothing may follow a torn chunk: if it cannot be cut off, the segment ends with it. */
 	if (!writer->size)
-		unlinkat(writer->dir, op_segment_name(writer->number).text, 0);
+		unlinkat(writer->dir, op_segment_name(op_recorded_segment(writer->number)).text, 0);
 	if (!writer->size || ftruncate(writer->fd, writer->size))
 		op_closep(&writer->fd);
 	return err;
@@ -144,7 +154,12 @@ static void end_segment(struct op_writer *writer)
 	op_closep(&writer->fd);
 }
 
-static bool segment_is_over(const struct op_writer *writer, uint64_t now_ns)
+static uint64_t period_of(const struct op_chunk *slice)
+{
+	return op_period_of(slice->start_ns, OP_SHORTEST_PERIOD_S);
+}
+
+static bool segment_is_over(const struct op_writer *writer, const struct op_chunk *next)
 {
 	struct op_retention retention = writer->retention;
 	struct stat status;
@@ -152,11 +167,14 @@ static bool segment_is_over(const struct op_writer *writer, uint64_t now_ns)
 	/* Someone may have removed the profile under us. */
 	if (fstat(writer->fd, &status) || !status.st_nlink)
 		return true;
+	/* Only whole segments are merged. */
+	if (retention.merges && writer->period && writer->period != period_of(next))
+		return true;
 	return writer->size >= LARGEST_SEGMENT ||
 	       (retention.max_bytes &&
 		writer->size >= retention.max_bytes / SEGMENTS_PER_PROFILE) ||
 	       (retention.max_age_ns &&
-		now_ns - writer->start_ns >= retention.max_age_ns / SEGMENTS_PER_PROFILE);
+		next->end_ns - writer->start_ns >= retention.max_age_ns / SEGMENTS_PER_PROFILE);
 }
 
 static void keep_binaries(const struct op_writer *writer, const struct op_packed_slice *packed)
@@ -175,9 +193,12 @@ static bool drop_oldest(struct op_writer *writer, uint64_t now_ns)
 {
 	struct op_chunk before = writer->dropped;
 
-	if (writer->dir >= 0 && (writer->retention.max_bytes || writer->retention.max_age_ns))
-		op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
-							     writer->notifier, &writer->dropped));
+	if (writer->dir < 0 || (!writer->retention.max_bytes && !writer->retention.max_age_ns))
+		return false;
+	op_compactor_hold(writer->compactor);
+	op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
+						     writer->notifier, &writer->dropped));
+	op_compactor_let_go(writer->compactor);
 	return before.end_ns != writer->dropped.end_ns || before.samples != writer->dropped.samples;
 }
 
@@ -193,21 +214,18 @@ static struct op_error *record_drops(struct op_writer *writer)
 
 static struct op_error *put_slice(struct op_writer *writer, const struct op_packed_slice *packed)
 {
-	if (writer->fd >= 0 && segment_is_over(writer, packed->about.end_ns))
+	if (writer->fd >= 0 && segment_is_over(writer, &packed->about))
 		end_segment(writer);
 	if (writer->fd < 0)
 		OP_TRY(begin_segment(writer, packed->about.end_ns));
+	writer->period = period_of(&packed->about);
 	return put_chunk(writer, &packed->about, packed->payload.data, packed->payload.size);
 }
 
 struct op_error *op_slice_pack(const struct op_slice *slice, struct op_packed_slice *packed)
 {
-	packed->about = (struct op_chunk){ .type = OP_CHUNK_SLICE,
-					   .start_ns = slice->start_ns,
-					   .end_ns = slice->end_ns };
+	packed->about = op_slice_about(slice);
 	packed->boot_ns = op_clock_ns(CLOCK_BOOTTIME);
-	op_vec_each(sample, &slice->samples)
-		packed->about.samples += sample->count;
 	op_vec_each(image, &slice->images)
 		if (image->identity.size)
 			OP_TRY_ALLOC(op_vec_push(&packed->binaries, image->identity));
@@ -230,12 +248,12 @@ static uint64_t last_written_ns(const struct op_session *session, uint64_t limit
 {
 	op_autoclose int dir = openat(session->samples, OP_CURRENT_PROFILE,
 				      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	op_autovec op_segment_numbers numbers = { 0 };
+	op_autovec op_segment_ids ids = { 0 };
 
-	if (dir < 0 || op_failed(op_segments_list(dir, &numbers)))
+	if (dir < 0 || op_failed(op_segments_list(dir, &ids)))
 		return 0;
-	for (size_t i = numbers.count; i--;) {
-		uint64_t written_ns = op_segment_written_ns(dir, numbers.items[i]);
+	for (size_t i = ids.count; i--;) {
+		uint64_t written_ns = op_segment_written_ns(dir, ids.items[i]);
 
 		if (written_ns <= limit_ns)
 			return written_ns;
@@ -247,12 +265,11 @@ static uint64_t last_written_ns(const struct op_session *session, uint64_t limit
 static uint64_t read_clock(struct op_writer *writer, const struct op_packed_slice *packed)
 {
 	const struct op_moment now = { packed->about.end_ns, packed->boot_ns };
-	const uint64_t patience_ns = OP_MIN(PATIENCE_NS, writer->retention.max_age_ns);
+	const uint64_t patience_ns =
+		OP_MIN(PATIENCE_NS, writer->retention.max_age_ns ?: PATIENCE_NS);
 	/* An earlier run may have written later segments during a step that has yet to last. */
 	const uint64_t settled_ns = now.wall_ns - OP_MIN(patience_ns, now.wall_ns);
 
-	if (!patience_ns)
-		return now.wall_ns;
 	if (!writer->clock.patience_ns)
 		writer->clock = op_age_clock_start(
 			patience_ns, last_written_ns(writer->session, settled_ns), now);
@@ -274,6 +291,7 @@ struct op_error *op_writer_append_packed(struct op_writer *writer,
 	keep_binaries(writer, packed);
 	drop_oldest(writer, now_ns);
 	op_warn(writer->notifier, record_drops(writer));
+	op_compactor_run(writer->compactor, writer->dir, now_ns);
 	return NULL;
 }
 
@@ -299,8 +317,14 @@ struct op_error *op_writer_amend(struct op_writer *writer, const struct op_late_
 	return NULL;
 }
 
+void op_writer_settle(struct op_writer *writer)
+{
+	op_compactor_settle(writer->compactor, writer->dir);
+}
+
 void op_writer_release(struct op_writer *writer)
 {
+	op_compactor_halt(writer->compactor);
 	end_segment(writer);
 	op_closep(&writer->dir);
 	writer->dropped = (struct op_chunk){ 0 };
@@ -311,5 +335,6 @@ void op_writer_close(struct op_writer *writer)
 	if (!writer)
 		return;
 	op_writer_release(writer);
+	op_compactor_close(writer->compactor);
 	free(writer);
 }

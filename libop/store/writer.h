@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Appends slices to the current profile of a locked session. One thread. */
+/* Appends slices to the current profile of a locked session, and keeps it in bounds. One thread. */
 #pragma once
 
 #include "libop/store/late_names.h"
@@ -45,7 +45,10 @@ op_must_check struct op_error *op_writer_amend(struct op_writer *writer,
 /* Returns when all that was appended would survive a power cut. */
 op_must_check struct op_error *op_writer_sync(struct op_writer *writer);
 
-/* Marks the segment complete, syncs it, and lets go of the profile, which may then be moved. */
+/* Waits until all the merging is done that was due at the last slice. */
+void op_writer_settle(struct op_writer *writer);
+
+/* Stops merging, marks the segment complete, syncs it, and lets go of the profile, to be moved. */
 void op_writer_release(struct op_writer *writer);
 
 /* Releases the profile too. Accepts NULL. */

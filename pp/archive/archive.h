@@ -18,6 +18,7 @@ struct op_archive {
 	struct op_words profiles;	/* their folders, below the archive */
 	struct op_strings destinations; /* numbered as @copies are */
 	struct op_strings sources;
+	OP_VEC(int) pins; /* so that merging leaves what is to be copied: see op_profile_pin() */
 	struct op_arena arena;
 };
 

@@ -5,6 +5,7 @@
 
 #include "libop/legacy/name.h"
 #include "libop/store/binaries.h"
+#include "libop/store/reader.h"
 #include "libop/store/segment.h"
 #include "libutil/file.h"
 #include "libutil/paths.h"
@@ -17,6 +18,9 @@ OP_DEFINE_CLEANUP(FTS, fts_close)
 
 void op_archive_free(struct op_archive *archive)
 {
+	op_vec_each(pin, &archive->pins)
+		op_closep(pin);
+	op_vec_free(&archive->pins);
 	op_vec_free(&archive->copies);
 	op_vec_free(&archive->profiles);
 	op_strings_free(&archive->destinations);
@@ -217,7 +221,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 	op_cleanup(fts_closep) FTS *walk =
 		fts_open((char *[]){ folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
 
-	OP_TRY_ALLOC(walk);
+	OP_TRY_ALLOC(walk && op_vec_push(&archive->pins, op_profile_pin(folder)));
 	for (FTSENT *entry; (entry = fts_read(walk));) {
 		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
 			return op_error_from_errno(entry->fts_errno, "cannot read %s",
@@ -227,7 +231,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 
 		const char *path = entry->fts_path + strlen(folder) + 1;
 		size_t count = archive->copies.count;
-		uint64_t number;
+		struct op_segment_id id;
 
 		/* Of the captured binaries, those that are needed have been added. */
 		if (entry->fts_level == 1 && (path[0] == '.' || !strcmp(path, OP_BINARIES_FOLDER)))
@@ -241,7 +245,7 @@ static struct op_error *add_samples(struct op_archive *archive, const struct op_
 		archive->copies.items[count].listed &=
 			strncmp(path, "stats/", strlen("stats/")) != 0;
 		archive->copies.items[count].is_excerpted =
-			archive->is_selective && op_segment_number(path, &number);
+			archive->is_selective && op_segment_parse(path, &id);
 	}
 	return NULL;
 }

@@ -49,24 +49,22 @@ static struct op_error *put_slice(void *arg, const struct op_slice *slice)
 	struct packing *packing = arg;
 	op_cleanup(op_slice_freep) struct op_slice *excerpt = NULL;
 	op_autobuffer struct op_buffer payload = { 0 };
-	struct op_chunk about = { .type = OP_CHUNK_SLICE,
-				  .start_ns = slice->start_ns,
-				  .end_ns = slice->end_ns };
 
 	/* An old sample tree has no times, and is chosen from file by file. */
 	if (!slice->end_ns || slice->end_ns > packing->end_ns)
 		return NULL;
 	OP_TRY(op_excerpt_make(packing->selector, slice, packing->notifier, &excerpt));
-	op_vec_each(sample, &excerpt->samples)
-		about.samples += sample->count;
 	OP_TRY(op_slice_encode(excerpt, &payload));
+
+	const struct op_chunk about = op_slice_about(excerpt);
+
 	return put_chunk(packing, &about, payload.data, payload.size);
 }
 
 static struct op_error *pack_profile(struct packing *packing, const char *from)
 {
 	const struct op_spec *spec = packing->selector->spec;
-	struct op_query query = { { &OP_ALL_TIME, 1 }, OP_DETAIL_SECONDS, NULL };
+	struct op_query query = { { &OP_ALL_TIME, 1 }, .detail = OP_DETAIL_SECONDS };
 
 	if (spec->times.count)
 		query.ranges = (struct op_time_ranges){ spec->times.items, spec->times.count };
@@ -93,7 +91,7 @@ struct op_error *op_archive_write_selection(const struct op_archive *archive,
 	for (size_t i = 0; i < archive->profiles.count; i++) {
 		const char *path =
 			op_arena_printf(&request->arena, "%s/%s", archive->profiles.items[i],
-					op_segment_name(1).text);
+					op_segment_name(op_recorded_segment(1)).text);
 		op_cleanup(end_packing) struct packing packing = { &selector,
 								   &request->progress.notifier,
 								   request->profile->data->end_ns,

@@ -439,6 +439,27 @@ static void tidy_timeline(struct op_profile *profile)
 	profile->timeline.count = count;
 }
 
+/* Only what the output shows is worth a word. */
+static struct op_error *note_thinning(const struct op_collector *collector)
+{
+	struct op_slice *data = collector->profile->data;
+
+	if (data->setup.thinned & OP_THINNED_STACKS &&
+	    collector->selector.loading->depth != OP_WITH_LEAVES)
+		OP_TRY_ALLOC(op_slice_note(data, OP_NOTE_BLIND_SPOT,
+					   "in merged history " OP_MERGED_CALLERS " stands for the "
+					   "callers of rare stacks, so totals with callees may be "
+					   "too low",
+					   0));
+	if (data->setup.thinned & OP_THINNED_THREADS &&
+	    op_collector_detail(collector) != OP_DETAIL_TOTALS)
+		OP_TRY_ALLOC(op_slice_note(data, OP_NOTE_BLIND_SPOT,
+					   "in merged history only a program's busiest pids and "
+					   "threads are told apart, so the others lack samples",
+					   0));
+	return NULL;
+}
+
 struct op_error *op_collector_finish(struct op_collector *collector, struct op_profile **ret)
 {
 	const struct op_loading *loading = collector->selector.loading;
@@ -456,6 +477,7 @@ struct op_error *op_collector_finish(struct op_collector *collector, struct op_p
 		OP_TRY(op_idle_threads_note(profile->thread_waits, profile->data));
 	if (loading->with_causes)
 		OP_TRY(op_traced_add_causes(profile->data));
+	OP_TRY(note_thinning(collector));
 	OP_TRY(op_notes_keep_own(profile->data));
 	op_slice_seal(profile->data);
 

@@ -8,6 +8,10 @@
 #include "pp/profile/folders.h"
 #include "pp/profile/times.h"
 
+/* So stacks are whole for up to 4 hours, and a page's timeline has its seconds for up to 16. */
+#define PERIODS_FOR_STACKS 25
+#define PERIODS_FOR_TIMES 100
+
 struct reading {
 	struct op_collector *collector;
 	struct op_progress *progress;
@@ -45,11 +49,30 @@ static struct op_error *read_folder(struct reading *reading, const char *folder)
 	return op_steal(err);
 }
 
-static struct op_error *make_query(const struct op_spec *spec, enum op_slice_detail detail,
-				   struct op_query *ret)
+static bool selects_threads(const struct op_spec *spec)
+{
+	return op_spec_keys(spec) & (OP_BY(PID) | OP_BY(THREAD)) || spec->values[OP_TAG_TGID].count;
+}
+
+/* Merged slices are faster to read, and have exact totals. For anything else, finer is better. */
+static uint32_t least_periods(const struct op_loading *loading, enum op_slice_detail detail,
+			      const struct op_spec *spec)
+{
+	if (loading->by_beginning || detail == OP_DETAIL_THREADS || selects_threads(spec))
+		return 0;
+	if (detail == OP_DETAIL_SECONDS)
+		return PERIODS_FOR_TIMES;
+	return loading->depth == OP_WITH_LEAVES ? 1 : PERIODS_FOR_STACKS;
+}
+
+static struct op_error *make_query(const struct op_spec *spec, const struct op_loading *loading,
+				   enum op_slice_detail detail, struct op_query *ret)
 {
 	static const struct op_time_range all_time = { 0, UINT64_MAX };
-	struct op_query query = { { &all_time, 1 }, detail, NULL };
+	struct op_query query = { { &all_time, 1 },
+				  detail,
+				  .least_periods = least_periods(loading, detail, spec),
+				  .by_beginning = loading->by_beginning };
 
 	if (spec->times.count) {
 		query.ranges = (struct op_time_ranges){ spec->times.items, spec->times.count };
@@ -133,7 +156,7 @@ struct op_error *op_profile_load(const struct op_spec *spec, const struct op_loa
 
 	OP_TRY(op_folders_find(spec, loading->session_dir, notifier, &arena, &folders));
 	OP_TRY(op_collector_new(spec, loading, &reading.collector));
-	OP_TRY(make_query(spec, op_collector_detail(reading.collector), &reading.query));
+	OP_TRY(make_query(spec, loading, op_collector_detail(reading.collector), &reading.query));
 	op_vec_each(folder, &folders)
 		OP_TRY(read_folder(&reading, *folder));
 	OP_TRY(op_times_say_read(&reading.query, notifier));

@@ -39,5 +39,6 @@ struct op_loading {
 	/* For outputs that know only counts: a wait has a sample for each microsecond. */
 	bool samples_waits;
 	bool without_idle_threads; /* their waits are left out */
+	bool by_beginning;	   /* see struct op_query */
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/profile/times.h"
 
+#include "libop/settings/value.h"
 #include "libutil/clock.h"
 
 #define MINUTE 60
@@ -228,12 +229,14 @@ struct op_error *op_times_say_read(const struct op_query *query, const struct op
 {
 	op_autobuffer struct op_buffer text = { 0 };
 	struct op_time_range joined = { 0 };
+	uint32_t merged_s = 0;
 	bool differs = false;
 
 	for (size_t i = 0; query->read && i < query->ranges.count; i++) {
 		const struct op_time_range span = query->read[i].span;
 
 		differs |= query->read[i].differs;
+		merged_s = OP_MAX(merged_s, query->read[i].merged_s);
 		/* Two ranges may have led to one slice. */
 		if (joined.to_ns && span.from_ns > joined.to_ns)
 			put_range(&text, joined);
@@ -243,10 +246,18 @@ struct op_error *op_times_say_read(const struct op_query *query, const struct op
 	}
 	if (joined.to_ns)
 		put_range(&text, joined);
-	if (differs)
-		op_notify(notifier, OP_NOTICE,
-			  "time: read %s, since a slice of format 1 has no seconds; it is taken "
-			  "whole by a range that holds its middle or lies within it",
-			  text.size ? op_buffer_text(&text) : "nothing");
+	if (!differs || query->by_beginning)
+		return op_buffer_check(&text);
+	op_buffer_puts(&text, text.size ? ", since " : "nothing, since ");
+	if (merged_s) {
+		op_buffer_puts(&text, "older history is merged into slices of up to ");
+		op_value_format_duration(&text, merged_s);
+		op_buffer_puts(&text, "; each");
+	} else {
+		op_buffer_puts(&text, "a slice of format 1 has no seconds; it");
+	}
+	op_notify(notifier, OP_NOTICE,
+		  "time: read %s is taken whole by a range that holds its middle or lies within it",
+		  op_buffer_text(&text));
 	return op_buffer_check(&text);
 }

@@ -110,7 +110,8 @@ struct op_error *op_timing_spread(const struct op_slice *view, const uint32_t *o
 
 uint32_t op_longer_step(uint32_t step)
 {
-	static const uint32_t round_times[] = { 1, 5, 10, 30, 60, 300, 600, 1800, 3600 };
+	static const uint32_t round_times[] = { 1,    5,    10,	  30,	 60,	300,  600,
+						1800, 3600, 7200, 21600, 43200, 86400 };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(round_times); i++)
 		if (round_times[i] > step)
@@ -124,7 +125,8 @@ void op_timing_meet(struct op_timing *timing, const struct op_slice *stored)
 
 	timing->step = OP_MAX(timing->step, lacks_seconds ? FORMAT_1_STEP : 1U);
 	timing->recorded_ns += stored->end_ns - OP_MIN(stored->start_ns, stored->end_ns);
-	while (timing->recorded_ns / OP_NS_PER_S / timing->step > MAX_STEPS)
+	while (timing->step < stored->setup.merged_s ||
+	       timing->recorded_ns / OP_NS_PER_S / timing->step > MAX_STEPS)
 		timing->step = op_longer_step(timing->step);
 }
 

@@ -34,6 +34,7 @@ static struct op_error *add_folder(struct op_history *history, const char *name,
 		    folder.span.from_ns < known->span.to_ns)
 			return NULL;
 	OP_TRY_ALLOC(op_vec_push(&history->folders, folder));
+	history->folders.items[history->folders.count - 1].pin = op_profile_pin(folder.path);
 	history->end_ns = OP_MAX(history->end_ns, folder.span.to_ns);
 	return NULL;
 }
@@ -68,6 +69,8 @@ struct op_error *op_history_survey(struct op_history *history, uint64_t from_ns)
 
 void op_history_free(struct op_history *history)
 {
+	op_vec_each(folder, &history->folders)
+		op_closep(&folder->pin);
 	op_vec_free(&history->folders);
 	op_arena_free(&history->arena);
 }
@@ -113,7 +116,9 @@ static struct op_error *stop_at_samples(void *arg, const struct op_slice *slice)
 static struct op_error *has_samples(const struct op_history *history, struct op_time_range range,
 				    bool *ret)
 {
-	const struct op_query query = { .ranges = { &range, 1 }, .detail = OP_DETAIL_TOTALS };
+	const struct op_query query = { .ranges = { &range, 1 },
+					.detail = OP_DETAIL_TOTALS,
+					.by_beginning = true };
 	bool found = false;
 
 	for (size_t i = 0; !found && i < history->folders.count; i++) {
@@ -160,7 +165,8 @@ struct op_error *op_history_load(const struct op_history *history, struct op_tim
 					    .depth = OP_WITH_STACKS,
 					    .labels = OP_LABELS_NAME,
 					    .merge = OP_MERGE_CPU | OP_MERGE_TGID,
-					    .with_causes = true };
+					    .with_causes = true,
+					    .by_beginning = true };
 	const struct op_naming naming = { .names_only = true };
 	op_cleanup(op_profile_freep) struct op_profile *profile = NULL;
 	op_autovec struct op_words paths = { 0 };

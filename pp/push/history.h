@@ -18,6 +18,7 @@ struct op_history_folder {
 	const char *path;
 	struct stat status;
 	struct op_time_range span;
+	int pin; /* see op_profile_pin() */
 };
 
 struct op_history {

@@ -121,11 +121,17 @@ struct op_error *op_outbox_read_position(struct op_outbox *outbox)
 
 struct op_error *op_outbox_advance(struct op_outbox *outbox, struct op_position position)
 {
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+					  op_timespec_of(position.done_ns) };
 	char line[64];
 	int size = snprintf(line, sizeof(line), "%" PRIu64 " %" PRIu64 " %d\n", position.done_ns,
 			    position.queued_ns, position.was_stored);
 
 	OP_TRY(op_file_replace(outbox->position_path, 0600, line, size));
+	/* This makes the file the session's OP_BOOKMARK. */
+	if (utimensat(AT_FDCWD, outbox->position_path, times, AT_SYMLINK_NOFOLLOW))
+		return op_error_from_errno(errno, "cannot set the time of %s",
+					   outbox->position_path);
 	OP_TRY(sync_folder(outbox, "."));
 	outbox->position = position;
 	return position.queued_ns ? NULL : sweep(outbox, OP_OUTBOX, "");

@@ -30,7 +30,7 @@ static struct op_error *add_stored(struct op_collector *collector, const char *f
 {
 	uint64_t now_ns = op_clock_ns(CLOCK_REALTIME);
 	struct op_time_range range = { now_ns - OP_MIN(window_ns, now_ns), open->start_ns };
-	const struct op_query query = { { &range, 1 }, op_collector_detail(collector), NULL };
+	const struct op_query query = { { &range, 1 }, .detail = op_collector_detail(collector) };
 	op_autoerror struct op_error *err =
 		op_profile_query(folder, &query, NULL, add_slice, collector);
 

@@ -1,5 +1,6 @@
 # `make check` builds these and runs the replays at a small size, so that they cannot rot.
-check_PROGRAMS += tests/bench/measure tests/bench/replay tests/bench/trace
+check_PROGRAMS += tests/bench/history tests/bench/measure tests/bench/replay tests/bench/trace
+tests_bench_history_LDADD = $(LINK_OP)
 tests_bench_replay_SOURCES = tests/bench/replay.c tests/unit/perf_rings.c tests/unit/perf_rings.h
 tests_bench_replay_LDADD = $(LINK_DAEMON)
 tests_bench_trace_SOURCES = tests/bench/trace.c $(SCRIPTED_TRACE)
@@ -11,6 +12,6 @@ EXTRA_DIST += tests/bench/bench $(wildcard $(srcdir)/tests/bench/benchlib/*.py) 
 # `make bench BENCH='--seconds=3 --rounds=1 versus'` passes arguments on; see tests/bench/bench --help.
 .PHONY: bench
 bench: all
-	@$(MAKE) $(AM_MAKEFLAGS) tests/bench/measure tests/bench/replay tests/bench/trace
+	@$(MAKE) $(AM_MAKEFLAGS) tests/bench/history tests/bench/measure tests/bench/replay tests/bench/trace
 	@python3 -B $(srcdir)/tests/bench/bench --build=$(abs_builddir) $(BENCH)
 	@test -n '$(BENCH)' || $(MAKE) -s bench-page

@@ -41,6 +41,19 @@ load report
 	diff -u "$data/reports" reports
 }
 
+# It is from tests/bench/history.c, and has merged segments of two tiers beside a recorded one.
+@test "merged history of format version 2 gives the reports that it always gave" {
+	data=$BATS_TEST_DIRNAME/data/format-2
+	report() { opreport --session-dir="$data" --root="$PWD/nowhere" session:merged "$@"; }
+
+	{
+		report --symbols --threshold=0.5
+		report -n --by=process,pid --threshold=1
+		report --format=folded | LC_ALL=C sort -k2,2nr -k1,1 | sed -n 1,5p
+	} >reports
+	diff -u "$data/merged-reports" reports
+}
+
 later_script() {
 	cat <<-EOF
 		event TIMER 1000000 ns

@@ -543,3 +543,18 @@ follow_advice() {
 	push
 	[[ $(arrived) == m0 ]]
 }
+
+@test "an outage so long that history is merged meanwhile loses nothing, and sends nothing twice" {
+	past() { "$TOP_BUILDDIR/tests/bench/history" "$SESSION" "$@" "$(realpath "$BASH")"; }
+	local days=$((2 * 24 * 3600))
+
+	rules older-than=$((2 * days))
+	past rate=1 seconds=300 ago=$((days + 1800))
+	push --since=-3d
+	[[ $(total) == 300000 ]]
+	past rate=1 seconds=1800 ago=$days
+	past rate=0 seconds=10
+	[[ ! -e $SESSION/samples/current/00000004.seg ]]
+	push
+	[[ $(total) == 2100000 ]]
+}

@@ -136,7 +136,7 @@ struct op_slice *random_slice(uint64_t seed, unsigned nr_samples)
 		op_slice_set_setup(slice,
 				   &(struct op_setup){ "host", "6.1", "CPU", 2400000, seed % 16, 32,
 						       true, seed % 2, "x86_64", seed % 3 == 1,
-						       seed % 3 == 2 ? 8192 : 0 }));
+						       .stack_size = seed % 3 == 2 ? 8192 : 0 }));
 	slice->start_ns = seed * OP_NS_PER_S;
 	slice->end_ns = slice->start_ns + OP_NS_PER_S;
 	slice->sampled_ns = OP_NS_PER_S / 2;

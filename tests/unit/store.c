@@ -43,7 +43,7 @@ static struct reading read_range(struct op_time_range range)
 	struct reading reading = { 0 };
 
 	assert_ok(op_profile_query(PROFILE,
-				   &(struct op_query){ { &range, 1 }, OP_DETAIL_THREADS, NULL },
+				   &(struct op_query){ { &range, 1 }, .detail = OP_DETAIL_THREADS },
 				   COLLECT_INTO(&warnings), check_slice, &reading.slices));
 	snprintf(reading.warnings, sizeof(reading.warnings), "%s", op_buffer_text(&warnings));
 	return reading;
@@ -314,7 +314,7 @@ static void append_at(struct op_writer *writer, uint64_t n, uint64_t wall_s, uin
 {
 	op_cleanup(op_slice_freep) struct op_slice *slice = random_slice(n, SAMPLES_PER_SLICE);
 	op_cleanup(op_packed_slice_free) struct op_packed_slice packed = { 0 };
-	op_autovec op_segment_numbers numbers = { 0 };
+	op_autovec op_segment_ids ids = { 0 };
 
 	assert_ok(op_slice_pack(slice, &packed));
 	packed.about.end_ns = wall_s * OP_NS_PER_S;
@@ -324,9 +324,9 @@ static void append_at(struct op_writer *writer, uint64_t n, uint64_t wall_s, uin
 
 	op_autoclose int dir = open(PROFILE, O_RDONLY);
 
-	assert_ok(op_segments_list(dir, &numbers));
-	require(numbers.count);
-	assert_int_equal(utimensat(dir, op_segment_name(numbers.items[numbers.count - 1]).text,
+	assert_ok(op_segments_list(dir, &ids));
+	require(ids.count);
+	assert_int_equal(utimensat(dir, op_segment_name(ids.items[ids.count - 1]).text,
 				   (struct timespec[2]){ [1] = { (time_t)wall_s, 0 } }, 0),
 			 0);
 }
@@ -334,11 +334,11 @@ static void append_at(struct op_writer *writer, uint64_t n, uint64_t wall_s, uin
 static uint64_t oldest_segment(void)
 {
 	op_autoclose int dir = open(PROFILE, O_RDONLY);
-	op_autovec op_segment_numbers numbers = { 0 };
+	op_autovec op_segment_ids ids = { 0 };
 
-	assert_ok(op_segments_list(dir, &numbers));
-	require(numbers.count);
-	return numbers.items[0];
+	assert_ok(op_segments_list(dir, &ids));
+	require(ids.count);
+	return ids.items[0].first;
 }
 
 static void the_age_bound_drops_the_oldest(void **state)

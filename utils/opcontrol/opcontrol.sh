@@ -60,7 +60,7 @@ while [ "$left" -gt 0 ]; do
 	--list-events) take_action "$typed" && list_events=yes ;;
 	--save) take_action "$typed" && takes_value=yes ;;
 	--session-dir) has_session_dir=yes takes_value=yes ;;
-	--no-vmlinux | --unsafe-counts | --xen-trace | --wait) has_setting=yes ;;
+	--no-vmlinux | --unsafe-counts | --xen-trace | --wait | --keep-detail) has_setting=yes ;;
 	--event | --source | --separate | --callgraph | --unwind | --image | --vmlinux | \
 		--kernel-range | --xen | --passive-domains | --domains | --passive-images | \
 		--domains-images | --domain-images | --active-domains | --active-domain | \
