@@ -110,8 +110,8 @@ struct op_error *op_timing_spread(const struct op_slice *view, const uint32_t *o
 
 uint32_t op_longer_step(uint32_t step)
 {
-	static const uint32_t round_times[] = { 1,    5,    10,	  30,	 60,	300,  600,
-						1800, 3600, 7200, 21600, 43200, 86400 };
+	static const uint32_t round_times[] = { 1,    5,    10,	  30,	 60,	300,   600,
+						1800, 3600, 7200, 21600, 43200, 86400, 604800 };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(round_times); i++)
 		if (round_times[i] > step)

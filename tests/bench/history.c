@@ -18,14 +18,13 @@
 #define SLICE_S 10
 #define MAX_PROGRAMS 16
 #define FUNCTION_SIZE 256
-#define MAX_FUNCTIONS 20000
-#define KERNEL_FUNCTIONS 4000
 #define KERNEL_DEPTH 2
 
 struct shape {
 	uint64_t seconds, ago; /* the history's length, and how long before now it ends */
 	uint64_t rate;	       /* samples a second */
 	uint64_t depth;	       /* the callers of a sample in user space */
+	uint64_t functions;    /* that a program runs at most; the kernel runs half as many */
 	uint64_t merge, max_size;
 };
 
@@ -87,7 +86,8 @@ static uint32_t walk(struct maker *maker, const struct code *code, uint32_t stac
 		const uint64_t hour = site > 1 ? maker->second / 3600 : 0;
 
 		stack = add_frame(maker, code, stack, function, 100 + 5 * site);
-		function = skewed(op_hash(op_hash(function, site), hour + level), code->nr_functions);
+		function =
+			skewed(op_hash(op_hash(function, site), hour + level), code->nr_functions);
 	}
 	if (roll(maker) % 3 == 0)
 		function = skewed(roll(maker), code->nr_functions);
@@ -192,7 +192,8 @@ static struct op_error *add_program(struct maker *maker, const char *path)
 					 .size = status.st_size,
 					 .mtime_ns = op_timespec_ns(status.st_mtim) } },
 		.first_offset = status.st_size / 4,
-		.nr_functions = OP_MIN(status.st_size / 4 / FUNCTION_SIZE, MAX_FUNCTIONS),
+		.nr_functions = OP_MIN((uint64_t)status.st_size / 4 / FUNCTION_SIZE,
+				       maker->shape.functions),
 	};
 	return NULL;
 }
@@ -203,9 +204,10 @@ static struct op_error *take_argument(struct maker *maker, const char *argument)
 	const struct {
 		const char *prefix;
 		uint64_t *value;
-	} knobs[] = { { "seconds=", &shape->seconds }, { "ago=", &shape->ago },
-		      { "rate=", &shape->rate },       { "depth=", &shape->depth },
-		      { "merge=", &shape->merge },     { "max-size=", &shape->max_size } };
+	} knobs[] = { { "seconds=", &shape->seconds },	{ "ago=", &shape->ago },
+		      { "rate=", &shape->rate },	{ "functions=", &shape->functions },
+		      { "depth=", &shape->depth },	{ "merge=", &shape->merge },
+		      { "max-size=", &shape->max_size } };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(knobs); i++) {
 		struct op_span word = op_span_of(argument);
@@ -245,6 +247,7 @@ static struct op_error *run(struct maker *maker, char **argv)
 	OP_TRY(op_session_open(argv[1], NULL, &session));
 	OP_TRY(op_session_lock(session, NULL));
 	OP_TRY(op_writer_open(session, retention, &notifier, &writer));
+	maker->kernel.nr_functions = shape->functions / 2;
 	maker->second =
 		op_clock_ns(CLOCK_REALTIME) / OP_NS_PER_S - shape->ago - nr_slices * SLICE_S;
 	for (uint64_t i = 0; i < nr_slices; i++)
@@ -257,9 +260,12 @@ static struct op_error *run(struct maker *maker, char **argv)
 int main(int argc, char **argv)
 {
 	struct maker maker = {
-		.shape = { .seconds = 3600, .rate = 1400, .depth = 8, .merge = 1 },
-		.kernel = { .image = { .kind = OP_IMAGE_KERNEL, .path = "" },
-			    .nr_functions = KERNEL_FUNCTIONS },
+		.shape = { .seconds = 3600,
+			   .rate = 1400,
+			   .depth = 8,
+			   .functions = 8000,
+			   .merge = 1 },
+		.kernel = { .image = { .kind = OP_IMAGE_KERNEL, .path = "" } },
 	};
 	op_autoerror struct op_error *err = argc ? run(&maker, argv) : NULL;
 

@@ -4,16 +4,18 @@
 #include "libop/store/merge.h"
 #include "libutil/map.h"
 
-/* The stacks that a slice may keep, besides one and a half for each sampled address. */
-#define SPARE_STACKS 20000
+/*
+ * A slice needs a stack for each sampled address. Beyond those it may have so many for its hottest
+ * paths, and half as many again, up to a limit, to tell where the other samples were called from.
+ */
+#define WHOLE_STACKS 20000
+#define MAX_SPARE_STACKS 60000
 /* With no more samples than this, all keep their pids and threads. */
 #define FEW_SAMPLES 20000
 /* Else a pid or a thread's name stays if it has this part of its program's samples. */
 #define THREADS_PER_PROGRAM 32
 /* The search for the least share that fits begins here. */
 #define SMALLEST_SHARE 1e-7
-/* A stack that is not common still stays whole if it is no more than this many times rarer. */
-#define RARER_BUT_WHOLE 128
 
 /* A wait is counted where it begins, so that its later parts have only a weight. */
 static double amount_of(const struct op_sample *sample)
@@ -113,14 +115,14 @@ static struct op_error *thin_threads(struct op_slice *slice)
 }
 
 /*
- * A stack is common if it and its callees have the @least share of the samples. A rare stack keeps
- * its own frame and its common callers, with a gap between them. So totals with callees stay exact
- * for common stacks, and the hottest paths stay whole.
+ * A stack is common if it and its callees have the @common share of the samples, and it stays
+ * whole if they have the @whole share, which is smaller. Any other keeps its own frame and its
+ * common callers, with a gap between them. So totals with callees stay exact for common stacks.
  */
 struct pruning {
 	struct op_slice *slice;
 	size_t nr_stacks;
-	double least;
+	double whole, common;
 	/* By stack. */
 	double *shares;
 	uint32_t *anchors; /* its innermost caller that is common, or none */
@@ -170,14 +172,23 @@ static struct op_error *find_budget(const struct op_slice *slice, size_t *ret)
 		nr_sampled += !is_sampled[frame];
 		is_sampled[frame] = true;
 	}
-	*ret = nr_sampled + nr_sampled / 2 + SPARE_STACKS;
+	*ret = nr_sampled + WHOLE_STACKS + OP_MIN(nr_sampled / 2, (size_t)MAX_SPARE_STACKS);
 	return NULL;
+}
+
+static size_t count_whole(const struct pruning *pruning)
+{
+	size_t count = 0;
+
+	for (size_t id = 0; id < pruning->nr_stacks; id++)
+		count += pruning->shares[id] >= pruning->whole;
+	return count;
 }
 
 static bool stays_whole(const struct pruning *pruning, uint32_t id)
 {
 	return pruning->anchors[id] == pruning->slice->stacks.items[id].caller ||
-	       pruning->shares[id] >= pruning->least / RARER_BUT_WHOLE;
+	       pruning->shares[id] >= pruning->whole;
 }
 
 /* Sets the anchors, and tells whether @budget stacks would be enough. */
@@ -190,7 +201,7 @@ static struct op_error *try_pruning(struct pruning *pruning, size_t budget, bool
 	for (; id < pruning->nr_stacks && nr_whole + added.entries.count <= budget; id++) {
 		const uint32_t caller = stacks[id].caller;
 		const bool is_anchor =
-			caller == OP_NONE || pruning->shares[caller] >= pruning->least;
+			caller == OP_NONE || pruning->shares[caller] >= pruning->common;
 
 		pruning->anchors[id] = is_anchor ? caller : pruning->anchors[caller];
 
@@ -248,7 +259,7 @@ static struct op_error *shorten_stacks(struct pruning *pruning)
 static struct op_error *thin_stacks(struct op_slice *slice)
 {
 	op_cleanup(free_pruning) struct pruning pruning = { slice, slice->stacks.count,
-							    .least = SMALLEST_SHARE };
+							    .whole = SMALLEST_SHARE };
 	size_t budget;
 
 	OP_TRY(find_budget(slice, &budget));
@@ -260,12 +271,16 @@ static struct op_error *thin_stacks(struct op_slice *slice)
 	OP_TRY_ALLOC(pruning.shares && pruning.anchors && pruning.is_sampled);
 	OP_TRY(find_shares(&pruning));
 
-	/* Beyond this no stack is whole any more, so nothing further can be saved. */
-	const double most = (double)(slice->domains.count * slice->events.count) * RARER_BUT_WHOLE;
+	while (count_whole(&pruning) > WHOLE_STACKS)
+		pruning.whole *= 2;
 
+	/* Beyond this no stack is common any more, so nothing further can be saved. */
+	const double most = (double)(slice->domains.count * slice->events.count);
+
+	pruning.common = pruning.whole / 2;
 	for (bool fits = false; !fits;) {
-		pruning.least *= 2;
-		OP_TRY(try_pruning(&pruning, pruning.least > most ? SIZE_MAX : budget, &fits));
+		pruning.common *= 2;
+		OP_TRY(try_pruning(&pruning, pruning.common > most ? SIZE_MAX : budget, &fits));
 	}
 	return shorten_stacks(&pruning);
 }

@@ -25,7 +25,8 @@ static const struct op_tier op_tiers[] = {
 	{ OP_SHORTEST_PERIOD_S, 3 * OP_DAY_S },
 	{ OP_HOUR_S, 14 * OP_DAY_S },
 	{ 6 * OP_HOUR_S, 60 * OP_DAY_S },
-	{ OP_DAY_S, 0 },
+	{ OP_DAY_S, 366 * OP_DAY_S },
+	{ 7 * OP_DAY_S, 0 },
 };
 
 #define OP_NR_TIERS OP_ARRAY_SIZE(op_tiers)

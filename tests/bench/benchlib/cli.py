@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from .always_on import churn, idle, slowdown
+from .history import history
 from .lab import Failure, Lab
 from .replay import replay
 from .trace import trace
@@ -18,7 +19,7 @@ from .waits import waits
 from .work import CPUS
 
 PARTS = {part.__name__: part
-         for part in (versus, dwarf, waits, slowdown, idle, churn, replay, trace)}
+         for part in (versus, dwarf, waits, slowdown, idle, churn, replay, history, trace)}
 
 
 def _parse() -> argparse.Namespace:
