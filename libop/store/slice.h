@@ -73,6 +73,7 @@ enum op_outcome {
 	OP_LOST_UNKNOWN = 17,
 	/* Samples beyond what the count asks for, because the period was made shorter. */
 	OP_DISCARDED_THINNED = 18,
+	OP_LOST_BEHIND = 19, /* a ring was full, and so was the memory that it is emptied into */
 	OP_FIRST_SPARE_OUTCOME,
 	OP_NR_OUTCOMES = OP_FIRST_SPARE_OUTCOME + 3 * OP_SPARES_PER_CLASS
 };

@@ -46,6 +46,8 @@ static const struct op_term outcomes[OP_FIRST_SPARE_OUTCOME] = {
 			    "if the buffers were full, use --xen-trace=waits or a larger "
 			    "tbuf_size" },
 	[OP_DISCARDED_THINNED] = { "thinned", OP_CLASS_DISCARDED, "thinned to the count", NULL },
+	[OP_LOST_BEHIND] = { "behind", OP_CLASS_LOST, "the recorder fell far behind",
+			     "look for a slow file system, or raise the event's count" },
 	[OP_LOST_NO_MAPPING] = { "mapping", OP_CLASS_LOST, "no mapping at the address", KEPT_NOW },
 	[OP_LOST_NO_KERNEL_IMAGE] = { "kernel-image", OP_CLASS_LOST,
 				      "kernel address outside the kernel and its known modules",
