@@ -255,8 +255,11 @@ struct op_error *op_sources_flush(struct op_sources *sources, const struct op_si
 	for (size_t i = 0; i < sources->plan.nr_sources; i++) {
 		struct op_source *source = sources->plan.sources[i];
 
-		if (which & 1u << i && source->ops->settle)
-			OP_TRY(source->ops->settle(source, sink));
+		if (!(which & 1u << i) || !source->ops->settle)
+			continue;
+		OP_TRY(source->ops->settle(source, sink));
+		if (source->ops->follows_tasks)
+			sources->due_ns[i] = 0;
 	}
 	if (sources->running)
 		wake_by(sources, UINT64_MAX, false);

@@ -73,18 +73,27 @@ void op_status_describe(const struct op_slice *totals, struct op_buffer *out)
 		describe_domain(domain, totals->sampled_ns, out);
 }
 
-void op_status_warn(const struct op_slice *totals, const struct op_notifier *notifier)
+/* Takes them out of @all, since they are not samples. */
+static void warn_of_switches(const struct op_slice *totals, enum op_outcome loss,
+			     const char *advice, const struct op_notifier *notifier,
+			     struct op_tally *all)
 {
-	struct op_tally all = op_slice_tally(totals);
 	uint64_t switches = 0;
 
 	op_vec_each(domain, &totals->domains)
-		switches += domain->tally[OP_SOURCE_SWITCHES].of[OP_LOST_OVERFLOW];
+		switches += domain->tally[OP_SOURCE_SWITCHES].of[loss];
 	if (switches)
-		op_notify(notifier, OP_WARNING,
-			  "%" PRIu64 " records of switches were lost; raise --cpu-buffer-size",
-			  switches);
-	all.of[OP_LOST_OVERFLOW] -= switches;
+		op_notify(notifier, OP_WARNING, "%" PRIu64 " records of switches were lost; %s",
+			  switches, advice);
+	all->of[loss] -= switches;
+}
+
+void op_status_warn(const struct op_slice *totals, const struct op_notifier *notifier)
+{
+	struct op_tally all = op_slice_tally(totals);
+
+	warn_of_switches(totals, OP_LOST_OVERFLOW, "raise --cpu-buffer-size", notifier, &all);
+	warn_of_switches(totals, OP_LOST_BEHIND, op_outcome_advice(OP_LOST_BEHIND), notifier, &all);
 	for (int outcome = 0; outcome < OP_NR_OUTCOMES; outcome++) {
 		op_autobuffer struct op_buffer line = { 0 };
 

@@ -30,7 +30,10 @@ struct op_source_ops {
 	void (*mark)(struct op_source *source);
 	/* With @flush, nothing that happened before the call may be held back. */
 	struct op_error *(*drain)(struct op_source *source, const struct op_sink *sink, bool flush);
-	/* Optional. Follows a flush of all sources, and hands over what is still going on. */
+	/*
+	 * Optional. Follows a flush of all sources, and hands over what is still going on. A source
+	 * that follows tasks is drained again as soon as the recorder is done with the slice.
+	 */
 	struct op_error *(*settle)(struct op_source *source, const struct op_sink *sink);
 
 	/* Optional. Appends whole lines for `opcontrol --status`. */

@@ -129,6 +129,69 @@ drains_during() {
 	has_all_faults meanwhile
 }
 
+# start_fickle_shell [OPTION...]: operf records a shell on one CPU, and nothing else that runs here.
+start_fickle_shell() {
+	local cpu
+
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	mkfifo orders
+	exec {ORDERS}<>orders
+	spawn fickle operf --source=perf --session-dir="$SESSION" -e PAGE_FAULTS:1:0:0:1 "$@" \
+		env -u LD_PRELOAD taskset -c "$cpu" sh orders 2>console {ORDERS}>&-
+	RECORDER=$!
+}
+
+end_fickle_shell() {
+	exec {ORDERS}>&-
+	wait "$RECORDER"
+	cat console
+}
+
+# shell_runs NAME TIMES: runs a new program of that name, with a rest after each time.
+shell_runs() {
+	cp "$BATS_FILE_TMPDIR/touch-pages" "$1"
+	echo "for i in \$(seq $2); do ./$1 $FAULTS; echo >>$1.runs; sleep 0.04; done; : >$1.done" >&"$ORDERS"
+	wait_for test -e "$1.done"
+}
+
+# Each 50 runs make twice the samples that the ring holds.
+@test "no sample is lost while a program's file, or the profile's folder of binaries, is slow to read" {
+	touch hang-pread
+	start_fickle_shell
+	shell_runs slow 1
+	wait_for test -e hanging
+	shell_runs beside-file 50
+
+	# It is looked at when the slice ends.
+	touch hang-faccessat
+	rm hanging hang-pread
+	wait_for test -e hanging
+	shell_runs beside-folder 50
+	rm hang-faccessat
+
+	end_fickle_shell
+	echo "$(on_disk lost) of $(on_disk taken) samples were lost"
+	(($(on_disk lost) == 0 && $(on_disk missed-records) == 0))
+	has_all_faults slow
+	has_all_faults beside-file
+	has_all_faults beside-folder
+}
+
+# The ring is one page, so the reserve is full once a run has been rescued some 30 times.
+@test "a wait that outlasts the reserve is counted, and not blamed on the buffers" {
+	[[ $(uname -r) != [45].* ]] || skip "Linux before 6.0 cannot count a loss at the very end"
+	touch hang-pread
+	start_fickle_shell --cpu-buffer-size=1
+	shell_runs slow 1
+	wait_for test -e hanging
+	shell_runs beside-file 100
+	rm hang-pread
+	end_fickle_shell
+	grep "^warning: $(on_disk lost-behind) samples lost: the recorder fell far behind; look" console
+	(($(on_disk taken) >= 101 * FAULTS))
+	(($(on_disk taken) == $(on_disk stored) + $(on_disk lost) + $(on_disk discarded)))
+}
+
 @test "a shutdown whose last write fails says so with status 1, and the daemon ends" {
 	start_fickle_daemon
 	touch full

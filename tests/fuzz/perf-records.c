@@ -49,7 +49,11 @@ static void fill(struct op_perf_stream *stream, uint64_t start, struct op_cursor
 	control->data_head = control->data_tail = start;
 	while (bytes.left && control->data_head - start < RING_SIZE)
 		data[control->data_head++ % RING_SIZE] = op_cursor_u8(&bytes);
-	stream->ring = (struct op_perf_ring){ control, data, RING_SIZE, start, start, start };
+	stream->ring = (struct op_perf_ring){ .control = control,
+					      .data = data,
+					      .size = RING_SIZE,
+					      .tail = start,
+					      .released = start };
 	stream->max_record = RING_SIZE / 2;
 }
 

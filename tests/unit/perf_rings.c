@@ -14,7 +14,9 @@ struct op_perf_stream *fake_stream(struct op_perf_merger *merger, struct op_perf
 	if (!stream || !control || !data || !op_vec_push(&merger->streams, stream))
 		abort();
 	stream->origin = origin;
-	stream->ring = (struct op_perf_ring){ .control = control, .data = data, .size = size };
+	stream->ring = (struct op_perf_ring){
+		.control = control, .data = data, .size = size, .reserve_size = 4 * size
+	};
 	return stream;
 }
 
@@ -23,18 +25,16 @@ void fake_streams_free(struct op_perf_merger *merger)
 	op_vec_each(stream, &merger->streams) {
 		free((*stream)->ring.control);
 		free((void *)(*stream)->ring.data);
+		free((*stream)->ring.reserve);
 		op_vec_free(&(*stream)->writers);
 		free(*stream);
 	}
 	op_perf_merger_free(merger);
 }
 
-static void put_word(const struct op_perf_ring *ring, const void *word)
+static void put_word(const struct op_perf_ring *ring, uint64_t position, const void *word)
 {
-	uint8_t *at = (uint8_t *)ring->data + (ring->control->data_head & (ring->size - 1));
-
-	memcpy(at, word, sizeof(uint64_t));
-	ring->control->data_head += sizeof(uint64_t);
+	memcpy((uint8_t *)ring->data + (position & (ring->size - 1)), word, sizeof(uint64_t));
 }
 
 void fake_record(struct op_perf_stream *stream, uint32_t type, uint16_t misc, const uint64_t *words,
@@ -42,12 +42,15 @@ void fake_record(struct op_perf_stream *stream, uint32_t type, uint16_t misc, co
 {
 	const struct op_perf_ring *ring = &stream->ring;
 	struct perf_event_header header = { type, misc, (count + 1) * sizeof(uint64_t) };
+	const uint64_t head = ring->control->data_head;
+	const uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
 
-	if (ring->control->data_head + header.size - ring->control->data_tail > ring->size)
+	if (head + header.size - tail > ring->size)
 		abort();
-	put_word(ring, &header);
+	put_word(ring, head, &header);
 	for (size_t i = 0; i < count; i++)
-		put_word(ring, &words[i]);
+		put_word(ring, head + (i + 1) * sizeof(uint64_t), &words[i]);
+	__atomic_store_n(&ring->control->data_head, head + header.size, __ATOMIC_RELEASE);
 }
 
 void fake_task(struct op_perf_stream *stream, uint32_t type, uint32_t pid, uint32_t parent,

@@ -7,7 +7,7 @@
 /* Where every map that fake_map() writes begins. */
 #define FAKE_CODE UINT64_C(0x400000)
 
-/* Adds a stream with a ring of @size bytes to @merger. They abort when out of memory. */
+/* Adds a ring of @size bytes to @merger, with a reserve of four times that. Aborts on failure. */
 struct op_perf_stream *fake_stream(struct op_perf_merger *merger, struct op_perf_origin origin,
 				   size_t size);
 void fake_streams_free(struct op_perf_merger *merger);

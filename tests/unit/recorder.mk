@@ -5,6 +5,10 @@ tests_unit_perf_records_SOURCES = tests/unit/perf_records.c tests/unit/perf_ring
 tests_unit_perf_records_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 tests_unit_perf_tracking_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 
+UNIT_TESTS += tests/unit/perf_reserve
+tests_unit_perf_reserve_SOURCES = tests/unit/perf_reserve.c tests/unit/perf_rings.c
+tests_unit_perf_reserve_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
+
 UNIT_TESTS += tests/unit/source_order
 tests_unit_source_order_LDADD = $(LINK_DAEMON) $(CMOCKA_LIBS)
 

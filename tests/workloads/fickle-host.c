@@ -2,9 +2,13 @@
 /*
  * Preloaded, it lets a test upset the disk and the clock, by files in the folder $FICKLE.
  *
- *	hang-CALL	calls of write, fdatasync or fsync on files in $SESSION wait until it is
- *gone. One that waits makes the file "hanging" full		such writes fail with ENOSPC leap
- *the wall clock is 30 days ahead
+ * - "hang-write", "hang-fdatasync", "hang-fsync": those calls wait, on files in $SESSION.
+ * - "hang-pread": reads wait, of the file "slow" in $FICKLE.
+ * - "hang-faccessat": looking for a copy in the profile's folder of binaries waits.
+ * - "full": writes to files in $SESSION fail with ENOSPC.
+ * - "leap": the wall clock is 30 days ahead.
+ *
+ * A call that waits makes the file "hanging", and goes on when its own file is gone.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,23 +45,33 @@ static bool is_set(const char *name)
 	return exists;
 }
 
+static struct path path_of_fd(int fd)
+{
+	struct path path = { "" };
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, path.text, sizeof(path.text) - 1) > 0 ? path : (struct path){ "" };
+}
+
 static bool is_in_session(int fd)
 {
 	const char *session = getenv("SESSION");
-	char link[32], target[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return session && readlink(link, target, sizeof(target) - 1) > 0 &&
-	       !strncmp(target, session, strlen(session));
+	return session && !strncmp(path_of_fd(fd).text, session, strlen(session));
+}
+
+static void wait_while_set(const char *name)
+{
+	close(creat(path_of("hanging").text, 0600));
+	while (is_set(name))
+		usleep(10000);
 }
 
 static void hang(const char *name, int fd)
 {
-	if (!is_set(name) || !is_in_session(fd))
-		return;
-	close(creat(path_of("hanging").text, 0600));
-	while (is_set(name))
-		usleep(10000);
+	if (is_set(name) && is_in_session(fd))
+		wait_while_set(name);
 }
 
 /* libc's headers give the parameters reserved names. */
@@ -83,6 +97,25 @@ int fsync(int fd)
 {
 	hang("hang-fsync", fd);
 	return NEXT(fsync)(fd);
+}
+
+ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
+{
+	if (is_set("hang-pread") && !strcmp(path_of_fd(fd).text, path_of("slow").text))
+		wait_while_set("hang-pread");
+	return NEXT(pread)(fd, bytes, size, offset);
+}
+
+ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)
+{
+	return pread(fd, bytes, size, offset);
+}
+
+int faccessat(int folder, const char *path, int mode, int flags)
+{
+	if (strstr(path, "binaries/"))
+		hang("hang-faccessat", folder);
+	return NEXT(faccessat)(folder, path, mode, flags);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)

@@ -58,7 +58,7 @@ static struct op_error *map_ring(struct op_perf_stream *stream, int fd,
 {
 	stream->watermark = size->watermark;
 	stream->max_record = size->max_record;
-	if (op_perf_ring_map(&stream->ring, fd, size->size))
+	if (op_perf_ring_map(&stream->ring, fd, size->size, size->reserve))
 		return NULL;
 	if (errno != EPERM && errno != ENOMEM)
 		return op_error_from_errno(errno, "cannot map a buffer for CPU %u",

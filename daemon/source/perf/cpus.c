@@ -22,15 +22,21 @@ static struct op_error *watch(struct op_perf_cpus *cpus, struct op_perf_stream *
 	if (poll >= 0 && epoll_ctl(poll, EPOLL_CTL_ADD, stream->writers.items[0], &event))
 		return op_error_from_errno(errno, "cannot watch the buffer of CPU %u",
 					   stream->origin.cpu);
-	OP_TRY_ALLOC(op_vec_push(&cpus->merger.streams, stream));
+	OP_TRY_ALLOC(op_vec_push(&cpus->merger.streams, stream) &&
+		     op_perf_rescuer_add(cpus->rescuer, &stream->ring));
 	return NULL;
 }
 
 static void remove_cpu(struct op_perf_cpus *cpus, struct op_perf_cpu *cpu)
 {
-	for (size_t i = cpus->merger.streams.count; i--;)
-		if (cpus->merger.streams.items[i]->origin.cpu == (uint32_t)cpu->id)
-			op_vec_swap_remove(&cpus->merger.streams, i);
+	for (size_t i = cpus->merger.streams.count; i--;) {
+		const struct op_perf_stream *stream = cpus->merger.streams.items[i];
+
+		if (stream->origin.cpu != (uint32_t)cpu->id)
+			continue;
+		op_perf_rescuer_remove(cpus->rescuer, &stream->ring);
+		op_vec_swap_remove(&cpus->merger.streams, i);
+	}
 	op_perf_cpu_free(op_map_remove(&cpus->by_id, cpu->id));
 }
 
@@ -111,6 +117,8 @@ static struct op_error *add_cpus(struct op_perf_cpus *cpus, const op_ids *ids)
 
 void op_perf_cpus_close(struct op_perf_cpus *cpus)
 {
+	op_vec_each(stream, &cpus->merger.streams)
+		op_perf_rescuer_remove(cpus->rescuer, &(*stream)->ring);
 	op_map_each(entry, &cpus->by_id)
 		op_perf_cpu_free(entry->value);
 	op_map_free(&cpus->by_id);

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "daemon/source/perf/cpu.h"
+#include "daemon/source/perf/rescuer.h"
 
-/* Set the first three and zero the rest. */
+/* Set the first four and zero the rest. */
 struct op_perf_cpus {
 	struct op_perf_plan *plan;
 	/* Each ring is added to one of these epoll sets. */
 	int samples_poll, side_band_poll;
+	struct op_perf_rescuer *rescuer; /* borrowed; each ring is added to it too */
 
 	struct op_perf_sizes sizes;
 	op_thread_ids threads; /* those that the events were opened for */

@@ -24,6 +24,8 @@ libdaemon_a_SOURCES += \
 	daemon/source/perf/plan.c \
 	daemon/source/perf/plan.h \
 	daemon/source/perf/request.h \
+	daemon/source/perf/rescuer.c \
+	daemon/source/perf/rescuer.h \
 	daemon/source/perf/ring.c \
 	daemon/source/perf/ring.h \
 	daemon/source/perf/sizes.c \

@@ -78,7 +78,15 @@ static struct op_error *lost_in_all(struct op_perf_merger *merger, struct op_per
 	uint64_t news = total - stream->lost_and_told;
 
 	stream->lost_and_told = total;
-	return lose(merger, stream, sink, OP_LOST_OVERFLOW, news);
+	if (!op_perf_ring_was_jammed(&stream->ring))
+		return lose(merger, stream, sink, OP_LOST_OVERFLOW, news);
+	/* Their tally has no cause, and its advice is for a small ring. */
+	if (op_perf_stream_is_of_tasks(stream))
+		OP_TRY(op_sink_note(sink, OP_NOTE_WARNING,
+				    "task records were missed because the recorder fell far "
+				    "behind; look for a slow file system",
+				    0));
+	return lose(merger, stream, sink, OP_LOST_BEHIND, news);
 }
 
 /* A ring records a loss only ahead of its next record, which may come late or never. So ask. */
@@ -166,7 +174,10 @@ static struct op_error *pass_run(struct op_perf_merger *merger, op_heap *heap, u
 		op_heap_pop(heap);
 	else
 		op_heap_postpone(heap, next_time(stream));
-	return stream->was_full && !is_behind(stream) ? look_for_loss(merger, stream, sink) : NULL;
+	/* The reserve is read first, since its records tell of earlier losses in their places. */
+	if (!stream->was_full || is_behind(stream) || op_perf_ring_was_moved(ring))
+		return NULL;
+	return look_for_loss(merger, stream, sink);
 }
 
 static struct op_error *line_up(struct op_perf_merger *merger)

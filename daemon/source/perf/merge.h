@@ -2,7 +2,7 @@
 /*
  * Reads many rings as one. Side-band records come in the order of their times, and each sample in
  * its place among them. Between two of them samples come ring by ring, which is much cheaper and
- * changes nothing. Rings are read in place, so nothing is queued or sorted.
+ * changes nothing. Records stay in their rings until their turn, so nothing is queued or sorted.
  */
 #pragma once
 

@@ -63,12 +63,20 @@ static void update_account(struct perf_source *perf)
 		op_perf_account_update(&perf->account, perf->plan.target.kind, read_account(perf));
 }
 
+/* Should we be held up for longer than @away_ns from now, the rescuer sees to the rings. */
+static void promise_return(const struct perf_source *perf, uint64_t away_ns)
+{
+	if (perf->running)
+		op_perf_rescuer_expect(perf->cpus.rescuer, away_ns);
+}
+
 static struct op_error *perf_stop(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
 
 	update_account(perf);
 	perf->running = false;
+	op_perf_rescuer_rest(perf->cpus.rescuer);
 	perf->stopped_ns = op_clock_ns(CLOCK_MONOTONIC);
 	/* No record could confirm what it finds from now on. */
 	op_peeker_cancel(&perf->peeker);
@@ -104,6 +112,7 @@ static struct op_error *perf_start(struct op_source *source)
 	perf->awaits_exec = false;
 	perf->running = perf->owes_rescan = true;
 	perf->next_cpu_check_ns = 0;
+	promise_return(perf, 0);
 	return NULL;
 }
 
@@ -149,6 +158,7 @@ static void perf_mark(struct op_source *source)
 	}
 	op_perf_merger_mark(&perf->cpus.merger);
 	perf->marked = true;
+	promise_return(perf, 0);
 }
 
 static void let_side_band_wake(struct perf_source *perf, bool wake)
@@ -240,6 +250,7 @@ static struct op_error *perf_drain(struct op_source *source, const struct op_sin
 			op_perf_cpu_ask_witness(entry->value);
 	follow_cpus(perf, heard);
 	choose_next_wake_up(perf);
+	promise_return(perf, source->interval_ns);
 	return NULL;
 }
 
@@ -281,6 +292,8 @@ static struct op_error *perf_settle(struct op_source *source, const struct op_si
 	struct perf_source *perf = perf_of(source);
 	uint64_t *parts = perf->account.gained.parts;
 
+	/* The work on the slice comes next, and then a drain. */
+	promise_return(perf, 0);
 	if (perf->plan.has_waits)
 		OP_TRY(settle_waits(perf, sink));
 	OP_TRY(tell_of_lacking_cores(&perf->plan, sink));
@@ -310,6 +323,7 @@ static void perf_close(struct op_source *source)
 	op_perf_account_free(&perf->account);
 	op_perf_intake_close(&perf->intake);
 	op_perf_cpus_close(&perf->cpus);
+	op_perf_rescuer_stop(perf->cpus.rescuer);
 	op_closep(&perf->uevents);
 	op_closep(&perf->side_band_poll);
 	op_closep(&source->fd);
@@ -394,6 +408,7 @@ struct op_error *op_perf_open(const struct op_perf_request *request,
 	raise_file_limit();
 	OP_TRY(op_perf_plan(request, notifier, &perf->plan));
 	OP_TRY(open_polls(perf));
+	OP_TRY(op_perf_rescuer_start(&perf->cpus.rescuer));
 	OP_TRY(op_perf_cpus_open(&perf->cpus, request, notifier));
 	OP_TRY(op_perf_intake_open(&perf->intake, &perf->cpus, op_clock_ns(CLOCK_MONOTONIC)));
 	if (perf->plan.kernel_denied)

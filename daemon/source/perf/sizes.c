@@ -30,6 +30,11 @@
 /* So many stacks are copied on a CPU from one drain to the next, and no more. */
 #define STACKS_PER_DRAIN 120
 
+/* A ring's reserve is so many times its size, within a bound for each and a part of all memory. */
+#define RESERVE_FACTOR 32
+#define RESERVE_MOST (UINT64_C(128) << 20)
+#define RESERVES_PART_OF_MEMORY 16
+
 static double rate_of(const struct op_event *event, double mhz)
 {
 	if (event->unit == OP_UNIT_NANOSECONDS)
@@ -94,7 +99,7 @@ static struct op_perf_ring_size size_samples(const struct op_perf_plan *plan,
 	double room = OP_MAX(watershed > 0 ? watershed : size * 0.75, 2.0 * max_record);
 
 	return (struct op_perf_ring_size){ size, size - (uint32_t)OP_MIN(room, size * 0.875),
-					   max_record };
+					   .max_record = max_record };
 }
 
 static void size_waits(const struct op_perf_plan *plan, const struct op_settings *settings,
@@ -105,12 +110,33 @@ static void size_waits(const struct op_perf_plan *plan, const struct op_settings
 	uint32_t size = ring_size(OP_MAX(samples_asked(settings, nr_cpus) * TYPICAL_SWITCH, least),
 				  max_record);
 
-	sizes->switches = (struct op_perf_ring_size){ size, size / 4, max_record };
+	sizes->switches = (struct op_perf_ring_size){ size, size / 4, .max_record = max_record };
 	if (!plan->stack_size)
 		return;
 	max_record = FLAT_SAMPLE + plan->stack_size;
 	size = ring_size(STACKS_PER_DRAIN * max_record, max_record);
-	sizes->stacks = (struct op_perf_ring_size){ size, size, max_record };
+	sizes->stacks = (struct op_perf_ring_size){ size, size, .max_record = max_record };
+}
+
+/* The ring of stacks has none: it is meant to overflow. */
+static void size_reserves(size_t nr_cpus, struct op_perf_sizes *sizes)
+{
+	struct op_perf_ring_size *rings[] = { &sizes->samples, &sizes->side_band,
+					      &sizes->switches };
+	const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+
+	for (uint64_t factor = RESERVE_FACTOR; factor; factor /= 2) {
+		uint64_t sum = 0;
+
+		for (size_t i = 0; i < OP_ARRAY_SIZE(rings); i++) {
+			const uint64_t size = rings[i]->size;
+
+			rings[i]->reserve = OP_MAX(OP_MIN(factor * size, RESERVE_MOST), size);
+			sum += rings[i]->reserve;
+		}
+		if (sum * nr_cpus <= memory / RESERVES_PART_OF_MEMORY)
+			return;
+	}
 }
 
 struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
@@ -120,7 +146,8 @@ struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
 	double least = plan->nr_events ? SIDE_BAND_LEAST : 4 * SIDE_BAND_LEAST;
 	double asked = samples_asked(request->settings, nr_cpus) * FLAT_SAMPLE;
 	uint32_t size = ring_size(OP_MAX(asked, least), SIDE_BAND_RECORD);
-	struct op_perf_sizes sizes = { .side_band = { size, size / 4, SIDE_BAND_RECORD } };
+	struct op_perf_sizes sizes = { .side_band = { size, size / 4,
+						      .max_record = SIDE_BAND_RECORD } };
 
 	if (plan->nr_events) {
 		sizes.samples = size_samples(plan, request, nr_cpus);
@@ -128,6 +155,7 @@ struct op_perf_sizes op_perf_sizes(const struct op_perf_plan *plan,
 	}
 	if (plan->has_waits)
 		size_waits(plan, request->settings, nr_cpus, &sizes);
+	size_reserves(nr_cpus, &sizes);
 	return sizes;
 }
 

@@ -7,6 +7,7 @@
 /* In bytes. */
 struct op_perf_ring_size {
 	uint32_t size, watermark, max_record;
+	uint64_t reserve; /* the most that is moved out of it while the recorder is held up */
 };
 
 struct op_perf_sizes {
