@@ -17,19 +17,25 @@ struct op_timed_call {
 	uint64_t limit_ns; /* extended a few times for a call that only waits for a CPU */
 };
 
-/* After a call has stalled, none is run for a while, so that stalls cannot add up. */
+#define OP_MAX_STRAYS 8
+
+/*
+ * After a call has stalled, none is run for a while, so that stalls cannot add up. Nor is any while
+ * OP_MAX_STRAYS of those that were left behind have yet to return. A zeroed one is off.
+ */
 struct op_backoff {
 	uint64_t resume_ns;
+	uint64_t blocked_ns; /* about how long the last call waited for other things than a CPU */
+	struct op_strays *strays;
 };
 
-static inline bool op_backoff_is_on(const struct op_backoff *backoff)
-{
-	return op_clock_ns(CLOCK_MONOTONIC) < backoff->resume_ns;
-}
+bool op_backoff_is_on(const struct op_backoff *backoff);
+/* It does not wait for the strays. */
+void op_backoff_free(struct op_backoff *backoff);
 
 /*
  * True if @call returned within its limit, and @job is the caller's again. Otherwise @job is
- * discarded, now or when the call returns.
+ * discarded, now or when the call returns. @backoff is NULL for a call that is not repeated.
  */
 bool op_timed_call_run(const struct op_timed_call *call, void *job, struct op_backoff *backoff);
 
