@@ -13,6 +13,12 @@
 #define MEASURED_AT_ONCE (128 << 10)
 /* Text that compresses better than this still has to be unpacked by every report. */
 #define BEST_COMPRESSION 8
+/*
+ * A user may keep the recorder waiting for a third of the time, and for 6 s at a stretch. For all
+ * together that makes under 10 s, which the reserves of perf's rings outlast at usual rates.
+ */
+#define WAIT_COST 3
+#define WAIT_BURST_NS (12 * OP_NS_PER_S)
 
 void op_shares_free(struct op_shares *shares)
 {
@@ -21,6 +27,8 @@ void op_shares_free(struct op_shares *shares)
 
 		for (int flow = 0; flow < OP_NR_FLOWS; flow++)
 			op_vec_free(&share->unmeasured[flow]);
+		for (int kind = 0; kind < OP_NR_CALL_KINDS; kind++)
+			op_backoff_free(&share->backoffs[kind]);
 		free(share);
 	}
 	op_map_free(&shares->by_user);
@@ -82,6 +90,32 @@ void op_shares_earn(struct op_shares *shares, uint64_t time_ns)
 	}
 }
 
+bool op_share_may_call(struct op_share *share, enum op_call_kind kind)
+{
+	if (op_backoff_is_on(&share->backoffs[kind]))
+		return false;
+	if (!share->all->is_sampling || op_share_is_within(share, OP_PACE_WAITING, WAIT_BURST_NS))
+		return true;
+	op_share_exceed(share, OP_PACE_WAITING);
+	return false;
+}
+
+bool op_share_call(struct op_share *share, enum op_call_kind kind, const struct op_timed_call *call,
+		   void *job)
+{
+	if (!op_share_may_call(share, kind)) {
+		call->discard(job);
+		return false;
+	}
+
+	const bool has_returned = op_timed_call_run(call, job, &share->backoffs[kind]);
+
+	if (share->all->is_sampling)
+		op_share_spend(share, OP_PACE_WAITING,
+			       WAIT_COST * share->backoffs[kind].blocked_ns);
+	return has_returned;
+}
+
 bool op_share_affords(const struct op_share *share, const struct op_slice *slice,
 		      struct op_addition addition)
 {
@@ -133,6 +167,9 @@ struct op_excess_text op_share_excess(const struct op_share *share, enum op_reso
 					"some of that code is anonymous; record for longer" },
 		[OP_PACE_UNPACKING] = { "the time for finding libraries in archives",
 					"some of those have no names; record for longer" },
+		[OP_PACE_WAITING] = { "the time for waiting on files",
+				      "some of its code has no names; move its programs to a "
+				      "faster file system" },
 		[OP_POOL_JIT_READING] = { "the time for reading JIT maps and jitdumps",
 					  "its generated code is named late or not at all; have it "
 					  "write smaller ones, or record for longer" },

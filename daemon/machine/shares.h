@@ -15,6 +15,7 @@
 #include "libop/store/slice.h"
 #include "libutil/allowance.h"
 #include "libutil/map.h"
+#include "libutil/timed_call.h"
 
 enum op_resource {
 	OP_FLOW_PATHS, /* of images and cgroups */
@@ -34,6 +35,7 @@ enum op_resource {
 	OP_POOL_COPIES,
 	OP_PACE_COMPARING,
 	OP_PACE_UNPACKING,
+	OP_PACE_WAITING, /* for timed calls that block */
 	OP_NR_RESOURCES
 };
 
@@ -50,6 +52,15 @@ enum op_resource {
 /* In place of a uid: the process and its ancestors were gone before they could be read. */
 #define OP_UNKNOWN_USER OP_NONE
 
+/* What a timed call reads. Each kind backs off by itself, so a stall costs no names of another. */
+enum op_call_kind {
+	OP_CALL_BINARY,
+	OP_CALL_ARCHIVE,
+	OP_CALL_MEMORY,
+	OP_CALL_JIT,
+	OP_NR_CALL_KINDS
+};
+
 /* The latest texts of a heavy flow. They count in full until they have been compressed. */
 typedef OP_VEC(char) op_unmeasured;
 
@@ -60,7 +71,8 @@ struct op_share {
 	uint64_t used[OP_NR_RESOURCES]; /* of a flow: what has not been earned back yet */
 	op_unmeasured unmeasured[OP_NR_FLOWS];
 	struct op_allowance paces[OP_NR_PACES];
-	struct op_memo bucket; /* the image for its code that has no room for a path */
+	struct op_backoff backoffs[OP_NR_CALL_KINDS];
+	struct op_memo bucket;		/* the image for its code that has no room for a path */
 };
 
 /* A zeroed table is empty, and has the flows of a profile of the default size. */
@@ -137,6 +149,12 @@ static inline void op_share_spend(struct op_share *share, enum op_resource pace,
 	op_allowance_spend(&share->paces[pace - OP_PACE_COMPARING], cost_ns);
 	op_allowance_spend(&share->all->paces[pace - OP_PACE_COMPARING], cost_ns - cost_ns / 4);
 }
+
+/* Whether the recorder is willing to wait for a file of this user. */
+bool op_share_may_call(struct op_share *share, enum op_call_kind kind);
+/* As op_timed_call_run(), and only this user answers for a call that is slow or stalls. */
+bool op_share_call(struct op_share *share, enum op_call_kind kind, const struct op_timed_call *call,
+		   void *job);
 
 /* What is to go into the profile. */
 struct op_addition {

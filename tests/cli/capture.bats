@@ -207,3 +207,17 @@ require_fuse() {
 	run -0 opreport --session-dir="$SESSION" --explain "tgid:${SPAWNED[0]}"
 	[[ $output == *'did not answer'* ]]
 }
+
+@test "one user's stalled FUSE mount does not keep the recorder from another's" {
+	require_fuse
+	require_command setpriv
+	start_daemon
+	spawn setpriv --ruid=60002 unshare --mount ./fuse-run decoy mount "$(<"$SESSION/lock")"
+	await_samples $!
+	spawn unshare --mount ./fuse-run program mount
+	await_samples $!
+	rm program
+	assert_named right "tgid:$!"
+	run -0 opreport --session-dir="$SESSION" --explain "tgid:${SPAWNED[0]}"
+	[[ $output == *'did not answer'* ]]
+}

@@ -288,7 +288,7 @@ static void leaves_a_stalled_call_behind(void **state)
 {
 	const struct op_timed_call hasty = { wait_to_return, note_discard, OP_NS_PER_MS };
 	const struct op_timed_call patient = { wait_to_return, note_discard, 600 * OP_NS_PER_S };
-	struct op_backoff backoff = { 0 };
+	op_cleanup(op_backoff_free) struct op_backoff backoff = { 0 };
 	struct stall stall;
 
 	(void)state;
@@ -302,6 +302,71 @@ static void leaves_a_stalled_call_behind(void **state)
 	/* The next is not even tried. */
 	assert_false(op_timed_call_run(&patient, &stall, &backoff));
 	assert_int_equal(sem_trywait(&stall.discarded), 0);
+}
+
+static void nap(void *job)
+{
+	(void)job;
+	usleep(20000);
+}
+
+static bool naps(struct op_share *share, enum op_call_kind kind)
+{
+	static const struct op_timed_call call = { nap, free, 600 * OP_NS_PER_S };
+	void *job = malloc(1);
+
+	require(job);
+	if (!op_share_call(share, kind, &call, job))
+		return false;
+	free(job);
+	return true;
+}
+
+static void a_stall_holds_back_only_its_user_who_has_few_threads(void **state)
+{
+	static const struct op_timed_call stalling = { wait_to_return, note_discard, OP_NS_PER_MS };
+	op_cleanup(op_shares_free) struct op_shares shares = { .is_sampling = true };
+	struct op_share *user = op_shares_find(&shares, 1), *other = op_shares_find(&shares, 2);
+	struct stall stall;
+
+	(void)state;
+	require(user && other);
+	require(!sem_init(&stall.may_return, 0, 0) && !sem_init(&stall.discarded, 0, 0));
+	for (int i = 0; i < OP_MAX_STRAYS; i++) {
+		assert_true(op_share_may_call(user, OP_CALL_BINARY));
+		assert_false(op_share_call(user, OP_CALL_BINARY, &stalling, &stall));
+		assert_false(op_share_may_call(user, OP_CALL_BINARY));
+		user->backoffs[OP_CALL_BINARY].resume_ns = 0; /* as if its time were up */
+	}
+	assert_false(naps(user, OP_CALL_BINARY));
+	assert_true(naps(user, OP_CALL_JIT));
+	assert_true(naps(other, OP_CALL_BINARY));
+
+	for (int i = 0; i < OP_MAX_STRAYS; i++) {
+		sem_post(&stall.may_return);
+		assert_int_equal(sem_wait(&stall.discarded), 0);
+		assert_true(op_share_may_call(user, OP_CALL_BINARY));
+	}
+}
+
+static void slow_calls_use_up_their_users_share_of_waiting(void **state)
+{
+	op_cleanup(op_shares_free) struct op_shares shares = { .is_sampling = true };
+	struct op_share *user = op_shares_find(&shares, 1), *other = op_shares_find(&shares, 2);
+
+	(void)state;
+	require(user && other);
+	/* Most of the burst, which would take seconds to sleep through. */
+	op_share_spend(user, OP_PACE_WAITING, 11900 * OP_NS_PER_MS);
+	while (naps(user, OP_CALL_BINARY))
+		continue;
+	assert_int_equal(user->exceeded, 1U << OP_PACE_WAITING);
+	assert_true(naps(other, OP_CALL_BINARY));
+
+	/* With the sampling off, a wait costs no one anything. */
+	op_share_spend(user, OP_PACE_WAITING, 600 * OP_NS_PER_S);
+	shares.is_sampling = false;
+	assert_true(naps(user, OP_CALL_BINARY));
 }
 
 static void goes_on_while_a_call_is_under_way(void **state)
@@ -332,6 +397,8 @@ int main(void)
 		scratch_test(one_user_cannot_use_up_the_room_for_copies),
 		scratch_test(one_user_cannot_use_up_the_descriptors),
 		cmocka_unit_test(leaves_a_stalled_call_behind),
+		cmocka_unit_test(a_stall_holds_back_only_its_user_who_has_few_threads),
+		cmocka_unit_test(slow_calls_use_up_their_users_share_of_waiting),
 		cmocka_unit_test(goes_on_while_a_call_is_under_way),
 	};
 

@@ -185,7 +185,7 @@ static void says_what_is_wrong_with_a_jitdump(void **state)
 static const struct op_jit_history *read_map(struct op_jit_files **files)
 {
 	op_jit_files_read(files, (struct op_jit_limits){ SIZE_MAX, UINT64_MAX }, true,
-			  &(struct op_backoff){ 0 });
+			  &(struct op_share){ .all = &(struct op_shares){ .is_sampling = false } });
 	require(*files);
 	return &(*files)->of[OP_JIT_MAP].log.history;
 }

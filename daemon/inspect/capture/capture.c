@@ -155,7 +155,7 @@ struct op_binary *op_capture_file(struct op_capture *capture, const struct op_ma
 	if (known && is_binary_of(known, file))
 		return add_user(known, file->share) ? op_binary_share(&known->facts) : NULL;
 
-	struct op_located found = op_locate(file, &capture->identities, &capture->backoff);
+	struct op_located found = op_locate(file, &capture->identities);
 	struct held_binary *binary = new_binary(file, found);
 
 	if (binary && found.handle >= 0 && found.is_elf && !binary->needs_copy)
@@ -240,8 +240,7 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 	if (!op_vec_reserve(&held->members, held->members.count + 1))
 		return (struct op_member_place){ .was_put_off = true };
 
-	struct op_member member = op_member_locate(user, &capture->member_backoff,
-						   op_capture_handle(archive), search);
+	struct op_member member = op_member_locate(user, op_capture_handle(archive), search);
 
 	if (!member.start)
 		return (struct op_member_place){ .was_put_off = member.found.whereabouts ==

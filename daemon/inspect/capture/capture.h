@@ -39,7 +39,7 @@ struct op_member_place op_capture_member(struct op_capture *capture, struct op_b
 int op_capture_handle(const struct op_binary *facts);
 
 /* The unwind tables of a binary, which live as long as its @facts. NULL if it has none. */
-struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts);
+struct op_cfi *op_capture_cfi(struct op_binary *facts);
 /* Its bytes at @offset. False unless they can be read without waiting for a server. */
 bool op_capture_code(struct op_binary *facts, uint64_t offset, uint8_t ret[OP_X86_LONGEST_CALL]);
 

@@ -39,7 +39,6 @@ struct op_capture {
 	struct held_binary *vdso[OP_NR_VDSO_ABIS];
 	enum op_keeping keeping;
 	const struct op_notifier *notifier;
-	struct op_backoff backoff, member_backoff;
 	struct op_identities identities;
 };
 

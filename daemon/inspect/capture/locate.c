@@ -189,8 +189,7 @@ static void discard_search(void *job)
 	free(search);
 }
 
-struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities,
-			    struct op_backoff *backoff)
+struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities)
 {
 	static const struct op_timed_call call = { run_search, discard_search, OP_NS_PER_S };
 	const struct op_located stalled = { .whereabouts = OP_FILE_STALLED, .handle = -1 };
@@ -207,11 +206,11 @@ struct op_located op_locate(const struct op_mapped_file *file, struct op_identit
 	run_search(search);
 	if (!search->would_block)
 		return search->found;
-	if (op_backoff_is_on(backoff))
+	if (!op_share_may_call(file->share, OP_CALL_BINARY))
 		return (struct op_located){ .whereabouts = OP_FILE_PUT_OFF, .handle = -1 };
 	search->may_block = true;
 	search->identities = NULL;
-	if (op_timed_call_run(&call, search, backoff))
+	if (op_share_call(file->share, OP_CALL_BINARY, &call, search))
 		return search->found;
 	search = NULL;
 	return stalled;

@@ -5,7 +5,6 @@
 #include "daemon/inspect/capture/identities.h"
 #include "daemon/machine/binary.h"
 #include "daemon/machine/shares.h"
-#include "libutil/timed_call.h"
 
 #define OP_MAX_RELATIVES 4
 
@@ -23,7 +22,7 @@ struct op_mapped_file {
 enum op_whereabouts {
 	OP_FILE_MISSING,
 	OP_FILE_STALLED, /* a file system did not answer in time */
-	OP_FILE_PUT_OFF, /* not looked for, so soon after another had stalled */
+	OP_FILE_PUT_OFF, /* not looked for, since its user's files have been slow */
 	OP_FILE_AT_PATH,
 	OP_FILE_DELETED,
 	OP_FILE_FOREIGN, /* in another mount namespace or root */
@@ -39,5 +38,4 @@ struct op_located {
 };
 
 /* Waits for a file system for about a second at most. */
-struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities,
-			    struct op_backoff *backoff);
+struct op_located op_locate(const struct op_mapped_file *file, struct op_identities *identities);

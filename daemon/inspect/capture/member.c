@@ -169,7 +169,7 @@ static void discard_job(void *arg)
 	free(job);
 }
 
-struct op_member op_member_locate(struct op_share *share, struct op_backoff *backoff, int handle,
+struct op_member op_member_locate(struct op_share *share, int handle,
 				  struct op_member_search search)
 {
 	static const struct op_timed_call call = { run_job, discard_job, 2 * OP_NS_PER_S };
@@ -187,7 +187,7 @@ struct op_member op_member_locate(struct op_share *share, struct op_backoff *bac
 	if (!job)
 		return member;
 	*job = (struct job){ op_handle_copy(handle), search, { .found.handle = -1 } };
-	if (!op_timed_call_run(&call, job, backoff))
+	if (!op_share_call(share, OP_CALL_ARCHIVE, &call, job))
 		return member;
 	member = job->member;
 	job->member.found.handle = -1;

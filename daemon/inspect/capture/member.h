@@ -33,7 +33,7 @@ struct op_member op_member_read(int fd, struct op_member_search search);
  * The same for a handle, which is borrowed and may be -1, at the pace of @share. Waits for a few
  * seconds at most.
  */
-struct op_member op_member_locate(struct op_share *share, struct op_backoff *backoff, int handle,
+struct op_member op_member_locate(struct op_share *share, int handle,
 				  struct op_member_search search);
 
 /* How far to search in the file at @path. */

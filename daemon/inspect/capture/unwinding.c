@@ -37,7 +37,7 @@ static void discard_cfi_job(void *arg)
 	free(job);
 }
 
-static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handle, uint64_t limit)
+static struct op_cfi *load_cfi_from_server(struct op_share *share, int handle, uint64_t limit)
 {
 	static const struct op_timed_call call = { run_cfi_job, discard_cfi_job, OP_NS_PER_S };
 	struct cfi_job *job = calloc(1, sizeof(*job));
@@ -46,7 +46,7 @@ static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handl
 		return NULL;
 	job->handle = op_handle_copy(handle);
 	job->limit = limit;
-	if (!op_timed_call_run(&call, job, &capture->backoff))
+	if (!op_share_call(share, OP_CALL_BINARY, &call, job))
 		return NULL;
 
 	struct op_cfi *cfi = op_steal(job->cfi);
@@ -55,14 +55,26 @@ static struct op_cfi *load_cfi_from_server(struct op_capture *capture, int handl
 	return cfi;
 }
 
-struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *facts)
+/* Any of its users will do, so that no one loses the tables by another's stall. NULL if none. */
+static struct op_share *find_caller(const struct held_binary *binary)
+{
+	op_vec_each(user, &binary->users)
+		if (binary->is_local || op_share_may_call(*user, OP_CALL_BINARY))
+			return *user;
+	return NULL;
+}
+
+struct op_cfi *op_capture_cfi(struct op_binary *facts)
 {
 	struct held_binary *binary = (struct held_binary *)facts;
 
 	if (binary->cfi_was_sought)
 		return binary->cfi;
 	binary->cfi_was_sought = true;
-	if (op_held_is_overwritten(binary))
+
+	struct op_share *caller = find_caller(binary);
+
+	if (!caller || op_held_is_overwritten(binary))
 		return NULL;
 
 	struct op_share *payer = op_held_payer(binary, OP_POOL_UNWIND_TABLES);
@@ -70,7 +82,7 @@ struct op_cfi *op_capture_cfi(struct op_capture *capture, struct op_binary *fact
 	uint64_t limit = OP_MIN(MAX_CFI_SIZE, room);
 
 	binary->cfi = binary->is_local ? load_cfi(binary->handle, limit)
-				       : load_cfi_from_server(capture, binary->handle, limit);
+				       : load_cfi_from_server(caller, binary->handle, limit);
 	if (binary->cfi || limit == MAX_CFI_SIZE) {
 		binary->cfi_payer = payer;
 		op_share_take(payer, OP_POOL_UNWIND_TABLES, op_cfi_size(binary->cfi));

@@ -75,7 +75,7 @@ static struct op_located keep_i386(void)
 	static const struct op_timed_call call = { run_fetch, free, 5 * OP_NS_PER_S };
 	struct fetch *fetch = malloc(sizeof(*fetch));
 
-	if (!fetch || !op_timed_call_run(&call, fetch, &(struct op_backoff){ 0 }))
+	if (!fetch || !op_timed_call_run(&call, fetch, NULL))
 		return keep(NULL, 0);
 
 	struct op_located vdso = keep(fetch->bytes, OP_MAX(fetch->size, 0));

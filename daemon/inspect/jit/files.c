@@ -344,17 +344,17 @@ static void discard_job(void *job)
 }
 
 uint64_t op_jit_files_read(struct op_jit_files **files, struct op_jit_limits limits,
-			   bool is_thorough, struct op_backoff *backoff)
+			   bool is_thorough, struct op_share *share)
 {
 	static const struct op_timed_call call = { run_job, discard_job, 3 * OP_NS_PER_S };
-	struct job *job = op_backoff_is_on(backoff) ? NULL : malloc(sizeof(*job));
+	struct job *job = op_share_may_call(share, OP_CALL_JIT) ? malloc(sizeof(*job)) : NULL;
 
 	if (!job)
 		return 0;
 	*job = (struct job){ .files = op_steal(*files),
 			     .limits = limits,
 			     .is_thorough = is_thorough };
-	if (!op_timed_call_run(&call, job, backoff))
+	if (!op_share_call(share, OP_CALL_JIT, &call, job))
 		return 0;
 
 	uint64_t cpu_ns = job->cpu_ns;

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "daemon/inspect/jit/log.h"
-#include "libutil/timed_call.h"
+#include "daemon/machine/shares.h"
 
 /* For the history of one file, in bytes. */
 #define OP_MAX_JIT_ROOM ((size_t)128 << 20)
@@ -67,7 +67,7 @@ struct op_jit_limits {
  * took.
  */
 uint64_t op_jit_files_read(struct op_jit_files **files, struct op_jit_limits limits,
-			   bool is_thorough, struct op_backoff *backoff);
+			   bool is_thorough, struct op_share *share);
 
 struct op_jit_file_name {
 	char text[PATH_MAX + 16];

@@ -201,8 +201,7 @@ static uint64_t read_and_pay(struct op_jit_runtime *runtime, bool is_thorough)
 		op_fair_room(time_left(runtime, OP_POOL_JIT_READING), 0, 0),
 	};
 	const uint64_t work_ns = work_so_far(runtime->files), gaps = sum_of_gaps(runtime->files);
-	uint64_t cpu_ns =
-		op_jit_files_read(&runtime->files, limits, is_thorough, &runtime->commons->backoff);
+	uint64_t cpu_ns = op_jit_files_read(&runtime->files, limits, is_thorough, runtime->share);
 	const struct op_jit_files *files = runtime->files;
 
 	runtime->is_put_off = files && (files->of[OP_JIT_DUMP].log.is_behind ||
@@ -243,7 +242,7 @@ static void update_size(struct op_jit_runtime *runtime, uint64_t now)
 
 static bool read_files(struct op_jit_runtime *runtime, bool is_thorough, uint64_t now)
 {
-	runtime->is_cut_off = op_backoff_is_on(&runtime->commons->backoff);
+	runtime->is_cut_off = !op_share_may_call(runtime->share, OP_CALL_JIT);
 	if (runtime->is_cut_off)
 		return true;
 	update_identity(runtime, &runtime->files->process);

@@ -16,7 +16,6 @@
 /* What all runtimes share. But for @shares, it starts zeroed. */
 struct op_jit_commons {
 	struct op_shares *shares;
-	struct op_backoff backoff;
 	uint32_t round;	   /* each is read thoroughly once in a round */
 	uint64_t stint_ns; /* the size of the current one */
 };

@@ -21,7 +21,6 @@ struct procfs {
 	struct op_capture *capture;
 	struct op_jit_namer *jit;
 	struct op_model_users model_users;
-	struct op_backoff text_backoff;
 };
 
 static struct procfs *procfs_of(struct op_inspector *inspector)
@@ -141,8 +140,8 @@ static struct op_text_match compare_text(struct op_inspector *inspector,
 					 const struct op_process *process,
 					 const struct op_text_question *question)
 {
-	return op_text_compare(&procfs_of(inspector)->text_backoff, process,
-			       op_capture_handle(question->original->binary), question);
+	(void)inspector;
+	return op_text_compare(process, op_capture_handle(question->original->binary), question);
 }
 
 static bool read_moves(struct op_inspector *inspector, struct op_process *process)
@@ -153,7 +152,8 @@ static bool read_moves(struct op_inspector *inspector, struct op_process *proces
 
 static struct op_cfi *find_unwind_tables(struct op_inspector *inspector, struct op_binary *binary)
 {
-	return op_capture_cfi(procfs_of(inspector)->capture, binary);
+	(void)inspector;
+	return op_capture_cfi(binary);
 }
 
 static bool name_code(struct op_inspector *inspector, const struct op_code_site *site,

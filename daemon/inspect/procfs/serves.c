@@ -93,7 +93,7 @@ struct op_model_users op_model_users_find(const struct op_notifier *notifier)
 	static const struct op_timed_call lookup = { look_up_users, free, USER_LOOKUP_LIMIT_NS };
 	struct op_model_users *job = malloc(sizeof(*job)), users = OP_NO_MODEL_USERS;
 
-	if (job && op_timed_call_run(&lookup, job, &(struct op_backoff){ 0 })) {
+	if (job && op_timed_call_run(&lookup, job, NULL)) {
 		users = *job;
 		free(job);
 	} else {

@@ -158,8 +158,8 @@ static void spend_on_maps(struct op_share *share, size_t size)
 	op_share_spend(share, OP_PACE_COMPARING, size / MAPS_BYTES_PER_PAGE * PAGE_COST_NS);
 }
 
-struct op_text_match op_text_compare(struct op_backoff *backoff, const struct op_process *process,
-				     int handle, const struct op_text_question *question)
+struct op_text_match op_text_compare(const struct op_process *process, int handle,
+				     const struct op_text_question *question)
 {
 	static const struct op_timed_call call = { run_job, discard_job, OP_NS_PER_S };
 	struct op_text_match match = { .verdict = OP_TEXT_PUT_OFF };
@@ -167,7 +167,8 @@ struct op_text_match op_text_compare(struct op_backoff *backoff, const struct op
 
 	if (handle < 0)
 		return (struct op_text_match){ .verdict = OP_TEXT_UNREADABLE };
-	if (question->was_same && !may_look_again(share))
+	if ((question->was_same && !may_look_again(share)) ||
+	    !op_share_may_call(share, OP_CALL_MEMORY))
 		return match;
 	if (!op_share_is_within(share, OP_PACE_COMPARING, BURST_NS)) {
 		op_share_exceed(share, OP_PACE_COMPARING);
@@ -190,7 +191,7 @@ struct op_text_match op_text_compare(struct op_backoff *backoff, const struct op
 		.original_offset = question->original->offset,
 		.match = { .verdict = OP_TEXT_UNREADABLE, .read_ns = op_clock_ns(CLOCK_MONOTONIC) },
 	};
-	if (!op_timed_call_run(&call, job, backoff))
+	if (!op_share_call(share, OP_CALL_MEMORY, &call, job))
 		return (struct op_text_match){ .verdict = OP_TEXT_UNREADABLE };
 	op_share_spend(share, OP_PACE_COMPARING, CALL_COST_NS + job->nr_pages * PAGE_COST_NS);
 	spend_on_maps(share, job->maps_size);

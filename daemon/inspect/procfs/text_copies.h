@@ -4,13 +4,12 @@
 
 #include "daemon/machine/inspector.h"
 #include "daemon/machine/shares.h"
-#include "libutil/timed_call.h"
 
 /* Both work at the pace of the share of @process, which must have been found. */
 
 /* Borrows the @handle of the original's file, which may be -1. Waits for about a second at most. */
-struct op_text_match op_text_compare(struct op_backoff *backoff, const struct op_process *process,
-				     int handle, const struct op_text_question *question);
+struct op_text_match op_text_compare(const struct op_process *process, int handle,
+				     const struct op_text_question *question);
 
 /* As the inspector's read_moves(). Does nothing while the allowance is short. */
 op_must_check bool op_text_read_moves(struct op_process *process);
