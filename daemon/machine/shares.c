@@ -29,6 +29,7 @@ void op_shares_free(struct op_shares *shares)
 			op_vec_free(&share->unmeasured[flow]);
 		for (int kind = 0; kind < OP_NR_CALL_KINDS; kind++)
 			op_backoff_free(&share->backoffs[kind]);
+		op_backoff_free(&share->copy_backoff);
 		free(share);
 	}
 	op_map_free(&shares->by_user);

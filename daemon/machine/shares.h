@@ -72,6 +72,7 @@ struct op_share {
 	op_unmeasured unmeasured[OP_NR_FLOWS];
 	struct op_allowance paces[OP_NR_PACES];
 	struct op_backoff backoffs[OP_NR_CALL_KINDS];
+	struct op_backoff copy_backoff; /* only for the thread that copies binaries */
 	struct op_memo bucket;		/* the image for its code that has no room for a path */
 };
 

@@ -25,7 +25,6 @@ struct op_copier {
 	struct op_copy_budget budget; /* the caller's thread's */
 	pthread_t thread;
 	bool joinable;
-	struct op_backoff backoff; /* the thread's */
 
 	pthread_mutex_t lock; /* guards the rest */
 	OP_VEC(struct copy) copies;
@@ -70,7 +69,7 @@ static int fetch_from_server(struct op_copier *copier, const struct op_copy_orde
 	if (fetch->to < 0)
 		fetch->to = memfd_create("binary", MFD_CLOEXEC);
 	fetch->left = order->identity.size;
-	if (!op_timed_call_run(&call, fetch, &copier->backoff)) {
+	if (!op_timed_call_run(&call, fetch, &order->share->copy_backoff)) {
 		errno = ETIMEDOUT;
 		return -1;
 	}

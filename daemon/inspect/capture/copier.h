@@ -23,7 +23,7 @@ struct op_copy_order {
 	int handle;
 	bool is_local;
 	bool is_ours;		/* a memfd that no one else can write to */
-	struct op_share *share; /* that pays for it; the thread never uses this */
+	struct op_share *share; /* that pays for it; the thread uses only its back-off */
 };
 
 /*
