@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from .lab import Lab, megabytes, print_table, size_of
+from .lab import Cost, Lab, megabytes, print_table, size_of
 
 SOURCE = Path(__file__).resolve().parent.parent / "history.c"
 RELEASE = "9f5eeae"  # it merged nothing
@@ -15,6 +15,9 @@ HOUR = 3600
 DAY = 24 * HOUR
 MONTH = 31 * DAY
 MORE_HISTORY = 8
+BUSY_TIME = 26 * HOUR
+BUSY_RATE = 1400  # 1.4 CPUs at 1 kHz
+OPREPORT = ["opreport", "--session-dir=new"]
 
 
 def _programs(lab: Lab) -> list[str]:
@@ -39,40 +42,56 @@ def _verdict(target: str, is_met: bool) -> str:
     return f"{target}: {'met' if is_met else '**missed**'}"
 
 
-def history(lab: Lab) -> None:
-    """A month in the room that held an eighth of one, and reports of an hour, a day and all."""
-    rate = max(round(140 * lab.seconds / 15), 1)
-    work = [f"rate={rate}", "depth=6", *_programs(lab)]
-    lab.run(_build_release(lab), "old", f"seconds={HOUR}", *work)
+def _append(lab: Lab, *knobs: str) -> tuple[Cost, int]:
+    """Returns the cost, and the second at which the history now ends."""
+    cost, output = lab.run(lab.build / "tests/bench/history", "new", "depth=6", *knobs,
+                           *_programs(lab))
+    return cost, int(output.split("@")[1])
+
+
+def _room(lab: Lab, rate: int) -> None:
+    lab.run(_build_release(lab), "old", f"seconds={HOUR}", f"rate={rate}", "depth=6",
+            *_programs(lab))
     old_days = MONTH / DAY / MORE_HISTORY
     room = round(size_of(lab.scratch / "old") * 24 * old_days)
-    cost, output = lab.run(lab.build / "tests/bench/history", "new", f"seconds={MONTH}",
-                           f"max-size={room}", *work)
-    end = int(output.split("@")[1])
-    report = ["opreport", "--session-dir=new"]
-    kept = int(lab.run(*report, "-n", "--by=domain")[1].split()[0]) / rate / DAY
-    print_table(f"History: {rate} samples a second, with --max-size={megabytes(room)}",
+    _append(lab, f"seconds={MONTH}", f"ago={BUSY_TIME}", f"rate={rate}", f"max-size={room}")
+    kept = int(lab.run(*OPREPORT, "-n", "--by=domain")[1].split()[0]) / rate / DAY
+    print_table(f"A month of history: {rate} samples a second, with --max-size={megabytes(room)}",
                 ["", f"release {RELEASE}", "now", "target"], [
         ["Days that are kept", f"{old_days:.1f}", f"{kept:.1f} of {MONTH // DAY}",
-         _verdict(f"{MORE_HISTORY} ×", kept >= MORE_HISTORY * old_days)],
+         _verdict(f"≥ {MORE_HISTORY} ×", kept >= MORE_HISTORY * old_days)],
         ["Room that they take", megabytes(room), megabytes(size_of(lab.scratch / "new")), ""],
-        ["Peak memory of writing and merging", "", megabytes(cost.peak), ""],
     ])
 
-    def seconds(length: int, ago: int = 0) -> float:
+
+def _reports(lab: Lab, rate: int) -> None:
+    cost, end = _append(lab, f"seconds={BUSY_TIME}", f"rate={rate}")
+
+    def measure(length: int, ago: int = 0) -> Cost:
         spec = f"time:@{end - ago - length}..@{end - ago}"
-        return median(lab.run(*report, "-l", spec)[0].seconds for _ in range(lab.rounds))
+        costs = [lab.run(*OPREPORT, "-l", spec)[0] for _ in range(lab.rounds)]
+        return Cost(median(each.seconds for each in costs), costs[0].peak)
 
-    hour = seconds(HOUR)
+    hour = measure(HOUR)
 
-    def row(name: str, taken: float, most: int = 0) -> list[str]:
-        return [name, f"{taken:.3f} s", f"{taken / hour:.1f} ×",
-                _verdict(f"≤ {most} ×", taken <= most * hour) if most else ""]
+    def row(name: str, taken: Cost, most: int = 0) -> list[str]:
+        ratio = taken.seconds / hour.seconds
+        return [name, f"{taken.seconds:.2f} s", megabytes(taken.peak), f"{ratio:.1f} ×",
+                _verdict(f"≤ {most} ×", ratio <= most) if most else ""]
 
-    print_table(f"Reports of that history, median of {lab.rounds}",
-                ["Flat report of", "CPU time", "of the last hour's", "target"], [
+    print_table(f"… and then {BUSY_TIME // HOUR} hours at {rate} a second, median of {lab.rounds}",
+                ["Flat report of", "CPU time", "peak memory", "of the last hour's", "target"], [
         row("the last hour, which is not merged yet", hour),
-        row("the last day", seconds(DAY), 3),
-        row("the month", seconds(MONTH), 10),
-        row("an hour, two days ago", seconds(HOUR, 2 * DAY)),
+        row("the last day", measure(DAY), 3),
+        row("the last month", measure(MONTH), 10),
+        row("an hour, half a day ago", measure(HOUR, DAY // 2)),
     ])
+    print(f"\nWriting and merging those hours took at most {megabytes(cost.peak)} of memory.")
+
+
+def history(lab: Lab) -> None:
+    """A month in the room that held an eighth of one, and reports of an hour, a day and a month."""
+    rate = max(round(BUSY_RATE * lab.seconds / 15), 10)
+    # A whole month at the full rate would take hours to make up.
+    _room(lab, rate // 10)
+    _reports(lab, rate)
