@@ -46,6 +46,8 @@ libop_a_SOURCES += \
 	libop/store/slice.h \
 	libop/store/splits.c \
 	libop/store/splits.h \
+	libop/store/surplus.c \
+	libop/store/surplus.h \
 	libop/store/tally.c \
 	libop/store/tally.h \
 	libop/store/terms.c \

@@ -112,14 +112,15 @@ static void note_what_is_read(const struct op_query *query, const struct op_chun
 	}
 }
 
-/* An archive has merged slices in a segment whose name does not tell their period. */
-static uint32_t period_of(const struct op_segment *segment)
+/* In whole minutes. A slice can be a little longer than its period, and much shorter. */
+static uint32_t merged_length_s(const struct op_segment *segment)
 {
 	const struct op_chunk *chunk = &segment->chunk;
+	const uint32_t minutes = op_second_of(chunk->end_ns - chunk->start_ns) / 60;
 
 	if (chunk->type != OP_CHUNK_MERGED)
 		return 0;
-	return segment->id.period_s ?: op_second_of(chunk->end_ns - chunk->start_ns) ?: 1;
+	return OP_MIN((minutes + 1) * 60, segment->id.period_s ?: UINT32_MAX);
 }
 
 static struct op_error *load_slice(const struct op_segment *segment, const struct op_query *query,
@@ -144,7 +145,7 @@ static struct op_error *read_slice(const struct reader *reader, const struct op_
 	op_cleanup(op_slice_freep) struct op_slice *slice = NULL;
 	enum op_overlap overlap = overlap_of(reader->query, &segment->chunk);
 
-	note_what_is_read(reader->query, &segment->chunk, period_of(segment),
+	note_what_is_read(reader->query, &segment->chunk, merged_length_s(segment),
 			  overlap != OP_OVERLAP_NONE);
 	if (overlap == OP_OVERLAP_NONE)
 		return NULL;

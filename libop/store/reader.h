@@ -10,7 +10,7 @@
 struct op_range_read {
 	struct op_time_range span; /* of the slices, or their parts; zeros if there were none */
 	bool differs;		   /* a slice that cannot be cut lies across an end of the range */
-	uint32_t merged_s;	   /* the longest period of those; 0 if they are all of format 1 */
+	uint32_t merged_s;	   /* the length of the longest; 0 if they are all of format 1 */
 };
 
 struct op_query {

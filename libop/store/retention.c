@@ -9,6 +9,11 @@
 #include "libutil/clock.h"
 #include "libutil/file.h"
 
+#define DAY_NS (OP_NS_PER_S * 24 * 3600)
+/* A binary that has run within the fewest of these is never evicted. */
+#define MOST_IDLE_DAYS 1024
+#define FEWEST_IDLE_DAYS 4
+
 static struct stat status_of(int dir, const char *name)
 {
 	struct stat status;
@@ -36,6 +41,24 @@ static uint64_t prune_binaries(int dir, uint64_t needed_ns)
 uint64_t op_retention_binary_bytes(int dir)
 {
 	return prune_binaries(dir, 0);
+}
+
+void op_retention_evict_binaries(int dir, uint64_t max_bytes, uint64_t now_ns,
+				 const struct op_notifier *notifier)
+{
+	uint64_t size = prune_binaries(dir, 0);
+
+	for (uint64_t days = MOST_IDLE_DAYS; days >= FEWEST_IDLE_DAYS && size > max_bytes / 8 * 3;
+	     days /= 2) {
+		const uint64_t needed_ns = now_ns - OP_MIN(now_ns, days * DAY_NS), before = size;
+
+		size = prune_binaries(dir, needed_ns);
+		if (size < before)
+			op_notify(notifier, OP_NOTICE,
+				  "removed the copies of binaries that last ran before %s, to "
+				  "leave room for new ones; raise --max-size to keep their names",
+				  op_time_text(needed_ns).text);
+	}
 }
 
 /* The binaries that the segments from @at on need were last needed at this time or later. */
@@ -71,6 +94,15 @@ static uint64_t size_from(int dir, const op_segment_ids *ids, size_t at)
 	for (size_t i = at; i < ids->count; i++)
 		size += status_of(dir, op_segment_name(ids->items[i]).text).st_size;
 	return size;
+}
+
+uint64_t op_retention_bytes(int dir)
+{
+	op_autovec op_segment_ids ids = { 0 };
+
+	return op_failed(op_segments_list(dir, &ids))
+		       ? 0
+		       : size_from(dir, &ids, 0) + prune_binaries(dir, 0);
 }
 
 /* The finer segments go first, so that none is left to pass for a part of the profile. */

@@ -12,8 +12,16 @@ struct op_retention {
 	bool merges; /* older history is made coarser before any is dropped */
 };
 
-/* Of the captured binaries of the profile in @dir. */
+/* Of the profile in @dir, and of its captured binaries alone. */
+uint64_t op_retention_bytes(int dir);
 uint64_t op_retention_binary_bytes(int dir);
+
+/*
+ * Merged history is seldom dropped, so its binaries would in time leave no room for new ones. When
+ * they near their half of @max_bytes, this removes those that have not run for the longest.
+ */
+void op_retention_evict_binaries(int dir, uint64_t max_bytes, uint64_t now_ns,
+				 const struct op_notifier *notifier);
 
 /*
  * Never drops the newest segment of the profile in @dir. Adds what went, and what it in turn

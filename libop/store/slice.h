@@ -236,6 +236,7 @@ enum op_sample_flag {
 	/* 16 is how format 1 stores OP_MODE_UNKNOWN. */
 	OP_SAMPLE_SHIM = 32, /* in the PV shim, or under it in an unknown mode; also a bucket */
 	OP_SAMPLE_TRUE_FRAME = 64, /* of an estimate: only its task and callers are the guide's */
+	OP_SAMPLE_SURPLUS = 128,   /* only in a merged slice: see surplus.h */
 };
 
 /* The one program that serves a guest as a back end. Any other program is its device model. */

@@ -191,12 +191,20 @@ static void keep_binaries(const struct op_writer *writer, const struct op_packed
 /* Tells whether anything was dropped. */
 static bool drop_oldest(struct op_writer *writer, uint64_t now_ns)
 {
+	const struct op_retention retention = writer->retention;
 	struct op_chunk before = writer->dropped;
 
-	if (writer->dir < 0 || (!writer->retention.max_bytes && !writer->retention.max_age_ns))
+	if (writer->dir < 0)
+		return false;
+	if (retention.merges && retention.max_bytes)
+		op_retention_evict_binaries(writer->dir, retention.max_bytes, now_ns,
+					    writer->notifier);
+	if (retention.max_bytes && op_retention_bytes(writer->dir) > retention.max_bytes)
+		op_compactor_make_room(writer->compactor, writer->dir, now_ns);
+	else if (!retention.max_age_ns)
 		return false;
 	op_compactor_hold(writer->compactor);
-	op_warn(writer->notifier, op_retention_apply(writer->dir, writer->retention, now_ns,
+	op_warn(writer->notifier, op_retention_apply(writer->dir, retention, now_ns,
 						     writer->notifier, &writer->dropped));
 	op_compactor_let_go(writer->compactor);
 	return before.end_ns != writer->dropped.end_ns || before.samples != writer->dropped.samples;

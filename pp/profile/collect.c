@@ -2,12 +2,12 @@
 #include "pp/profile/collect.h"
 
 #include "libop/store/merge.h"
+#include "libop/store/surplus.h"
 #include "libop/store/tally.h"
 #include "pp/profile/events.h"
 #include "pp/profile/own_notes.h"
 #include "pp/profile/select.h"
 #include "pp/profile/stale.h"
-#include "pp/profile/surplus.h"
 #include "pp/profile/timing.h"
 #include "pp/profile/unsampled.h"
 

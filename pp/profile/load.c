@@ -58,7 +58,7 @@ static bool selects_threads(const struct op_spec *spec)
 static uint32_t least_periods(const struct op_loading *loading, enum op_slice_detail detail,
 			      const struct op_spec *spec)
 {
-	if (loading->by_beginning || detail == OP_DETAIL_THREADS || selects_threads(spec))
+	if (loading->reads_finest || detail == OP_DETAIL_THREADS || selects_threads(spec))
 		return 0;
 	if (detail == OP_DETAIL_SECONDS)
 		return PERIODS_FOR_TIMES;

@@ -39,6 +39,7 @@ struct op_loading {
 	/* For outputs that know only counts: a wait has a sample for each microsecond. */
 	bool samples_waits;
 	bool without_idle_threads; /* their waits are left out */
+	bool reads_finest;	   /* no merged slice stands for finer ones that are still there */
 	bool by_beginning;	   /* see struct op_query */
 	bool with_service; /* "domain:" also keeps what others did on that domain's behalf */
 };

@@ -57,8 +57,6 @@ libpp_a_SOURCES += \
 	pp/profile/spec.h \
 	pp/profile/stale.c \
 	pp/profile/stale.h \
-	pp/profile/surplus.c \
-	pp/profile/surplus.h \
 	pp/profile/times.c \
 	pp/profile/times.h \
 	pp/profile/timing.c \

@@ -122,10 +122,13 @@ uint32_t op_longer_step(uint32_t step)
 void op_timing_meet(struct op_timing *timing, const struct op_slice *stored)
 {
 	bool lacks_seconds = stored->end_ns && stored->samples.count && !stored->ticks.count;
+	/* One that was merged early is shorter than its period. */
+	const uint32_t merged_s =
+		OP_MIN(stored->setup.merged_s, op_second_of(stored->end_ns - stored->start_ns));
 
 	timing->step = OP_MAX(timing->step, lacks_seconds ? FORMAT_1_STEP : 1U);
 	timing->recorded_ns += stored->end_ns - OP_MIN(stored->start_ns, stored->end_ns);
-	while (timing->step < stored->setup.merged_s ||
+	while (timing->step < merged_s ||
 	       timing->recorded_ns / OP_NS_PER_S / timing->step > MAX_STEPS)
 		timing->step = op_longer_step(timing->step);
 }

@@ -10,20 +10,6 @@ void op_balances_free(struct op_balances *balances)
 	op_vec_free(&balances->timeline);
 }
 
-uint32_t op_timed_event(const struct op_slice *slice)
-{
-	/* The recorder gives the first time event to the guests, and any other to dom0 alone. */
-	op_vec_each(event, &slice->events) {
-		if (event->measure != OP_MEASURE_CPU_TIME || event->unit != OP_UNIT_NANOSECONDS ||
-		    event->guide)
-			continue;
-		if (slice->setup.unfiltered && event->kernel && event->user && event->count)
-			return event - slice->events.items;
-		break;
-	}
-	return OP_NONE;
-}
-
 /* Xen keeps no account of a machine without it, and is not always asked for that of dom0. */
 static bool has_xen_account(const struct op_domain *domain)
 {

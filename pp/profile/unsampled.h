@@ -31,12 +31,6 @@ struct op_balances {
 
 void op_balances_free(struct op_balances *balances);
 
-/*
- * The event whose samples in @slice should add up to each domain's CPU time, or OP_NONE. Only time
- * can, and only if nothing was left out on purpose.
- */
-uint32_t op_timed_event(const struct op_slice *slice);
-
 /* Whether Xen was asked for the CPU time of any domain. */
 bool op_has_xen_accounts(const struct op_slice *slice);
 

@@ -166,6 +166,7 @@ struct op_error *op_history_load(const struct op_history *history, struct op_tim
 					    .labels = OP_LABELS_NAME,
 					    .merge = OP_MERGE_CPU | OP_MERGE_TGID,
 					    .with_causes = true,
+					    .reads_finest = true,
 					    .by_beginning = true };
 	const struct op_naming naming = { .names_only = true };
 	op_cleanup(op_profile_freep) struct op_profile *profile = NULL;

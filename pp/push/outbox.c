@@ -122,7 +122,7 @@ struct op_error *op_outbox_read_position(struct op_outbox *outbox)
 struct op_error *op_outbox_advance(struct op_outbox *outbox, struct op_position position)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
-					  op_timespec_of(position.done_ns) };
+					  op_timespec_of(position.queued_ns ?: position.done_ns) };
 	char line[64];
 	int size = snprintf(line, sizeof(line), "%" PRIu64 " %" PRIu64 " %d\n", position.done_ns,
 			    position.queued_ns, position.was_stored);

@@ -72,6 +72,7 @@ static struct op_error *run(struct tool *tool, int argc, char **argv)
 				    "say where the archive is to be, with --output-directory=DIR");
 	/* Whatever any report may ask for: the files of callers, and those with DWARF. */
 	request->loading.depth = OP_WITH_ARCS;
+	request->loading.reads_finest = true;
 	request->loading.with_all_events = request->keeps_idle_threads = true;
 	request->naming.lines = request->naming.all_files = true;
 	archive.is_selective = op_archive_is_selective(request);

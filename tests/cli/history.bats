@@ -160,3 +160,47 @@ killed_at() {
 		opreport "archive:$PWD/$archive" --by=domain,process,function 2>/dev/null | grep -v '^CPU' | diff before -
 	done
 }
+
+# scripted AGO <SCRIPT: as make-profile.c describes, with times in seconds from the start of an hour.
+scripted() {
+	awk -v base=$((($(date +%s) - $1) / HOUR * HOUR)) '$1 == "slice" { $2 += base; $3 += base } { print }' |
+		"$TOP_BUILDDIR/tests/cli/make-profile" "$SESSION"
+}
+
+@test "dom0's samples are held against Xen's account of their own slice, merged or not" {
+	scripted $((2 * DAY)) <<-EOF
+		setup unfiltered=1
+		event TIMER 1000000 ns
+		image a file path=/gone/a
+		domain 0 dom0 pv cpu-ms=5000
+		5000 a:quiet
+		slice 0 10
+		domain 0 dom0 pv cpu-ms=2000
+		8000 a:contended
+		slice 10 20
+		domain 0 dom0 pv
+		9000 a:unaccounted
+		slice 20 30
+	EOF
+	report -n --by=function domain:dom0 >before
+	grep -E '^2000 .* contended' before
+	past seconds=10 rate=0
+	has_merged_first
+	report -n --by=function domain:dom0 | diff before -
+	[[ $(on_disk stored) == 22000 ]]
+}
+
+@test "an archive has the binaries that only its finer slices need" {
+	cp /bin/true rare
+	{
+		printf '%s\n' 'event TIMER 1000000 ns' 'domain 0 host native' 'image a file path=/gone/a' \
+			"image rare file path=$PWD/rare" '1 a@0;rare@0;a@1;a@2'
+		awk 'BEGIN { for (i = 3; i < 40000; i++) print "1 a@0;a@" i ";a@1;a@2" }'
+		printf '%s\n' 'slice 0 10' '1 a@0' 'slice 20000 20010'
+	} | scripted $((10 * HOUR))
+	past seconds=10 rate=0
+	report --format=folded 2>/dev/null >folded
+	run ! grep rare folded
+	oparchive --session-dir="$SESSION" -o archive
+	[[ -e archive$PWD/rare ]]
+}

@@ -558,3 +558,20 @@ follow_advice() {
 	push
 	[[ $(total) == 2100000 ]]
 }
+
+@test "the rest of a period is sent after its first minute waited for the server and it was merged" {
+	BASE=$((($(date +%s) - 2 * 24 * 3600) / 3600 * 3600))
+	rules older-than=$((4 * 24 * 3600))
+	minutes 8 9
+	push_all
+	printf '%s\n' '1 a:m10 app=a' 'slice 603 660' | record
+	minutes 11 12
+	kill "$SERVER"
+	wait "$SERVER" || true
+	run -1 push
+	"$TOP_BUILDDIR/tests/bench/history" "$SESSION" rate=0 seconds=10 "$(realpath "$BASH")"
+	[[ ! -e $SESSION/samples/current/00000001.seg ]]
+	serve
+	push
+	[[ $(arrived) == 'm8 m9 m10 m11 m12' ]]
+}

@@ -347,7 +347,8 @@ static uint64_t size_of_profile(void)
 
 	require(listing);
 	for (const char *name; (name = op_folder_next(listing));)
-		size += fstatat(dirfd(listing), name, &status, 0) ? 0 : status.st_size;
+		if (!fstatat(dirfd(listing), name, &status, 0) && S_ISREG(status.st_mode))
+			size += status.st_size;
 	return size;
 }
 
@@ -365,6 +366,47 @@ static void short_of_room_it_merges_early_and_drops_nothing(void **state)
 	}
 	expect_all(&bench);
 	assert_int_equal(resolution_at(5800), 0);
+}
+
+static void add_binary(const char *path, off_t size, uint64_t last_run)
+{
+	const struct timespec times[] = { op_timespec_of(ns_of(last_run)),
+					  op_timespec_of(ns_of(last_run)) };
+
+	assert_ok(op_make_folders(PROFILE "/binaries", 0700));
+	assert_ok(op_file_replace(path, 0600, "", 0));
+	assert_int_equal(truncate(path, size), 0);
+	assert_int_equal(utimensat(AT_FDCWD, path, times, 0), 0);
+}
+
+static void a_leap_over_the_bound_is_merged_away_too(void **state)
+{
+	BENCH(bench, .max_bytes = 200000);
+
+	bench.width = 500;
+	record_every(&bench, 10, 0, 600);
+	assert_true(size_of_profile() > 110000);
+	add_binary(PROFILE "/binaries/large", 95000, 600);
+	record(&bench, 600);
+	assert_true(size_of_profile() + 95000 <= 200000);
+	expect_all(&bench);
+}
+
+static void binaries_that_have_long_been_idle_make_way_for_new_ones(void **state)
+{
+	BENCH(bench, .max_bytes = 800000);
+
+	record(&bench, 0);
+	add_binary(PROFILE "/binaries/oldest", 150000, 0);
+	add_binary(PROFILE "/binaries/older", 150000, 30 * DAY);
+	record(&bench, 40 * DAY);
+	assert_true(exists(PROFILE "/binaries/oldest"));
+	add_binary(PROFILE "/binaries/new", 100000, 40 * DAY);
+	record(&bench, 40 * DAY + 10);
+	assert_false(exists(PROFILE "/binaries/oldest"));
+	assert_true(exists(PROFILE "/binaries/older") && exists(PROFILE "/binaries/new"));
+	assert_contains(op_buffer_text(&bench.log), "removed the copies of binaries");
+	expect_all(&bench);
 }
 
 static void what_is_dropped_in_the_end_stays_counted(void **state)
@@ -407,6 +449,8 @@ int main(void)
 		scratch_test(nothing_is_removed_under_a_reader),
 		scratch_test(history_can_always_be_cut_at_the_bookmark),
 		scratch_test(short_of_room_it_merges_early_and_drops_nothing),
+		scratch_test(a_leap_over_the_bound_is_merged_away_too),
+		scratch_test(binaries_that_have_long_been_idle_make_way_for_new_ones),
 		scratch_test(what_is_dropped_in_the_end_stays_counted),
 		scratch_test(no_period_is_long_beside_the_age_bound),
 	};

@@ -13,6 +13,7 @@ struct planner {
 	const struct op_surveyed *segments;
 	const struct op_circumstances *circumstances;
 	size_t last_tier;
+	uint64_t size; /* of the whole profile */
 };
 
 static size_t skip(const struct planner *planner, size_t at)
@@ -76,6 +77,19 @@ static bool is_due(const struct planner *planner, struct op_chore merge)
 	return is_older(planner, end_ns, OP_MERGE_DELAY_NS);
 }
 
+/* A merged segment is seldom twice as large as its largest part, and exists beside it at first. */
+static bool has_room(const struct planner *planner, struct op_chore merge)
+{
+	const uint64_t max_bytes = planner->circumstances->retention.max_bytes;
+
+	for (size_t i = merge.at;
+	     max_bytes && !planner->circumstances->is_over_bound && i < merge.end;
+	     i = skip(planner, i))
+		if (planner->size + 2 * planner->segments[i].size > max_bytes)
+			return false;
+	return true;
+}
+
 static struct op_chore find_merge(const struct planner *planner, size_t tier, bool is_urgent)
 {
 	for (size_t at = 0; at < planner->survey->ids.count; at = skip(planner, at)) {
@@ -83,8 +97,11 @@ static struct op_chore find_merge(const struct planner *planner, size_t tier, bo
 			continue;
 
 		const struct op_chore merge = merge_from(planner, at, tier);
+		/* A merged segment does not shrink by being merged on its own. */
+		const bool saves_room = !tier || merge.end > skip(planner, at);
 
-		if (is_urgent || is_due(planner, merge))
+		if (((is_urgent && saves_room) || is_due(planner, merge)) &&
+		    has_room(planner, merge))
 			return merge;
 	}
 	return (struct op_chore){ OP_CHORE_NONE, 0, 0, 0 };
@@ -145,15 +162,13 @@ static struct op_chore find_removal(const struct planner *planner, size_t tier, 
 static struct op_chore make_room(const struct planner *planner)
 {
 	const uint64_t max_bytes = planner->circumstances->retention.max_bytes;
-	uint64_t sizes[OP_NR_TIERS] = { 0 }, total = planner->circumstances->binary_bytes;
+	uint64_t sizes[OP_NR_TIERS] = { 0 };
 	struct op_chore chore = { OP_CHORE_NONE, 0, 0, 0 };
 
-	for (size_t at = 0; at < planner->survey->ids.count; at++) {
+	for (size_t at = 0; at < planner->survey->ids.count; at++)
 		if (planner->segments[at].id.last <= planner->survey->finished)
 			sizes[tier_of(planner, at)] += planner->segments[at].size;
-		total += planner->segments[at].size;
-	}
-	while (!chore.kind && max_bytes && total > max_bytes - max_bytes / 4) {
+	while (!chore.kind && max_bytes && planner->size > max_bytes - max_bytes / 4) {
 		size_t largest = planner->last_tier;
 
 		for (size_t tier = 0; tier < planner->last_tier; tier++)
@@ -171,10 +186,16 @@ static struct op_chore make_room(const struct planner *planner)
 struct op_chore op_chore_choose(const struct op_survey *survey,
 				const struct op_circumstances *circumstances)
 {
-	const struct planner planner = { survey, survey->segments.items, circumstances,
-					 find_last_tier(circumstances->retention.max_age_ns) };
+	struct planner planner = { survey, survey->segments.items, circumstances,
+				   find_last_tier(circumstances->retention.max_age_ns),
+				   circumstances->binary_bytes };
 	struct op_chore chore = { OP_CHORE_NONE, 0, 0, 0 };
 
+	op_vec_each(segment, &survey->segments)
+		planner.size += segment->size;
+	if (circumstances->is_over_bound)
+		return planner.size > circumstances->retention.max_bytes ? make_room(&planner)
+									 : chore;
 	for (size_t tier = 0; !chore.kind && !circumstances->is_pinned && tier < planner.last_tier;
 	     tier++)
 		chore = find_removal(&planner, tier, false);

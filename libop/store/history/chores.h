@@ -26,6 +26,7 @@ struct op_circumstances {
 	uint64_t binary_bytes; /* they count towards the bound */
 	uint64_t bookmark_ns;  /* see OP_BOOKMARK; 0 if there is none */
 	bool is_pinned;	       /* see op_segments_pin() */
+	bool is_over_bound;    /* the writer waits, so do only what gets the profile within it */
 };
 
 struct op_chore op_chore_choose(const struct op_survey *survey,

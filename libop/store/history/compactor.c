@@ -17,6 +17,7 @@ struct shift {
 	struct op_errand errand;
 	int dir;
 	uint64_t now_ns;
+	bool is_over_bound;
 	struct op_error *err;
 };
 
@@ -164,6 +165,7 @@ static struct op_error *choose(struct op_compactor *compactor, struct op_chore *
 		.now_ns = compactor->shift.now_ns,
 		.binary_bytes = compactor->retention.max_bytes ? op_retention_binary_bytes(dir) : 0,
 		.is_pinned = op_segments_are_pinned(dir),
+		.is_over_bound = compactor->shift.is_over_bound,
 	};
 	struct stat bookmark;
 
@@ -248,6 +250,16 @@ void op_compactor_remind(struct op_compactor *compactor)
 		compactor->is_due = true;
 }
 
+static void begin_shift(struct op_compactor *compactor, int dir, bool is_over_bound)
+{
+	compactor->shift = (struct shift){ .dir = fcntl(dir, F_DUPFD_CLOEXEC, 0),
+					   .now_ns = compactor->now_ns,
+					   .is_over_bound = is_over_bound };
+	compactor->is_busy = compactor->shift.dir >= 0;
+	if (compactor->is_busy)
+		op_worker_submit(compactor->worker, &compactor->shift.errand);
+}
+
 void op_compactor_run(struct op_compactor *compactor, int dir, uint64_t now_ns)
 {
 	if (!compactor)
@@ -256,13 +268,19 @@ void op_compactor_run(struct op_compactor *compactor, int dir, uint64_t now_ns)
 	compactor->now_ns = now_ns;
 	if (!compactor->is_due || compactor->is_busy)
 		return;
-	compactor->shift =
-		(struct shift){ .dir = fcntl(dir, F_DUPFD_CLOEXEC, 0), .now_ns = now_ns };
-	if (compactor->shift.dir < 0)
-		return;
 	compactor->is_due = false;
-	compactor->is_busy = true;
-	op_worker_submit(compactor->worker, &compactor->shift.errand);
+	begin_shift(compactor, dir, false);
+}
+
+void op_compactor_make_room(struct op_compactor *compactor, int dir, uint64_t now_ns)
+{
+	if (!compactor)
+		return;
+	op_compactor_halt(compactor);
+	compactor->now_ns = now_ns;
+	begin_shift(compactor, dir, true);
+	collect(compactor, true);
+	compactor->is_due = true;
 }
 
 void op_compactor_settle(struct op_compactor *compactor, int dir)

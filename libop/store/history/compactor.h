@@ -27,6 +27,9 @@ void op_compactor_remind(struct op_compactor *compactor);
  */
 void op_compactor_run(struct op_compactor *compactor, int dir, uint64_t now_ns);
 
+/* For a profile that is over --max-size: returns when merging has done what it can about that. */
+void op_compactor_make_room(struct op_compactor *compactor, int dir, uint64_t now_ns);
+
 /* Waits until the work is done that the last op_compactor_run() asked for. */
 void op_compactor_settle(struct op_compactor *compactor, int dir);
 

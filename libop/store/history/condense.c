@@ -7,6 +7,7 @@
 #include "libop/store/history/thin.h"
 #include "libop/store/history/tiers.h"
 #include "libop/store/merge.h"
+#include "libop/store/surplus.h"
 #include "libutil/file.h"
 
 /*
@@ -80,7 +81,9 @@ static const struct op_domain *local_domain(const struct op_slice *slice)
 	return NULL;
 }
 
-/* Reports judge a slice's sums by its setup and its events, and within it a domain's id is one's.
+/*
+ * Reports hold a slice's samples against its sums, as its setup and its events tell them to, and
+ * only if it has Xen's account of dom0. They also take a domain's id to name one guest in a slice.
  */
 static bool belong_together(const struct op_slice *a, const struct op_slice *b, uint32_t period_s)
 {
@@ -88,7 +91,8 @@ static bool belong_together(const struct op_slice *a, const struct op_slice *b, 
 
 	return op_period_of(a->start_ns, period_s) == op_period_of(b->start_ns, period_s) &&
 	       have_one_setup(&a->setup, &b->setup) && have_same_events(a, b) &&
-	       (!host_a || !host_b || host_a->boot == host_b->boot);
+	       (!host_a || !host_b ||
+		(host_a->boot == host_b->boot && !host_a->cpu_ns == !host_b->cpu_ns));
 }
 
 static size_t count_entries(const struct op_slice *slice)
@@ -119,6 +123,7 @@ static struct op_error *add_slice(struct op_condenser *condenser, const struct o
 	OP_TRY(op_segment_payload(segment, &payload));
 	OP_TRY(op_slice_decode(payload.data, payload.size, OP_DETAIL_THREADS, &next));
 	OP_TRY_ALLOC(op_late_names_apply(condenser->names, named, next));
+	OP_TRY(op_surplus_mark(next));
 	if (condenser->slice && (!belong_together(condenser->slice, next, condenser->period_s) ||
 				 !has_room(condenser, next)))
 		OP_TRY(put_slice(condenser));

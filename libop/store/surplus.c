@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "pp/profile/surplus.h"
+#include "libop/store/surplus.h"
 
 #include <math.h>
 
@@ -7,10 +7,39 @@
 #define CHANCE_DEVIATIONS 3
 #define NEGLIGIBLE_SHARE 0.02
 
+uint32_t op_timed_event(const struct op_slice *slice)
+{
+	/* The recorder gives the first time event to the guests, and any other to dom0 alone. */
+	op_vec_each(event, &slice->events) {
+		if (event->measure != OP_MEASURE_CPU_TIME || event->unit != OP_UNIT_NANOSECONDS ||
+		    event->guide)
+			continue;
+		if (slice->setup.unfiltered && event->kernel && event->user && event->count)
+			return event - slice->events.items;
+		break;
+	}
+	return OP_NONE;
+}
+
 static bool is_dom0_sample(const struct op_slice *slice, uint32_t event,
 			   const struct op_sample *sample)
 {
 	return sample->key.event == event && slice->domains.items[sample->key.domain].local;
+}
+
+static struct op_error *trim_marked(const struct op_slice *slice, struct op_trimmed *trimmed)
+{
+	op_vec_each(sample, &slice->samples)
+		trimmed->surplus += sample->key.flags & OP_SAMPLE_SURPLUS ? sample->count : 0;
+	if (!trimmed->surplus)
+		return NULL;
+	OP_TRY_ALLOC(trimmed->samples = calloc(slice->samples.count, sizeof(*trimmed->samples)));
+	for (size_t i = 0; i < slice->samples.count; i++) {
+		trimmed->samples[i] = slice->samples.items[i];
+		if (trimmed->samples[i].key.flags & OP_SAMPLE_SURPLUS)
+			trimmed->samples[i].count = trimmed->samples[i].weight = 0;
+	}
+	return NULL;
 }
 
 struct op_error *op_surplus_trim(const struct op_slice *slice, uint32_t event,
@@ -19,6 +48,8 @@ struct op_error *op_surplus_trim(const struct op_slice *slice, uint32_t event,
 	uint64_t cpu_ns = 0, sampled_ns = 0, count = 0, uncut = 0;
 
 	*ret = (struct op_trimmed){ 0 };
+	if (slice->setup.merged_s)
+		return trim_marked(slice, ret);
 	op_vec_each(domain, &slice->domains) {
 		cpu_ns += domain->local ? domain->cpu_ns : 0;
 		uncut += domain->local ? domain->uncut_samples : 0;
@@ -55,6 +86,29 @@ struct op_error *op_surplus_trim(const struct op_slice *slice, uint32_t event,
 		carry %= sampled_ns;
 		kept->weight = (unsigned __int128)sample->weight * kept->count / sample->count;
 		ret->surplus += sample->count - kept->count;
+	}
+	return NULL;
+}
+
+struct op_error *op_surplus_mark(struct op_slice *slice)
+{
+	const uint32_t event = op_timed_event(slice);
+	struct op_trimmed trimmed = { 0 };
+
+	if (event != OP_NONE && !slice->setup.merged_s)
+		OP_TRY(op_surplus_trim(slice, event, &trimmed));
+
+	op_autofree struct op_sample *kept = trimmed.samples;
+
+	for (size_t i = kept ? slice->samples.count : 0; i--;) {
+		struct op_sample *sample = &slice->samples.items[i];
+
+		if (kept[i].count == sample->count)
+			continue;
+		sample->key.flags |= OP_SAMPLE_SURPLUS;
+		sample->count -= kept[i].count;
+		sample->weight -= kept[i].weight;
+		OP_TRY_ALLOC(!kept[i].count || op_vec_push(&slice->samples, kept[i]));
 	}
 	return NULL;
 }
