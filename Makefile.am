@@ -48,6 +48,7 @@ include libop/legacy/local.mk
 include libop/settings/local.mk
 include libop/store/local.mk
 include daemon/attribute/local.mk
+include daemon/inspect/local.mk
 include daemon/inspect/capture/local.mk
 include daemon/inspect/jit/local.mk
 include daemon/inspect/linux_guest/local.mk

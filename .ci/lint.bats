@@ -54,7 +54,7 @@ scripts() {
 	in_memory='([cm]|aligned_)alloc|free|qsort|fnmatch|snprintf|(mem|str)[a-z]*|XXH3_.*|__stack_chk_fail'
 	in_memory+='|op_error_free|op_(arena|map|vec|span|strings|slice|symtab|domain|looks|outcome)_.*'
 	in_memory+='|op_(error_no_memory|path_base|identity_matches|kallsyms_is_code|cfi_find|unwind)'
-	in_memory+='|op_source_class'
+	in_memory+='|op_source_class|op_backoff_free'
 	mapfile -t objects < <(git ls-files 'daemon/attribute/*.c' 'daemon/machine/*.c' |
 		sed 's|^|build/|; s|c$|o|')
 	own=$(nm --defined-only --extern-only --just-symbols "${objects[@]}")

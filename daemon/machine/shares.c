@@ -13,12 +13,6 @@
 #define MEASURED_AT_ONCE (128 << 10)
 /* Text that compresses better than this still has to be unpacked by every report. */
 #define BEST_COMPRESSION 8
-/*
- * A user may keep the recorder waiting for a third of the time, and for 6 s at a stretch. For all
- * together that makes under 10 s, which the reserves of perf's rings outlast at usual rates.
- */
-#define WAIT_COST 3
-#define WAIT_BURST_NS (12 * OP_NS_PER_S)
 
 void op_shares_free(struct op_shares *shares)
 {
@@ -89,32 +83,6 @@ void op_shares_earn(struct op_shares *shares, uint64_t time_ns)
 				op_vec_free(&share->unmeasured[flow]);
 		}
 	}
-}
-
-bool op_share_may_call(struct op_share *share, enum op_call_kind kind)
-{
-	if (op_backoff_is_on(&share->backoffs[kind]))
-		return false;
-	if (!share->all->is_sampling || op_share_is_within(share, OP_PACE_WAITING, WAIT_BURST_NS))
-		return true;
-	op_share_exceed(share, OP_PACE_WAITING);
-	return false;
-}
-
-bool op_share_call(struct op_share *share, enum op_call_kind kind, const struct op_timed_call *call,
-		   void *job)
-{
-	if (!op_share_may_call(share, kind)) {
-		call->discard(job);
-		return false;
-	}
-
-	const bool has_returned = op_timed_call_run(call, job, &share->backoffs[kind]);
-
-	if (share->all->is_sampling)
-		op_share_spend(share, OP_PACE_WAITING,
-			       WAIT_COST * share->backoffs[kind].blocked_ns);
-	return has_returned;
 }
 
 bool op_share_affords(const struct op_share *share, const struct op_slice *slice,

@@ -151,12 +151,6 @@ static inline void op_share_spend(struct op_share *share, enum op_resource pace,
 	op_allowance_spend(&share->all->paces[pace - OP_PACE_COMPARING], cost_ns - cost_ns / 4);
 }
 
-/* Whether the recorder is willing to wait for a file of this user. */
-bool op_share_may_call(struct op_share *share, enum op_call_kind kind);
-/* As op_timed_call_run(), and only this user answers for a call that is slow or stalls. */
-bool op_share_call(struct op_share *share, enum op_call_kind kind, const struct op_timed_call *call,
-		   void *job);
-
 /* What is to go into the profile. */
 struct op_addition {
 	enum op_resource flow;

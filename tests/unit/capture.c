@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "daemon/inspect/capture/copier.h"
+#include "daemon/inspect/share_calls.h"
 #include "libop/store/binaries.h"
 #include "tests/unit/unit.h"
 

@@ -77,7 +77,8 @@ static struct op_error *describe(void *arg, const struct op_slice *slice)
 static struct op_error *read_range(struct op_time_range range, struct summary *summary)
 {
 	summary_free(summary);
-	return op_profile_query(".", &(struct op_query){ { &range, 1 }, .detail = OP_DETAIL_THREADS },
+	return op_profile_query(".",
+				&(struct op_query){ { &range, 1 }, .detail = OP_DETAIL_THREADS },
 				COLLECT_INTO(&summary->notices), describe, summary);
 }
 

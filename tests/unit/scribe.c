@@ -73,10 +73,10 @@ static void slices_beyond_the_bound_fail_and_none_goes_uncounted(void **state)
 	assert_false(has_receipt(scribe));
 	assert_true(written > 0 && failed > 0);
 	assert_int_equal(written + failed, given);
-	assert_ok(
-		op_profile_query("samples/current",
-				 &(struct op_query){ { &OP_ALL_TIME, 1 }, .detail = OP_DETAIL_THREADS },
-				 NULL, add_stored, &on_disk));
+	assert_ok(op_profile_query(
+		"samples/current",
+		&(struct op_query){ { &OP_ALL_TIME, 1 }, .detail = OP_DETAIL_THREADS }, NULL,
+		add_stored, &on_disk));
 	assert_int_equal(on_disk, written);
 }
 

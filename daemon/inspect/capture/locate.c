@@ -8,6 +8,7 @@
 
 #include "daemon/inspect/capture/elf_file.h"
 #include "daemon/inspect/capture/handle.h"
+#include "daemon/inspect/share_calls.h"
 #include "libutil/file.h"
 
 struct search {

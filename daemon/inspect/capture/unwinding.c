@@ -2,6 +2,7 @@
 /* The unwind tables and the code of held binaries. */
 #include "daemon/inspect/capture/capture.h"
 #include "daemon/inspect/capture/held.h"
+#include "daemon/inspect/share_calls.h"
 #include "daemon/unwind/cfi.h"
 
 /* Unwind tables in memory: of one binary, and of all. */

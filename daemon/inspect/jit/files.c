@@ -7,6 +7,7 @@
 
 #include "daemon/inspect/capture/handle.h"
 #include "daemon/inspect/procfs/proc.h"
+#include "daemon/inspect/share_calls.h"
 #include "libutil/file.h"
 
 /* File times, and the start times in /proc, are coarse. */

@@ -3,6 +3,7 @@
 
 #include "daemon/inspect/capture/locate.h"
 #include "daemon/inspect/procfs/proc.h"
+#include "daemon/inspect/share_calls.h"
 
 /* Each holds up to three descriptors. Later ones hold none, and so need their files to stay. */
 #define MAX_HOLDERS 128

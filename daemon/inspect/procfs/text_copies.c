@@ -5,6 +5,7 @@
 #include "daemon/inspect/capture/handle.h"
 #include "daemon/inspect/procfs/originals.h"
 #include "daemon/inspect/procfs/proc.h"
+#include "daemon/inspect/share_calls.h"
 
 /* So much is compared at once, around the sampled page. */
 #define WINDOW_SIZE (UINT64_C(2) << 20)

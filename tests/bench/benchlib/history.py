@@ -56,12 +56,13 @@ def _room(lab: Lab, rate: int) -> None:
     room = round(size_of(lab.scratch / "old") * 24 * old_days)
     _append(lab, f"seconds={MONTH}", f"ago={BUSY_TIME}", f"rate={rate}", f"max-size={room}")
     kept = int(lab.run(*OPREPORT, "-n", "--by=domain")[1].split()[0]) / rate / DAY
-    print_table(f"A month of history: {rate} samples a second, with --max-size={megabytes(room)}",
-                ["", f"release {RELEASE}", "now", "target"], [
+    rows = [
         ["Days that are kept", f"{old_days:.1f}", f"{kept:.1f} of {MONTH // DAY}",
          _verdict(f"≥ {MORE_HISTORY} ×", kept >= MORE_HISTORY * old_days)],
         ["Room that they take", megabytes(room), megabytes(size_of(lab.scratch / "new")), ""],
-    ])
+    ]
+    print_table(f"A month of history: {rate} samples a second, with --max-size={megabytes(room)}",
+                ["", f"release {RELEASE}", "now", "target"], rows)
 
 
 def _reports(lab: Lab, rate: int) -> None:
@@ -79,13 +80,14 @@ def _reports(lab: Lab, rate: int) -> None:
         return [name, f"{taken.seconds:.2f} s", megabytes(taken.peak), f"{ratio:.1f} ×",
                 _verdict(f"≤ {most} ×", ratio <= most) if most else ""]
 
-    print_table(f"… and then {BUSY_TIME // HOUR} hours at {rate} a second, median of {lab.rounds}",
-                ["Flat report of", "CPU time", "peak memory", "of the last hour's", "target"], [
+    rows = [
         row("the last hour, which is not merged yet", hour),
         row("the last day", measure(DAY), 3),
         row("the last month", measure(MONTH), 10),
         row("an hour, half a day ago", measure(HOUR, DAY // 2)),
-    ])
+    ]
+    print_table(f"… and then {BUSY_TIME // HOUR} hours at {rate} a second, median of {lab.rounds}",
+                ["Flat report of", "CPU time", "peak memory", "of the last hour's", "target"], rows)
     print(f"\nWriting and merging those hours took at most {megabytes(cost.peak)} of memory.")
 
 

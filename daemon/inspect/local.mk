@@ -1,0 +1,3 @@
+libdaemon_a_SOURCES += \
+	daemon/inspect/share_calls.c \
+	daemon/inspect/share_calls.h
