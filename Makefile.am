@@ -16,7 +16,7 @@ libpp_a_SOURCES =
 # What a program of each layer links with. The daemon never gets libbfd.
 LINK_UTIL = libutil.a
 LINK_OP = libop.a $(LINK_UTIL) $(POPT_LIBS) $(PFM_LIBS) $(LIBOP_LIBS) -lm
-LINK_DAEMON = libdaemon.a $(LINK_OP) $(DW_LIBS) $(BPF_LIBS) $(XEN_LIBS)
+LINK_DAEMON = libdaemon.a $(LINK_OP) $(BPF_LIBS) $(XEN_LIBS)
 LINK_PP = libpp.a $(LINK_OP) $(DW_LIBS) $(BFD_LIBS)
 
 bin_PROGRAMS =

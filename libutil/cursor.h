@@ -122,6 +122,18 @@ static inline uint64_t op_cursor_varint(struct op_cursor *cursor)
 	return 0;
 }
 
+/* Signed LEB128. */
+static inline int64_t op_cursor_signed_varint(struct op_cursor *cursor)
+{
+	const size_t before = cursor->left;
+	const uint64_t value = op_cursor_varint(cursor);
+	const size_t bits = 7 * (before - cursor->left);
+
+	if (cursor->failed || bits >= 64 || !(value >> (bits - 1)))
+		return (int64_t)value;
+	return (int64_t)(value | UINT64_MAX << bits);
+}
+
 /* A string whose NUL lies in bounds, in place; "" on failure. */
 static inline const char *op_cursor_string(struct op_cursor *cursor)
 {

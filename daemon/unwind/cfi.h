@@ -2,33 +2,14 @@
 /* The call frame information of a binary: how to get from any place in it to the caller. */
 #pragma once
 
-#include "daemon/unwind/expression.h"
+#include "daemon/unwind/rule.h"
 #include "daemon/unwind/section.h"
-
-/* How to find one value. Most are a register, or the frame's address, plus an offset. */
-struct op_recipe {
-	const Dwarf_Op *ops; /* NULL for those */
-	int32_t offset;
-	uint8_t nr_ops;
-	uint8_t reg; /* the base of the frame's address, or the register that is restored */
-};
-
-struct op_rule {
-	struct op_recipe cfa; /* the frame's address: the caller's stack pointer */
-	bool is_outermost;
-	bool is_signal_frame; /* its caller was interrupted, and made no call */
-	bool is_plt;	      /* a stub that jumps to a function anywhere */
-	bool is_go;	      /* a frame that is not empty begins with the caller's frame pointer */
-	bool switches_stacks; /* so the recipes may not hold */
-	uint8_t nr_saved;
-	struct op_recipe saved[];
-};
 
 struct op_cfi;
 
 /* Reads all that it needs from @fd. It holds at most @limit bytes. NULL if nothing is usable. */
 struct op_cfi *op_cfi_load(int fd, uint64_t limit);
-/* From an .eh_frame of the segments @code, and its .eh_frame_hdr, which may be empty. */
+/* Copies an .eh_frame of the segments @code, and its .eh_frame_hdr, which may be empty. */
 struct op_cfi *op_cfi_of_sections(struct op_elf_kind kind, const struct op_code_ranges *code,
 				  const struct op_unwind_section *index,
 				  const struct op_unwind_section *frames);

@@ -6,22 +6,7 @@
  */
 #include "daemon/unwind/debug_frame.h"
 
-#include <dwarf.h>
-
-#include "libutil/vec.h"
-
-/* The index and the frames get the same address, and both numbers count from that. */
-struct row {
-	int32_t function;
-	uint32_t entry;
-};
-
-typedef OP_VEC(struct row) row_list;
-
-static int compare_rows(const void *a, const void *b)
-{
-	return OP_COMPARE(((const struct row *)a)->function, ((const struct row *)b)->function);
-}
+#include "daemon/unwind/frame_index.h"
 
 static uint64_t take_number(struct op_cursor *in, size_t size)
 {
@@ -38,7 +23,7 @@ static bool is_code(const struct op_code_ranges *code, uint64_t address)
 }
 
 static bool convert_entries(struct op_unwind_section *frames, struct op_elf_kind kind,
-			    const struct op_code_ranges *code, row_list *rows)
+			    const struct op_code_ranges *code, op_index_rows *rows)
 {
 	for (struct op_cursor in = op_cursor_of(frames->bytes, frames->size); in.left;) {
 		const size_t start = frames->size - in.left;
@@ -56,10 +41,9 @@ static bool convert_entries(struct op_unwind_section *frames, struct op_elf_kind
 		memcpy((uint8_t *)frames->bytes + id_at, &new_id, id_size);
 
 		const uint64_t function = take_number(&entry, op_elf_kind_word_size(kind));
-		const struct row row = { (int32_t)(function - frames->address), start };
 
 		if (!is_common && id < start && is_code(code, function) &&
-		    frames->address + row.function == function && !op_vec_push(rows, row))
+		    !op_index_rows_add(rows, frames, function, start))
 			return false;
 	}
 	return true;
@@ -69,23 +53,10 @@ struct op_unwind_section op_debug_frame_convert(struct op_unwind_section *frames
 						struct op_elf_kind kind,
 						const struct op_code_ranges *code)
 {
-	static const uint8_t form[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	op_autovec row_list rows = { 0 };
-	op_autobuffer struct op_buffer index = { 0 };
+	op_autovec op_index_rows rows = { 0 };
 
 	frames->address = code->items[0].address;
-	if (frames->size > INT32_MAX || !convert_entries(frames, kind, code, &rows) || !rows.count)
+	if (!convert_entries(frames, kind, code, &rows))
 		return (struct op_unwind_section){ 0 };
-	op_vec_sort(&rows, compare_rows);
-	op_buffer_put(&index, form, sizeof(form));
-	op_buffer_put_le(&index, -sizeof(form), 4); /* from here to the frames */
-	op_buffer_put_le(&index, rows.count, 4);
-	op_vec_each(row, &rows) {
-		op_buffer_put_le(&index, (uint32_t)row->function, 4);
-		op_buffer_put_le(&index, row->entry, 4);
-	}
-	if (index.failed)
-		return (struct op_unwind_section){ 0 };
-	return (struct op_unwind_section){ op_steal(index.data), index.size, frames->address };
+	return op_frame_index_make(&rows, frames);
 }

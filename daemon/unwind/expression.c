@@ -7,6 +7,7 @@
 
 struct evaluation {
 	const struct op_frame_state *frame;
+	struct op_cursor in;
 	uint64_t operands[MAX_OPERANDS];
 	size_t depth;
 	bool is_address;
@@ -78,35 +79,61 @@ static void combine(struct evaluation *state, uint8_t atom)
 	}
 }
 
-static void execute(struct evaluation *state, const Dwarf_Op *op, uint64_t cfa)
+static uint64_t take_constant(struct op_cursor *in, uint8_t atom)
 {
+	switch (atom) {
+	case DW_OP_const1u:
+		return op_cursor_u8(in);
+	case DW_OP_const1s:
+		return (int8_t)op_cursor_u8(in);
+	case DW_OP_const2u:
+		return op_cursor_u16(in);
+	case DW_OP_const2s:
+		return (int16_t)op_cursor_u16(in);
+	case DW_OP_const4u:
+		return op_cursor_u32(in);
+	case DW_OP_const4s:
+		return (int32_t)op_cursor_u32(in);
+	case DW_OP_constu:
+		return op_cursor_varint(in);
+	case DW_OP_consts:
+		return op_cursor_signed_varint(in);
+	default:
+		return op_cursor_u64(in);
+	}
+}
+
+static void execute(struct evaluation *state, uint8_t atom, uint64_t cfa)
+{
+	struct op_cursor *in = &state->in;
 	uint64_t word;
 
-	switch (op->atom) {
+	switch (atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		push(state, op->atom - DW_OP_lit0);
+		push(state, atom - DW_OP_lit0);
 		break;
 	case DW_OP_const1u ... DW_OP_consts:
-		push(state, op->number);
+		push(state, take_constant(in, atom));
 		break;
 	case DW_OP_call_frame_cfa:
 		push(state, cfa);
 		break;
 	case DW_OP_breg0 ... DW_OP_breg31:
-		push_register(state, op->atom - DW_OP_breg0, op->number);
+		push_register(state, atom - DW_OP_breg0, op_cursor_signed_varint(in));
 		break;
 	case DW_OP_bregx:
-		push_register(state, op->number, op->number2);
+		word = op_cursor_varint(in);
+		push_register(state, word, op_cursor_signed_varint(in));
 		break;
 	case DW_OP_regx:
-		push_register(state, op->number, 0);
+		push_register(state, op_cursor_varint(in), 0);
 		state->is_address = false;
 		break;
 	case DW_OP_stack_value:
 		state->is_address = false;
 		break;
 	case DW_OP_plus_uconst:
-		push(state, pop(state) + op->number);
+		push(state, pop(state) + op_cursor_varint(in));
 		break;
 	case DW_OP_deref:
 		state->failed |= !op_frame_state_read(state->frame, pop(state), &word);
@@ -122,17 +149,21 @@ static void execute(struct evaluation *state, const Dwarf_Op *op, uint64_t cfa)
 		pop(state);
 		break;
 	default:
-		combine(state, op->atom);
+		combine(state, atom);
 	}
 }
 
-bool op_expression_evaluate(const struct op_frame_state *frame, const Dwarf_Op *ops, size_t count,
-			    uint64_t cfa, struct op_location *ret)
+bool op_expression_evaluate(const struct op_frame_state *frame, const struct op_recipe *recipe,
+			    const uint64_t *cfa, struct op_location *ret)
 {
-	struct evaluation state = { .frame = frame, .is_address = true };
+	struct evaluation state = { .frame = frame,
+				    .in = op_cursor_of(recipe->expression, recipe->expression_size),
+				    .is_address = recipe->kind == OP_RECIPE_AT_EXPRESSION };
 
-	for (size_t i = 0; i < count && !state.failed; i++)
-		execute(&state, &ops[i], cfa);
+	if (cfa)
+		push(&state, *cfa);
+	while (state.in.left && !state.failed)
+		execute(&state, op_cursor_u8(&state.in), cfa ? *cfa : 0);
 	*ret = (struct op_location){ pop(&state), state.is_address };
-	return !state.failed;
+	return !state.failed && !state.in.failed;
 }

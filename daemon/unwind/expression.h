@@ -2,9 +2,7 @@
 /* The part of DWARF's expressions that unwind tables use: no branches, and so no loops. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "daemon/x86/registers.h"
+#include "daemon/unwind/rule.h"
 #include "libutil/cursor.h"
 
 /* The registers and the copied stack of a task, as they were in one of its frames. */
@@ -33,6 +31,9 @@ struct op_location {
 	bool is_address; /* of the result, if a register's rule is asked for */
 };
 
-/* False if @ops are malformed, or need something that we do not have. */
-bool op_expression_evaluate(const struct op_frame_state *frame, const Dwarf_Op *ops, size_t count,
-			    uint64_t cfa, struct op_location *ret);
+/*
+ * Runs the expression of @recipe. That of a register starts with the frame's address @cfa, which is
+ * NULL for that address's own. False if it is malformed, or needs something that we do not have.
+ */
+bool op_expression_evaluate(const struct op_frame_state *frame, const struct op_recipe *recipe,
+			    const uint64_t *cfa, struct op_location *ret);

@@ -1,23 +1,32 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* An .eh_frame in the hands of libdw, which sees nothing else of the binary. */
+/* An .eh_frame and its index. An entry is looked at only when its function is asked for. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "daemon/unwind/rule.h"
 #include "daemon/unwind/section.h"
 
 /* A zeroed one is empty. */
 struct op_frame_table {
-	struct op_buffer file;
-	Elf *elf;
-	Dwarf_CFI *cfi;
+	struct op_elf_kind kind;
+	struct op_unwind_section index, frames;
+	struct op_cursor rows; /* of the index */
 };
 
-/* Copies @frames and its @index, an .eh_frame_hdr that may be empty. False if they are unusable. */
-bool op_frame_table_open(struct op_frame_table *table, struct op_elf_kind kind,
-			 const struct op_unwind_section *index,
-			 const struct op_unwind_section *frames);
+/*
+ * Takes @frames and its @index, an .eh_frame_hdr that may be empty. The table stays empty if they
+ * are unusable, or if it would hold more than @limit bytes.
+ */
+void op_frame_table_open(struct op_frame_table *table, struct op_elf_kind kind,
+			 struct op_unwind_section index, struct op_unwind_section frames,
+			 uint64_t limit);
 void op_frame_table_close(struct op_frame_table *table);
 
-/* What it says of the code at @address, to be free()d; or NULL. */
-Dwarf_Frame *op_frame_table_find(const struct op_frame_table *table, uint64_t address);
+static inline uint64_t op_frame_table_size(const struct op_frame_table *table)
+{
+	return table->index.size + table->frames.size;
+}
+
+/* Fills @rule, in a zeroed op_rule_room, if the code at @address has one. It borrows from @table.
+ */
+bool op_frame_table_find(const struct op_frame_table *table, uint64_t address,
+			 struct op_rule *rule);

@@ -6,11 +6,11 @@ static bool find_cfa(const struct op_frame_state *frame, const struct op_recipe 
 {
 	struct op_location cfa;
 
-	if (!recipe->ops) {
+	if (!recipe->expression) {
 		*ret = frame->registers[recipe->reg] + recipe->offset;
 		return true;
 	}
-	if (!op_expression_evaluate(frame, recipe->ops, recipe->nr_ops, 0, &cfa))
+	if (!op_expression_evaluate(frame, recipe, NULL, &cfa))
 		return false;
 	*ret = cfa.value;
 	return true;
@@ -19,10 +19,15 @@ static bool find_cfa(const struct op_frame_state *frame, const struct op_recipe 
 static bool restore(const struct op_frame_state *frame, const struct op_recipe *recipe,
 		    uint64_t cfa, uint64_t *ret)
 {
-	struct op_location saved = { cfa + recipe->offset, true };
+	struct op_location saved = { cfa + recipe->offset, recipe->kind == OP_RECIPE_AT_OFFSET };
 
-	if (recipe->ops && !op_expression_evaluate(frame, recipe->ops, recipe->nr_ops, cfa, &saved))
+	if (recipe->kind == OP_RECIPE_IN_REGISTER) {
+		if ((uint32_t)recipe->offset >= OP_X86_NR_REGISTERS)
+			return false;
+		saved.value = frame->registers[recipe->offset];
+	} else if (recipe->expression && !op_expression_evaluate(frame, recipe, &cfa, &saved)) {
 		return false;
+	}
 	*ret = saved.value;
 	return !saved.is_address || op_frame_state_read(frame, saved.value, ret);
 }
@@ -45,8 +50,8 @@ bool op_step_owns_record(const struct op_x86_abi *abi, const struct op_rule *rul
 	     recipe++) {
 		struct op_location saved;
 
-		if (recipe->reg == abi->bp && recipe->ops &&
-		    op_expression_evaluate(frame, recipe->ops, recipe->nr_ops, cfa, &saved))
+		if (recipe->reg == abi->bp && recipe->expression &&
+		    op_expression_evaluate(frame, recipe, &cfa, &saved))
 			return saved.is_address && saved.value == frame->registers[abi->bp];
 	}
 	return false;

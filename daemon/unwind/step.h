@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/unwind/cfi.h"
+#include "daemon/unwind/expression.h"
 #include "daemon/x86/calls.h"
 
 /* What is known of the code in a process. */
@@ -25,7 +26,7 @@ static inline bool op_rule_keeps_frame_pointer(const struct op_x86_abi *abi,
 					       const struct op_rule *rule)
 {
 	return rule->is_go ? rule->cfa.offset > (int32_t)abi->word_size
-			   : !rule->cfa.ops && rule->cfa.reg == abi->bp;
+			   : !rule->cfa.expression && rule->cfa.reg == abi->bp;
 }
 
 /* Whether the frame pointer points to a record that the function in @frame has made. */

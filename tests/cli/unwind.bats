@@ -82,7 +82,7 @@ record_callers() {
 }
 
 # Run by libdw, the program would take 540 MB.
-@test "an unwind program that would be costly to run is left alone" {
+@test "an unwind program that names a high register takes no memory" {
 	require_x86_64
 	build_workload costly-cfi.c costly
 	"$TOP_BUILDDIR/tests/bench/measure" cost operf --session-dir="$SESSION" --source=perf --unwind=dwarf ./costly

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Reads ELF files that have holes, and compares with what reports and libdw make of whole ones. */
+/* Reads ELF files that have holes, and compares with what reports and the recorder make of whole
+ * ones. */
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
@@ -204,7 +205,8 @@ static void exported_names_need_no_section_headers(void **state)
 
 static void assert_same_recipe(const struct op_recipe *a, const struct op_recipe *b)
 {
-	assert_true(a->reg == b->reg && a->offset == b->offset && a->nr_ops == b->nr_ops);
+	assert_true(a->reg == b->reg && a->offset == b->offset && a->kind == b->kind &&
+		    a->expression_size == b->expression_size);
 }
 
 /* Every rule that is found must be that of the whole file. Returns how many are missing. */

@@ -9,7 +9,7 @@
 #define INDEX_HEADER_SIZE 12
 #define INDEX_ROW_SIZE 8
 #define MAX_LAST_ENTRY_SIZE 8192
-/* libdw keeps a record of each entry that it has passed, which is larger than the entry. */
+/* The tables are held twice while they are loaded, and an index may have to be made for them. */
 #define COST_OF_BYTE 4
 
 enum stage {

@@ -8,7 +8,7 @@
 #define MAX_RETRY_DELAY 16
 #define MAX_CFI_SIZE (OP_GUEST_CFI_ROOM / 2)
 #define MAX_RULES_SIZE (128 << 10) /* of one binary's cache */
-/* For that cache and what libelf and libdw keep, whatever the size of the tables. */
+/* For that cache and the rest of an op_cfi, whatever the size of the tables. */
 #define CFI_OVERHEAD (2 * (size_t)MAX_RULES_SIZE)
 
 void op_file_jobs_cancel(struct op_file_jobs *jobs)
