@@ -14,6 +14,7 @@
 
 #include "libutil/cleanup.h"
 #include "libutil/hash.h"
+#include "libutil/prefetch.h"
 
 /* "No position", wherever a uint32_t refers into an array. */
 #define OP_NONE UINT32_MAX
@@ -45,7 +46,21 @@ static inline uint32_t op_index_probe(const struct op_index *index, uint32_t has
 static inline void op_index_prefetch(const struct op_index *index, uint64_t hash)
 {
 	if (index->slots)
-		__builtin_prefetch(&index->slots[hash & index->mask]);
+		op_prefetch(&index->slots[hash & index->mask]);
+}
+
+/*
+ * Once that has come: asks for the first of the @items, each of @size bytes, that the search will
+ * look at. Returns its position, or OP_NONE.
+ */
+static inline uint32_t op_index_prefetch_item(const struct op_index *index, uint64_t hash,
+					      const void *items, size_t size)
+{
+	const uint32_t id = op_index_probe(index, hash, &(uint32_t){ 0 });
+
+	if (id != OP_NONE)
+		op_prefetch((const char *)items + id * size);
+	return id;
 }
 
 /* Declares @id, and sets it to each position that was added with @hash. */

@@ -33,6 +33,7 @@ libutil_a_SOURCES += \
 	libutil/paths.h \
 	libutil/place.c \
 	libutil/place.h \
+	libutil/prefetch.h \
 	libutil/random.h \
 	libutil/rights.c \
 	libutil/rights.h \
