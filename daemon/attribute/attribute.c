@@ -156,14 +156,20 @@ static bool dispatch(struct op_attributor *attributor, const struct op_record *r
 	return true;
 }
 
+/* After such a record, a source may free the symbols that samples in flight refer to. */
+static bool may_retire_symbols(enum op_record_type type)
+{
+	return type == OP_RECORD_DOMAIN || type == OP_RECORD_DOMAIN_GONE ||
+	       type == OP_RECORD_GUEST_KERNEL || type == OP_RECORD_HYPERVISOR;
+}
+
 static struct op_error *put(void *arg, const struct op_record *record)
 {
 	struct op_attributor *attributor = arg;
 
 	attributor->latest_ns = OP_MAX(attributor->latest_ns, record->time_ns);
 	OP_TRY_ALLOC(dispatch(attributor, record));
-	/* After any other record, a source may free the symbols that samples in flight refer to. */
-	if (record->type != OP_RECORD_SAMPLE)
+	if (may_retire_symbols(record->type))
 		OP_TRY_ALLOC(op_inflight_land(attributor->inflight, &attributor->output));
 	return NULL;
 }

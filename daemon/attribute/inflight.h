@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * The last two samples, on their way into the slice. Each step needs memory that the profiled work
- * has pushed out of the CPU's caches. So a sample takes one step each time that another arrives,
- * and the CPU fetches what it needs next in between.
+ * The latest samples, on their way into the slice. Between two drains the profiled work pushes the
+ * slice out of the CPU's caches. So samples wait here until there are thousands, and then go in
+ * groups, each of which waits for memory just once at each step.
  */
 #pragma once
 

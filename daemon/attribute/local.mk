@@ -18,8 +18,11 @@ libdaemon_a_SOURCES += \
 	daemon/attribute/sample.h \
 	daemon/attribute/stack.c \
 	daemon/attribute/stack.h \
-	daemon/attribute/stack_builder.c \
 	daemon/attribute/stack_builder.h \
+	daemon/attribute/stack_cache.c \
+	daemon/attribute/stack_cache.h \
+	daemon/attribute/stack_search.c \
+	daemon/attribute/stack_search.h \
 	daemon/attribute/state.h \
 	daemon/attribute/store.c \
 	daemon/attribute/store.h \

@@ -278,9 +278,25 @@ uint32_t op_slice_symbol(struct op_slice *slice, uint64_t start, uint64_t size, 
 		   (struct op_captured_symbol){ start, size, name });
 }
 
+static uint64_t hash_frame(const struct op_frame *frame)
+{
+	return op_hash(frame->image, frame->offset);
+}
+
+void op_slice_prefetch_frames(const struct op_slice *slice, enum op_search_step step,
+			      const struct op_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (step == OP_STEP_INDEX)
+			op_index_prefetch(&slice->frame_index, hash_frame(&frames[i]));
+		else
+			op_index_prefetch_item(&slice->frame_index, hash_frame(&frames[i]),
+					       slice->frames.items, sizeof(*frames));
+}
+
 static uint32_t find_or_add_frame(struct op_slice *slice, struct op_frame frame, bool any_symbol)
 {
-	uint64_t hash = op_hash(frame.image, frame.offset);
+	uint64_t hash = hash_frame(&frame);
 
 	op_index_each(id, &slice->frame_index, hash) {
 		const struct op_frame *known = &slice->frames.items[id];
@@ -302,15 +318,42 @@ uint32_t op_slice_named_frame(struct op_slice *slice, const struct op_frame *fra
 	return find_or_add_frame(slice, *frame, false);
 }
 
+void op_slice_prefetch_stack(const struct op_slice *slice, enum op_search_step step,
+			     struct op_stack stack)
+{
+	const uint64_t hash = op_hash(stack.caller, stack.frame);
+	const uint32_t next = stack.caller + 1;
+
+	if (step == OP_STEP_ENTRY) {
+		op_index_prefetch_item(&slice->stack_index, hash, slice->stacks.items,
+				       sizeof(stack));
+	} else if (next < slice->stacks.count) {
+		op_index_prefetch(&slice->stack_index, hash);
+		op_prefetch(&slice->stacks.items[next]);
+	}
+}
+
+static bool is_stack(const struct op_slice *slice, uint32_t id, struct op_stack stack)
+{
+	return slice->stacks.items[id].caller == stack.caller &&
+	       slice->stacks.items[id].frame == stack.frame;
+}
+
+/* Many stacks come right after their caller. They are found there, and are not indexed. */
 uint32_t op_slice_stack(struct op_slice *slice, uint32_t caller, uint32_t frame)
 {
-	uint64_t hash = op_hash(caller, frame);
+	const struct op_stack stack = { caller, frame };
+	const uint32_t next = caller + 1;
+	const uint64_t hash = op_hash(caller, frame);
 
+	if (next == slice->stacks.count)
+		return next != OP_NONE && op_vec_push(&slice->stacks, stack) ? next : OP_NONE;
+	if (next < slice->stacks.count && is_stack(slice, next, stack))
+		return next;
 	op_index_each(id, &slice->stack_index, hash)
-		if (slice->stacks.items[id].caller == caller &&
-		    slice->stacks.items[id].frame == frame)
+		if (is_stack(slice, id, stack))
 			return id;
-	return ADD(&slice->stacks, &slice->stack_index, hash, (struct op_stack){ caller, frame });
+	return ADD(&slice->stacks, &slice->stack_index, hash, stack);
 }
 
 static uint32_t find_or_add_label(struct op_slice *slice, struct op_label_set label)
@@ -368,19 +411,48 @@ static uint64_t hash_key(const struct op_sample_key *key)
 	return op_hash_bytes(0, key, sizeof(*key));
 }
 
-void op_slice_prefetch_key(const struct op_slice *slice, const struct op_sample_key *key)
+static uint32_t find_or_add_sample(struct op_slice *slice, const struct op_sample_key *key,
+				   uint32_t hash)
 {
-	op_index_prefetch(&slice->sample_index, hash_key(key));
-}
-
-uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key)
-{
-	uint64_t hash = hash_key(key);
-
 	op_index_each(id, &slice->sample_index, hash)
 		if (!memcmp(&slice->samples.items[id].key, key, sizeof(*key)))
 			return id;
 	return ADD(&slice->samples, &slice->sample_index, hash, (struct op_sample){ .key = *key });
+}
+
+uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key)
+{
+	return find_or_add_sample(slice, key, hash_key(key));
+}
+
+static void prefetch_sample(const struct op_slice *slice, uint32_t hash)
+{
+	const uint32_t id = op_index_prefetch_item(&slice->sample_index, hash, slice->samples.items,
+						   sizeof(struct op_sample));
+
+	if (id == OP_NONE)
+		return;
+	/* It may lie in two lines of the cache. */
+	op_prefetch(&slice->samples.items[id].weight);
+	if (id < slice->latest_ticks.count)
+		op_prefetch(&slice->latest_ticks.items[id]);
+}
+
+bool op_slice_samples(struct op_slice *slice, const struct op_sample_key *keys, size_t count,
+		      uint32_t *ret)
+{
+	uint32_t *hashes = ret;
+
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = hash_key(&keys[i]);
+	for (size_t i = 0; i < count; i++)
+		op_index_prefetch(&slice->sample_index, hashes[i]);
+	for (size_t i = 0; i < count; i++)
+		prefetch_sample(slice, hashes[i]);
+	for (size_t i = 0; i < count; i++)
+		if ((ret[i] = find_or_add_sample(slice, &keys[i], hashes[i])) == OP_NONE)
+			return false;
+	return true;
 }
 
 bool op_slice_count(struct op_slice *slice, const struct op_sample_key *key, uint64_t count,

@@ -392,6 +392,9 @@ uint32_t op_slice_label(struct op_slice *slice, uint32_t others, const char *key
 			const char *value);
 /* A new one has a count of 0, and must be given more. */
 uint32_t op_slice_sample(struct op_slice *slice, const struct op_sample_key *key);
+/* The same for @count keys, and faster. False when out of memory. */
+op_must_check bool op_slice_samples(struct op_slice *slice, const struct op_sample_key *keys,
+				    size_t count, uint32_t *ret);
 
 /* These add nothing, and give OP_NONE if there is no equal entry. */
 uint32_t op_slice_find_image(const struct op_slice *slice, const struct op_image *image);
@@ -451,14 +454,23 @@ static inline bool op_slice_count_when(struct op_slice *slice, uint32_t sample, 
 op_must_check bool op_slice_count_over(struct op_slice *slice, uint32_t sample,
 				       struct op_time_range span, uint64_t count, uint64_t weight);
 
-/* These ask the CPU to fetch what finding a sample, and what counting it, will touch. */
-void op_slice_prefetch_key(const struct op_slice *slice, const struct op_sample_key *key);
+/* A search reads an index, and then the entry that it leads to. */
+enum op_search_step {
+	OP_STEP_INDEX,
+	OP_STEP_ENTRY,
+	OP_NR_STEPS
+};
 
-static inline void op_slice_prefetch_count(const struct op_slice *slice, uint32_t sample)
+/* These ask the CPU to fetch what finding frames or a stack, or counting a sample, will touch. */
+void op_slice_prefetch_frames(const struct op_slice *slice, enum op_search_step step,
+			      const struct op_frame *frames, size_t count);
+void op_slice_prefetch_stack(const struct op_slice *slice, enum op_search_step step,
+			     struct op_stack stack);
+
+static inline void op_slice_prefetch_tick(const struct op_slice *slice, uint32_t sample)
 {
-	__builtin_prefetch(&slice->samples.items[sample].count, 1);
-	if (sample < slice->latest_ticks.count)
-		__builtin_prefetch(&slice->latest_ticks.items[sample], 1);
+	if (sample < slice->latest_ticks.count && slice->latest_ticks.items[sample].tick != OP_NONE)
+		op_prefetch(&slice->ticks.items[slice->latest_ticks.items[sample].tick]);
 }
 
 /* The value of the label @key in the set @labels, or NULL. */

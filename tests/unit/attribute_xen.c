@@ -79,6 +79,26 @@ static void splits_a_guest_into_xen_kernel_modules_and_apps(void **state)
 			       "1 -: web-apps+0\n");
 }
 
+static void keeps_no_sample_in_flight_once_symbols_may_go(void **state)
+{
+	struct replay *replay = *state;
+
+	announce_web(replay);
+	SAMPLE(replay, PID(1), KERNEL(LINUX_BASE + 1));
+
+	autokernel xen = put_xen(replay);
+
+	assert_int_equal(replay->slice->samples.count, 1);
+	SAMPLE(replay, PID(1), KERNEL(LINUX_BASE + 2));
+
+	autokernel guest = put_kernel(replay, GUEST_BASE, "tcp_ack");
+
+	assert_int_equal(replay->slice->samples.count, 2);
+	SAMPLE(replay, PID(1), KERNEL(LINUX_BASE + 3));
+	put(replay, (struct op_record){ OP_RECORD_DOMAIN_GONE, .gone_domain = WEB });
+	assert_int_equal(replay->slice->samples.count, 3);
+}
+
 static void gives_the_shim_no_name_of_the_hosts_xen(void **state)
 {
 	announce_web(*state);
@@ -373,6 +393,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		replay_test(splits_a_guest_into_xen_kernel_modules_and_apps),
+		replay_test(keeps_no_sample_in_flight_once_symbols_may_go),
 		replay_test(gives_the_shim_no_name_of_the_hosts_xen),
 		replay_test(credits_a_stub_domain_to_its_guest),
 		replay_test(names_earlier_samples_when_a_guests_symbols_come_late),
