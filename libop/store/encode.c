@@ -236,36 +236,38 @@ static struct op_error *put_images(struct op_encoder *encoder)
 	return NULL;
 }
 
-struct sorted_frame {
-	uint32_t image, id;
-	uint64_t offset;
-};
+#define DIGIT_BITS 11 /* of an offset, by which frames are ordered at once */
 
-static int compare_frames(const void *left, const void *right)
+/* Orders the frames by @keys, and those with equal keys as they were. */
+static bool reorder_frames(struct op_encoder *encoder, const uint32_t *keys, size_t limit)
 {
-	const struct sorted_frame *a = left, *b = right;
+	op_autofree uint32_t *before = encoder->frames_in_order;
 
-	if (a->image != b->image)
-		return OP_COMPARE(a->image, b->image);
-	return a->offset != b->offset ? OP_COMPARE(a->offset, b->offset) : OP_COMPARE(a->id, b->id);
+	encoder->frames_in_order = op_order_by(before, encoder->slice->frames.count, keys, limit);
+	return encoder->frames_in_order;
 }
 
+/* By image, then offset, then position. */
 static struct op_error *rank_frames(struct op_encoder *encoder)
 {
 	const struct op_frame *frames = encoder->slice->frames.items;
-	size_t count = encoder->slice->frames.count;
-	op_autofree struct sorted_frame *sorted = calloc(count + 1, sizeof(*sorted));
+	const size_t count = encoder->slice->frames.count;
+	uint32_t *keys = encoder->frame_rank = op_new_positions(count);
+	uint64_t bits = 0;
 
-	encoder->frame_rank = op_new_positions(count);
-	encoder->frames_in_order = op_new_positions(count);
-	OP_TRY_ALLOC(sorted && encoder->frame_rank && encoder->frames_in_order);
+	OP_TRY_ALLOC(keys);
 	for (size_t id = 0; id < count; id++)
-		sorted[id] = (struct sorted_frame){ frames[id].image, id, frames[id].offset };
-	qsort(sorted, count, sizeof(*sorted), compare_frames);
-	for (size_t rank = 0; rank < count; rank++) {
-		encoder->frames_in_order[rank] = sorted[rank].id;
-		encoder->frame_rank[sorted[rank].id] = rank;
+		bits |= frames[id].offset;
+	for (unsigned shift = 0; shift < 64 && bits >> shift; shift += DIGIT_BITS) {
+		for (size_t id = 0; id < count; id++)
+			keys[id] = (frames[id].offset >> shift) % (1 << DIGIT_BITS);
+		OP_TRY_ALLOC(reorder_frames(encoder, keys, 1 << DIGIT_BITS));
 	}
+	for (size_t id = 0; id < count; id++)
+		keys[id] = frames[id].image;
+	OP_TRY_ALLOC(reorder_frames(encoder, keys, encoder->slice->images.count));
+	for (size_t rank = 0; rank < count; rank++)
+		encoder->frame_rank[encoder->frames_in_order[rank]] = rank;
 	return NULL;
 }
 

@@ -8,6 +8,9 @@
 
 #include "libop/store/splits.h"
 
+/* How many samples ahead of the one in hand the CPU is asked to fetch. */
+#define LEAD 12
+
 /* These three hash as bytes, and hold positions as they are stored. */
 struct program {
 	uint32_t domain, application, comm, cgroup, serves;
@@ -174,6 +177,20 @@ static uint64_t period_of(const struct layout *layout, uint32_t sample)
 	return layout->slice->events.items[layout->slice->samples.items[sample].key.event].count;
 }
 
+/* For a walk in the stored order that has come to place @i. Returns the sample, or OP_NONE. */
+static uint32_t prefetch_sample(const struct layout *layout, size_t i)
+{
+	if (i + LEAD >= layout->slice->samples.count)
+		return OP_NONE;
+
+	const uint32_t id = layout->order[i + LEAD];
+
+	op_prefetch(&layout->slice->samples.items[id].key.event);
+	op_prefetch(&layout->slice->samples.items[id].weight);
+	op_prefetch(&layout->thread[id]);
+	return id;
+}
+
 static bool share_total(const struct layout *layout, uint32_t a, uint32_t b)
 {
 	/* A slice that was decoded may hold one key twice, and a thread is in a total only once. */
@@ -253,8 +270,12 @@ static struct op_error *find_totals(const struct layout *layout, struct totals *
 		op_split_preview(&totals->by_thread, &part, period_of(layout, id));
 	}
 	for (size_t i = 0; i < count; i++) {
-		uint32_t id = layout->order[i];
+		const uint32_t id = layout->order[i], ahead = prefetch_sample(layout, i);
 
+		if (ahead != OP_NONE) {
+			op_prefetch(&layout->stack[ahead]);
+			op_prefetch(&layout->circumstance[ahead]);
+		}
 		OP_TRY_ALLOC(op_vec_push(&by_thread, part_of_thread(layout, id)));
 		if (i + 1 < count && share_total(layout, id, layout->order[i + 1]))
 			continue;
@@ -356,6 +377,22 @@ static struct op_error *preview_seconds(const struct layout *layout, struct seco
 	return NULL;
 }
 
+static void prefetch_ticks(const struct layout *layout, const struct seconds *seconds, size_t i)
+{
+	const uint32_t ahead = prefetch_sample(layout, i);
+
+	if (ahead == OP_NONE)
+		return;
+	op_prefetch(&seconds->first_tick[ahead]);
+
+	const uint32_t tick = seconds->first_tick[layout->order[i + LEAD / 2]];
+
+	if (tick == OP_NONE)
+		return;
+	op_prefetch(&layout->slice->ticks.items[tick]);
+	op_prefetch(&seconds->next_tick[tick]);
+}
+
 /* A sample's places are the seconds of its thread, which for a short-lived one are few. */
 static struct op_error *split_by_second(const struct layout *layout, struct seconds *seconds)
 {
@@ -367,6 +404,7 @@ static struct op_error *split_by_second(const struct layout *layout, struct seco
 						period_of(layout, id),
 						thread->last_second - thread->first_second + 1 };
 
+		prefetch_ticks(layout, seconds, i);
 		OP_TRY_ALLOC(gather_seconds(layout->slice, id, seconds));
 		op_vec_each(part, &seconds->of_sample)
 			part->place -= thread->first_second;
