@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "libutil/prefetch.h"
+
 #define ROW_SIZE 8
 
 /* The version, and the encodings of the frames' address, of the number of rows, and of a row. */
@@ -71,6 +73,8 @@ bool op_frame_index_find(const struct op_unwind_section *index, struct op_cursor
 		const size_t middle = (low + high) / 2;
 		struct op_cursor row = op_cursor_at(rows, middle * ROW_SIZE);
 
+		op_prefetch(rows.at + (low + middle) / 2 * ROW_SIZE);
+		op_prefetch(rows.at + (middle + high) / 2 * ROW_SIZE);
 		if (take_address(index, &row) <= address)
 			low = middle + 1;
 		else

@@ -4,6 +4,11 @@
 #include <sys/sysmacros.h>
 
 #include "libutil/cursor.h"
+#include "libutil/prefetch.h"
+
+/* In bytes: some four samples with short copies of their stacks. */
+#define READ_AHEAD 2048
+#define CACHE_LINE 64
 
 static enum op_perf_meaning one_of(enum op_outcome outcome, struct op_record *record)
 {
@@ -50,13 +55,13 @@ static void read_chains(struct op_cursor *in, const struct op_perf_origin *origi
 		sample->flags |= OP_SAMPLE_TRUNCATED;
 
 	struct op_chain *first = &sample->chains[0];
-	const struct op_chain *own = first->mode == OP_MODE_USER ? &user : &kernel;
+	const struct op_chain own = first->mode == OP_MODE_USER ? user : kernel;
 
 	/* At a switch there are no registers to begin with, and some kernels begin a frame further
 	 * up. */
-	if (own->depth && own->mode == first->mode &&
-	    (origin->waits || own->addresses[0] == first->addresses[0]))
-		*first = *own;
+	if (own.depth && own.mode == first->mode &&
+	    (origin->waits || own.addresses[0] == first->addresses[0]))
+		*first = own;
 	if (first->mode != OP_MODE_USER && user.depth)
 		sample->chains[sample->nr_chains++] = user;
 }
@@ -298,6 +303,16 @@ static enum op_perf_meaning read_turn(const struct op_perf_origin *origin,
 	return OP_PERF_TURN;
 }
 
+/* Records follow each other in a ring. Asking the CPU for an address that is not there is harmless.
+ */
+static void read_ahead(const void *bytes, size_t size)
+{
+	const uintptr_t end = (uintptr_t)bytes + size + READ_AHEAD;
+
+	for (uintptr_t at = end - OP_MIN(size, READ_AHEAD); at < end; at += CACHE_LINE)
+		op_prefetch((const void *)at);
+}
+
 enum op_perf_meaning op_perf_decode(const struct op_perf_origin *origin, const void *bytes,
 				    size_t size, struct op_perf_decoded *ret)
 {
@@ -322,6 +337,7 @@ enum op_perf_meaning op_perf_decode(const struct op_perf_origin *origin, const v
 		ret->record.time_ns = op_cursor_u64(&time);
 		meaning = read_side_band(origin->cpu, header, &in, &ret->record);
 	} else if (header.type == PERF_RECORD_SAMPLE) {
+		read_ahead(bytes, size);
 		meaning = read_sample(origin, header.misc, &in, ret);
 	} else if (header.type == PERF_RECORD_THROTTLE) {
 		meaning = one_of(OP_THROTTLED, &ret->record);
