@@ -80,12 +80,24 @@ bool op_next_line(struct op_span *rest, struct op_span *ret)
 	return true;
 }
 
+/* Whether any of the eight bytes at @text is a space or below. */
+static bool may_have_blank(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return (word - ones * (' ' + 1)) & ~word & ones * 0x80;
+}
+
 bool op_next_word(struct op_span *rest, struct op_span *ret)
 {
 	size_t size = 0;
 
 	while (rest->size && is_blank(rest->at[0]))
 		drop(rest, 1);
+	while (rest->size - size >= sizeof(uint64_t) && !may_have_blank(rest->at + size))
+		size += sizeof(uint64_t);
 	while (size < rest->size && !is_blank(rest->at[size]))
 		size++;
 	*ret = (struct op_span){ rest->at, size };
@@ -93,12 +105,19 @@ bool op_next_word(struct op_span *rest, struct op_span *ret)
 	return size > 0;
 }
 
+/* Above any base for what is no digit. A table, since no CPU can predict the digits of an address.
+ */
 static unsigned digit_value(char c)
 {
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : 16;
+	/* clang-format off */
+	static const uint8_t one_more[UINT8_MAX + 1] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+		['A'] = 11, 12, 13, 14, 15, 16,
+		['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	/* clang-format on */
+
+	return one_more[(uint8_t)c] - 1u;
 }
 
 bool op_span_number(struct op_span span, unsigned base, uint64_t *ret)

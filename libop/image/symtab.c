@@ -84,17 +84,32 @@ static int compare_addresses(const void *a, const void *b)
 	return OP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Sorts items that begin with an address. A kernel's lists come in order, and are left alone. */
+/*
+ * Sorts items that begin with an address. A kernel's lists come in order, but for one symbol that
+ * may be added last, which is just moved to its place.
+ */
 static void sort_by_address(void *items, size_t count, size_t size)
 {
-	const char *at = items;
+	char *const first = items, last[sizeof(struct op_symbol)];
+	size_t sorted = 1;
 
-	for (size_t i = 1; i < count; i++, at += size) {
-		if (compare_addresses(at, at + size) > 0) {
-			qsort(items, count, size, compare_addresses);
-			return;
-		}
+	while (sorted < count &&
+	       compare_addresses(first + (sorted - 1) * size, first + sorted * size) <= 0)
+		sorted++;
+	if (sorted >= count)
+		return;
+	if (sorted < count - 1) {
+		qsort(items, count, size, compare_addresses);
+		return;
 	}
+
+	size_t place = sorted;
+
+	memcpy(last, first + sorted * size, size);
+	while (place && compare_addresses(first + (place - 1) * size, first + sorted * size) > 0)
+		place--;
+	memmove(first + (place + 1) * size, first + place * size, (sorted - place) * size);
+	memcpy(first + place * size, last, size);
 }
 
 static int compare_aliases(const void *left, const void *right)
@@ -206,6 +221,9 @@ static size_t count_up_to(const symbol_list *list, uint64_t address)
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
+		/* A kernel's list is far larger than the CPU's caches. */
+		op_prefetch(&list->items[low + (middle - low) / 2]);
+		op_prefetch(&list->items[middle + (high - middle) / 2]);
 		if (list->items[middle].start <= address)
 			low = middle + 1;
 		else

@@ -97,6 +97,8 @@ static void numbers_are_whole_or_refused(void **state)
 		{ "-1", 10, false, 0 },
 		{ "1 ", 10, false, 0 },
 		{ "08", 0, false, 0 },
+		{ "g", 16, false, 0 },
+		{ "\xe1", 16, false, 0 },
 		{ "18446744073709551615", 10, true, UINT64_MAX },
 		{ "18446744073709551616", 10, false, 0 },
 	};
@@ -120,6 +122,24 @@ static void lines_lose_their_endings(void **state)
 	assert_true(op_next_line(&rest, &line) && op_span_is(line, ""));
 	assert_true(op_next_line(&rest, &line) && op_span_is(line, "two"));
 	assert_false(op_next_line(&rest, &line));
+}
+
+static void words_end_only_at_blanks(void **state)
+{
+	(void)state;
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+		for (size_t at = 1; at < 20; at++) {
+			char text[20];
+			struct op_span rest = { memset(text, 'x', sizeof(text)), sizeof(text) },
+				       word;
+
+			text[at] = (char)byte;
+			assert_true(op_next_word(&rest, &word));
+			assert_int_equal(word.size, byte && strchr(" \t\n\v\f\r", (int)byte)
+							    ? at
+							    : sizeof(text));
+		}
+	}
 }
 
 static void escaping_disarms_a_terminal(void **state)
@@ -201,6 +221,7 @@ int main(void)
 		cmocka_unit_test(cursor_reads_what_buffer_wrote_and_no_more),
 		cmocka_unit_test(numbers_are_whole_or_refused),
 		cmocka_unit_test(lines_lose_their_endings),
+		cmocka_unit_test(words_end_only_at_blanks),
 		cmocka_unit_test(escaping_disarms_a_terminal),
 		cmocka_unit_test(only_close_words_are_suggested),
 		scratch_test(only_regular_files_are_read_within_a_limit),

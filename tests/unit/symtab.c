@@ -47,6 +47,8 @@ static void each_address_gets_its_function(void **state)
 		{ "aa..b",
 		  { { 0, 0, "a", G }, { 0, 0, "|", G }, { 2, 0, "|", G }, { 4, 1, "b", G } } },
 		{ "aa..b", { { 0, 0, "a", G }, { 2, 0, "_etext", G }, { 4, 1, "b", G } } },
+		{ "aabcd.",
+		  { { 0, 0, "a", G }, { 3, 0, "c", G }, { 4, 1, "d", G }, { 2, 0, "b", G } } },
 		{ "..a", { { 0, 0, "__sched_text_start", G }, { 2, 1, "a", G } } },
 		{ "aaaa.", { { 0, 4, "a", G }, { 2, 0, "label", G }, { 5, 0, "|", G } } },
 		{ "abcbaa.", { { 0, 6, "a", G }, { 1, 3, "b", G }, { 2, 1, "c", G } } },
