@@ -3,11 +3,19 @@
 
 #include "libop/store/tally.h"
 
+/*
+ * The tables of a long profile are far larger than the CPU's caches. So this many entries are asked
+ * for together, and the waits for memory overlap.
+ */
+#define BATCH 32
+
 /* For each table, where an entry of @from went in @into, or OP_NONE if it is not there yet. */
 struct merge {
 	struct op_slice *into;
 	const struct op_slice *from;
-	uint32_t *events, *domains, *strings, *images, *frames, *stacks, *labels;
+	op_sample_filter *filter;
+	void *arg;
+	uint32_t *events, *domains, *strings, *images, *symbols, *frames, *stacks, *labels;
 	uint32_t sources[OP_NR_SOURCES], outcomes[OP_NR_OUTCOMES];
 	bool failed;
 };
@@ -16,6 +24,13 @@ static uint32_t checked(struct merge *merge, uint32_t id)
 {
 	merge->failed |= id == OP_NONE;
 	return id;
+}
+
+/* Sets @ret to the key of the sample at @id, as the filter leaves it. */
+static bool is_kept(const struct merge *merge, uint32_t id, struct op_sample_key *ret)
+{
+	*ret = merge->from->samples.items[id].key;
+	return !merge->filter || merge->filter(merge->arg, merge->from, ret);
 }
 
 static uint32_t move_domain(const struct merge *merge, uint32_t id)
@@ -45,39 +60,100 @@ static uint32_t move_image(struct merge *merge, uint32_t id)
 	return checked(merge, merge->images[id]);
 }
 
-static uint32_t move_frame(struct merge *merge, uint32_t id)
+static struct op_frame translate_frame(struct merge *merge, uint32_t id)
 {
-	if (merge->frames[id] != OP_NONE)
-		return merge->frames[id];
-
 	struct op_frame frame = merge->from->frames.items[id];
 
 	frame.image = move_image(merge, frame.image);
-	if (frame.symbol != OP_NONE) {
+	if (frame.symbol == OP_NONE)
+		return frame;
+	if (merge->symbols[frame.symbol] == OP_NONE) {
 		const struct op_captured_symbol *symbol = &merge->from->symbols.items[frame.symbol];
 
-		frame.symbol = checked(merge, op_slice_symbol(merge->into, symbol->start,
-							      symbol->size, symbol->name));
+		merge->symbols[frame.symbol] =
+			op_slice_symbol(merge->into, symbol->start, symbol->size, symbol->name);
 	}
-	if (!merge->failed)
-		merge->frames[id] = op_slice_named_frame(merge->into, &frame);
-	return checked(merge, merge->frames[id]);
+	frame.symbol = checked(merge, merge->symbols[frame.symbol]);
+	return frame;
 }
 
-/* Recurses at most OP_MAX_STACK_DEPTH deep. */
-static uint32_t move_stack(struct merge *merge, uint32_t id)
+/* Moves the frames that @is_wanted marks. */
+static void move_frames(struct merge *merge, const bool *is_wanted)
 {
-	if (id == OP_NONE)
-		return OP_NONE;
-	if (merge->stacks[id] != OP_NONE)
-		return merge->stacks[id];
+	for (size_t next = 0; next < merge->from->frames.count;) {
+		struct op_frame frames[BATCH];
+		uint32_t ids[BATCH];
+		size_t count = 0;
 
-	uint32_t caller = move_stack(merge, merge->from->stacks.items[id].caller);
-	uint32_t frame = move_frame(merge, merge->from->stacks.items[id].frame);
+		for (; count < BATCH && next < merge->from->frames.count; next++) {
+			if (!is_wanted[next])
+				continue;
+			ids[count] = next;
+			frames[count++] = translate_frame(merge, next);
+		}
+		for (enum op_search_step step = 0; step < OP_NR_STEPS; step++)
+			op_slice_prefetch_frames(merge->into, step, frames, count);
+		for (size_t i = 0; i < count && !merge->failed; i++)
+			merge->frames[ids[i]] =
+				checked(merge, op_slice_named_frame(merge->into, &frames[i]));
+	}
+}
 
-	if (!merge->failed)
-		merge->stacks[id] = op_slice_stack(merge->into, caller, frame);
-	return checked(merge, merge->stacks[id]);
+/* The stack at @id in the numbering of @into. Its caller is OP_NONE until that has been moved. */
+static struct op_stack translate_stack(const struct merge *merge, uint32_t id)
+{
+	const struct op_stack stack = merge->from->stacks.items[id];
+
+	return (struct op_stack){ stack.caller == OP_NONE ? OP_NONE : merge->stacks[stack.caller],
+				  merge->frames[stack.frame] };
+}
+
+/* Moves the stacks that @is_wanted marks, once their frames have been moved. */
+static void move_stacks(struct merge *merge, const bool *is_wanted)
+{
+	const size_t count = merge->from->stacks.count;
+
+	for (size_t id = 0; id < count && !merge->failed; id++) {
+		for (enum op_search_step step = 0; step < OP_NR_STEPS; step++) {
+			const size_t ahead = id + (BATCH >> step);
+
+			if (ahead < count && is_wanted[ahead])
+				op_slice_prefetch_stack(merge->into, step,
+							translate_stack(merge, ahead));
+		}
+		if (!is_wanted[id])
+			continue;
+
+		const struct op_stack stack = translate_stack(merge, id);
+
+		merge->stacks[id] =
+			checked(merge, op_slice_stack(merge->into, stack.caller, stack.frame));
+	}
+}
+
+/* Moves the stacks of the samples that are kept, with their callers and their frames. */
+static struct op_error *move_code(struct merge *merge)
+{
+	const struct op_slice *from = merge->from;
+	op_autofree bool *stacks = calloc(from->stacks.count + 1, sizeof(*stacks));
+	op_autofree bool *frames = calloc(from->frames.count + 1, sizeof(*frames));
+	struct op_sample_key key;
+
+	OP_TRY_ALLOC(stacks && frames);
+	for (size_t id = 0; id < from->samples.count; id++)
+		if (is_kept(merge, id, &key) && key.stack != OP_NONE)
+			stacks[key.stack] = true;
+	for (size_t id = from->stacks.count; id--;) {
+		if (!stacks[id])
+			continue;
+		frames[from->stacks.items[id].frame] = true;
+		if (from->stacks.items[id].caller != OP_NONE)
+			stacks[from->stacks.items[id].caller] = true;
+	}
+	move_frames(merge, frames);
+	move_stacks(merge, stacks);
+	OP_TRY_ALLOC(!merge->failed);
+	return NULL;
 }
 
 /* Recurses at most OP_MAX_LABELS deep. */
@@ -98,10 +174,9 @@ static uint32_t move_labels(struct merge *merge, uint32_t id)
 	return checked(merge, merge->labels[id]);
 }
 
-/* The position of the sample with @key, or OP_NONE when out of memory. */
-static uint32_t move_key(struct merge *merge, struct op_sample_key key)
+static struct op_sample_key translate_key(struct merge *merge, struct op_sample_key key)
 {
-	key.stack = move_stack(merge, key.stack);
+	key.stack = key.stack == OP_NONE ? OP_NONE : merge->stacks[key.stack];
 	key.domain = move_domain(merge, key.domain);
 	key.application = move_image(merge, key.application);
 	key.comm = move_string(merge, key.comm);
@@ -111,7 +186,36 @@ static uint32_t move_key(struct merge *merge, struct op_sample_key key)
 	key.serves = move_domain(merge, key.serves);
 	key.event = merge->events[key.event];
 	key.source = merge->sources[key.source];
-	return merge->failed ? OP_NONE : op_slice_sample(merge->into, &key);
+	return key;
+}
+
+/* Adds the next few of the samples, or with @is_timed of the ticks, from *@next on. */
+static struct op_error *move_batch(struct merge *merge, bool is_timed, size_t *next, size_t end)
+{
+	const struct op_slice *from = merge->from;
+	struct op_sample_key keys[BATCH];
+	struct op_tick parts[BATCH];
+	uint32_t ids[BATCH];
+	size_t count = 0;
+
+	for (; count < BATCH && *next < end; ++*next) {
+		parts[count] =
+			is_timed ? from->ticks.items[*next]
+				 : (struct op_tick){ *next, 0, from->samples.items[*next].count,
+						     from->samples.items[*next].weight };
+		if (!is_kept(merge, parts[count].sample, &keys[count]))
+			continue;
+		keys[count] = translate_key(merge, keys[count]);
+		count++;
+	}
+	OP_TRY_ALLOC(!merge->failed && op_slice_samples(merge->into, keys, count, ids));
+	for (size_t i = 0; i < count; i++)
+		OP_TRY_ALLOC(is_timed ? op_slice_count_when(merge->into, ids[i],
+							    parts[i].second * OP_NS_PER_S,
+							    parts[i].count, parts[i].weight)
+				      : op_slice_count_at(merge->into, ids[i], parts[i].count,
+							  parts[i].weight));
+	return NULL;
 }
 
 static struct op_error *move_terms(struct merge *merge)
@@ -201,8 +305,8 @@ static uint32_t *allocate_tables(struct merge *merge)
 {
 	const struct op_slice *from = merge->from;
 	size_t count = from->events.count + from->domains.count + from->strings.list.count +
-		       from->images.count + from->frames.count + from->stacks.count +
-		       from->labels.count;
+		       from->images.count + from->symbols.count + from->frames.count +
+		       from->stacks.count + from->labels.count;
 	uint32_t *all = reallocarray(NULL, count + 1, sizeof(*all));
 
 	if (!all)
@@ -212,50 +316,36 @@ static uint32_t *allocate_tables(struct merge *merge)
 	merge->domains = merge->events + from->events.count;
 	merge->strings = merge->domains + from->domains.count;
 	merge->images = merge->strings + from->strings.list.count;
-	merge->frames = merge->images + from->images.count;
+	merge->symbols = merge->images + from->images.count;
+	merge->frames = merge->symbols + from->symbols.count;
 	merge->stacks = merge->frames + from->frames.count;
 	merge->labels = merge->stacks + from->stacks.count;
 	return all;
 }
 
-struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *from,
-				op_sample_filter *filter, void *arg)
+static struct op_error *move_all(struct merge merge, bool is_timed)
 {
-	struct merge merge = { .into = into, .from = from };
+	const size_t end = is_timed ? merge.from->ticks.count : merge.from->samples.count;
 	op_autofree uint32_t *tables = allocate_tables(&merge);
 
 	OP_TRY_ALLOC(tables);
 	OP_TRY(move_sums(&merge));
-	op_vec_each(sample, &from->samples) {
-		struct op_sample_key key = sample->key;
-
-		if (!filter || filter(arg, from, &key))
-			OP_TRY_ALLOC(op_slice_count_at(into, move_key(&merge, key), sample->count,
-						       sample->weight));
-	}
+	OP_TRY(move_code(&merge));
+	for (size_t next = 0; next < end;)
+		OP_TRY(move_batch(&merge, is_timed, &next, end));
 	return NULL;
+}
+
+struct op_error *op_slice_merge(struct op_slice *into, const struct op_slice *from,
+				op_sample_filter *filter, void *arg)
+{
+	return move_all((struct merge){ into, from, filter, .arg = arg }, false);
 }
 
 struct op_error *op_slice_merge_timed(struct op_slice *into, const struct op_slice *from,
 				      op_sample_filter *filter, void *arg)
 {
-	if (!from->ticks.count)
-		return op_slice_merge(into, from, filter, arg);
-
-	struct merge merge = { .into = into, .from = from };
-	op_autofree uint32_t *tables = allocate_tables(&merge);
-
-	OP_TRY_ALLOC(tables);
-	OP_TRY(move_sums(&merge));
-	op_vec_each(tick, &from->ticks) {
-		struct op_sample_key key = from->samples.items[tick->sample].key;
-
-		if (!filter || filter(arg, from, &key))
-			OP_TRY_ALLOC(op_slice_count_when(into, move_key(&merge, key),
-							 tick->second * OP_NS_PER_S, tick->count,
-							 tick->weight));
-	}
-	return NULL;
+	return move_all((struct merge){ into, from, filter, .arg = arg }, from->ticks.count);
 }
 
 struct op_error *op_slice_merge_sums(struct op_slice *into, const struct op_slice *from)

@@ -6,7 +6,7 @@
 
 /*
  * Whether to keep a sample of @from. It may change @key, in @from's numbering: to merge threads, or
- * to put one event for another.
+ * to put one event for another. It is asked more than once.
  */
 typedef bool op_sample_filter(void *arg, const struct op_slice *from, struct op_sample_key *key);
 
