@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "libop/image/fingerprint.h"
 
+/* Most of what is hashed is a few dozen bytes, for which a call costs as much as the hash. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "libop/image/headers.h"
@@ -12,8 +14,10 @@
 /* Names may share their bytes, so together they can be longer than their table. */
 #define MAX_NAMES_SIZE (2 * MAX_TABLE_SIZE)
 
-/* A whole number of symbols of either size. */
-#define PREFETCH_DISTANCE (16 * sizeof(Elf64_Sym))
+/* Strings are read in windows of this size, which stay in the CPU's cache, and a margin more. */
+#define WINDOW_SIZE (UINT64_C(128) << 10)
+#define WINDOW_MARGIN 2048
+#define NO_SYMBOL UINT32_MAX
 
 /* A sample of a section is this many blocks, spread evenly. */
 #define BLOCK_SIZE UINT64_C(32768)
@@ -29,11 +33,14 @@ struct reading {
 	struct op_fingerprint result;
 };
 
-struct symbol {
-	uint32_t name;
-	uint8_t info;
-	uint16_t section;
-	uint64_t value, size;
+/* A symbol table. The symbols to be hashed are in lists, one for each window of its strings. */
+struct table {
+	const struct op_section_header *strings;
+	bool dynamic;
+	struct op_cursor entries;
+	uint32_t first[MAX_TABLE_SIZE / WINDOW_SIZE], *next;
+	char *window;	     /* has room for all strings, of which little is ever touched */
+	uint64_t names_size; /* of those that have been hashed */
 };
 
 /* All @size bytes at @offset, to be freed; or NULL. */
@@ -79,25 +86,7 @@ static void add_sample(struct reading *reading, enum op_fingerprint_part part,
 	add(reading, part, hash);
 }
 
-static struct symbol take_symbol(struct op_cursor *table, bool wide)
-{
-	struct symbol symbol = { .name = op_cursor_u32(table) };
-
-	if (!wide) {
-		symbol.value = op_cursor_u32(table);
-		symbol.size = op_cursor_u32(table);
-	}
-	symbol.info = op_cursor_u8(table);
-	op_cursor_u8(table); /* visibility */
-	symbol.section = op_cursor_u16(table);
-	if (wide) {
-		symbol.value = op_cursor_u64(table);
-		symbol.size = op_cursor_u64(table);
-	}
-	return symbol;
-}
-
-static bool is_code_symbol(const struct reading *reading, const struct symbol *symbol)
+static bool is_code_symbol(const struct reading *reading, const struct op_symbol_entry *symbol)
 {
 	unsigned type = ELF64_ST_TYPE(symbol->info);
 
@@ -106,7 +95,7 @@ static bool is_code_symbol(const struct reading *reading, const struct symbol *s
 	       (reading->sections[symbol->section].flags & SHF_EXECINSTR);
 }
 
-static void add_symbol(struct reading *reading, bool dynamic, const struct symbol *symbol,
+static void add_symbol(struct reading *reading, bool dynamic, const struct op_symbol_entry *symbol,
 		       const char *name, size_t length)
 {
 	bool local = ELF64_ST_BIND(symbol->info) == STB_LOCAL;
@@ -120,52 +109,96 @@ static void add_symbol(struct reading *reading, bool dynamic, const struct symbo
 	reading->result.parts[local ? OP_PART_NR_LOCALS : OP_PART_NR_GLOBALS]++;
 }
 
-/* Names lie in no order, and waiting for each to come from memory would be most of the work. */
-static void prefetch_name(struct op_cursor rest_of_table, struct op_cursor names)
+static void list_symbols(const struct reading *reading, struct table *table)
 {
-	struct op_cursor later = op_cursor_at(rest_of_table, PREFETCH_DISTANCE);
-	struct op_cursor name = op_cursor_at(names, op_cursor_u32(&later));
+	struct op_cursor rest = table->entries;
 
-	__builtin_prefetch(name.at);
+	memset(table->first, 0xff, sizeof(table->first));
+	for (uint32_t number = 0; rest.left; number++) {
+		struct op_symbol_entry symbol = op_symbol_entry_take(&rest, reading->wide);
+		bool is_import = table->dynamic && symbol.section == SHN_UNDEF;
+
+		if (symbol.name >= table->strings->size ||
+		    (!is_import && !is_code_symbol(reading, &symbol)))
+			continue;
+		table->next[number] = table->first[symbol.name / WINDOW_SIZE];
+		table->first[symbol.name / WINDOW_SIZE] = number;
+	}
 }
 
-/* False if the table is over a limit, or cannot be read. */
+/* Makes the window, which has *@size of the strings from @start on, at least twice as long. */
+static bool widen(int fd, struct table *table, uint64_t start, size_t *size)
+{
+	size_t more =
+		OP_MIN(*size ?: WINDOW_SIZE + WINDOW_MARGIN, table->strings->size - start - *size);
+	ssize_t got = op_file_pread(fd, table->window + *size, more,
+				    table->strings->offset + start + *size);
+
+	*size += more;
+	table->window[*size] = '\0';
+	return got == (ssize_t)more;
+}
+
+/* Adds the symbols whose names begin in the window at @start. */
+static bool add_window(struct reading *reading, struct table *table, uint64_t start)
+{
+	const size_t entry_size = op_symbol_entry_size(reading->wide);
+	size_t size = 0;
+
+	if (!widen(reading->fd, table, start, &size))
+		return false;
+	for (uint32_t number = table->first[start / WINDOW_SIZE]; number != NO_SYMBOL;
+	     number = table->next[number]) {
+		struct op_cursor entry = op_cursor_at(table->entries, number * entry_size);
+		struct op_symbol_entry symbol = op_symbol_entry_take(&entry, reading->wide);
+		const size_t at = symbol.name - start;
+		const char *name = table->window + at;
+		size_t length = strlen(name);
+
+		__builtin_prefetch(
+			op_cursor_at(table->entries, table->next[number] * entry_size).at);
+		for (; at + length == size && start + size < table->strings->size;
+		     length = strlen(name))
+			if (!widen(reading->fd, table, start, &size))
+				return false;
+		table->names_size += OP_MIN(length + 1, size - at);
+		if (table->names_size > MAX_NAMES_SIZE)
+			return false;
+		/* `strip -X` takes an assembler's own labels away. */
+		if (length && at + length < size && (name[0] != '.' || name[1] != 'L'))
+			add_symbol(reading, table->dynamic, &symbol, name, length);
+	}
+	return true;
+}
+
+/*
+ * False if the table is over a limit, or cannot be read. Names lie in no order, and with all of
+ * them in memory most of the time would go to page faults and to waiting for each name.
+ */
 static bool add_symbols(struct reading *reading, const struct op_section_header *section)
 {
 	if (section->link >= reading->nr_sections)
 		return false;
 
 	const struct op_section_header *strings = &reading->sections[section->link];
-	bool dynamic = section->type == SHT_DYNSYM;
-	uint64_t names_size = 0;
 
 	if (section->size > MAX_TABLE_SIZE || strings->size > MAX_TABLE_SIZE - section->size)
 		return false;
 
 	op_autofree void *entries = load(reading->fd, section->offset, section->size);
-	op_autofree void *names = load(reading->fd, strings->offset, strings->size);
+	op_autofree uint32_t *next = reallocarray(
+		NULL, section->size / op_symbol_entry_size(reading->wide) + 1, sizeof(*next));
+	op_autofree char *window = malloc(strings->size + 1);
+	struct table table = { strings, section->type == SHT_DYNSYM,
+			       op_cursor_of(entries, section->size), .next = next,
+			       .window = window };
 
-	if (!entries || !names)
+	if (!entries || !next || !window)
 		return false;
-	for (struct op_cursor table = op_cursor_of(entries, section->size); table.left;) {
-		struct symbol symbol = take_symbol(&table, reading->wide);
-
-		prefetch_name(table, op_cursor_of(names, strings->size));
-		if (!is_code_symbol(reading, &symbol) && !(dynamic && symbol.section == SHN_UNDEF))
-			continue;
-
-		struct op_cursor text =
-			op_cursor_at(op_cursor_of(names, strings->size), symbol.name);
-		size_t before = text.left;
-		const char *name = op_cursor_string(&text);
-
-		names_size += before - text.left;
-		if (names_size > MAX_NAMES_SIZE)
+	list_symbols(reading, &table);
+	for (uint64_t start = 0; start < strings->size; start += WINDOW_SIZE)
+		if (!add_window(reading, &table, start))
 			return false;
-		/* `strip -X` takes an assembler's own labels away. */
-		if (name[0] && strncmp(name, ".L", 2) != 0)
-			add_symbol(reading, dynamic, &symbol, name, strlen(name));
-	}
 	return true;
 }
 

@@ -26,6 +26,13 @@ struct op_section_header {
 	uint64_t flags, address, offset, size;
 };
 
+struct op_symbol_entry {
+	uint32_t name;
+	uint8_t info;
+	uint16_t section;
+	uint64_t value, size;
+};
+
 static inline uint64_t op_elf_word(struct op_cursor *cursor, bool wide)
 {
 	return wide ? op_cursor_u64(cursor) : op_cursor_u32(cursor);
@@ -63,4 +70,27 @@ static inline bool op_section_header_parse(struct op_cursor bytes, bool wide,
 	ret->size = op_elf_word(&bytes, wide);
 	ret->link = op_cursor_u32(&bytes);
 	return !bytes.failed;
+}
+
+static inline size_t op_symbol_entry_size(bool wide)
+{
+	return wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+/* The next entry of a symbol table. One that is cut off is blank. */
+static inline struct op_symbol_entry op_symbol_entry_take(struct op_cursor *table, bool wide)
+{
+	Elf64_Sym large;
+	Elf32_Sym small;
+
+	if (wide) {
+		op_cursor_copy(table, &large, sizeof(large));
+		return (struct op_symbol_entry){ le32toh(large.st_name), large.st_info,
+						 le16toh(large.st_shndx), le64toh(large.st_value),
+						 le64toh(large.st_size) };
+	}
+	op_cursor_copy(table, &small, sizeof(small));
+	return (struct op_symbol_entry){ le32toh(small.st_name), small.st_info,
+					 le16toh(small.st_shndx), le32toh(small.st_value),
+					 le32toh(small.st_size) };
 }
