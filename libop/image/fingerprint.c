@@ -324,7 +324,7 @@ uint64_t op_fingerprint_digest(const struct op_fingerprint *fingerprint)
 	uint64_t digest = 0;
 
 	for (size_t i = 0; i < OP_NR_PARTS; i++)
-		if (fingerprint->parts[i])
+		if (fingerprint->parts[i] && i != OP_PART_STAMP)
 			digest = hash_pair(digest, i, fingerprint->parts[i]);
 	return digest;
 }

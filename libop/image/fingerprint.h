@@ -10,7 +10,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 
 /* The most that is read of a symbol table and its strings together. */
 #define OP_FINGERPRINT_TABLE_MB 16
@@ -30,6 +29,7 @@ enum op_fingerprint_part {
 	OP_PART_NR_GLOBALS = 9,
 	OP_PART_NR_LOCALS = 10,
 	OP_PART_UNREAD = 11, /* 1 if a symbol table was over the limit */
+	OP_PART_STAMP = 12,  /* of the inode that was read, not of its contents: see stamp.h */
 	OP_NR_PARTS
 };
 
@@ -41,10 +41,14 @@ struct op_fingerprint {
 /* Takes bounded work and memory, whatever the file. What cannot be read is left out. */
 struct op_fingerprint op_fingerprint_of_file(int fd);
 
+/* The stamps need not be. */
 static inline bool op_fingerprint_equal(const struct op_fingerprint *a,
 					const struct op_fingerprint *b)
 {
-	return !memcmp(a->parts, b->parts, sizeof(a->parts));
+	for (int i = 0; i < OP_NR_PARTS; i++)
+		if (i != OP_PART_STAMP && a->parts[i] != b->parts[i])
+			return false;
+	return true;
 }
 
 /* Whether it covers every symbol that its file has. */
@@ -64,5 +68,5 @@ static inline bool op_fingerprints_differ(const struct op_fingerprint *a,
 /* What shows that the two are of different builds, as in "other code"; or NULL if nothing does. */
 const char *op_fingerprint_conflict(const struct op_fingerprint *a, const struct op_fingerprint *b);
 
-/* One number for all parts; 0 for a zeroed fingerprint. It is stored, in the names of files. */
+/* One number for all parts but the stamp, or 0 for none. It is stored, in the names of files. */
 uint64_t op_fingerprint_digest(const struct op_fingerprint *fingerprint);

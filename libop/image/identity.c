@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "libop/image/notes.h"
+#include "libop/image/stamp.h"
 #include "libutil/clock.h"
 
 #define BUILD_ID_SEARCH                                        \
@@ -23,8 +24,21 @@ static bool take_build_id(struct op_cursor contents, struct op_build_id *ret)
 	return true;
 }
 
+static bool is_same_inode(const struct op_identity *a, const struct op_identity *b)
+{
+	return a->device == b->device && a->inode == b->inode && a->size == b->size &&
+	       a->mtime_ns == b->mtime_ns;
+}
+
 struct op_error *op_identity_of_file(int fd, const char *name, struct op_identity *ret)
 {
+	return op_identity_recall(fd, name, NULL, ret);
+}
+
+struct op_error *op_identity_recall(int fd, const char *name, const struct op_identity *earlier,
+				    struct op_identity *ret)
+{
+	const uint64_t now_ns = op_clock_ns(CLOCK_REALTIME);
 	struct op_note_search search = BUILD_ID_SEARCH;
 	struct stat status;
 
@@ -35,8 +49,18 @@ struct op_error *op_identity_of_file(int fd, const char *name, struct op_identit
 		.inode = status.st_ino,
 		.size = status.st_size,
 		.mtime_ns = op_timespec_ns(status.st_mtim),
-		.fingerprint = op_fingerprint_of_file(fd),
 	};
+
+	/* It is taken before the file is read, so no write meanwhile can go under it. */
+	const uint32_t stamp = op_file_stamp(fd, &status, now_ns);
+
+	if (earlier && stamp && stamp == earlier->fingerprint.parts[OP_PART_STAMP] &&
+	    is_same_inode(earlier, ret))
+		ret->fingerprint = earlier->fingerprint;
+	else
+		ret->fingerprint = op_fingerprint_of_file(fd);
+	if (op_fingerprint_is_whole(&ret->fingerprint))
+		ret->fingerprint.parts[OP_PART_STAMP] = stamp;
 	if (op_note_find_in_file(fd, &search))
 		take_build_id(search.found, &ret->build_id);
 	return NULL;
@@ -48,8 +72,7 @@ bool op_identity_matches(const struct op_identity *recorded, const struct op_ide
 		return false;
 	if (recorded->build_id.size)
 		return op_build_id_equal(&recorded->build_id, &found->build_id);
-	return recorded->device == found->device && recorded->inode == found->inode &&
-	       recorded->size == found->size && recorded->mtime_ns == found->mtime_ns;
+	return is_same_inode(recorded, found);
 }
 
 bool op_build_id_from_elf(const void *bytes, size_t size, struct op_build_id *ret)

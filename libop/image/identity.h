@@ -19,6 +19,12 @@ struct op_identity {
 op_must_check struct op_error *op_identity_of_file(int fd, const char *name,
 						   struct op_identity *ret);
 
+/* The same, but it takes the fingerprint from @earlier, unless NULL, if the stamp shows no change.
+ */
+op_must_check struct op_error *op_identity_recall(int fd, const char *name,
+						  const struct op_identity *earlier,
+						  struct op_identity *ret);
+
 /* By build-id if @recorded has one, else by device, inode, size and time; and by fingerprint. */
 bool op_identity_matches(const struct op_identity *recorded, const struct op_identity *found);
 

@@ -24,6 +24,8 @@ libop_a_SOURCES += \
 	libop/image/notes.c \
 	libop/image/notes.h \
 	libop/image/running.c \
+	libop/image/stamp.c \
+	libop/image/stamp.h \
 	libop/image/symtab.c \
 	libop/image/symtab.h \
 	libop/image/tables.c \

@@ -10,11 +10,11 @@ struct op_error *op_files_reopen(struct op_files *files, const struct op_slice *
 	const struct op_identity *recorded = &slice->images.items[image].identity;
 
 	if (origin->file.path)
-		OP_TRY(op_object_open(origin->file, &files->binary));
+		OP_TRY(op_object_open(origin->file, recorded, &files->binary));
 	if (origin->debug_file.path)
-		OP_TRY(op_object_open(origin->debug_file, &files->debug));
+		OP_TRY(op_object_open(origin->debug_file, recorded, &files->debug));
 	if (origin->shared_dwarf.path)
-		OP_TRY(op_object_open(origin->shared_dwarf, &files->shared_dwarf));
+		OP_TRY(op_object_open(origin->shared_dwarf, recorded, &files->shared_dwarf));
 	if (files->binary && recorded->build_id.size &&
 	    !op_identity_matches(recorded, &files->binary->identity))
 		return op_error_new(OP_ERR_BUSY, "%s changed while it was being read; try again",

@@ -50,7 +50,7 @@ static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path wher
 	op_autoobject struct op_object *candidate = NULL;
 
 	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
-	OP_TRY(op_object_open(where, &candidate));
+	OP_TRY(op_object_open(where, &hunt->search->image->identity, &candidate));
 	OP_TRY(op_object_outcome(candidate, judge(hunt, candidate)));
 	if (!candidate->damage)
 		hunt->found = op_steal(candidate);

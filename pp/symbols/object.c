@@ -72,7 +72,8 @@ static struct op_error *read_headers(struct op_object *object)
 	return check_string_tables(object);
 }
 
-struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
+static struct op_error *adopt(int fd, const char *path, const struct op_identity *recorded,
+			      struct op_object **ret)
 {
 	op_autoclose int owned = fd;
 	op_autoobject struct op_object *object = calloc(1, sizeof(*object));
@@ -80,18 +81,24 @@ struct op_error *op_object_adopt(int fd, const char *path, struct op_object **re
 	OP_TRY_ALLOC(object);
 	object->fd = op_steal_fd(&owned);
 	OP_TRY_ALLOC(object->path = strdup(path));
-	OP_TRY(op_identity_of_file(fd, path, &object->identity));
+	OP_TRY(op_identity_recall(fd, path, recorded, &object->identity));
 	OP_TRY(op_object_outcome(object, read_headers(object)));
 	*ret = op_steal(object);
 	return NULL;
 }
 
-struct op_error *op_object_open(struct op_rooted_path where, struct op_object **ret)
+struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret)
+{
+	return adopt(fd, path, NULL, ret);
+}
+
+struct op_error *op_object_open(struct op_rooted_path where, const struct op_identity *recorded,
+				struct op_object **ret)
 {
 	int fd;
 
 	OP_TRY(op_rooted_path_open(where, NULL, &fd));
-	OP_TRY(op_object_adopt(fd, where.path, ret));
+	OP_TRY(adopt(fd, where.path, recorded, ret));
 	(*ret)->root = where.root;
 	return NULL;
 }

@@ -28,8 +28,10 @@ struct op_section {
 	const char *name; /* borrowed from the object; never NULL */
 };
 
-/* Refuses anything but a regular ELF file. */
-op_must_check struct op_error *op_object_open(struct op_rooted_path where, struct op_object **ret);
+/* Refuses anything but a regular ELF file. It opens faster if it is still the @recorded one. */
+op_must_check struct op_error *op_object_open(struct op_rooted_path where,
+					      const struct op_identity *recorded,
+					      struct op_object **ret);
 /* Takes @fd over, even on failure. @path is for messages. */
 op_must_check struct op_error *op_object_adopt(int fd, const char *path, struct op_object **ret);
 void op_object_close(struct op_object *object);
