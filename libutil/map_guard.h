@@ -2,7 +2,7 @@
 /*
  * Reading a mapped file raises SIGBUS where the file has been cut short, or its disk fails. While a
  * guard stands, such pages read as zeros instead. It holds for the whole process, so it is for
- * programs with one thread, and guards must not overlap.
+ * programs with one thread, and a guard that begins under another must end first.
  */
 #pragma once
 

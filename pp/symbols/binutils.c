@@ -7,6 +7,7 @@
 
 #include "libutil/map_guard.h"
 #include "pp/symbols/damage.h"
+#include "pp/symbols/plain_table.h"
 
 /* libbfd needs about 160 bytes of memory for each symbol. */
 #define MAX_SYMBOLS (UINT64_C(16) << 20)
@@ -114,25 +115,20 @@ static bool is_code(bfd *file, asymbol *symbol)
 {
 	const flagword other = BSF_SECTION_SYM | BSF_FILE | BSF_OBJECT | BSF_THREAD_LOCAL;
 
-	if (!(symbol->section->flags & SEC_CODE) || (symbol->flags & other) || !symbol->name[0])
+	if (!(symbol->section->flags & SEC_CODE) || (symbol->flags & other))
 		return false;
 	if (!(file->flags & (EXEC_P | DYNAMIC)) && strcmp(symbol->section->name, ".text") != 0)
 		return false;
-	/* Assemblers and annobin leave marks that are no functions. */
-	return (symbol->flags & (BSF_FUNCTION | BSF_GNU_INDIRECT_FUNCTION)) ||
-	       (symbol->name[0] != '.' && symbol->name[0] != '$');
+	return op_is_name_of_code(symbol->name,
+				  symbol->flags & (BSF_FUNCTION | BSF_GNU_INDIRECT_FUNCTION));
 }
 
-/* Whether programs that are linked today cannot see the symbol, as with cfree@GLIBC_2.2.5. */
 static bool is_old_version(bfd *file, asymbol *symbol)
 {
 	bool hidden = false;
 
-	if (!(symbol->flags & BSF_DYNAMIC)) {
-		const char *at = strchr(symbol->name, '@');
-
-		return at && at[1] != '@';
-	}
+	if (!(symbol->flags & BSF_DYNAMIC))
+		return op_is_name_of_old_version(symbol->name);
 	bfd_get_symbol_version_string(file, symbol, false, &hidden);
 	return hidden;
 }
@@ -182,8 +178,12 @@ static struct op_error *read_table(const struct op_object *object, bool dynamic,
 	/* Later releases of libbfd map what they read. */
 	op_automapguard struct op_map_guard guard = op_map_guard_begin();
 	op_cleanup(bfd_closep) bfd *file = NULL;
+	bool is_plain;
 
 	OP_TRY(open_bfd(object, &file));
+	OP_TRY(op_plain_table_visit(object, dynamic, visit, arg, &is_plain));
+	if (is_plain)
+		return op_object_check_steady(object);
 
 	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(file)
 			     : bfd_get_symtab_upper_bound(file);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/damage.h"
 
+#include <byteswap.h>
 #include <inttypes.h>
+
+#include "libop/image/headers.h"
+#include "pp/symbols/section_view.h"
 
 /* A larger table is not read twice: libbfd will find the worst of its damage. */
 #define MAX_CHECKED_SIZE (UINT64_C(16) << 20)
@@ -58,13 +62,40 @@ static struct op_error *section_damage(const struct op_object *object)
 	return NULL;
 }
 
+static struct op_error *entry_damage(const struct op_object *object, struct op_cursor entries,
+				     struct op_cursor names)
+{
+	const bool is_wide = object->header.e_ident[EI_CLASS] == ELFCLASS64;
+	const bool is_big = object->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	size_t nr_sections = 0;
+	bool has_names = false;
+
+	if (entries.left % op_symbol_entry_size(is_wide))
+		return NULL;
+	elf_getshdrnum(object->elf, &nr_sections);
+	for (struct op_cursor rest = entries; rest.left;) {
+		const struct op_symbol_entry symbol = op_symbol_entry_take(&rest, is_wide);
+		const uint32_t name = is_big ? bswap_32(symbol.name) : symbol.name;
+		const uint16_t section = is_big ? bswap_16(symbol.section) : symbol.section;
+
+		if ((name && name >= names.left) ||
+		    (section >= nr_sections && section < SHN_LORESERVE))
+			return damaged(object, "a symbol table makes no sense");
+		if (!has_names) {
+			struct op_cursor text = op_cursor_at(names, name);
+
+			has_names = op_cursor_u8(&text) || GELF_ST_TYPE(symbol.info) == STT_SECTION;
+		}
+	}
+	/* The first entry is always blank. */
+	return entries.left > op_symbol_entry_size(is_wide) && !has_names
+		       ? damaged(object, "a symbol table has been blanked")
+		       : NULL;
+}
+
 struct op_error *op_symbol_table_damage(const struct op_object *object, uint32_t type)
 {
 	struct op_section table, strings;
-	size_t nr_sections = 0;
-	bool has_names = false;
-	GElf_Sym symbol;
-	int count = 0;
 
 	if (!op_section_by_type(object, type, &table))
 		return NULL;
@@ -73,26 +104,18 @@ struct op_error *op_symbol_table_damage(const struct op_object *object, uint32_t
 		return damaged(object, "a symbol table has no strings");
 	if (table.header.sh_size + strings.header.sh_size > MAX_CHECKED_SIZE)
 		return NULL;
-	elf_getshdrnum(object->elf, &nr_sections);
 
-	struct op_cursor names = op_section_bytes(&strings);
-	struct op_cursor last = op_cursor_at(names, names.left - 1);
+	op_autoview struct op_section_view names = op_section_view_open(object, &strings);
+	struct op_cursor last = op_cursor_at(names.bytes, names.bytes.left - 1);
 
-	if (names.left && op_cursor_u8(&last))
+	if (names.bytes.left && op_cursor_u8(&last))
 		return damaged(object, "a symbol table has strings without an end");
+	if (table.header.sh_flags & SHF_COMPRESSED)
+		return NULL;
 
-	for (Elf_Data *entries = op_section_table(&table); gelf_getsym(entries, count, &symbol);
-	     count++) {
-		struct op_cursor name = op_cursor_at(names, symbol.st_name);
-		bool is_named = op_cursor_u8(&name);
+	op_autoview struct op_section_view entries = op_section_view_open(object, &table);
 
-		if ((symbol.st_name && name.failed) ||
-		    (symbol.st_shndx >= nr_sections && symbol.st_shndx < SHN_LORESERVE))
-			return damaged(object, "a symbol table makes no sense");
-		has_names |= is_named || GELF_ST_TYPE(symbol.st_info) == STT_SECTION;
-	}
-	/* The first entry is always blank. */
-	return count > 1 && !has_names ? damaged(object, "a symbol table has been blanked") : NULL;
+	return entry_damage(object, entries.bytes, names.bytes);
 }
 
 struct op_error *op_object_damage(const struct op_object *object)

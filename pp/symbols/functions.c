@@ -20,6 +20,8 @@ void op_functions_free(struct op_functions *functions)
 static struct op_error *note_failure(struct op_functions *functions,
 				     const struct op_notifier *notifier, struct op_error *err)
 {
+	if (err && err->code == OP_ERR_BUSY)
+		op_matcher_forget(functions->matcher);
 	if (err && !functions->failure)
 		functions->failure = op_error_new(err->code, "%s", err->message);
 	return op_tolerate(notifier, err);

@@ -7,6 +7,7 @@ libpp_a_SOURCES += \
 	pp/symbols/binutils.h \
 	pp/symbols/code.c \
 	pp/symbols/code.h \
+	pp/symbols/code_symbol.h \
 	pp/symbols/damage.c \
 	pp/symbols/damage.h \
 	pp/symbols/debuginfod.c \
@@ -48,6 +49,8 @@ libpp_a_SOURCES += \
 	pp/symbols/object.h \
 	pp/symbols/origin.c \
 	pp/symbols/origin.h \
+	pp/symbols/plain_table.c \
+	pp/symbols/plain_table.h \
 	pp/symbols/plt.c \
 	pp/symbols/plt.h \
 	pp/symbols/plt_forms.c \
@@ -60,6 +63,8 @@ libpp_a_SOURCES += \
 	pp/symbols/search.c \
 	pp/symbols/search.h \
 	pp/symbols/search_state.h \
+	pp/symbols/section_view.c \
+	pp/symbols/section_view.h \
 	pp/symbols/split_file.c \
 	pp/symbols/split_file.h \
 	pp/symbols/split_ranges.c \
@@ -69,4 +74,6 @@ libpp_a_SOURCES += \
 	pp/symbols/unwind_ranges.c \
 	pp/symbols/unwind_ranges.h \
 	pp/symbols/vdso.c \
-	pp/symbols/vdso.h
+	pp/symbols/vdso.h \
+	pp/symbols/versions.c \
+	pp/symbols/versions.h

@@ -19,6 +19,13 @@ struct op_matcher {
 	struct op_arena arena;
 };
 
+void op_matcher_forget(struct op_matcher *matcher)
+{
+	for (size_t i = 0; i <= matcher->wanted->list.count; i++)
+		matcher->gaps[i] = (struct gap){ .first = UINT64_MAX };
+	matcher->covering.count = matcher->labels.count = 0;
+}
+
 struct op_matcher *op_matcher_new(const struct op_addresses *wanted)
 {
 	op_cleanup(op_matcher_freep) struct op_matcher *matcher = calloc(1, sizeof(*matcher));
@@ -31,8 +38,7 @@ struct op_matcher *op_matcher_new(const struct op_addresses *wanted)
 	matcher->sizeless = op_symtab_new();
 	if (!matcher->gaps || !matcher->sized || !matcher->sizeless)
 		return NULL;
-	for (size_t i = 0; i <= wanted->list.count; i++)
-		matcher->gaps[i].first = UINT64_MAX;
+	op_matcher_forget(matcher);
 	return op_steal(matcher);
 }
 

@@ -25,6 +25,9 @@ OP_DEFINE_CLEANUP(struct op_matcher, op_matcher_free)
 /* An op_symbol_visitor. It copies only the symbols that may matter. */
 op_must_check struct op_error *op_matcher_offer(void *matcher, const struct op_code_symbol *symbol);
 
+/* Takes back all offers so far. */
+void op_matcher_forget(struct op_matcher *matcher);
+
 /* Whether a symbol without a size may come to name a wanted address. */
 bool op_matcher_has_labels(const struct op_matcher *matcher);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* An open ELF file: its identity, segments and sections. It is read piecemeal and never mapped. */
+/* An open ELF file: its identity, segments and sections. It is read piecemeal. */
 #pragma once
 
 #include <gelf.h>
