@@ -82,7 +82,7 @@ static struct op_error *prepare(struct chapter *chapter)
 		OP_TRY_ALLOC(!instruction->tail ||
 			     op_vec_push(&chapter->targets.wanted.list, instruction->target));
 	}
-	op_addresses_settle(&chapter->addresses);
+	OP_TRY_ALLOC(op_addresses_settle(&chapter->addresses));
 	/* Whatever is wrong with the files was said when the profile was named. */
 	OP_TRY(op_functions_find(&chapter->targets, &chapter->files, false, NULL));
 	if (!debug || !(options->source || options->line_numbers))

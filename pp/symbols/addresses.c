@@ -1,30 +1,99 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/addresses.h"
 
-static int compare_addresses(const void *a, const void *b)
+#include <string.h>
+
+#define DIGIT_BITS 9
+#define NR_DIGITS (1 << DIGIT_BITS)
+
+/* Copies @from to @to, in the order of one digit and otherwise as they were. */
+static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsigned shift)
 {
-	return OP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	size_t starts[NR_DIGITS + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i] >> shift) % NR_DIGITS + 1]++;
+	for (size_t digit = 1; digit < NR_DIGITS; digit++)
+		starts[digit] += starts[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[(from[i] >> shift) % NR_DIGITS]++] = from[i];
 }
 
-void op_addresses_settle(struct op_addresses *addresses)
+/* The addresses of one file differ in few digits, so this is several times as fast as qsort(). */
+static bool sort(uint64_t *items, size_t count)
+{
+	op_autofree uint64_t *spare = reallocarray(NULL, count, sizeof(*spare));
+	uint64_t differing = 0;
+
+	if (!spare)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		differing |= items[i] ^ items[0];
+	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+		if (!((differing >> shift) % NR_DIGITS))
+			continue;
+		sort_by_digit(items, spare, count, shift);
+		memcpy(items, spare, count * sizeof(*items));
+	}
+	return true;
+}
+
+static bool draw_zones(struct op_addresses *addresses)
+{
+	const uint64_t *items = addresses->list.items;
+	const size_t count = addresses->list.count;
+	const uint64_t span = items[count - 1] - items[0];
+	unsigned bits = 0;
+
+	while (span >> bits > count)
+		bits++;
+
+	size_t *zones = reallocarray(NULL, (span >> bits) + 2, sizeof(*zones)), zone = 0;
+
+	if (!zones)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		while (zone <= (items[i] - items[0]) >> bits)
+			zones[zone++] = i;
+	zones[zone] = count;
+	free(addresses->zones);
+	addresses->zones = zones;
+	addresses->zone_bits = bits;
+	return true;
+}
+
+bool op_addresses_settle(struct op_addresses *addresses)
 {
 	size_t kept = 0;
 
-	op_vec_sort(&addresses->list, compare_addresses);
+	if (!addresses->list.count)
+		return true;
+	if (!sort(addresses->list.items, addresses->list.count))
+		return false;
 	op_vec_each(address, &addresses->list)
 		if (!kept || *address != addresses->list.items[kept - 1])
 			addresses->list.items[kept++] = *address;
 	addresses->list.count = kept;
+	return draw_zones(addresses);
 }
 
 size_t op_addresses_from(const struct op_addresses *addresses, uint64_t address)
 {
-	size_t low = 0, high = addresses->list.count;
+	const uint64_t *items = addresses->list.items;
+	const size_t count = addresses->list.count;
+
+	if (!count || address <= items[0])
+		return 0;
+	if (address > items[count - 1])
+		return count;
+
+	const size_t *zone = &addresses->zones[(address - items[0]) >> addresses->zone_bits];
+	size_t low = zone[0], high = zone[1];
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (addresses->list.items[middle] < address)
+		if (items[middle] < address)
 			low = middle + 1;
 		else
 			high = middle;

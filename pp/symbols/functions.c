@@ -155,13 +155,13 @@ struct op_error *op_functions_find(struct op_functions *functions, const struct 
 {
 	op_cleanup(stubs_free) struct op_stubs stubs = { 0 };
 
-	op_addresses_settle(&functions->wanted);
+	OP_TRY_ALLOC(op_addresses_settle(&functions->wanted));
 	if (files->binary)
 		OP_TRY(op_stubs_find(files->binary, &functions->wanted, &stubs));
 	op_vec_each(stub, &stubs.list)
 		if (stub->resolver)
 			OP_TRY_ALLOC(op_vec_push(&functions->wanted.list, stub->resolver));
-	op_addresses_settle(&functions->wanted);
+	OP_TRY_ALLOC(!stubs.list.count || op_addresses_settle(&functions->wanted));
 
 	OP_TRY_ALLOC(functions->matcher = op_matcher_new(&functions->wanted));
 	OP_TRY(read_tables(functions, files, is_vdso, notifier));

@@ -2,6 +2,7 @@
 #include "pp/symbols/matcher.h"
 
 #include "libutil/arena.h"
+#include "libutil/index.h"
 
 /* Gap i holds the symbols that start after wanted address i - 1, and not after address i. */
 struct gap {
@@ -16,6 +17,8 @@ struct op_matcher {
 	struct op_symtab *sized, *sizeless;
 	symbol_list covering; /* what @sized was given; when finished, by start and size */
 	symbol_list labels;   /* sizeless symbols that were the last of their gap */
+	OP_VEC(struct op_match) matches;
+	uint32_t *match_of; /* by wanted address; OP_NONE if it has none */
 	struct op_arena arena;
 };
 
@@ -51,6 +54,8 @@ void op_matcher_free(struct op_matcher *matcher)
 	op_symtab_free(matcher->sizeless);
 	op_vec_free(&matcher->covering);
 	op_vec_free(&matcher->labels);
+	op_vec_free(&matcher->matches);
+	free(matcher->match_of);
 	op_arena_free(&matcher->arena);
 	free(matcher);
 }
@@ -111,30 +116,6 @@ static int compare_extents(const void *a, const void *b)
 	return OP_COMPARE(x->start, y->start) ?: OP_COMPARE(x->size, y->size);
 }
 
-struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete)
-{
-	struct gap *gaps = matcher->gaps;
-
-	for (size_t i = matcher->wanted->list.count; i > 0; i--)
-		gaps[i - 1].first = OP_MIN(gaps[i - 1].first, gaps[i].first);
-
-	op_vec_each(label, &matcher->labels) {
-		size_t at = op_addresses_from(matcher->wanted, label->start);
-		uint64_t end = OP_MIN(gaps[at + 1].first, label->limit);
-
-		if (label->start == gaps[at].last)
-			OP_TRY(op_symtab_add(matcher->sizeless, label->start,
-					     complete ? end - label->start : 1,
-					     op_span_of(label->name), label->binding));
-	}
-	op_vec_sort(&matcher->covering, compare_extents);
-	op_vec_each(symbol, &matcher->covering)
-		OP_TRY(op_symtab_add(matcher->sized, symbol->start, symbol->size,
-				     op_span_of(symbol->name), symbol->binding));
-	OP_TRY(op_symtab_finish(matcher->sized));
-	return op_symtab_finish(matcher->sizeless);
-}
-
 /* How many symbols of the sorted @list come before @key, with its equals if @and_equals. */
 static size_t count_before(const symbol_list *list, const struct op_code_symbol *key,
 			   bool and_equals)
@@ -162,21 +143,69 @@ static void find_aliases(const symbol_list *covering, struct op_match *match)
 	match->aliases = match->nr_aliases ? &covering->items[first] : NULL;
 }
 
+/* Neighbours mostly lie in one function, so it is cheaper to look all of them up in order. */
+static struct op_error *match_all(struct op_matcher *matcher)
+{
+	const size_t count = matcher->wanted->list.count;
+	const struct op_symbol *last = NULL;
+
+	OP_TRY_ALLOC(matcher->match_of = reallocarray(NULL, count + 1, sizeof(*matcher->match_of)));
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t address = matcher->wanted->list.items[i];
+		/* A label inside a function with a size is a part of that function. */
+		const struct op_symbol *symbol =
+			op_symtab_find(matcher->sized, address)
+				?: op_symtab_find(matcher->sizeless, address);
+
+		if (symbol && symbol != last) {
+			struct op_match match = { symbol->name, symbol->start, symbol->size,
+						  .padded_size = symbol->size };
+
+			find_aliases(&matcher->covering, &match);
+			OP_TRY_ALLOC(op_vec_push(&matcher->matches, match));
+		}
+		matcher->match_of[i] = symbol ? matcher->matches.count - 1 : OP_NONE;
+		last = symbol;
+	}
+	return NULL;
+}
+
+struct op_error *op_matcher_finish(struct op_matcher *matcher, bool complete)
+{
+	struct gap *gaps = matcher->gaps;
+
+	for (size_t i = matcher->wanted->list.count; i > 0; i--)
+		gaps[i - 1].first = OP_MIN(gaps[i - 1].first, gaps[i].first);
+
+	op_vec_each(label, &matcher->labels) {
+		size_t at = op_addresses_from(matcher->wanted, label->start);
+		uint64_t end = OP_MIN(gaps[at + 1].first, label->limit);
+
+		if (label->start == gaps[at].last)
+			OP_TRY(op_symtab_add(matcher->sizeless, label->start,
+					     complete ? end - label->start : 1,
+					     op_span_of(label->name), label->binding));
+	}
+	op_vec_sort(&matcher->covering, compare_extents);
+	op_vec_each(symbol, &matcher->covering)
+		OP_TRY(op_symtab_add(matcher->sized, symbol->start, symbol->size,
+				     op_span_of(symbol->name), symbol->binding));
+	OP_TRY(op_symtab_finish(matcher->sized));
+	OP_TRY(op_symtab_finish(matcher->sizeless));
+	return match_all(matcher);
+}
+
 bool op_matcher_find(const struct op_matcher *matcher, uint64_t address, struct op_match *ret)
 {
-	/* A label inside a function with a size is a part of that function. */
-	const struct op_symbol *symbol = op_symtab_find(matcher->sized, address)
-						 ?: op_symtab_find(matcher->sizeless, address);
+	const size_t at = op_addresses_from(matcher->wanted, address);
 
-	if (!symbol)
+	if (at == matcher->wanted->list.count || matcher->match_of[at] == OP_NONE)
 		return false;
 
-	uint64_t next = matcher->gaps[op_addresses_from(matcher->wanted, address) + 1].first;
+	uint64_t next = matcher->gaps[at + 1].first;
 
-	*ret = (struct op_match){ symbol->name, symbol->start, symbol->size,
-				  .padded_size = symbol->size };
-	find_aliases(&matcher->covering, ret);
+	*ret = matcher->matches.items[matcher->match_of[at]];
 	if (next != UINT64_MAX)
-		ret->padded_size = OP_MAX(symbol->size, next - symbol->start);
+		ret->padded_size = OP_MAX(ret->size, next - ret->start);
 	return true;
 }

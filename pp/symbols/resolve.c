@@ -267,7 +267,7 @@ static struct op_error *find_lines(struct op_resolution *resolution)
 	op_site_each(site, resolution) if (site->linked)
 		OP_TRY_ALLOC(op_vec_push(&wanted->list, site->address) &&
 			     op_vec_push(&wanted->list, site->function.start));
-	op_addresses_settle(wanted);
+	OP_TRY_ALLOC(op_addresses_settle(wanted));
 	if (debug)
 		OP_TRY(op_tolerate(search->notifier, read_dwarf(resolution)));
 	else

@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t base = 0; base <= 0x20000; base += 0x10000)
 		for (uint64_t distance = 0; distance < 64; distance += 3)
 			FUZZ_CHECK(op_vec_push(&wanted.list, base + distance));
+	FUZZ_CHECK(op_addresses_settle(&wanted));
 	FUZZ_CHECK(!op_failed(
 		op_bare_lines_find(op_cursor_of(data, size), &wanted, check_line, &wanted)));
 	return 0;

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t offset = 0, address; offset < size; offset += 7)
 		if (op_object_address_of(binary, offset, &address))
 			FUZZ_CHECK(op_vec_push(&wanted.list, address));
-	op_addresses_settle(&wanted);
+	FUZZ_CHECK(op_addresses_settle(&wanted));
 	end = 0;
 	op_error_free(op_go_visit_functions(binary, &wanted, check_function, &end));
 	FUZZ_CHECK(!op_failed(op_positions_prepare(&lines, &wanted, NULL)));

@@ -37,7 +37,7 @@ static void check_subset(unsigned chosen, size_t first, bool complete)
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++)
 		require(!(chosen >> i & 1) || op_vec_push(&wanted.list, cases[i].address));
-	op_addresses_settle(&wanted);
+	assert_true(op_addresses_settle(&wanted));
 
 	op_cleanup(op_matcher_freep) struct op_matcher *matcher = op_matcher_new(&wanted);
 
