@@ -53,7 +53,7 @@ static const char *target_of(const struct op_object *object)
 {
 	static const char *const plain[2][2] = { { "elf32-little", "elf32-big" },
 						 { "elf64-little", "elf64-big" } };
-	const bool is_wide = object->header.e_ident[EI_CLASS] == ELFCLASS64;
+	const bool is_wide = op_object_is_wide(object);
 	const bool is_big = object->header.e_ident[EI_DATA] == ELFDATA2MSB;
 	const char *own = own_target(&object->header, is_wide, is_big);
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/damage.h"
 
-#include <byteswap.h>
 #include <inttypes.h>
 
-#include "libop/image/headers.h"
 #include "pp/symbols/section_view.h"
 
 /* A larger table is not read twice: libbfd will find the worst of its damage. */
@@ -65,30 +63,27 @@ static struct op_error *section_damage(const struct op_object *object)
 static struct op_error *entry_damage(const struct op_object *object, struct op_cursor entries,
 				     struct op_cursor names)
 {
-	const bool is_wide = object->header.e_ident[EI_CLASS] == ELFCLASS64;
-	const bool is_big = object->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	const size_t entry_size = op_symbol_entry_size(op_object_is_wide(object));
 	size_t nr_sections = 0;
 	bool has_names = false;
 
-	if (entries.left % op_symbol_entry_size(is_wide))
+	if (entries.left % entry_size)
 		return NULL;
 	elf_getshdrnum(object->elf, &nr_sections);
 	for (struct op_cursor rest = entries; rest.left;) {
-		const struct op_symbol_entry symbol = op_symbol_entry_take(&rest, is_wide);
-		const uint32_t name = is_big ? bswap_32(symbol.name) : symbol.name;
-		const uint16_t section = is_big ? bswap_16(symbol.section) : symbol.section;
+		const struct op_symbol_entry symbol = op_object_take_symbol(object, &rest);
 
-		if ((name && name >= names.left) ||
-		    (section >= nr_sections && section < SHN_LORESERVE))
+		if ((symbol.name && symbol.name >= names.left) ||
+		    (symbol.section >= nr_sections && symbol.section < SHN_LORESERVE))
 			return damaged(object, "a symbol table makes no sense");
 		if (!has_names) {
-			struct op_cursor text = op_cursor_at(names, name);
+			struct op_cursor text = op_cursor_at(names, symbol.name);
 
 			has_names = op_cursor_u8(&text) || GELF_ST_TYPE(symbol.info) == STT_SECTION;
 		}
 	}
 	/* The first entry is always blank. */
-	return entries.left > op_symbol_entry_size(is_wide) && !has_names
+	return entries.left > entry_size && !has_names
 		       ? damaged(object, "a symbol table has been blanked")
 		       : NULL;
 }

@@ -145,15 +145,10 @@ static struct op_error *name_stubs(struct op_functions *functions, const struct 
 	return op_matcher_finish(functions->stubs, false);
 }
 
-static void stubs_free(struct op_stubs *stubs)
-{
-	op_vec_free(&stubs->list);
-}
-
 struct op_error *op_functions_find(struct op_functions *functions, const struct op_files *files,
 				   bool is_vdso, const struct op_notifier *notifier)
 {
-	op_cleanup(stubs_free) struct op_stubs stubs = { 0 };
+	op_cleanup(op_stubs_free) struct op_stubs stubs = { 0 };
 
 	OP_TRY_ALLOC(op_addresses_settle(&functions->wanted));
 	if (files->binary)

@@ -67,6 +67,11 @@ struct op_cursor op_section_bytes(const struct op_section *section);
 /* The same for a table of symbols or relocations, to be read through libelf. NULL on failure. */
 Elf_Data *op_section_table(const struct op_section *section);
 
+static inline bool op_object_is_wide(const struct op_object *object)
+{
+	return object->header.e_ident[EI_CLASS] == ELFCLASS64;
+}
+
 /* False for a split debug file, whose segments say nothing of what ran. */
 bool op_object_has_code(const struct op_object *object);
 bool op_object_has_symtab(const struct op_object *object);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "pp/symbols/plain_table.h"
 
-#include "libop/image/headers.h"
 #include "pp/symbols/section_view.h"
 #include "pp/symbols/versions.h"
 
@@ -130,7 +129,7 @@ struct op_error *op_plain_table_visit(const struct op_object *object, bool dynam
 				      op_symbol_visitor *visit, void *arg, bool *ret_is_plain)
 {
 	const uint32_t type = dynamic ? SHT_DYNSYM : SHT_SYMTAB;
-	struct table table = { dynamic, .wide = object->header.e_ident[EI_CLASS] == ELFCLASS64 };
+	struct table table = { dynamic, .wide = op_object_is_wide(object) };
 	struct op_section symbols, strings;
 
 	*ret_is_plain = false;

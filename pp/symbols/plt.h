@@ -5,12 +5,20 @@
  */
 #pragma once
 
+#include "libutil/arena.h"
 #include "pp/symbols/addresses.h"
 #include "pp/symbols/plt_forms.h"
 
 struct op_stubs {
 	OP_VEC(struct op_stub) list;
+	struct op_arena names;
 };
+
+static inline void op_stubs_free(struct op_stubs *stubs)
+{
+	op_vec_free(&stubs->list);
+	op_arena_free(&stubs->names);
+}
 
 static inline bool op_section_is_plt(const struct op_section *section)
 {
