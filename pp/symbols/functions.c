@@ -108,10 +108,14 @@ static struct op_error *read_tables(struct op_functions *functions, const struct
 static struct op_error *bound_labels(struct op_functions *functions, const struct op_object *object)
 {
 	op_cleanup(op_unwind_ranges_free) struct op_unwind_ranges ranges = { 0 };
+	op_autoaddresses struct op_addresses labels = { 0 };
 
-	if (!object || !functions->complete || !op_matcher_has_labels(functions->matcher))
+	if (!object || !functions->complete)
 		return NULL;
-	OP_TRY(op_unwind_ranges_read(object, &ranges));
+	OP_TRY(op_matcher_list_labels(functions->matcher, &labels));
+	if (!labels.list.count)
+		return NULL;
+	OP_TRY(op_unwind_ranges_read_near(object, &labels, &ranges));
 	op_matcher_bound_labels(functions->matcher, &ranges);
 	return NULL;
 }

@@ -88,13 +88,15 @@ struct op_error *op_matcher_offer(void *arg, const struct op_code_symbol *symbol
 	return keep(matcher, &matcher->labels, *symbol);
 }
 
-bool op_matcher_has_labels(const struct op_matcher *matcher)
+struct op_error *op_matcher_list_labels(const struct op_matcher *matcher,
+					struct op_addresses *starts)
 {
 	op_vec_each(label, &matcher->labels)
 		if (label->start ==
 		    matcher->gaps[op_addresses_from(matcher->wanted, label->start)].last)
-			return true;
-	return false;
+			OP_TRY_ALLOC(op_vec_push(&starts->list, label->start));
+	OP_TRY_ALLOC(op_addresses_settle(starts));
+	return NULL;
 }
 
 void op_matcher_bound_labels(struct op_matcher *matcher, const struct op_unwind_ranges *ranges)

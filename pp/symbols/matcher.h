@@ -28,8 +28,9 @@ op_must_check struct op_error *op_matcher_offer(void *matcher, const struct op_c
 /* Takes back all offers so far. */
 void op_matcher_forget(struct op_matcher *matcher);
 
-/* Whether a symbol without a size may come to name a wanted address. */
-bool op_matcher_has_labels(const struct op_matcher *matcher);
+/* Fills the empty @starts with those of the sizeless symbols that may name a wanted address. */
+op_must_check struct op_error *op_matcher_list_labels(const struct op_matcher *matcher,
+						      struct op_addresses *starts);
 
 /* After the offers: ends each symbol without a size where one of @ranges begins or ends. */
 void op_matcher_bound_labels(struct op_matcher *matcher, const struct op_unwind_ranges *ranges);

@@ -5,6 +5,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "pp/symbols/section_view.h"
+
 /* What the functions of one common entry (CIE) share. */
 struct common {
 	Dwarf_Off offset;
@@ -184,8 +186,7 @@ static void settle(struct op_unwind_ranges *ranges)
 	ranges->list.count = kept;
 }
 
-struct op_error *op_unwind_ranges_read(const struct op_object *object,
-				       struct op_unwind_ranges *ranges)
+static struct op_error *read_tables(const struct op_object *object, struct op_unwind_ranges *ranges)
 {
 	static const char *const names[] = { ".eh_frame", ".debug_frame" };
 	struct op_section section;
@@ -197,14 +198,51 @@ struct op_error *op_unwind_ranges_read(const struct op_object *object,
 		    (section.header.sh_flags & SHF_COMPRESSED))
 			continue;
 
-		const struct table table = { object, op_section_bytes(&section),
-					     section.header.sh_addr, .is_eh_frame = i == 0,
-					     .is_section = true };
+		op_autoview struct op_section_view view = op_section_view_open(object, &section);
+		const struct table table = { object, view.bytes, section.header.sh_addr,
+					     .is_eh_frame = i == 0, .is_section = true };
 
 		OP_TRY(read_table(&table, ranges));
 	}
 	if (!ranges->list.count && op_object_has_code(object))
 		OP_TRY(read_by_segment(object, ranges));
+	return NULL;
+}
+
+struct op_error *op_unwind_ranges_read(const struct op_object *object,
+				       struct op_unwind_ranges *ranges)
+{
+	OP_TRY(read_tables(object, ranges));
+	settle(ranges);
+	return NULL;
+}
+
+/* Of the ranges that begin after one address and not after the next. Empty if there are none. */
+struct extremes {
+	struct op_unwind_range first, last;
+};
+
+struct op_error *op_unwind_ranges_read_near(const struct op_object *object,
+					    const struct op_addresses *addresses,
+					    struct op_unwind_ranges *ranges)
+{
+	op_autofree struct extremes *gaps = calloc(addresses->list.count + 1, sizeof(*gaps));
+
+	OP_TRY_ALLOC(gaps);
+	OP_TRY(read_tables(object, ranges));
+	op_vec_each(range, &ranges->list) {
+		struct extremes *gap = &gaps[op_addresses_from(addresses, range->start)];
+
+		if (!gap->first.size || range->start < gap->first.start)
+			gap->first = *range;
+		if (range->start > gap->last.start ||
+		    (range->start == gap->last.start && range->size > gap->last.size))
+			gap->last = *range;
+	}
+	ranges->list.count = 0;
+	for (size_t i = 0; i <= addresses->list.count; i++)
+		OP_TRY_ALLOC(!gaps[i].first.size || (op_vec_push(&ranges->list, gaps[i].first) &&
+						     op_vec_push(&ranges->list, gaps[i].last)));
 	settle(ranges);
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libutil/vec.h"
+#include "pp/symbols/addresses.h"
 #include "pp/symbols/object.h"
 
 struct op_unwind_range {
@@ -25,6 +26,14 @@ struct op_unwind_ranges {
  */
 op_must_check struct op_error *op_unwind_ranges_read(const struct op_object *object,
 						     struct op_unwind_ranges *ranges);
+
+/*
+ * The same, but only the ranges that op_unwind_range_from() gives for the settled @addresses. Of
+ * one that begins after its address, only the start is right. It spares sorting all the others.
+ */
+op_must_check struct op_error *op_unwind_ranges_read_near(const struct op_object *object,
+							  const struct op_addresses *addresses,
+							  struct op_unwind_ranges *ranges);
 
 /* The first range that ends after @address, so that it holds it or begins later; or NULL. */
 const struct op_unwind_range *op_unwind_range_from(const struct op_unwind_ranges *ranges,
