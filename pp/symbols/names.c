@@ -10,6 +10,15 @@
 #include "pp/symbols/origin.h"
 #include "pp/symbols/problem.h"
 
+#define NR_RECENT 1024
+
+/* A function of the image in hand, with the texts that its resolution lends. */
+struct recent {
+	const char *raw_name, *file;
+	uint64_t address;
+	uint32_t id;
+};
+
 struct builder {
 	const struct op_slice *slice;
 	const struct op_naming *naming;
@@ -18,6 +27,7 @@ struct builder {
 	struct op_site *sites; /* one for each frame, image by image */
 	size_t *ends;	       /* by image: where its sites end */
 	bool linker_can_fold;  /* of the image in hand */
+	struct recent recent[NR_RECENT];
 };
 
 void op_names_free(struct op_names *names)
@@ -130,6 +140,22 @@ static struct op_error *add_function(struct builder *builder, struct op_function
 	return NULL;
 }
 
+/* Most sites lie in a function that has been added, and need not have its name hashed again. */
+static struct op_error *add_own_function(struct builder *builder, struct op_function function,
+					 const struct op_match *match, uint32_t *ret)
+{
+	struct recent *recent = &builder->recent[op_hash(0, function.address) % NR_RECENT];
+
+	if (function.raw_name && recent->raw_name == function.raw_name &&
+	    recent->file == function.file && recent->address == function.address) {
+		*ret = recent->id;
+		return NULL;
+	}
+	OP_TRY(add_function(builder, function, match, ret));
+	*recent = (struct recent){ function.raw_name, function.file, function.address, *ret };
+	return NULL;
+}
+
 /* Makes place @at the one of @inlining, and appends a place for its call. */
 static struct op_error *split_place(struct builder *builder, uint32_t image,
 				    const struct op_inlining *inlining, uint32_t at)
@@ -176,7 +202,7 @@ static struct op_error *add_place(struct builder *builder, uint32_t image,
 		function.file = op_positions_at(lines, function.address)->entry.file;
 		function.line = op_positions_at(lines, function.address)->entry.line;
 	}
-	OP_TRY(add_function(builder, function, &site->function, &place->function));
+	OP_TRY(add_own_function(builder, function, &site->function, &place->function));
 	if (!line)
 		return NULL;
 
@@ -230,6 +256,7 @@ static struct op_error *name_image(struct builder *builder, const struct op_slic
 		return NULL;
 	errno = 0;
 	OP_TRY(op_resolve(&resolution));
+	memset(builder->recent, 0, sizeof(builder->recent));
 	builder->linker_can_fold = op_linker_can_fold(&resolution.files);
 	op_site_each(site, &resolution) OP_TRY(add_place(builder, image, &resolution.lines, site));
 	OP_TRY_ALLOC(!op_memory_was_refused());

@@ -63,12 +63,16 @@ struct op_error *op_object_outcome(const struct op_object *object, struct op_err
 
 static struct op_error *read_headers(struct op_object *object)
 {
+	GElf_Phdr segment;
+
 	elf_version(EV_CURRENT);
 	object->elf = elf_begin(object->fd, ELF_C_READ, NULL);
 	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
 		return without_header(object);
 	if (elf_getshdrstrndx(object->elf, &object->section_names))
 		object->section_names = SHN_UNDEF;
+	for (int i = 0; op_object_next_segment(object, PT_LOAD, &i, &segment);)
+		OP_TRY_ALLOC(op_vec_push(&object->loads, segment));
 	return check_string_tables(object);
 }
 
@@ -110,6 +114,7 @@ void op_object_close(struct op_object *object)
 	elf_end(object->elf);
 	close(object->fd);
 	op_error_free(object->damage);
+	op_vec_free(&object->loads);
 	free(object->path);
 	free(object);
 }
@@ -235,15 +240,14 @@ bool op_object_next_segment(const struct op_object *object, uint32_t type, int *
 bool op_object_address_of(const struct op_object *object, uint64_t offset, uint64_t *ret)
 {
 	bool found = false;
-	GElf_Phdr segment;
 
 	/* Two segments may share bytes of the file; it is the executable one that ran. */
-	for (int i = 0; op_object_next_segment(object, PT_LOAD, &i, &segment);) {
-		if (offset - segment.p_offset >= segment.p_filesz)
+	op_vec_each(segment, &object->loads) {
+		if (offset - segment->p_offset >= segment->p_filesz)
 			continue;
-		*ret = segment.p_vaddr + (offset - segment.p_offset);
+		*ret = segment->p_vaddr + (offset - segment->p_offset);
 		found = true;
-		if (segment.p_flags & PF_X)
+		if (segment->p_flags & PF_X)
 			break;
 	}
 	return found;

@@ -6,6 +6,7 @@
 
 #include "libop/image/identity.h"
 #include "libutil/cursor.h"
+#include "libutil/vec.h"
 #include "pp/symbols/guest_root.h"
 
 /* No larger section is read into memory. */
@@ -18,6 +19,7 @@ struct op_object {
 	struct op_identity identity;
 	Elf *elf;
 	GElf_Ehdr header;
+	OP_VEC(GElf_Phdr) loads; /* the segments that are loaded */
 	size_t section_names;	 /* the index of their string table */
 	struct op_error *damage; /* owned; set if it was taken for want of a sound file */
 };
