@@ -21,12 +21,21 @@ enum width {
 	NAME_WIDTH = 25,
 };
 
+#define NR_KEPT_SHARES 256
+
+/* A long report has the same few shares again and again, and some take printf() to spell. */
+struct kept_share {
+	uint64_t count, whole;
+	struct op_percent text;
+};
+
 struct writer {
 	const struct op_report *report;
 	const struct op_ledger *ledger;
 	struct op_cells line;
 	bool with_images, with_owners, wide_addresses;
 	uint64_t *running, *running_nested; /* by column */
+	struct kept_share shares[NR_KEPT_SHARES];
 };
 
 /* A run of rows whose percentages have one base. */
@@ -50,10 +59,12 @@ static void make_room_for(struct writer *writer, const struct op_row *row,
 		writer->with_owners |= key->owner.full != first->key.owner.full;
 }
 
-static void choose_cells(struct writer *writer, const struct op_rows *rows)
+static void choose_cells(struct writer *writer, const struct op_rows *rows, bool are_all)
 {
 	op_vec_each(row, rows) {
 		make_room_for(writer, *row, rows->items[0]);
+		if (are_all)
+			continue;
 		op_vec_each(arc, &(*row)->callers)
 			make_room_for(writer, (*arc)->caller, rows->items[0]);
 		op_vec_each(arc, &(*row)->callees)
@@ -89,6 +100,19 @@ static void write_titles(struct writer *writer)
 	op_cells_end_line(line);
 }
 
+static struct op_percent share_of(struct writer *writer, const struct op_amounts *amounts,
+				  const struct op_amounts *whole, size_t column)
+{
+	const uint64_t count = op_amount(amounts, OP_NEW, column);
+	const uint64_t total = op_amount(whole, OP_NEW, column);
+	struct kept_share *kept = &writer->shares[op_hash(count, total) % NR_KEPT_SHARES];
+
+	if (!count || kept->count != count || kept->whole != total)
+		*kept = (struct kept_share){ count, total,
+					     op_amounts_share(amounts, whole, column) };
+	return kept->text;
+}
+
 static void put_amounts(struct writer *writer, struct list list, const struct op_amounts *amounts)
 {
 	bool accumulated = writer->report->accumulated;
@@ -101,7 +125,7 @@ static void put_amounts(struct writer *writer, struct list list, const struct op
 		op_cells_number(line, COUNT_WIDTH, op_amount_shown(amounts, i));
 		if (accumulated)
 			op_cells_number(line, RUNNING_COUNT_WIDTH, list.running[i]);
-		op_cells_text(line, SHARE_WIDTH, op_amounts_share(amounts, list.whole, i).text);
+		op_cells_text(line, SHARE_WIDTH, share_of(writer, amounts, list.whole, i).text);
 		if (accumulated)
 			op_cells_text(line, RUNNING_SHARE_WIDTH,
 				      op_percent_of(list.running[i], whole).text);
@@ -236,7 +260,7 @@ struct op_error *op_report_symbols(const struct op_report *report, FILE *out)
 		.running_nested = sums + nr_columns,
 	};
 
-	choose_cells(&writer, &rows);
+	choose_cells(&writer, &rows, rows.count == table.rows.count);
 	if (!report->no_header)
 		write_titles(&writer);
 	write_rule(&writer);

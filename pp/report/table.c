@@ -10,12 +10,10 @@ static const struct op_function *named_function(const struct op_row_key *key)
 /* Labels and functions are equal pointers within a profile; across a diff only their text is. */
 static uint64_t hash_key(const struct op_table *table, const struct op_row_key *key)
 {
-	if (!table->ledger.diff) {
-		const uint64_t words[] = { (uintptr_t)key->owner.full, (uintptr_t)key->image.full,
-					   (uintptr_t)named_function(key), key->tid };
-
-		return op_hash_bytes(key->tgid, words, sizeof(words));
-	}
+	if (!table->ledger.diff)
+		return op_hash(
+			op_hash((uintptr_t)key->owner.full + key->tid, (uintptr_t)key->image.full),
+			(uintptr_t)named_function(key));
 
 	uint64_t hash = op_hash_string(op_hash_string(0, key->owner.full), key->image.full);
 
