@@ -61,13 +61,19 @@ static bool is_libc(const char *label)
 	return false;
 }
 
-static struct reach extend(const struct op_profile *profile, struct reach outer, uint32_t frame)
+/* What is known of each function. There are far fewer of them than of stacks. */
+struct role {
+	bool is_start, in_libc;
+};
+
+static struct reach extend(const struct op_profile *profile, const struct role *roles,
+			   struct reach outer, uint32_t frame)
 {
 	const struct op_names *names = profile->names;
 	const struct op_place *place = &names->places.items[frame];
 	uint32_t image = profile->data->frames.items[frame].image;
 	bool is_user = profile->data->images.items[image].kind <= OP_IMAGE_ANON;
-	bool in_libc = is_user && is_libc(profile->labels[image].own.brief);
+	bool in_libc = is_user && roles[place->function].in_libc;
 	struct reach reach = outer;
 
 	while (place->outer != OP_NONE)
@@ -76,8 +82,8 @@ static struct reach extend(const struct op_profile *profile, struct reach outer,
 	reach.has_user_code |= is_user;
 	reach.begins_in_libc |= in_libc && !outer.depth;
 	/* libc calls main() and threads, from functions that have no name once it is stripped. */
-	reach.has_start |= is_user && (is_start(names->functions.items[place->function].name) ||
-				       (outer.begins_in_libc && !in_libc));
+	reach.has_start |=
+		is_user && (roles[place->function].is_start || (outer.begins_in_libc && !in_libc));
 	return reach;
 }
 
@@ -164,12 +170,20 @@ struct op_error *op_notices_short_stacks(const struct op_profile *profile, bool 
 		return NULL;
 
 	op_autofree struct reach *reaches = calloc(data->stacks.count + 1, sizeof(*reaches));
+	op_autofree struct role *roles =
+		calloc(profile->names->functions.count + 1, sizeof(*roles));
 
-	OP_TRY_ALLOC(reaches);
+	OP_TRY_ALLOC(reaches && roles);
+	for (size_t i = 0; i < profile->names->functions.count; i++) {
+		const struct op_function *function = &profile->names->functions.items[i];
+
+		roles[i] = (struct role){ is_start(function->name),
+					  is_libc(profile->labels[function->image].own.brief) };
+	}
 	for (size_t i = 0; i < data->stacks.count; i++) {
 		const struct op_stack *stack = &data->stacks.items[i];
 
-		reaches[i] = extend(profile,
+		reaches[i] = extend(profile, roles,
 				    stack->caller == OP_NONE ? (struct reach){ 0 }
 							     : reaches[stack->caller],
 				    stack->frame);
