@@ -20,3 +20,6 @@ tests_unit_legacy_LDADD = $(LINK_OP) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/cli/kernel-symbols
 tests_cli_kernel_symbols_LDADD = $(LINK_OP)
+
+UNIT_TESTS += tests/unit/fingerprint
+tests_unit_fingerprint_LDADD = $(LINK_OP) $(CMOCKA_LIBS)
