@@ -117,14 +117,15 @@ static struct op_error *write_details(struct op_xml *xml)
 	return NULL;
 }
 
-static struct op_error *write_code(struct op_xml *xml, const struct op_row *row)
+static struct op_error *write_code(struct op_xml *xml, const struct op_row *row,
+				   struct op_open_images *open)
 {
 	const struct op_request *request = xml->report->request;
 	op_autobuffer struct op_buffer code = { 0 };
 
 	OP_TRY(op_tolerate(&request->progress.notifier,
 			   op_function_code(request->profile->data, request->profile->names,
-					    function_of(xml, row), &code)));
+					    function_of(xml, row), open, &code)));
 	if (!code.size)
 		return NULL;
 	fprintf(xml->out, "<bytes  id=\"%" PRIu32 "\">\n", op_xml_symbol(xml, row)->id);
@@ -137,6 +138,7 @@ static struct op_error *write_code(struct op_xml *xml, const struct op_row *row)
 struct op_error *op_xml_tables(struct op_xml *xml, const struct op_rows *rows)
 {
 	op_autovec struct op_rows described = { 0 };
+	op_cleanup(op_open_images_close) struct op_open_images open = { 0 };
 
 	OP_TRY(write_symbols(xml, rows, &described));
 	if (!xml->report->details)
@@ -144,7 +146,7 @@ struct op_error *op_xml_tables(struct op_xml *xml, const struct op_rows *rows)
 	OP_TRY(write_details(xml));
 	fputs("<bytestable>\n", xml->out);
 	op_vec_each(row, &described)
-		OP_TRY(write_code(xml, *row));
+		OP_TRY(write_code(xml, *row, &open));
 	fputs("</bytestable>\n", xml->out);
 	return NULL;
 }

@@ -41,16 +41,44 @@ struct op_error *op_code_read(const struct op_object *object, uint64_t address, 
 	return NULL;
 }
 
-struct op_error *op_function_code(const struct op_slice *slice, const struct op_names *names,
-				  uint32_t function, struct op_buffer *out)
+void op_open_images_close(struct op_open_images *open)
 {
-	const struct op_function *wanted = &names->functions.items[function];
+	for (size_t i = 0; i < OP_NR_OPEN_IMAGES; i++)
+		op_files_close(&open->slots[i].files);
+}
+
+/* Sets *@ret to the file with the code of @image, which may be NULL. */
+static struct op_error *find_code(const struct op_slice *slice, const struct op_names *names,
+				  uint32_t image, struct op_open_images *open,
+				  const struct op_object **ret)
+{
 	op_autofiles struct op_files files = { 0 };
 
-	if (!wanted->linked)
-		return NULL;
-	OP_TRY(op_files_reopen(&files, slice, names, wanted->image));
-	if (!op_files_code(&files))
-		return NULL;
-	return op_code_read(op_files_code(&files), wanted->address, wanted->padded_size, out);
+	for (size_t i = 0; i < OP_MIN(open->nr_opened, OP_NR_OPEN_IMAGES); i++) {
+		if (open->slots[i].image == image) {
+			*ret = op_files_code(&open->slots[i].files);
+			return *ret ? op_object_check_steady(*ret) : NULL;
+		}
+	}
+	OP_TRY(op_files_reopen(&files, slice, names, image));
+
+	struct op_open_image *slot = &open->slots[open->nr_opened++ % OP_NR_OPEN_IMAGES];
+
+	op_files_close(&slot->files);
+	*slot = (struct op_open_image){ image, files };
+	files = (struct op_files){ 0 };
+	*ret = op_files_code(&slot->files);
+	return NULL;
+}
+
+struct op_error *op_function_code(const struct op_slice *slice, const struct op_names *names,
+				  uint32_t function, struct op_open_images *open,
+				  struct op_buffer *out)
+{
+	const struct op_function *wanted = &names->functions.items[function];
+	const struct op_object *code = NULL;
+
+	if (wanted->linked)
+		OP_TRY(find_code(slice, names, wanted->image, open, &code));
+	return code ? op_code_read(code, wanted->address, wanted->padded_size, out) : NULL;
 }

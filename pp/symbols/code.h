@@ -17,7 +17,20 @@ const struct op_object *op_files_code(const struct op_files *files);
 op_must_check struct op_error *op_code_read(const struct op_object *object, uint64_t address,
 					    uint64_t size, struct op_buffer *out);
 
+#define OP_NR_OPEN_IMAGES 16
+
+/* The files of the images that were opened last, since opening may mean unpacking. Zero it. */
+struct op_open_images {
+	struct op_open_image {
+		uint32_t image;
+		struct op_files files;
+	} slots[OP_NR_OPEN_IMAGES];
+	size_t nr_opened;
+};
+
+void op_open_images_close(struct op_open_images *open);
+
 /* Appends the bytes of @function up to the next symbol; none if no file has them. */
 op_must_check struct op_error *op_function_code(const struct op_slice *slice,
 						const struct op_names *names, uint32_t function,
-						struct op_buffer *out);
+						struct op_open_images *open, struct op_buffer *out);
