@@ -3,12 +3,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 
+#include "libop/store/packed_copy.h"
 #include "libutil/clock.h"
 #include "libutil/file.h"
 
-#define COPY_STEP (128 << 10)
 #define MIB_LEFT_FOR_SAMPLES 8
 #define IN_SAMPLES OP_CURRENT_PROFILE "/" OP_BINARIES_FOLDER "/"
 
@@ -72,23 +73,6 @@ void op_binaries_touch(int binaries, const struct op_identity *identity, uint64_
 	stamp(binaries, op_binary_name(identity).text, ns);
 }
 
-/* False with errno set on failure. */
-static bool copy(int from, int to, uint64_t size)
-{
-	op_autofree void *block = malloc(COPY_STEP);
-
-	for (uint64_t done = 0; block && done < size;) {
-		ssize_t got = op_file_pread(from, block, OP_MIN(size - done, COPY_STEP), done);
-
-		if (!got)
-			errno = ENODATA;
-		if (got <= 0 || !op_file_write(to, block, got))
-			return false;
-		done += got;
-	}
-	return block && !fdatasync(to);
-}
-
 /* A copy that filled the disk, even for a moment, would cost a slice of samples. */
 static bool has_room(const struct op_session *session, uint64_t size)
 {
@@ -121,7 +105,7 @@ struct op_error *op_binaries_add(const struct op_session *session,
 		folder < 0 ? -1
 			   : op_session_create_file(session, folder, draft, O_WRONLY | O_TRUNC);
 
-	if (to >= 0 && copy(fd, to, identity->size) &&
+	if (to >= 0 && op_packed_copy_write(fd, to, identity->size) && !fdatasync(to) &&
 	    !renameat(folder, draft, folder, name.text)) {
 		stamp(folder, name.text, op_clock_ns(CLOCK_REALTIME));
 		fsync(folder);
@@ -134,4 +118,28 @@ struct op_error *op_binaries_add(const struct op_session *session,
 	if (to >= 0)
 		unlinkat(folder, draft, 0);
 	return err;
+}
+
+struct op_error *op_binaries_open(const char *path, struct stat *ret_stat, int *ret)
+{
+	op_autoclose int fd = -1;
+	struct stat status;
+
+	OP_TRY(op_file_open(AT_FDCWD, path, 0, &status, &fd));
+	if (op_is_packed_copy(fd)) {
+		const struct timespec times[] = { status.st_atim, status.st_mtim };
+		op_autoclose int packed = op_steal_fd(&fd);
+
+		fd = memfd_create("binary", MFD_CLOEXEC);
+		if (fd < 0)
+			return op_error_from_errno(errno, "cannot unpack %s", path);
+		OP_TRY(op_packed_copy_read(packed, path, OP_MAX_COPY_SIZE, fd));
+		status.st_size = lseek(fd, 0, SEEK_CUR);
+		lseek(fd, 0, SEEK_SET);
+		futimens(fd, times);
+	}
+	if (ret_stat)
+		*ret_stat = status;
+	*ret = op_steal_fd(&fd);
+	return NULL;
 }

@@ -2,6 +2,8 @@ libop_a_SOURCES += \
 	libop/store/age_clock.h \
 	libop/store/binaries.c \
 	libop/store/binaries.h \
+	libop/store/packed_copy.c \
+	libop/store/packed_copy.h \
 	libop/store/chunk.c \
 	libop/store/chunk.h \
 	libop/store/codec.h \

@@ -45,9 +45,10 @@ static struct op_error *file_of(struct op_interleaver *interleaver, const char *
 
 	OP_TRY_ALLOC(file && op_map_put(&interleaver->files, (uintptr_t)path, file));
 	*ret = op_steal(file);
-	return op_tolerate(listing->notifier,
-			   op_source_file_read(&(*ret)->source, listing->options,
-					       (struct op_rooted_path){ interleaver->root, path }));
+	return op_tolerate(
+		listing->notifier,
+		op_source_file_read(&(*ret)->source, listing->options,
+				    (struct op_rooted_path){ interleaver->root, .path = path }));
 }
 
 /* A line that is new comes with the few before it that have not been shown, as in objdump -S. */

@@ -184,7 +184,7 @@ static struct op_error *write_page(const struct book *book, const struct page *p
 	OP_TRY(op_tolerate(
 		listing->notifier,
 		op_source_file_read(&file, listing->options,
-				    (struct op_rooted_path){ page->first->root, path })));
+				    (struct op_rooted_path){ page->first->root, .path = path })));
 	if (file.lines.count && page->end[-1].line > file.lines.count)
 		op_notify(listing->notifier, OP_WARNING,
 			  "%s has changed since it was compiled: it has no line %" PRIu32, path,

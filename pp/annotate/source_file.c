@@ -57,7 +57,7 @@ static void try_within(struct op_source_file *file, const char *folder, const ch
 	const struct op_guest_root root = { "", folder };
 
 	if (*fd < 0)
-		op_error_free(op_rooted_path_open((struct op_rooted_path){ &root, path },
+		op_error_free(op_rooted_path_open((struct op_rooted_path){ &root, .path = path },
 						  &file->status, fd));
 }
 

@@ -44,7 +44,8 @@ static struct op_error *add_copy(struct op_archive *archive, struct op_rooted_pa
 	OP_TRY_ALLOC(id != OP_NONE);
 	if (id == archive->copies.count) {
 		struct op_copy copy = { { from.root,
-					  op_strings_intern(&archive->sources, from.path) },
+					  op_strings_intern(&archive->sources, from.path),
+					  from.is_capture },
 					.to = archive->destinations.list.items[id] };
 
 		copy.listed = archive->sources.list.count > sources;

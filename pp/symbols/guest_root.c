@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "libop/settings/settings.h"
+#include "libop/store/binaries.h"
 #include "libutil/file.h"
 
 /* The kernel gives up on a path with ".." if anything is renamed or mounted meanwhile. */
@@ -99,6 +100,8 @@ static int find_in_root(struct op_rooted_path where)
 
 struct op_error *op_rooted_path_open(struct op_rooted_path where, struct stat *ret_stat, int *ret)
 {
+	if (where.is_capture)
+		return op_binaries_open(where.path, ret_stat, ret);
 	if (!where.root)
 		return op_file_open(AT_FDCWD, where.path, 0, ret_stat, ret);
 

@@ -19,6 +19,7 @@ struct op_guest_root {
 struct op_rooted_path {
 	const struct op_guest_root *root;
 	const char *path;
+	bool is_capture; /* a profile's copy of a binary, which may be packed */
 };
 
 /* Whether @word, an id or else a name, means @domain. */

@@ -59,6 +59,18 @@ static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path wher
 	return NULL;
 }
 
+static void try_file(struct op_hunt *hunt, struct op_rooted_path where)
+{
+	op_autoerror struct op_error *err = examine(hunt, where);
+
+	if (!err || err->code == OP_ERR_NOT_FOUND || err->errnum == ENOTDIR)
+		return;
+	if (err->code == OP_ERR_NO_MEMORY)
+		hunt->out_of_memory = true;
+	else if (!hunt->search->rejection)
+		hunt->search->rejection = op_steal(err);
+}
+
 /* The path must begin with the prefix of @root, unless that is NULL. */
 static op_printf_like(3) void try_path(struct op_hunt *hunt, const struct op_guest_root *root,
 				       const char *format, ...)
@@ -72,15 +84,7 @@ static op_printf_like(3) void try_path(struct op_hunt *hunt, const struct op_gue
 	if (vasprintf(&path, format, arguments) < 0)
 		path = NULL;
 	va_end(arguments);
-
-	op_autoerror struct op_error *err = examine(hunt, (struct op_rooted_path){ root, path });
-
-	if (!err || err->code == OP_ERR_NOT_FOUND || err->errnum == ENOTDIR)
-		return;
-	if (err->code == OP_ERR_NO_MEMORY)
-		hunt->out_of_memory = true;
-	else if (!hunt->search->rejection)
-		hunt->search->rejection = op_steal(err);
+	try_file(hunt, (struct op_rooted_path){ root, .path = path });
 }
 
 void op_hunt_here(struct op_hunt *hunt, struct op_span folder, const char *name)
@@ -136,9 +140,9 @@ static void descend(struct descent *descent, const char *folder, unsigned depth)
 	struct op_hunt *hunt = descent->hunt;
 	bool module = hunt->search->image->kind == OP_IMAGE_MODULE;
 	op_cleanup(closedirp) DIR *listing =
-		is_over(hunt)
-			? NULL
-			: op_rooted_path_list((struct op_rooted_path){ descent->root, folder });
+		is_over(hunt) ? NULL
+			      : op_rooted_path_list(
+					(struct op_rooted_path){ descent->root, .path = folder });
 
 	for (struct dirent *entry;
 	     listing && !is_over(hunt) && descent->entries_left && (entry = readdir(listing));) {
@@ -205,7 +209,8 @@ static void try_copy(struct op_hunt *hunt, const char *profile, const struct op_
 	op_autofree char *path = op_binaries_path(profile, identity);
 
 	hunt->out_of_memory |= !path;
-	try_path(hunt, NULL, "%s", path);
+	if (!is_over(hunt))
+		try_file(hunt, (struct op_rooted_path){ .path = path, .is_capture = true });
 }
 
 /* A guest's image has no fingerprint, so it takes a copy only if no other has its id and size. */
@@ -223,11 +228,11 @@ static void try_only_copy(struct op_hunt *hunt, const char *profile)
 		struct op_span rest = op_span_of(name);
 
 		if (op_span_eat(&rest, stem.text) && op_span_eat(&rest, "-") && !count++)
-			op_buffer_puts(&only, name);
+			op_buffer_printf(&only, "%s/%s", op_buffer_text(&folder), name);
 	}
 	hunt->out_of_memory |= folder.failed || only.failed;
-	if (count == 1)
-		op_hunt_here(hunt, op_buffer_span(&folder), op_buffer_text(&only));
+	if (count == 1 && !is_over(hunt))
+		try_file(hunt, (struct op_rooted_path){ .path = only.data, .is_capture = true });
 }
 
 void op_hunt_captured(struct op_hunt *hunt)

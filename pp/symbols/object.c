@@ -104,6 +104,7 @@ struct op_error *op_object_open(struct op_rooted_path where, const struct op_ide
 	OP_TRY(op_rooted_path_open(where, NULL, &fd));
 	OP_TRY(adopt(fd, where.path, recorded, ret));
 	(*ret)->root = where.root;
+	(*ret)->is_capture = where.is_capture;
 	return NULL;
 }
 

@@ -15,6 +15,7 @@
 struct op_object {
 	char *path;
 	const struct op_guest_root *root; /* borrowed; NULL for a file of this machine */
+	bool is_capture;
 	int fd;
 	struct op_identity identity;
 	Elf *elf;
@@ -52,7 +53,7 @@ op_must_check struct op_error *op_object_outcome(const struct op_object *object,
 
 static inline struct op_rooted_path op_object_path(const struct op_object *object)
 {
-	return (struct op_rooted_path){ object->root, object->path };
+	return (struct op_rooted_path){ object->root, object->path, object->is_capture };
 }
 
 /* Steps @section, zeroed at first, to the next one. False after the last. */

@@ -196,7 +196,7 @@ static bool keep_path(struct op_strings *strings, const struct op_object *object
 {
 	if (!object)
 		return true;
-	ret->root = object->root;
+	*ret = op_object_path(object);
 	return keep(strings, object->path, &ret->path);
 }
 

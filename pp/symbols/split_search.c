@@ -126,9 +126,9 @@ static struct op_error *look(struct op_split_search *search, struct op_search *a
 	OP_TRY(op_hunt_finish(&hunt, &holder->object));
 	if (!holder->object)
 		return NULL;
-	origin.file =
-		(struct op_rooted_path){ holder->object->root,
-					 op_strings_intern(&search->paths, holder->object->path) };
+	origin.file = (struct op_rooted_path){ holder->object->root,
+					       .path = op_strings_intern(&search->paths,
+									 holder->object->path) };
 	OP_TRY_ALLOC(origin.file.path && op_vec_push(&search->used, origin));
 	return op_tolerate(NULL, op_split_file_open(&holder->file, holder->object));
 }

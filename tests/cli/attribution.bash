@@ -89,7 +89,7 @@ is_captured() {
 	local copy
 
 	for copy in "$SESSION"/samples/current/binaries/*; do
-		! cmp -s "$1" "$copy" || return 0
+		! zstd -dcfq <"$copy" | cmp -s "$1" || return 0
 	done
 	return 1
 }

@@ -31,7 +31,8 @@ finish() {
 	finish $!
 	assert_named right "tgid:$!"
 	assert_named right "tgid:${SPAWNED[0]}"
-	[[ $(find "$SESSION" -type f -exec cmp -s original {} \; -print | wc -l) == 1 ]]
+	is_captured original
+	[[ $(find "$SESSION" -name "*-$(stat -c %s original)-*" | wc -l) == 1 ]]
 }
 
 @test "a binary that is upgraded after its first samples keeps its names, build-id or not" {
@@ -83,6 +84,46 @@ finish() {
 	run -0 --separate-stderr opreport --session-dir="$SESSION" -l
 	# shellcheck disable=SC2154 # run sets $stderr.
 	[[ $output == *'(no symbols)'* && $output != *wrong* && $stderr == *program* ]]
+}
+
+# record_and_delete: of program, whose copy is then $COPY. It is kept as "original".
+record_and_delete() {
+	record -- ./program 0.1
+	mv program original
+	COPY=$(echo "$SESSION"/samples/current/binaries/*-"$(stat -c %s original)"-*)
+}
+
+@test "a copy is packed, and every tool unpacks it" {
+	record_and_delete
+	(($(stat -c %s "$COPY") < $(stat -c %s original) / 2))
+	zstd -dcq <"$COPY" | cmp original
+	assert_named right
+	opreport --session-dir="$SESSION" -X -d -i right | grep '^<bytes '
+	opannotate --session-dir="$SESSION" -a -i right | grep '<right>:'
+	oparchive --session-dir="$SESSION" -o archive
+	cmp original "archive$PWD/program"
+}
+
+@test "a copy that is not packed serves too" {
+	record_and_delete
+	cp original "$COPY"
+	assert_named right
+}
+
+@test "a packed copy that is cut short, damaged or endless is called so" {
+	record_and_delete
+	head -c -1 "$COPY" >short
+	{ head -c -4 "$COPY" && printf '%s' 0000; } >altered
+	head -c 257M /dev/zero | zstd -1q >endless
+	for kind in 'short:is truncated' 'altered:is damaged' 'endless:unpacks to more than'; do
+		cp "${kind%:*}" "$COPY"
+		run -0 --separate-stderr opreport --session-dir="$SESSION" -l
+		# shellcheck disable=SC2154 # run sets $stderr.
+		[[ $output != *right* && $stderr == *"no symbols for $PWD/program: $COPY ${kind#*:}"* ]]
+	done
+	mkdir kept
+	cp original kept/program
+	assert_named right --image-path=kept
 }
 
 @test "a program that runs from a memfd is named" {

@@ -22,8 +22,11 @@ forget_builds() {
 	local copy
 
 	for copy in "$SESSION"/samples/current/binaries/*; do
-		[[ -z $(find "$PWD" -path "$SESSION" -prune -o -type f -exec cmp -s "$copy" {} \; -print) ]] ||
-			rm "$copy"
+		[[ -e $copy ]] || continue
+		zstd -dcfq <"$copy" >"$SESSION/unpacked"
+		[[ -z $(find "$PWD" -path "$SESSION" -prune -o -type f \
+			-exec cmp -s "$SESSION/unpacked" {} \; -print) ]] || rm "$copy"
+		rm "$SESSION/unpacked"
 	done
 }
 

@@ -255,9 +255,12 @@ static void add_binary(const struct op_session *session, const struct op_identit
 {
 	op_autoclose int fd = open("/dev/zero", O_RDONLY);
 	op_autofree char *path = op_binaries_path(PROFILE, identity);
+	op_autoclose int copy = -1;
+	struct stat status;
 
 	assert_ok(op_binaries_add(session, identity, fd));
-	assert_int_equal(size_of(path), identity->size);
+	assert_ok(op_binaries_open(path, &status, &copy));
+	assert_int_equal(status.st_size, identity->size);
 	assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[2]){ { 0 } }, 0), 0);
 }
 

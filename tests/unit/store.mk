@@ -10,3 +10,5 @@ UNIT_TESTS += tests/unit/history tests/unit/thin
 tests_unit_history_LDADD = $(LINK_OP) $(CMOCKA_LIBS)
 tests_unit_thin_SOURCES = tests/unit/thin.c tests/unit/random_slice.c
 tests_unit_thin_LDADD = $(LINK_OP) $(CMOCKA_LIBS)
+UNIT_TESTS += tests/unit/packed_copy
+tests_unit_packed_copy_LDADD = $(LINK_OP) $(CMOCKA_LIBS)

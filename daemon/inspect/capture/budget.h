@@ -2,6 +2,7 @@
 /*
  * The room for a profile's copies of binaries, and whose each copy is. The store does not keep
  * that, so the copies of an earlier recorder are no one's until they are needed again.
+ * A copy is charged at its unpacked size, which is known beforehand and bounds the work as well.
  */
 #pragma once
 

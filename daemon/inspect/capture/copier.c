@@ -8,7 +8,6 @@
 
 #include "daemon/inspect/capture/budget.h"
 #include "daemon/inspect/capture/handle.h"
-#include "libop/store/binaries.h"
 #include "libutil/file.h"
 #include "libutil/thread.h"
 #include "libutil/timed_call.h"

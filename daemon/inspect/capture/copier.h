@@ -3,11 +3,8 @@
 #pragma once
 
 #include "daemon/machine/shares.h"
-#include "libop/image/identity.h"
-#include "libop/store/session.h"
+#include "libop/store/binaries.h"
 #include "libutil/notifier.h"
-
-#define OP_MAX_COPY_SIZE (UINT64_C(256) << 20)
 
 struct op_copier;
 
