@@ -12,6 +12,7 @@ from pathlib import Path
 from .always_on import churn, idle, slowdown
 from .history import history
 from .lab import Failure, Lab
+from .perfs import DEBIAN_13, find_perf
 from .replay import replay
 from .trace import trace
 from .versus import dwarf, versus
@@ -30,6 +31,8 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=15,
                         help="of each recording against perf (15); the other times follow it")
     parser.add_argument("--rounds", type=int, default=3, help="to take the median of (3)")
+    parser.add_argument("--perf", default="perf", metavar="PROGRAM",
+                        help=f"the perf to compare with; {DEBIAN_13} fetches that release's")
     parser.add_argument("parts", nargs="*", metavar="PART", help="the default is all")
     arguments = parser.parse_args()
     if arguments.seconds <= 0 or arguments.rounds < 1:
@@ -40,7 +43,7 @@ def _parse() -> argparse.Namespace:
 
 
 def _check_machine() -> None:
-    packages = {"perf": "linux-perf", "g++": "g++", "gzip": "gzip", "node": "nodejs"}
+    packages = {"g++": "g++", "gzip": "gzip", "node": "nodejs"}
     missing = [package for command, package in packages.items() if not shutil.which(command)]
     if missing:
         raise Failure(f"install {' '.join(missing)} first")
@@ -54,6 +57,7 @@ def main() -> int:
         lab = Lab(arguments.build.resolve(), Path(scratch), arguments.seconds, arguments.rounds)
         try:
             _check_machine()
+            lab.perf = find_perf(arguments.perf)
             print(f"{CPUS} CPUs, Linux {platform.release()}, "
                   f"{lab.run('perf', '--version')[1].strip()}, "
                   f"load average {os.getloadavg()[0]:.1f} at the start.")

@@ -27,6 +27,7 @@ class Lab:
     scratch: Path
     seconds: float  # of each recording
     rounds: int
+    perf: Command = ("perf",)  # what a command that begins with "perf" runs
 
     def __post_init__(self) -> None:
         self.errors = self.scratch / "stderr"
@@ -34,6 +35,8 @@ class Lab:
         self.environment["PATH"] = f"{self.build}/bin:{os.environ['PATH']}"
 
     def _measured(self, command: Command) -> Command:
+        if command[0] == "perf":
+            command = [*self.perf, *command[1:]]
         return [self.build / "tests/bench/measure", self.scratch / "cost", *command]
 
     def _cost(self) -> Cost:

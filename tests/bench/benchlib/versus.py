@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from statistics import median
 
 from .lab import Command, Cost, Failure, Lab, megabytes, print_table, size_of
-from .work import keep_busy
+from .work import keep_busy, replaced_libc
 
 OPERF = ["operf", "--source=perf", "--session-dir=session", "--system-wide"]
 OPREPORT = ["opreport", "--session-dir=session"]
 PERF_RECORD = ["perf", "record", "--output=perf.data", "--all-cpus", "--event=cpu-clock"]
 PERF_REPORT = ["perf", "report", "--input=perf.data", "--stdio"]
+PERF_GRAPH = [*PERF_REPORT, "--no-inline"]
 PERF_FLAT = [*PERF_REPORT, "--no-children", "--call-graph=none", "--sort=dso,symbol"]
 
 
@@ -22,6 +23,7 @@ class Run:
     record: Cost
     size: int
     captured: int  # how much of that is copies of binaries
+    libc: int  # how much of those is the work's replaced libc
     samples: int
     reports: list[Cost]
 
@@ -31,12 +33,15 @@ def _run(lab: Lab, seconds: float, record: Command, *reports: Command) -> Run:
     output = lab.scratch / ("session" if ours else "perf.data")
     shutil.rmtree(lab.scratch / "session", ignore_errors=True)
     (lab.scratch / "perf.data").unlink(missing_ok=True)
-    with lab.recording(*record, "--verbose=all" if ours else "--") as cost:
+    with lab.recording(*record, "--verbose=all" if ours else "--") as cost, \
+            replaced_libc(lab) as libc_size:
         keep_busy(lab, seconds)
     count = re.search(r"(\d+) stored" if ours else r"\((\d+) samples\)", lab.errors.read_text())
     if not count and reports:
         raise Failure(f"{record[0]} did not say how many samples it took")
-    return Run(cost, size_of(output), size_of(output / "samples/current/binaries"),
+    binaries = output / "samples/current/binaries"
+    libc = sum(map(size_of, binaries.glob(f"*-{libc_size}-*")))
+    return Run(cost, size_of(output), size_of(binaries), libc,
                int(count[1]) if count else 0, [lab.run(*report)[0] for report in reports])
 
 
@@ -77,37 +82,47 @@ def _report_row(rounds: Rounds, name: str, which: int, speed: int, memory: float
             _verdict(f"{speed} × faster, ≤ {memory} ×", faster >= speed and share <= memory)]
 
 
-def _size_row(rounds: Rounds, name: str, size: Callable[[Run], float], packed: int) -> list[str]:
-    of_packed = median(map(size, rounds.ours)) / packed
+def _size_cells(rounds: Rounds, name: str, size: Callable[[Run], float], packed: int) -> list[str]:
     row = rounds.row(name, size, megabytes)
     row[1] += f" ({megabytes(packed)} with `-z`)"
-    row[3] += f" ({of_packed:.2f} × of `-z`)"
-    return [*row, _verdict("≤ 0.1 × (0.75 ×)", rounds.ratio(size) <= 0.1 and of_packed <= 0.75)]
+    row[3] += f" ({median(map(size, rounds.ours)) / packed:.2f} × of `-z`)"
+    return row
+
+
+def _size_row(rounds: Rounds, name: str, size: Callable[[Run], float], packed: int,
+              target: float) -> list[str]:
+    return [*_size_cells(rounds, name, size, packed),
+            _verdict(f"≤ {target} ×", rounds.ratio(size) <= target)]
 
 
 def versus(lab: Lab) -> None:
-    """The five figures, at 4 kHz with call stacks."""
+    """Recording, size and reports, at 4 kHz with call stacks."""
     perf = [*PERF_RECORD, "--count=250000", "-g"]
     rounds = Rounds([], [])
     keep_busy(lab, None)
     for _ in range(lab.rounds):
         rounds.ours.append(_run(lab, lab.seconds, [*OPERF, "--events=TIMER:250000", "-g"],
-                                [*OPREPORT, "-l"], [*OPREPORT, "-c"]))
-        rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT))
+                                [*OPREPORT, "-l"], [*OPREPORT, "-c"], [*OPREPORT, "-c"]))
+        if not rounds.ours[-1].libc:
+            raise Failure("the replaced libc was not captured; record for more --seconds")
+        rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT, PERF_GRAPH))
     packed = _run(lab, lab.seconds, [*perf, "-z"]).size
     print_table(
         f"Against perf: {lab.seconds:g} s at 4 kHz with call stacks, median of {lab.rounds}",
         ["", "perf", "domprof", "ratio", "target"], [
             [*rounds.row("Samples", lambda run: run.samples, "{:,.0f}".format), ""],
             [*rounds.row("Recorder's CPU time", lambda run: run.record.seconds, _seconds),
-             _verdict("≤ 1.0 ×", rounds.ratio(lambda run: run.record.seconds) <= 1)],
+             _verdict("≤ 0.5 ×", rounds.ratio(lambda run: run.record.seconds) <= 0.5)],
             [*rounds.row("Recorder's peak memory", lambda run: run.record.peak, megabytes),
              _verdict("≤ 32 MB", median(run.record.peak for run in rounds.ours) <= 32e6)],
-            _size_row(rounds, "Size on disk", lambda run: run.size, packed),
-            _size_row(rounds, "… without captured binaries", lambda run: run.size - run.captured,
-                      packed),
-            _report_row(rounds, "Flat report by symbol", 0, 5, 1),
-            _report_row(rounds, "Call-graph report", 1, 15, 0.25),
+            _size_row(rounds, "Samples on disk", lambda run: run.size - run.captured, packed, 0.03),
+            _size_row(rounds, "… with one replaced libc captured",
+                      lambda run: run.size - run.captured + run.libc, packed, 0.1),
+            [*_size_cells(rounds, "… with all that was captured", lambda run: run.size, packed),
+             ""],
+            _report_row(rounds, "Flat report by symbol", 0, 20, 1),
+            _report_row(rounds, "Call-graph report", 1, 50, 0.25),
+            _report_row(rounds, "… against `--no-inline`", 2, 50, 0.25),
         ])
 
 
@@ -121,7 +136,7 @@ def dwarf(lab: Lab) -> None:
                                 [*OPREPORT, "-c"]))
         rounds.perfs.append(_run(lab, seconds,
                                  [*PERF_RECORD, "--count=1000000", "--call-graph=dwarf,16384"],
-                                 [*PERF_REPORT, "--no-inline"]))
+                                 PERF_GRAPH))
     print_table(
         f"DWARF stacks: {seconds:g} s at 1 kHz, median of {lab.rounds}",
         ["", "perf", "domprof", "ratio"], [

@@ -9,13 +9,16 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from .lab import Command, Failure, Lab
 
 SOURCES = Path(__file__).resolve().parent.parent / "work"
+LIBRARIES = "libraries"  # in the scratch folder
 CPUS = len(os.sched_getaffinity(0))
 
 
@@ -27,7 +30,7 @@ def _jobs(scratch: Path) -> list[Command]:
     return [
         ["g++", "-O2", "-S", "-o", "-", SOURCES / "compile.cc"],
         [sys.executable, SOURCES / "interpret.py"],
-        ["gzip", "-9", "-c", scratch / "text"],
+        ["env", f"LD_LIBRARY_PATH={scratch / LIBRARIES}", "gzip", "-9", "-c", scratch / "text"],
         ["node", SOURCES / "jit.js"],
     ]
 
@@ -61,3 +64,20 @@ def keep_busy(lab: Lab, seconds: float | None) -> float:
 
     with ThreadPoolExecutor(CPUS) as pool:
         return sum(pool.map(work, range(CPUS))) / CPUS
+
+
+@contextmanager
+def replaced_libc(lab: Lab) -> Iterator[int]:
+    """While the block runs, gzip uses a libc of its own, which is then deleted. Gives its size.
+
+    It is a byte longer than this machine's, so that no other program's libc can stand in for it.
+    """
+    maps = Path("/proc/self/maps").read_text().split()
+    libc = Path(next(word for word in maps if word.endswith("/libc.so.6"))).read_bytes() + b"\0"
+    private = lab.scratch / LIBRARIES / "libc.so.6"
+    private.parent.mkdir(exist_ok=True)
+    private.write_bytes(libc)
+    try:
+        yield len(libc)
+    finally:
+        private.unlink()
