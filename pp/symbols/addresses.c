@@ -5,6 +5,7 @@
 
 #define DIGIT_BITS 9
 #define NR_DIGITS (1 << DIGIT_BITS)
+#define ZONES_PER_ADDRESS 8
 
 /* Copies @from to @to, in the order of one digit and otherwise as they were. */
 static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsigned shift)
@@ -45,10 +46,11 @@ static bool draw_zones(struct op_addresses *addresses)
 	const uint64_t span = items[count - 1] - items[0];
 	unsigned bits = 0;
 
-	while (span >> bits > count)
+	while (span >> bits > ZONES_PER_ADDRESS * count)
 		bits++;
 
-	size_t *zones = reallocarray(NULL, (span >> bits) + 2, sizeof(*zones)), zone = 0;
+	uint32_t *zones = reallocarray(NULL, (span >> bits) + 2, sizeof(*zones));
+	size_t zone = 0;
 
 	if (!zones)
 		return false;
@@ -68,7 +70,8 @@ bool op_addresses_settle(struct op_addresses *addresses)
 
 	if (!addresses->list.count)
 		return true;
-	if (!sort(addresses->list.items, addresses->list.count))
+	if (addresses->list.count > UINT32_MAX ||
+	    !sort(addresses->list.items, addresses->list.count))
 		return false;
 	op_vec_each(address, &addresses->list)
 		if (!kept || *address != addresses->list.items[kept - 1])
@@ -87,7 +90,7 @@ size_t op_addresses_from(const struct op_addresses *addresses, uint64_t address)
 	if (address > items[count - 1])
 		return count;
 
-	const size_t *zone = &addresses->zones[(address - items[0]) >> addresses->zone_bits];
+	const uint32_t *zone = &addresses->zones[(address - items[0]) >> addresses->zone_bits];
 	size_t low = zone[0], high = zone[1];
 
 	while (low < high) {

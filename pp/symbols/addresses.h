@@ -13,7 +13,7 @@
 struct op_addresses {
 	OP_VEC(uint64_t) list;
 	/* Their span is cut into equal zones, most of them empty: where each begins in the list. */
-	size_t *zones;
+	uint32_t *zones;
 	unsigned zone_bits;
 };
 
