@@ -24,7 +24,7 @@ static bool take_build_id(struct op_cursor contents, struct op_build_id *ret)
 	return true;
 }
 
-static bool is_same_inode(const struct op_identity *a, const struct op_identity *b)
+bool op_identity_is_same_file(const struct op_identity *a, const struct op_identity *b)
 {
 	return a->device == b->device && a->inode == b->inode && a->size == b->size &&
 	       a->mtime_ns == b->mtime_ns;
@@ -55,7 +55,7 @@ struct op_error *op_identity_recall(int fd, const char *name, const struct op_id
 	const uint32_t stamp = op_file_stamp(fd, &status, now_ns);
 
 	if (earlier && stamp && stamp == earlier->fingerprint.parts[OP_PART_STAMP] &&
-	    is_same_inode(earlier, ret))
+	    op_identity_is_same_file(earlier, ret))
 		ret->fingerprint = earlier->fingerprint;
 	else
 		ret->fingerprint = op_fingerprint_of_file(fd);
@@ -72,7 +72,7 @@ bool op_identity_matches(const struct op_identity *recorded, const struct op_ide
 		return false;
 	if (recorded->build_id.size)
 		return op_build_id_equal(&recorded->build_id, &found->build_id);
-	return is_same_inode(recorded, found);
+	return op_identity_is_same_file(recorded, found);
 }
 
 bool op_build_id_from_elf(const void *bytes, size_t size, struct op_build_id *ret)

@@ -25,6 +25,9 @@ op_must_check struct op_error *op_identity_recall(int fd, const char *name,
 						  const struct op_identity *earlier,
 						  struct op_identity *ret);
 
+/* By device, inode, size and time. */
+bool op_identity_is_same_file(const struct op_identity *a, const struct op_identity *b);
+
 /* By build-id if @recorded has one, else by device, inode, size and time; and by fingerprint. */
 bool op_identity_matches(const struct op_identity *recorded, const struct op_identity *found);
 

@@ -28,6 +28,13 @@ struct op_error *op_hunt_finish(struct op_hunt *hunt, struct op_object **ret)
 	return NULL;
 }
 
+/* The search for a debug file comes by the binary again, which has been checked. */
+static bool is_the_sound_binary(const struct op_hunt *hunt, const struct op_object *candidate)
+{
+	return hunt->binary && !hunt->binary->damage &&
+	       op_identity_is_same_file(&hunt->binary->identity, &candidate->identity);
+}
+
 /* Why @candidate cannot serve. If it can, notes its damage in it. */
 static struct op_error *judge(struct op_hunt *hunt, struct op_object *candidate)
 {
@@ -36,7 +43,8 @@ static struct op_error *judge(struct op_hunt *hunt, struct op_object *candidate)
 
 	if (objection && id->size && !op_build_id_equal(id, &hunt->build_id))
 		return objection;
-	candidate->damage = op_object_damage(candidate);
+	if (!is_the_sound_binary(hunt, candidate))
+		candidate->damage = op_object_damage(candidate);
 	/* Damage makes a file look stripped, or like another build, so it is the truer cause. */
 	if (objection && candidate->damage) {
 		op_error_free(objection);
@@ -48,9 +56,11 @@ static struct op_error *judge(struct op_hunt *hunt, struct op_object *candidate)
 static struct op_error *examine(struct op_hunt *hunt, struct op_rooted_path where)
 {
 	op_autoobject struct op_object *candidate = NULL;
+	const struct op_identity *known =
+		hunt->binary ? &hunt->binary->identity : &hunt->search->image->identity;
 
 	OP_TRY_ALLOC(where.path && op_strings_intern(&hunt->search->tried, where.path));
-	OP_TRY(op_object_open(where, &hunt->search->image->identity, &candidate));
+	OP_TRY(op_object_open(where, known, &candidate));
 	OP_TRY(op_object_outcome(candidate, judge(hunt, candidate)));
 	if (!candidate->damage)
 		hunt->found = op_steal(candidate);
