@@ -16,10 +16,16 @@ struct table {
 };
 
 /* On ARM, libbfd knows which bits of an address are none. */
-static bool is_plain_file(const GElf_Ehdr *header)
+static bool is_plain_file(const struct op_object *object)
 {
-	return header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_machine != EM_ARM &&
-	       (header->e_type == ET_EXEC || header->e_type == ET_DYN);
+	const GElf_Ehdr *header = &object->header;
+	struct op_section names;
+
+	return !object->damage && header->e_ident[EI_DATA] == ELFDATA2LSB &&
+	       header->e_machine != EM_ARM &&
+	       (header->e_type == ET_EXEC || header->e_type == ET_DYN) &&
+	       op_section_by_index(object, object->section_names, &names) &&
+	       names.header.sh_type == SHT_STRTAB;
 }
 
 /* False unless the sections are plain, and just one has the @type of the table. */
@@ -133,7 +139,7 @@ struct op_error *op_plain_table_visit(const struct op_object *object, bool dynam
 	struct op_section symbols, strings;
 
 	*ret_is_plain = false;
-	if (!is_plain_file(&object->header) || !survey_sections(object, type, &table) ||
+	if (!is_plain_file(object) || !survey_sections(object, type, &table) ||
 	    !op_section_by_type(object, type, &symbols) ||
 	    (symbols.header.sh_flags & SHF_COMPRESSED) ||
 	    !op_section_by_index(object, symbols.header.sh_link, &strings) ||

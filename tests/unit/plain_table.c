@@ -126,11 +126,40 @@ static void damage_makes_no_difference_between_the_readers(void **state)
 	assert_in_range(nr_plain, 1, NR_MUTATIONS - 1);
 }
 
+struct cutting {
+	struct listing listing;
+	int fd;
+};
+
+static struct op_error *cut_and_list(void *arg, const struct op_code_symbol *symbol)
+{
+	struct cutting *cutting = arg;
+
+	require(!ftruncate(cutting->fd, 0));
+	return list_symbol(&cutting->listing, symbol);
+}
+
+static void a_file_that_is_cut_short_meanwhile_is_called_changed(void **state)
+{
+	struct cutting cutting = { .fd = memfd_create("libc", MFD_CLOEXEC) };
+	op_autobuffer struct op_buffer bytes = { 0 };
+	op_autoobject struct op_object *object = NULL;
+
+	(void)state;
+	assert_ok(op_file_read(AT_FDCWD, library_of("gnu_get_libc_version"), SIZE_MAX / 2, &bytes));
+	require(cutting.fd >= 0 && op_file_write(cutting.fd, bytes.data, bytes.size));
+	assert_ok(op_object_adopt(cutting.fd, "libc", &object));
+	assert_fails(op_symbols_visit(object, OP_TABLE_DYNSYM, cut_and_list, &cutting), OP_ERR_BUSY,
+		     "libc changed while it was being read");
+	op_buffer_free(&cutting.listing.text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_linkers_write_is_plain),
 		cmocka_unit_test(damage_makes_no_difference_between_the_readers),
+		cmocka_unit_test(a_file_that_is_cut_short_meanwhile_is_called_changed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
