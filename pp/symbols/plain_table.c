@@ -135,7 +135,8 @@ struct op_error *op_plain_table_visit(const struct op_object *object, bool dynam
 				      op_symbol_visitor *visit, void *arg, bool *ret_is_plain)
 {
 	const uint32_t type = dynamic ? SHT_DYNSYM : SHT_SYMTAB;
-	struct table table = { dynamic, .wide = op_object_is_wide(object) };
+	struct table table = { dynamic, .wide = op_object_is_wide(object),
+			       .versions = op_no_versions() };
 	struct op_section symbols, strings;
 
 	*ret_is_plain = false;

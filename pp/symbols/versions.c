@@ -95,7 +95,7 @@ bool op_versions_read(const struct op_object *object, const struct op_section *s
 		symbols->header.sh_size / gelf_fsize(object->elf, ELF_T_SYM, 1, EV_CURRENT);
 	unsigned nr_tables = 0, nr_definitions = 0, nr_needs = 0;
 
-	versions->last_own = VER_NDX_GLOBAL;
+	*versions = op_no_versions();
 	for (struct op_section section = { 0 }; op_section_next(object, &section);) {
 		const uint32_t type = section.header.sh_type;
 

@@ -6,13 +6,17 @@
 
 #define OP_VERSION_HIDDEN 0x8000
 
-/* In a zeroed one, no symbol has a version. */
 struct op_versions {
 	struct op_cursor by_symbol; /* borrowed from the object */
 	uint16_t last_own;	    /* the numbers above it are of other files' versions */
 };
 
-/* Fills the zeroed @versions. False if their tables are in any way not as linkers write them. */
+static inline struct op_versions op_no_versions(void)
+{
+	return (struct op_versions){ op_cursor_of(NULL, 0), VER_NDX_GLOBAL };
+}
+
+/* Fills @versions. False if their tables are in any way not as linkers write them. */
 bool op_versions_read(const struct op_object *object, const struct op_section *symbols,
 		      const struct op_section *strings, struct op_versions *versions);
 
