@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "libop/image/eh_number.h"
+
 #define FORMAT_BITS 0x0f /* of an encoding; the others say what it counts from */
 #define MAX_AUGMENTATION_SIZE sizeof("zPLRS")
 
@@ -42,33 +44,11 @@ bool op_frame_entry_next(const struct op_unwind_section *frames, uint64_t offset
 	return true;
 }
 
-static uint64_t take_number(struct op_cursor *in, struct op_elf_kind kind, uint8_t encoding)
-{
-	switch (encoding & FORMAT_BITS) {
-	case DW_EH_PE_absptr:
-		return kind.is_wide ? op_cursor_u64(in) : op_cursor_u32(in);
-	case DW_EH_PE_udata2:
-		return op_cursor_u16(in);
-	case DW_EH_PE_sdata2:
-		return (int16_t)op_cursor_u16(in);
-	case DW_EH_PE_udata4:
-		return op_cursor_u32(in);
-	case DW_EH_PE_sdata4:
-		return (int32_t)op_cursor_u32(in);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return op_cursor_u64(in);
-	default:
-		op_cursor_fail(in);
-		return 0;
-	}
-}
-
 uint64_t op_frame_entry_address(const struct op_frame_entry *entry, struct op_cursor *in)
 {
 	const unsigned origin = entry->address_encoding & ~FORMAT_BITS;
 	const uint64_t here = entry->frames->address + offset_of(entry->frames, in);
-	uint64_t address = take_number(in, entry->kind, entry->address_encoding);
+	uint64_t address = op_eh_number(in, entry->kind.is_wide, entry->address_encoding);
 
 	if (origin == DW_EH_PE_pcrel)
 		address += here;
@@ -85,7 +65,7 @@ static bool read_augmentation(struct op_frame_entry *entry, const char *letters,
 		if (*letters == 'L')
 			op_cursor_skip(&data, 1);
 		else if (*letters == 'P')
-			take_number(&data, entry->kind, op_cursor_u8(&data));
+			op_eh_number(&data, entry->kind.is_wide, op_cursor_u8(&data));
 		else if (*letters == 'R')
 			entry->address_encoding = op_cursor_u8(&data);
 		else if (*letters == 'S')
@@ -130,7 +110,7 @@ bool op_frame_entry_read(const struct op_unwind_section *frames, struct op_elf_k
 	    !read_common(ret, common.rest, &is_augmented))
 		return false;
 	ret->start = op_frame_entry_address(ret, &own.rest);
-	ret->size = take_number(&own.rest, kind, ret->address_encoding);
+	ret->size = op_eh_number(&own.rest, kind.is_wide, ret->address_encoding);
 	if (is_augmented)
 		op_cursor_skip(&own.rest, op_cursor_varint(&own.rest));
 	ret->program = own.rest;

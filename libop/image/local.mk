@@ -4,6 +4,7 @@ libop_a_SOURCES += \
 	libop/image/build_id.h \
 	libop/image/builder.c \
 	libop/image/builder.h \
+	libop/image/eh_number.h \
 	libop/image/fingerprint.c \
 	libop/image/fingerprint.h \
 	libop/image/headers.h \

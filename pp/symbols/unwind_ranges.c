@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "libop/image/eh_number.h"
 #include "pp/symbols/section_view.h"
 
 /* What the functions of one common entry (CIE) share. */
@@ -26,35 +27,11 @@ static bool is_narrow(const struct table *table)
 	return table->object->header.e_ident[EI_CLASS] == ELFCLASS32;
 }
 
-static uint64_t read_number(const struct table *table, struct op_cursor *in, uint8_t encoding)
-{
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_absptr:
-		return is_narrow(table) ? op_cursor_u32(in) : op_cursor_u64(in);
-	case DW_EH_PE_uleb128:
-		return op_cursor_varint(in);
-	case DW_EH_PE_udata2:
-		return op_cursor_u16(in);
-	case DW_EH_PE_sdata2:
-		return (int16_t)op_cursor_u16(in);
-	case DW_EH_PE_udata4:
-		return op_cursor_u32(in);
-	case DW_EH_PE_sdata4:
-		return (int32_t)op_cursor_u32(in);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return op_cursor_u64(in);
-	default:
-		op_cursor_fail(in);
-		return 0;
-	}
-}
-
 /* @in is a part of the table's bytes. */
 static uint64_t read_address(const struct table *table, struct op_cursor *in, uint8_t encoding)
 {
 	uint64_t here = table->address + (in->at - table->bytes.at);
-	uint64_t address = read_number(table, in, encoding);
+	uint64_t address = op_eh_number(in, !is_narrow(table), encoding);
 
 	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
 		address += here;
@@ -77,7 +54,7 @@ static uint8_t encoding_of(const struct table *table, const Dwarf_CIE *cie)
 			break;
 		}
 		if (*letter == 'P')
-			read_number(table, &data, op_cursor_u8(&data));
+			op_eh_number(&data, !is_narrow(table), op_cursor_u8(&data));
 		else if (*letter == 'L')
 			op_cursor_skip(&data, 1);
 		else if (!strchr("SBG", *letter))
@@ -92,7 +69,7 @@ static bool read_bounds(const struct table *table, const Dwarf_FDE *fde, uint8_t
 	struct op_cursor in = op_cursor_of(fde->start, OP_MAX(fde->start, fde->end) - fde->start);
 
 	ret->start = read_address(table, &in, encoding);
-	ret->size = read_number(table, &in, encoding);
+	ret->size = op_eh_number(&in, !is_narrow(table), encoding);
 	/* A linker leaves 0 or -1 as the start of a function that it threw away. */
 	return !in.failed && ret->start && ret->start + ret->size > ret->start;
 }
