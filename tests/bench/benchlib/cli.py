@@ -15,12 +15,12 @@ from .lab import Failure, Lab
 from .perfs import DEBIAN_13, find_perf
 from .replay import replay
 from .trace import trace
-from .versus import dwarf, versus
+from .versus import dwarf, regex, versus
 from .waits import waits
 from .work import CPUS
 
 PARTS = {part.__name__: part
-         for part in (versus, dwarf, waits, slowdown, idle, churn, replay, history, trace)}
+         for part in (versus, regex, dwarf, waits, slowdown, idle, churn, replay, history, trace)}
 
 
 def _parse() -> argparse.Namespace:

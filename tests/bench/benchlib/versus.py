@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .lab import Command, Cost, Failure, Lab, megabytes, print_table, size_of
-from .work import keep_busy, replaced_libc
+from .work import Mix, keep_busy, replaced_libc
 
 OPERF = ["operf", "--source=perf", "--session-dir=session", "--system-wide"]
 OPREPORT = ["opreport", "--session-dir=session"]
@@ -28,14 +28,15 @@ class Run:
     reports: list[Cost]
 
 
-def _run(lab: Lab, seconds: float, record: Command, *reports: Command) -> Run:
+def _run(lab: Lab, seconds: float, record: Command, *reports: Command,
+         mix: Mix = Mix.PLAIN) -> Run:
     ours = record[0] == "operf"
     output = lab.scratch / ("session" if ours else "perf.data")
     shutil.rmtree(lab.scratch / "session", ignore_errors=True)
     (lab.scratch / "perf.data").unlink(missing_ok=True)
     with lab.recording(*record, "--verbose=all" if ours else "--") as cost, \
             replaced_libc(lab) as libc_size:
-        keep_busy(lab, seconds)
+        keep_busy(lab, seconds, mix)
     count = re.search(r"(\d+) stored" if ours else r"\((\d+) samples\)", lab.errors.read_text())
     if not count and reports:
         raise Failure(f"{record[0]} did not say how many samples it took")
@@ -95,20 +96,21 @@ def _size_row(rounds: Rounds, name: str, size: Callable[[Run], float], packed: i
             _verdict(f"≤ {target} ×", rounds.ratio(size) <= target)]
 
 
-def versus(lab: Lab) -> None:
-    """Recording, size and reports, at 4 kHz with call stacks."""
+def _compare(lab: Lab, mix: Mix) -> None:
     perf = [*PERF_RECORD, "--count=250000", "-g"]
     rounds = Rounds([], [])
-    keep_busy(lab, None)
+    keep_busy(lab, None, mix)
     for _ in range(lab.rounds):
         rounds.ours.append(_run(lab, lab.seconds, [*OPERF, "--events=TIMER:250000", "-g"],
-                                [*OPREPORT, "-l"], [*OPREPORT, "-c"], [*OPREPORT, "-c"]))
+                                [*OPREPORT, "-l"], [*OPREPORT, "-c"], [*OPREPORT, "-c"], mix=mix))
         if not rounds.ours[-1].libc:
             raise Failure("the replaced libc was not captured; record for more --seconds")
-        rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT, PERF_GRAPH))
-    packed = _run(lab, lab.seconds, [*perf, "-z"]).size
+        rounds.perfs.append(_run(lab, lab.seconds, perf, PERF_FLAT, PERF_REPORT, PERF_GRAPH,
+                                 mix=mix))
+    packed = _run(lab, lab.seconds, [*perf, "-z"], mix=mix).size
     print_table(
-        f"Against perf: {lab.seconds:g} s at 4 kHz with call stacks, median of {lab.rounds}",
+        f"Against perf, on the {mix.name.lower()} mix: {lab.seconds:g} s at 4 kHz with call "
+        f"stacks, median of {lab.rounds}",
         ["", "perf", "domprof", "ratio", "target"], [
             [*rounds.row("Samples", lambda run: run.samples, "{:,.0f}".format), ""],
             [*rounds.row("Recorder's CPU time", lambda run: run.record.seconds, _seconds),
@@ -124,6 +126,16 @@ def versus(lab: Lab) -> None:
             _report_row(rounds, "Call-graph report", 1, 50, 0.25),
             _report_row(rounds, "… against `--no-inline`", 2, 50, 0.25),
         ])
+
+
+def versus(lab: Lab) -> None:
+    """Recording, size and reports, at 4 kHz with call stacks."""
+    _compare(lab, Mix.PLAIN)
+
+
+def regex(lab: Lab) -> None:
+    """The same on a mix in which the compiler has the most to do."""
+    _compare(lab, Mix.REGEX)
 
 
 def dwarf(lab: Lab) -> None:

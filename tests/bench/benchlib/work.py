@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from enum import Enum
 from functools import cache
 from pathlib import Path
 
@@ -22,15 +23,23 @@ LIBRARIES = "libraries"  # in the scratch folder
 CPUS = len(os.sched_getaffinity(0))
 
 
+class Mix(Enum):
+    """The compiler's file and flag, and gzip's level."""
+
+    PLAIN = ("compile.cc", "-O2", "-9")
+    REGEX = ("regex.cc", "-O1", "-1")
+
+
 @cache
-def _jobs(scratch: Path) -> list[Command]:
+def _jobs(scratch: Path, mix: Mix) -> list[Command]:
+    source, optimization, level = mix.value
     chance = random.Random(1)
     words = [f"{chance.getrandbits(32):x}" for _ in range(5000)]
     (scratch / "text").write_text(" ".join(chance.choices(words, k=700_000)))
     return [
-        ["g++", "-O2", "-S", "-o", "-", SOURCES / "compile.cc"],
+        ["g++", optimization, "-S", "-o", "-", SOURCES / source],
         [sys.executable, SOURCES / "interpret.py"],
-        ["env", f"LD_LIBRARY_PATH={scratch / LIBRARIES}", "gzip", "-9", "-c", scratch / "text"],
+        ["env", f"LD_LIBRARY_PATH={scratch / LIBRARIES}", "gzip", level, "-c", scratch / "text"],
         ["node", SOURCES / "jit.js"],
     ]
 
@@ -49,9 +58,9 @@ def _finish(job: Command, deadline: float | None) -> bool:
     return in_time
 
 
-def keep_busy(lab: Lab, seconds: float | None) -> float:
+def keep_busy(lab: Lab, seconds: float | None, mix: Mix = Mix.PLAIN) -> float:
     """Each CPU takes the jobs in turn, for that long or else once. Returns the mean time taken."""
-    jobs = _jobs(lab.scratch)
+    jobs = _jobs(lab.scratch, mix)
     start = time.monotonic()
     deadline = None if seconds is None else start + seconds
 
