@@ -8,6 +8,13 @@
 #include "daemon/unwind/go_frames.h"
 #include "daemon/unwind/rule_cache.h"
 
+/*
+ * Long programs could keep the recorder from everyone's samples. So a binary may have this many
+ * bytes of them run at a stretch, about a second's worth at worst, and earns some with each frame.
+ */
+#define MAX_CREDIT (64 << 20)
+#define CREDIT_PER_FRAME 256
+
 struct op_cfi {
 	struct op_elf_kind kind;
 	struct op_code_ranges code, stubs;
@@ -15,6 +22,7 @@ struct op_cfi {
 	struct op_go_frames go;
 	struct op_frame_table frames, debug_frames;
 	struct op_rule_cache cache;
+	int64_t credit;
 };
 
 static const struct op_file_range *find_range(const struct op_code_ranges *ranges, uint64_t offset)
@@ -76,7 +84,10 @@ struct op_cfi *op_cfi_load(int fd, uint64_t limit)
 
 	if (!cfi)
 		return NULL;
-	*cfi = (struct op_cfi){ .kind = layout.kind, .code = layout.code, .stubs = layout.stubs };
+	*cfi = (struct op_cfi){ .kind = layout.kind,
+				.code = layout.code,
+				.stubs = layout.stubs,
+				.credit = MAX_CREDIT };
 	load_go(cfi, fd, &layout, limit);
 	load_frames(cfi, fd, &layout, limit - op_cfi_size(cfi));
 	if (!cfi->go.rows.count)
@@ -103,7 +114,7 @@ struct op_cfi *op_cfi_of_sections(struct op_elf_kind kind, const struct op_code_
 
 	if (!cfi)
 		return NULL;
-	*cfi = (struct op_cfi){ .kind = kind, .code = *code };
+	*cfi = (struct op_cfi){ .kind = kind, .code = *code, .credit = MAX_CREDIT };
 	op_frame_table_open(&cfi->frames, kind, copy_of(index), copy_of(frames), UINT64_MAX);
 	return unless_empty(cfi);
 }
@@ -146,13 +157,13 @@ static void set_distance(const struct op_cfi *cfi, int32_t distance, struct op_r
 		(struct op_recipe){ .offset = -word, .kind = OP_RECIPE_AT_OFFSET, .reg = abi->ip };
 }
 
-static bool look_in_tables(const struct op_cfi *cfi, uint64_t address, struct op_rule *rule)
+static bool look_in_tables(struct op_cfi *cfi, uint64_t address, struct op_rule *rule)
 {
 	const struct op_go_row row = op_go_frames_find(&cfi->go, address);
 
 	if (row.role == OP_GO_UNKNOWN)
-		return op_frame_table_find(&cfi->frames, address, rule) ||
-		       op_frame_table_find(&cfi->debug_frames, address, rule);
+		return op_frame_table_find(&cfi->frames, address, &cfi->credit, rule) ||
+		       op_frame_table_find(&cfi->debug_frames, address, &cfi->credit, rule);
 	set_distance(cfi, row.frame_size, rule);
 	rule->is_outermost = row.role == OP_GO_ROOT;
 	rule->is_signal_frame = row.role == OP_GO_INJECTED;
@@ -169,6 +180,9 @@ static const struct op_rule *derive(struct op_cfi *cfi, uint64_t offset)
 	const bool is_described =
 		segment && look_in_tables(cfi, offset - segment->offset + segment->address, rule);
 
+	/* It may be afforded later. */
+	if (!is_described && cfi->credit <= 0)
+		return NULL;
 	rule->is_plt = find_range(&cfi->stubs, offset);
 	/* Not every linker describes its stubs. */
 	if (rule->is_plt && !is_described)
@@ -180,5 +194,6 @@ const struct op_rule *op_cfi_find(struct op_cfi *cfi, uint64_t offset)
 {
 	const struct op_rule *known;
 
+	cfi->credit = OP_MIN(cfi->credit + CREDIT_PER_FRAME, MAX_CREDIT);
 	return op_rule_cache_get(&cfi->cache, offset, &known) ? known : derive(cfi, offset);
 }

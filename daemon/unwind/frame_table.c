@@ -39,13 +39,24 @@ void op_frame_table_close(struct op_frame_table *table)
 	*table = (struct op_frame_table){ 0 };
 }
 
-bool op_frame_table_find(const struct op_frame_table *table, uint64_t address, struct op_rule *rule)
+bool op_frame_table_find(const struct op_frame_table *table, uint64_t address, int64_t *credit,
+			 struct op_rule *rule)
 {
 	struct op_frame_entry entry;
 	uint64_t place;
 
-	return op_frame_index_find(&table->index, table->rows, address, &place) &&
-	       op_frame_entry_read(&table->frames, table->kind, place - table->frames.address,
-				   &entry) &&
-	       address - entry.start < entry.size && op_frame_program_run(&entry, address, rule);
+	if (!op_frame_index_find(&table->index, table->rows, address, &place) ||
+	    !op_frame_entry_read(&table->frames, table->kind, place - table->frames.address,
+				 &entry) ||
+	    address - entry.start >= entry.size)
+		return false;
+
+	const size_t size = entry.opening.left + entry.program.left;
+
+	if (size > OP_CHEAP_PROGRAM_SIZE) {
+		if (*credit <= 0)
+			return false;
+		*credit -= (int64_t)size;
+	}
+	return op_frame_program_run(&entry, address, rule);
 }

@@ -26,7 +26,12 @@ static inline uint64_t op_frame_table_size(const struct op_frame_table *table)
 	return table->index.size + table->frames.size;
 }
 
-/* Fills @rule, in a zeroed op_rule_room, if the code at @address has one. It borrows from @table.
+/* Few functions have a longer program than this. */
+#define OP_CHEAP_PROGRAM_SIZE 2048
+
+/*
+ * Fills @rule, in a zeroed op_rule_room, if the code at @address has one. It borrows from @table. A
+ * program that is not cheap is run only while *@credit is above 0, and takes its size off that.
  */
-bool op_frame_table_find(const struct op_frame_table *table, uint64_t address,
+bool op_frame_table_find(const struct op_frame_table *table, uint64_t address, int64_t *credit,
 			 struct op_rule *rule);

@@ -40,6 +40,7 @@ struct op_error *op_identity_recall(int fd, const char *name, const struct op_id
 {
 	const uint64_t now_ns = op_clock_ns(CLOCK_REALTIME);
 	struct op_note_search search = BUILD_ID_SEARCH;
+	struct statfs disk;
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -52,7 +53,7 @@ struct op_error *op_identity_recall(int fd, const char *name, const struct op_id
 	};
 
 	/* It is taken before the file is read, so no write meanwhile can go under it. */
-	const uint32_t stamp = op_file_stamp(fd, &status, now_ns);
+	const uint32_t stamp = fstatfs(fd, &disk) ? 0 : op_file_stamp(&disk, &status, now_ns);
 
 	if (earlier && stamp && stamp == earlier->fingerprint.parts[OP_PART_STAMP] &&
 	    op_identity_is_same_file(earlier, ret))

@@ -5,7 +5,6 @@
 #include <linux/magic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <xxhash.h>
 
 #include "libutil/cleanup.h"
@@ -14,23 +13,24 @@
 /* File times are coarse, so a file that has just changed may change again and keep its time. */
 #define SETTLING_NS (3 * OP_NS_PER_S)
 
-/* Images such as squashfs have made-up times, and so may whatever lies below an overlay. */
+/*
+ * Images such as squashfs have made-up times, and so may whatever lies below an overlay. On tmpfs a
+ * write through a mapping moves no time.
+ */
 static bool keeps_time_of_change(uint32_t type)
 {
-	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
-	       type == TMPFS_MAGIC;
+	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
 }
 
-uint32_t op_file_stamp(int fd, const struct stat *status, uint64_t now_ns)
+uint32_t op_file_stamp(const struct statfs *disk, const struct stat *status, uint64_t now_ns)
 {
 	const uint64_t changed_ns = op_timespec_ns(status->st_ctim);
-	struct statfs disk;
 	uint64_t disk_id;
 
-	if (now_ns < changed_ns || now_ns - changed_ns < SETTLING_NS || fstatfs(fd, &disk) ||
-	    !keeps_time_of_change(disk.f_type))
+	if (now_ns < changed_ns || now_ns - changed_ns < SETTLING_NS ||
+	    !keeps_time_of_change(disk->f_type))
 		return 0;
-	memcpy(&disk_id, &disk.f_fsid, sizeof(disk_id));
+	memcpy(&disk_id, &disk->f_fsid, sizeof(disk_id));
 
 	uint64_t facts[] = { disk_id,	      status->st_dev, status->st_ino,
 			     status->st_size, changed_ns,     op_timespec_ns(status->st_mtim) };

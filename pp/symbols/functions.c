@@ -116,6 +116,7 @@ static struct op_error *bound_labels(struct op_functions *functions, const struc
 	if (!labels.list.count)
 		return NULL;
 	OP_TRY(op_unwind_ranges_read_near(object, &labels, &ranges));
+	OP_TRY(op_object_check_steady(object));
 	op_matcher_bound_labels(functions->matcher, &ranges);
 	return NULL;
 }
@@ -164,8 +165,8 @@ struct op_error *op_functions_find(struct op_functions *functions, const struct 
 
 	OP_TRY_ALLOC(functions->matcher = op_matcher_new(&functions->wanted));
 	OP_TRY(read_tables(functions, files, is_vdso, notifier));
-	OP_TRY(bound_labels(functions, files->binary));
-	OP_TRY(bound_labels(functions, files->debug));
+	OP_TRY(note_failure(functions, notifier, bound_labels(functions, files->binary)));
+	OP_TRY(note_failure(functions, notifier, bound_labels(functions, files->debug)));
 	OP_TRY(op_matcher_finish(functions->matcher, functions->complete));
 	return name_stubs(functions, &stubs);
 }

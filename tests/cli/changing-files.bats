@@ -67,3 +67,17 @@ expect_survival() {
 	rm app.dwo
 	expect_survival app.dwp 3 opreport -l -g --inline
 }
+
+@test "changing files: the unwind table that tells where a label's code ends" {
+	cat >label.s <<-EOF
+		.globl main
+		main: .cfi_startproc; nop; ret; .cfi_endproc
+		.section .note.GNU-stack
+	EOF
+	cc -o app label.s
+	sample_at app main
+	opreport --session-dir="$SESSION" -l | grep -w main
+	CUT_FRAMES=app with_mishaps opreport --session-dir="$SESSION" -l >output 2>errors
+	grep -q 'app changed while it was being read' errors
+	run -1 grep -w main output
+}

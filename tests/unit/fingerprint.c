@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <elf.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 
 #include "libop/image/identity.h"
@@ -64,19 +65,19 @@ static void a_name_is_hashed_whole_wherever_it_lies(void **state)
 
 static void a_stamp_needs_a_settled_file_and_moves_with_its_time_of_change(void **state)
 {
-	op_autoclose int fd = memfd_create("file", MFD_CLOEXEC);
-	op_autoclose int made_up = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+	const struct statfs disk = { .f_type = EXT4_SUPER_MAGIC },
+			    memory = { .f_type = TMPFS_MAGIC };
 	struct stat status = { .st_ctim.tv_sec = 100 };
-	const uint32_t stamp = op_file_stamp(fd, &status, 200 * OP_NS_PER_S);
+	const uint32_t stamp = op_file_stamp(&disk, &status, 200 * OP_NS_PER_S);
 
 	(void)state;
 	assert_int_not_equal(stamp, 0);
-	assert_int_equal(op_file_stamp(fd, &status, 300 * OP_NS_PER_S), stamp);
-	assert_int_equal(op_file_stamp(fd, &status, 102 * OP_NS_PER_S), 0);
-	assert_int_equal(op_file_stamp(fd, &status, 50 * OP_NS_PER_S), 0);
-	assert_int_equal(op_file_stamp(made_up, &status, 200 * OP_NS_PER_S), 0);
+	assert_int_equal(op_file_stamp(&disk, &status, 300 * OP_NS_PER_S), stamp);
+	assert_int_equal(op_file_stamp(&disk, &status, 102 * OP_NS_PER_S), 0);
+	assert_int_equal(op_file_stamp(&disk, &status, 50 * OP_NS_PER_S), 0);
+	assert_int_equal(op_file_stamp(&memory, &status, 200 * OP_NS_PER_S), 0);
 	status.st_ctim.tv_nsec++;
-	assert_int_not_equal(op_file_stamp(fd, &status, 200 * OP_NS_PER_S), stamp);
+	assert_int_not_equal(op_file_stamp(&disk, &status, 200 * OP_NS_PER_S), stamp);
 }
 
 static void only_the_same_stamp_spares_the_reading(void **state)

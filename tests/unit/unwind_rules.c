@@ -210,6 +210,22 @@ static void programs_lead_to_the_caller(void **state)
 	}
 }
 
+static void long_programs_are_run_only_within_an_allowance(void **state)
+{
+	struct op_cfi *cfi = make_function((struct op_span)PROGRAM(DW_CFA_nop), 200000);
+	unsigned nr_runs = 0;
+
+	(void)state;
+	/* Trimming forgets the rule, so the program is run each time. */
+	for (; nr_runs < 1000 && op_cfi_find(cfi, 8); nr_runs++)
+		op_cfi_trim(cfi, 0);
+	assert_in_range(nr_runs, 300, 400);
+	for (int frame = 0; frame < 1000; frame++)
+		assert_null(op_cfi_find(cfi, 64));
+	assert_non_null(op_cfi_find(cfi, 8));
+	op_cfi_free(cfi);
+}
+
 static void no_offset_gets_the_rule_of_another(void **state)
 {
 	op_cleanup(op_rule_cache_free) struct op_rule_cache cache = { 0 };
@@ -238,6 +254,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_are_those_that_libdw_finds),
 		cmocka_unit_test(programs_lead_to_the_caller),
+		cmocka_unit_test(long_programs_are_run_only_within_an_allowance),
 		cmocka_unit_test(no_offset_gets_the_rule_of_another),
 	};
 

@@ -4,6 +4,7 @@
  *
  *	REFUSE=N	The Nth request for memory fails, and the file "refused" is created.
  *	CUT=FILE	It is emptied when libdw is asked for a unit for the CUT_AT-th time.
+ *	CUT_FRAMES=FILE	It is emptied when libdw is asked for an entry of an unwind table.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -75,4 +76,11 @@ int dwarf_get_units(void *dwarf, void *unit, void *next, void *version, void *ty
 	if (!--units_left && truncate(getenv("CUT") ?: "", 0))
 		abort();
 	return NEXT(dwarf_get_units)(dwarf, unit, next, version, type, die, subdie);
+}
+
+int dwarf_next_cfi(const void *ident, void *data, bool is_eh, long offset, void *next, void *entry)
+{
+	if (getenv("CUT_FRAMES") && truncate(getenv("CUT_FRAMES"), 0))
+		abort();
+	return NEXT(dwarf_next_cfi)(ident, data, is_eh, offset, next, entry);
 }

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reads what no report shows out of a profile's folder, by doc/store-format.md alone.
 
-stored.py bytes FOLDER    writes all that it holds, with its slices unpacked, for a test to search
+stored.py bytes FOLDER    writes all that it holds, all unpacked, for a test to search
 stored.py looks FOLDER    prints each guest's name and its effective looks
 
 Looks weigh unequally. A guest's effective looks are the number of equal ones that would measure a
@@ -77,9 +77,14 @@ def print_looks(folder: Path) -> None:
         print(name, sums[name] ** 2 // squares[name])
 
 
+def unpacked(file: Path) -> bytes:
+    """A copy of a binary is packed. zstd passes anything else through."""
+    return subprocess.check_output(["zstd", "-dcf"], input=file.read_bytes())
+
+
 def write_bytes(folder: Path) -> None:
     for path in filter(Path.is_file, folder.rglob("*")):
-        sys.stdout.buffer.writelines(slices(path) if path.suffix == ".seg" else [path.read_bytes()])
+        sys.stdout.buffer.writelines(slices(path) if path.suffix == ".seg" else [unpacked(path)])
 
 
 {"bytes": write_bytes, "looks": print_looks}[sys.argv[1]](Path(sys.argv[2]))

@@ -71,11 +71,13 @@ struct op_cfi *op_capture_cfi(struct op_binary *facts)
 
 	if (binary->cfi_was_sought)
 		return binary->cfi;
-	binary->cfi_was_sought = true;
 
 	struct op_share *caller = find_caller(binary);
 
-	if (!caller || op_held_is_overwritten(binary))
+	if (!caller)
+		return NULL;
+	binary->cfi_was_sought = true;
+	if (op_held_is_overwritten(binary))
 		return NULL;
 
 	struct op_share *payer = op_held_payer(binary, OP_POOL_UNWIND_TABLES);
