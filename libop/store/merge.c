@@ -174,19 +174,18 @@ static uint32_t move_labels(struct merge *merge, uint32_t id)
 	return checked(merge, merge->labels[id]);
 }
 
-static struct op_sample_key translate_key(struct merge *merge, struct op_sample_key key)
+static void translate_key(struct merge *merge, struct op_sample_key *key)
 {
-	key.stack = key.stack == OP_NONE ? OP_NONE : merge->stacks[key.stack];
-	key.domain = move_domain(merge, key.domain);
-	key.application = move_image(merge, key.application);
-	key.comm = move_string(merge, key.comm);
-	key.thread = move_string(merge, key.thread);
-	key.labels = move_labels(merge, key.labels);
-	key.cgroup = move_string(merge, key.cgroup);
-	key.serves = move_domain(merge, key.serves);
-	key.event = merge->events[key.event];
-	key.source = merge->sources[key.source];
-	return key;
+	key->stack = key->stack == OP_NONE ? OP_NONE : merge->stacks[key->stack];
+	key->domain = move_domain(merge, key->domain);
+	key->application = move_image(merge, key->application);
+	key->comm = move_string(merge, key->comm);
+	key->thread = move_string(merge, key->thread);
+	key->labels = move_labels(merge, key->labels);
+	key->cgroup = move_string(merge, key->cgroup);
+	key->serves = move_domain(merge, key->serves);
+	key->event = merge->events[key->event];
+	key->source = merge->sources[key->source];
 }
 
 /* Adds the next few of the samples, or with @is_timed of the ticks, from *@next on. */
@@ -203,10 +202,8 @@ static struct op_error *move_batch(struct merge *merge, bool is_timed, size_t *n
 			is_timed ? from->ticks.items[*next]
 				 : (struct op_tick){ *next, 0, from->samples.items[*next].count,
 						     from->samples.items[*next].weight };
-		if (!is_kept(merge, parts[count].sample, &keys[count]))
-			continue;
-		keys[count] = translate_key(merge, keys[count]);
-		count++;
+		if (is_kept(merge, parts[count].sample, &keys[count]))
+			translate_key(merge, &keys[count++]);
 	}
 	OP_TRY_ALLOC(!merge->failed && op_slice_samples(merge->into, keys, count, ids));
 	for (size_t i = 0; i < count; i++)

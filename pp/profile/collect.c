@@ -45,9 +45,28 @@ static void free_batch(struct batch *batch)
 	op_vec_free(&batch->origins);
 }
 
-static bool add_to_batch(struct batch *batch, struct op_sample sample, uint32_t origin)
+/* Adds @sample without the keys that are not @kept, so that more samples merge into one. */
+static bool add_to_batch(struct batch *batch, const struct op_sample *sample, uint32_t kept,
+			 uint32_t origin)
 {
-	return op_vec_push(batch, sample) && op_vec_push(&batch->origins, origin);
+	if (!op_vec_push(batch, *sample) || !op_vec_push(&batch->origins, origin))
+		return false;
+
+	struct op_sample_key *key = &batch->items[batch->count - 1].key;
+
+	if (!(kept & OP_BY(PROCESS)))
+		key->application = OP_NONE;
+	if (!(kept & OP_BY(PID)))
+		key->tgid = OP_NONE;
+	if (!(kept & OP_BY(THREAD)))
+		key->thread = OP_NONE;
+	if (!(kept & OP_BY(TID)))
+		key->tid = OP_NONE;
+	if (!(kept & OP_BY(CPU)))
+		key->cpu = OP_NONE;
+	if (!(kept & OP_BY_LABELS))
+		key->labels = OP_NONE;
+	return true;
 }
 
 struct op_error *op_collector_new(const struct op_spec *spec, const struct op_loading *loading,
@@ -196,24 +215,6 @@ static uint32_t kept_keys(const struct op_selector *selector)
 	return kept;
 }
 
-/* @sample without the keys that are not @kept, so that more samples merge into one. */
-static struct op_sample merged(struct op_sample sample, uint32_t kept)
-{
-	if (!(kept & OP_BY(PROCESS)))
-		sample.key.application = OP_NONE;
-	if (!(kept & OP_BY(PID)))
-		sample.key.tgid = OP_NONE;
-	if (!(kept & OP_BY(THREAD)))
-		sample.key.thread = OP_NONE;
-	if (!(kept & OP_BY(TID)))
-		sample.key.tid = OP_NONE;
-	if (!(kept & OP_BY(CPU)))
-		sample.key.cpu = OP_NONE;
-	if (!(kept & OP_BY_LABELS))
-		sample.key.labels = OP_NONE;
-	return sample;
-}
-
 static struct op_error *note_passed_over(struct op_profile *profile, const struct op_event *event)
 {
 	if (!op_words_have(&profile->passed_over, event->name))
@@ -248,6 +249,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 	bool guides_processes = op_guide_has_processes(slice);
 
 	collector->kept_keys |= kept;
+	OP_TRY_ALLOC(op_vec_reserve(ready, slice->samples.count));
 	op_vec_each(sample, &slice->samples) {
 		const struct op_event *event = &slice->events.items[sample->key.event];
 		uint32_t origin = sample - slice->samples.items;
@@ -258,7 +260,7 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 			     (guides_processes && op_sample_lacks_process(slice, &sample->key));
 
 		if (event->guide)
-			OP_TRY_ALLOC(add_to_batch(waiting, merged(*sample, OP_BY_TASK), origin));
+			OP_TRY_ALLOC(add_to_batch(waiting, sample, OP_BY_TASK, origin));
 		else if (selector->passed_over[sample->key.event])
 			OP_TRY(note_passed_over(collector->profile, event));
 		else if (lacking && selector->events[sample->key.event])
@@ -267,11 +269,10 @@ static struct op_error *sort_out(struct op_collector *collector, const struct op
 		else if (op_sample_is_empty(sample) || !op_selector_wants_context(selector, sample))
 			continue;
 		else if (waits)
-			OP_TRY_ALLOC(
-				add_to_batch(waiting, merged(*sample, kept | OP_BY_TASK), origin));
+			OP_TRY_ALLOC(add_to_batch(waiting, sample, kept | OP_BY_TASK, origin));
 		else if (wants_task_and_place(selector, sample) &&
 			 !is_left_out_as_idle(collector, sample))
-			OP_TRY_ALLOC(add_to_batch(ready, merged(*sample, kept | causes), origin));
+			OP_TRY_ALLOC(add_to_batch(ready, sample, kept | causes, origin));
 	}
 	return NULL;
 }
@@ -400,7 +401,7 @@ static struct op_error *add_waiting(struct op_collector *collector)
 	OP_TRY(op_selector_enter(&collector->selector, waiting));
 	op_vec_each(sample, &waiting->samples)
 		if (wants_task_and_place(&collector->selector, sample))
-			OP_TRY_ALLOC(add_to_batch(&kept, merged(*sample, collector->kept_keys),
+			OP_TRY_ALLOC(add_to_batch(&kept, sample, collector->kept_keys,
 						  origins[sample - waiting->samples.items]));
 	forget_sums(waiting, data);
 	OP_TRY(merge_batch(data, waiting, kept, collector->selector.loading->depth,

@@ -94,13 +94,14 @@ static struct op_error *run(struct op_report_options *options, int argc, char **
 }
 
 /*
- * Symbol tables of many megabytes are read and freed one after another. If malloc gave each back to
- * the kernel, the page faults of the next would take a fifth of a flat report's time.
+ * Symbol tables and merged slices of many megabytes are read and freed one after another. If malloc
+ * gave each back to the kernel, the page faults of the next would take a fifth of a flat report's
+ * time.
  */
 static void keep_freed_memory(void)
 {
-	mallopt(M_MMAP_THRESHOLD, 16 << 20);
-	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
 int main(int argc, char **argv)

@@ -201,6 +201,18 @@ static void ranges_that_touch_share_out_merged_slices(void **state)
 	assert_int_equal(within.read.span.from_ns, ns_of(10 * MINUTE));
 }
 
+/* A period that was split would cost a report as much as its parts do. */
+static void a_period_with_very_many_addresses_is_still_one_slice(void **state)
+{
+	BENCH(bench, 0);
+
+	bench.width = 400000;
+	record_every(&bench, 295, 0, 10 * MINUTE);
+	bench.width = 1;
+	record(&bench, HOUR + 20 * MINUTE);
+	assert_int_equal(ask(0, HOUR, FASTEST).nr_slices, 1);
+}
+
 static void slices_of_different_setups_stay_apart(void **state)
 {
 	BENCH(bench, 0);
@@ -440,6 +452,7 @@ int main(void)
 		scratch_test(each_age_has_its_resolution_and_every_sample),
 		scratch_test(a_long_range_reads_few_slices_and_its_ends_exactly),
 		scratch_test(ranges_that_touch_share_out_merged_slices),
+		scratch_test(a_period_with_very_many_addresses_is_still_one_slice),
 		scratch_test(slices_of_different_setups_stay_apart),
 		scratch_test(a_damaged_segment_is_left_and_its_neighbours_are_merged),
 		scratch_test(a_damaged_merged_segment_costs_nothing_while_finer_ones_are_left),

@@ -11,11 +11,11 @@
 #include "libutil/file.h"
 
 /*
- * A slice is thinned on the way when it has grown to this many entries, of some 50 bytes each, and
- * has doubled since the last time. If it stays too large, the period gets another slice.
+ * A slice is thinned on the way when it has grown to this many entries, of some 40 bytes each, and
+ * by half since the last time. If it stays too large, the period gets another slice.
  */
 #define ENTRIES_TO_THIN 600000
-#define MAX_ENTRIES 1500000
+#define MAX_ROWS 2000000 /* of frames, stacks or samples */
 #define MAX_TEXT_SIZE (8 << 20)
 #define MAX_DOMAINS 4096
 #define MAX_IMAGES 100000 /* or notes, or sets of labels */
@@ -37,13 +37,27 @@ static struct op_error *put_chunk(struct op_condenser *condenser, struct op_chun
 	return NULL;
 }
 
+static size_t count_entries(const struct op_slice *slice)
+{
+	return slice->frames.count + slice->stacks.count + slice->samples.count;
+}
+
+static struct op_error *thin(struct op_condenser *condenser)
+{
+	if (count_entries(condenser->slice) == condenser->thinned_entries)
+		return NULL;
+	OP_TRY(op_slice_thin(&condenser->slice));
+	condenser->thinned_entries = count_entries(condenser->slice);
+	return NULL;
+}
+
 static struct op_error *put_slice(struct op_condenser *condenser)
 {
 	op_autobuffer struct op_buffer payload = { 0 };
 
 	if (!condenser->slice)
 		return NULL;
-	OP_TRY(op_slice_thin(&condenser->slice));
+	OP_TRY(thin(condenser));
 	op_slice_seal(condenser->slice);
 	condenser->slice->setup.merged_s = condenser->period_s;
 	OP_TRY(op_slice_encode(condenser->slice, &payload));
@@ -95,18 +109,12 @@ static bool belong_together(const struct op_slice *a, const struct op_slice *b, 
 		(host_a->boot == host_b->boot && !host_a->cpu_ns == !host_b->cpu_ns));
 }
 
-static size_t count_entries(const struct op_slice *slice)
-{
-	return slice->frames.count + slice->stacks.count + slice->samples.count;
-}
-
 /* Keeps the sum of the two well within the limits of the format. */
-static bool has_room(const struct op_condenser *condenser, const struct op_slice *next)
+static bool has_room(const struct op_slice *slice, const struct op_slice *next)
 {
-	const struct op_slice *slice = condenser->slice;
-
-	return condenser->thinned_entries <= MAX_ENTRIES / 2 &&
-	       count_entries(slice) + count_entries(next) <= 2 * (size_t)MAX_ENTRIES &&
+	return slice->frames.count + next->frames.count <= MAX_ROWS &&
+	       slice->stacks.count + next->stacks.count <= MAX_ROWS &&
+	       slice->samples.count + next->samples.count <= MAX_ROWS &&
 	       slice->text_size + op_strings_length_from(&next->strings, 0) <= MAX_TEXT_SIZE &&
 	       slice->domains.count + next->domains.count <= MAX_DOMAINS &&
 	       slice->images.count + next->images.count <= MAX_IMAGES &&
@@ -124,8 +132,10 @@ static struct op_error *add_slice(struct op_condenser *condenser, const struct o
 	OP_TRY(op_slice_decode(payload.data, payload.size, OP_DETAIL_THREADS, &next));
 	OP_TRY_ALLOC(op_late_names_apply(condenser->names, named, next));
 	OP_TRY(op_surplus_mark(next));
+	if (condenser->slice && !has_room(condenser->slice, next))
+		OP_TRY(thin(condenser));
 	if (condenser->slice && (!belong_together(condenser->slice, next, condenser->period_s) ||
-				 !has_room(condenser, next)))
+				 !has_room(condenser->slice, next)))
 		OP_TRY(put_slice(condenser));
 	if (!condenser->slice)
 		OP_TRY_ALLOC(condenser->slice = op_slice_new());
@@ -134,12 +144,9 @@ static struct op_error *add_slice(struct op_condenser *condenser, const struct o
 
 static struct op_error *bound_memory(struct op_condenser *condenser)
 {
-	if (count_entries(condenser->slice) <
-	    OP_MAX((size_t)ENTRIES_TO_THIN, 2 * condenser->thinned_entries))
-		return NULL;
-	OP_TRY(op_slice_thin(&condenser->slice));
-	condenser->thinned_entries = count_entries(condenser->slice);
-	return NULL;
+	const size_t limit = OP_MAX((size_t)ENTRIES_TO_THIN, condenser->thinned_entries / 2 * 3);
+
+	return count_entries(condenser->slice) < limit ? NULL : thin(condenser);
 }
 
 /* A reader would have warned of it, and the merged segment will look whole. */
