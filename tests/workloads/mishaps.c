@@ -80,7 +80,9 @@ int dwarf_get_units(void *dwarf, void *unit, void *next, void *version, void *ty
 
 int dwarf_next_cfi(const void *ident, void *data, bool is_eh, long offset, void *next, void *entry)
 {
-	if (getenv("CUT_FRAMES") && truncate(getenv("CUT_FRAMES"), 0))
+	const char *file = getenv("CUT_FRAMES");
+
+	if (file && truncate(file, 0))
 		abort();
 	return NEXT(dwarf_next_cfi)(ident, data, is_eh, offset, next, entry);
 }
