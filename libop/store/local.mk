@@ -17,6 +17,8 @@ libop_a_SOURCES += \
 	libop/store/encode.c \
 	libop/store/encode_samples.c \
 	libop/store/encode_samples.h \
+	libop/store/encode_seconds.c \
+	libop/store/encode_seconds.h \
 	libop/store/encoder.c \
 	libop/store/encoder.h \
 	libop/store/history/chores.c \
@@ -38,6 +40,8 @@ libop_a_SOURCES += \
 	libop/store/reader.h \
 	libop/store/retention.c \
 	libop/store/retention.h \
+	libop/store/sample_layout.c \
+	libop/store/sample_layout.h \
 	libop/store/seconds.h \
 	libop/store/sections.h \
 	libop/store/segment.c \
@@ -46,6 +50,7 @@ libop_a_SOURCES += \
 	libop/store/session.h \
 	libop/store/slice.c \
 	libop/store/slice.h \
+	libop/store/slice_ticks.c \
 	libop/store/splits.c \
 	libop/store/splits.h \
 	libop/store/surplus.c \
