@@ -9,8 +9,8 @@
 #include "libutil/cursor.h"
 #include "libutil/file.h"
 
-/* It halves libc. Level 3 saves another tenth, in twice the time. */
-#define LEVEL 1
+/* It more than halves libc. Level 1 takes a quarter less time, and leaves 6 % more. */
+#define LEVEL 2
 #define MAX_WINDOW_LOG 23
 #define STEP ((size_t)ZSTD_BLOCKSIZE_MAX)
 
