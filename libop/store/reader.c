@@ -353,13 +353,10 @@ struct op_error *op_profile_query(const char *folder, const struct op_query *que
 
 void op_profile_span(const char *folder, struct op_time_range *span)
 {
-	op_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	op_autoclose int dir = op_profile_pin(folder);
 	op_autovec op_segment_ids ids = { 0 };
 
-	if (dir < 0)
-		return;
-	op_segments_pin(dir);
-	if (op_failed(op_segments_list(dir, &ids)))
+	if (dir < 0 || op_failed(op_segments_list(dir, &ids)))
 		return;
 	for (size_t i = 0; i < ids.count; i = op_segments_skip(&ids, i)) {
 		const struct op_chunk slices = op_segment_outline_of(dir, ids.items[i]).slices;

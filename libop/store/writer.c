@@ -27,7 +27,7 @@ struct op_writer {
 
 	int dir, fd; /* the profile and its live segment; -1 until needed */
 	uint64_t number, size, start_ns;
-	uint64_t period; /* the shortest one of merging, in which its first slice begins */
+	uint64_t period; /* the ten minutes in which its slices begin; 0 before the first */
 	bool name_synced;
 	struct op_chunk dropped; /* what has yet to be recorded as dropped */
 };

@@ -108,9 +108,8 @@ void op_collector_free(struct op_collector *collector)
 enum op_slice_detail op_collector_detail(const struct op_collector *collector)
 {
 	const struct op_selector *selector = &collector->selector;
-	bool asks_for_tasks =
-		(selector->keys | selector->loading->keys) & (OP_BY(PID) | OP_BY(THREAD)) ||
-		selector->spec->values[OP_TAG_TGID].count;
+	bool asks_for_tasks = selector->loading->keys & (OP_BY(PID) | OP_BY(THREAD)) ||
+			      op_spec_selects_threads(selector->spec);
 
 	if (selector->loading->with_times)
 		return OP_DETAIL_SECONDS;

@@ -49,16 +49,11 @@ static struct op_error *read_folder(struct reading *reading, const char *folder)
 	return op_steal(err);
 }
 
-static bool selects_threads(const struct op_spec *spec)
-{
-	return op_spec_keys(spec) & (OP_BY(PID) | OP_BY(THREAD)) || spec->values[OP_TAG_TGID].count;
-}
-
 /* Merged slices are faster to read, and have exact totals. For anything else, finer is better. */
 static uint32_t least_periods(const struct op_loading *loading, enum op_slice_detail detail,
 			      const struct op_spec *spec)
 {
-	if (loading->reads_finest || detail == OP_DETAIL_THREADS || selects_threads(spec))
+	if (loading->reads_finest || detail == OP_DETAIL_THREADS || op_spec_selects_threads(spec))
 		return 0;
 	if (detail == OP_DETAIL_SECONDS)
 		return PERIODS_FOR_TIMES;

@@ -282,6 +282,11 @@ uint32_t op_spec_keys(const struct op_spec *spec)
 	return keys & ~(OP_BY(IMAGE) | OP_BY(DOMAIN) | OP_BY(CPU) | OP_BY(TID) | OP_BY(CGROUP));
 }
 
+bool op_spec_selects_threads(const struct op_spec *spec)
+{
+	return op_spec_keys(spec) & (OP_BY(PID) | OP_BY(THREAD)) || spec->values[OP_TAG_TGID].count;
+}
+
 bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number)
 {
 	uint64_t listed;

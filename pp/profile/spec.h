@@ -64,6 +64,8 @@ enum op_tag op_tag_of(enum op_by key);
  * rules of their own, and are not among them.
  */
 uint32_t op_spec_keys(const struct op_spec *spec);
+/* Whether it selects by pid or by a thread's name. */
+bool op_spec_selects_threads(const struct op_spec *spec);
 
 /* Whether @tag was left out, is "all", or lists @number. */
 bool op_spec_allows_number(const struct op_spec *spec, enum op_tag tag, uint64_t number);
