@@ -101,14 +101,15 @@ packages_of() {
 release_test_packages() {
 	case $1 in
 	debian-12)
-		echo bolt-16 chromium firefox-esr gcc-12-multilib libdebuginfod1
+		echo bolt-16 chromium-headless-shell firefox-esr gcc-12-multilib libdebuginfod1
 		;;
 	debian-13)
-		echo binutils-gold bolt-19 chromium firefox-esr gcc-14-multilib libdebuginfod1t64
+		echo binutils-gold bolt-19 chromium-headless-shell firefox-esr gcc-14-multilib
+		echo libdebuginfod1t64
 		;;
 	*)
-		if_offered binutils-gold llvm-bolt chromium firefox-esr libdebuginfod1 libdebuginfod1t64 \
-			"gcc-$(gcc -dumpversion 2>/dev/null)-multilib"
+		if_offered binutils-gold llvm-bolt chromium-headless-shell firefox-esr libdebuginfod1 \
+			libdebuginfod1t64 "gcc-$(gcc -dumpversion 2>/dev/null)-multilib"
 		;;
 	esac
 }

@@ -7,7 +7,7 @@ load exports
 
 setup() {
 	common_setup
-	require_command node "${CHROMIUM:-chromium}"
+	require_command node "${CHROMIUM:-chromium-headless-shell}"
 	[[ -d $TOP_SRCDIR/tests/page/node_modules/playwright-core ]] ||
 		skip "the browser's driver is not installed: run tests/page/setup"
 }

@@ -43,7 +43,7 @@ export function findProgram(variable, name) {
 
 export function launch() {
 	return chromium.launch({
-		executablePath: findProgram("CHROMIUM", "chromium"),
+		executablePath: findProgram("CHROMIUM", "chromium-headless-shell"),
 		args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"],
 	});
 }
