@@ -60,8 +60,12 @@ build_id_of() {
 }
 
 # address_of FILE SYMBOL [DISTANCE]: in hex. In a small PIE it is the offset in the file too.
+# nm takes twenty times as long, since it loads LLVM as a plugin.
 address_of() {
-	printf '%#x' $((0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }') + ${3:-0}))
+	local address
+
+	address=$(readelf -sW "$1" | awk -v name="$2" '$8 == name && $7 != "UND" { at = $2 } END { print at }')
+	[[ -n $address ]] && printf '%#x' $((0x$address + ${3:-0}))
 }
 
 # offset_in FILE ADDRESS: where the byte that was linked there lies in the file, in hex.
