@@ -2,13 +2,18 @@
 # What must be seen inside a guest that runs the workloads of doc/testing.md: `load programs`.
 #
 # A case records several guests at once, and then makes these checks of each. They read the files
-# `rows` and `effective-looks`, which read_profile leaves.
+# `rows` and `effective-looks`, which has_looks and stop_and_read leave.
 
 # shellcheck source=tests/xen/xen.bash
 source "$BATS_TEST_DIRNAME/xen.bash"
 
 # A case whose guests' cgroups cannot be known takes that key out.
 ROW_KEYS=domain,process,thread,mode,image,function,cgroup
+
+FETCHED=$SHARE/fetched
+
+# Effective looks under emulation. It decides only when has_looks polls first.
+USUAL_LOOKS_PER_SECOND=70
 
 # Guests with other kernels than dom0's.
 OTHERS=(oldest isolated newest)
@@ -56,23 +61,24 @@ start_timer() {
 		opcontrol --start --no-vmlinux --source=xen-timer --passive-domains=$*"
 }
 
-# read_rows OPTIONS
+# read_rows [OPTIONS]
 read_rows() {
 	rig run "opreport --by=$ROW_KEYS --format=csv $1" 2>row-messages | tr -d '"' >rows
 }
 
-read_profile() {
-	read_rows ''
-	rm -rf "$SHARE/stored"
-	rig run 'cp -r /var/lib/oprofile/samples/current /share/stored'
-	stored.py looks "$SHARE/stored" >effective-looks
+# fetch_profile ACTION: after that action of opcontrol, copies the profile to $FETCHED.
+fetch_profile() {
+	rm -rf "$FETCHED"
+	mkdir -p "$FETCHED/samples"
+	rig run "opcontrol $1 && cp -r /var/lib/oprofile/samples/current /share/fetched/samples"
+	stored.py looks "$FETCHED" >effective-looks
 }
 
 # Also leaves all that the daemon has stored, unpacked, in the file `stored`.
 stop_and_read() {
-	rig run 'opcontrol --shutdown'
-	read_profile
-	stored.py bytes "$SHARE/stored" >stored
+	fetch_profile --shutdown
+	read_rows
+	stored.py bytes "$FETCHED" >stored
 	cat row-messages effective-looks
 	grep -v ,Domain-0, rows | head -n 100
 }
@@ -107,30 +113,24 @@ looks_at() {
 
 # has_looks COUNT TERM GUEST...: whether the running daemon has stored that many of each guest.
 # A workload that is never named ends the wait too, and then fails the checks.
+#
+# Each dump holds the timer up, and the one heavy look that follows undoes hundreds of effective
+# looks. So it polls only when the looks should be there, and makes the report outside the machine.
 has_looks() {
 	local guest looks
 
-	sleep "${NEXT_POLL:-2}"
-	rig run 'opcontrol --dump' >/dev/null
-	read_profile
+	: "${WAITING_SINCE:=$SECONDS}"
+	sleep "${NEXT_POLL:-$((1 + $1 / USUAL_LOOKS_PER_SECOND))}"
+	fetch_profile --dump >/dev/null
+	opreport --session-dir="$FETCHED" --by="$ROW_KEYS" --format=csv 2>row-messages | tr -d '"' >rows
 	for guest in "${@:3}"; do
 		looks=$(looks_at "$guest" "$2")
 		((looks < $1 && $(all_looks_at "$guest") <= 2 * $1 + 500)) || continue
-		plan_next_poll "$looks" "$1"
+		NEXT_POLL=$((1 + ($1 - looks) * (SECONDS - WAITING_SINCE) / (looks + 1)))
+		NEXT_POLL=$((NEXT_POLL > 15 ? 15 : NEXT_POLL))
 		return 1
 	done
-	unset NEXT_POLL LAST_POLL
-}
-
-# plan_next_poll LOOKS WANTED: a poll takes dom0's CPU from the daemon, so the next one comes when
-# the looks should be there, at the rate since the last.
-plan_next_poll() {
-	NEXT_POLL=$(($2 > 100 ? 4 : 1))
-	if [[ -v LAST_POLL ]] && (($1 > LAST_POLL[1])); then
-		NEXT_POLL=$((($2 - $1) * (SECONDS - LAST_POLL[0]) / ($1 - LAST_POLL[1])))
-		NEXT_POLL=$((NEXT_POLL > 15 ? 15 : NEXT_POLL))
-	fi
-	LAST_POLL=("$SECONDS" "$1")
+	unset NEXT_POLL WAITING_SINCE
 }
 
 # mostly 'TERM...' GUEST [TERM...]: the guest has such samples, and 95 % of them also meet the first terms.
