@@ -78,7 +78,7 @@ samples_add_up() {
 	rig nmi on --hertz 1000
 	await has_samples xenoprof 300 "$PV"
 	# A stopped daemon lets the ring fill up.
-	seconds=4
+	seconds=2
 	overflows() {
 		rig run "pid=\$(cat /var/lib/oprofile/lock); kill -STOP \$pid; sleep $((seconds *= 2)); kill -CONT \$pid"
 		has_samples xenoprof 1 "$PV" && (($(tally "$PV" xenoprof lost-overflow) > 0))

@@ -33,6 +33,8 @@ setup() {
 	grep -q -- --guest-root report
 
 	(cd "$TOP_SRCDIR" && cp --parents tests/workloads/{places.c,spend.h} "$SHARE")
+	# Loading a module takes 15 s while dom0's vCPUs share one CPU, since they wait for each other.
+	rig run 'xl vcpu-pin 0 all all'
 	rig run 'mkdir -p /tmp/pvh/disk && modprobe ext4 && mount -t ext4 -o ro /dev/ram0 /tmp/pvh/disk'
 	read_rows --guest-root=pvh=/tmp/pvh
 	report -l -g --guest-root=pvh=/tmp/pvh domain:pvh process:places

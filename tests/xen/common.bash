@@ -71,10 +71,12 @@ rig_setup() {
 	rig run 'rm -rf /var/lib/oprofile /root/* /root/.oprofile'
 }
 
+# rig_teardown [SCRIPT]: the script is more for dom0 to do at the end.
+# shellcheck disable=SC2120
 rig_teardown() {
 	[[ -z $RIG_SKIP ]] || return 0
 	[[ ! -e $RIG_DIR/boot/nmi-wanted ]] || rig nmi off >/dev/null
-	rig run 'idle; [ ! -e /var/lib/oprofile/lock ] || opcontrol --shutdown'
+	rig run "idle; [ ! -e /var/lib/oprofile/lock ] || opcontrol --shutdown; $1"
 }
 
 setup() { rig_setup; }

@@ -4,7 +4,7 @@
 
 hold_case() {
 	cp "$BATS_TEST_DIRNAME/holds.bash" "$SHARE"
-	# Each start of a recorder takes some 12 s, and a case may have fifty.
+	# Each start of a recorder takes several seconds, and a case may have fifty.
 	rig run --timeout=1500 "bash -ec 'source /share/holds.bash; trap clean_up EXIT; $1 $2'"
 }
 
@@ -14,13 +14,19 @@ survives_fifty_kills() {
 	hold_case survives_kills_at_random "$1" >&3
 }
 
+# nap SECONDS: reads a pipe that stays empty. To start `sleep` would take the recorder's CPU for 40 ms.
+nap() {
+	[[ -v EMPTY_PIPE ]] || exec {EMPTY_PIPE}<> <(:)
+	read -r -t "$1" -u "$EMPTY_PIPE" || true
+}
+
 # poll COMMAND...: until it succeeds.
 poll() {
 	local deadline=$((SECONDS + 300))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "gave up waiting for: $*"; return 1; }
-		sleep 0.05
+		nap 0.05
 	done
 }
 
@@ -58,6 +64,8 @@ is_in_a_hold() {
 	[[ -n $began ]]
 }
 
+has_started() { [[ $(<"$HOME/holds.log") == *'Profiler started'* ]]; }
+
 # The watchdog's alarm is set only by a hold.
 has_held() {
 	WATCHDOG=${WATCHDOG:-$(pgrep -P "$RECORDER" -x domprof-unpause)} &&
@@ -66,10 +74,12 @@ has_held() {
 
 # start_recorder GUEST: returns once it has begun to hold, with the pids in RECORDER and WATCHDOG.
 start_recorder() {
+	: >"$HOME/holds.log"
 	operf --system-wide --source=xen-timer --guest-detail=stacks --no-vmlinux \
 		--passive-domains="$1" --session-dir="$HOME/holds" >"$HOME/holds.log" 2>&1 &
 	RECORDER=$! WATCHDOG=
 	disown
+	poll has_started
 	poll has_held
 }
 
@@ -93,9 +103,13 @@ clean_up() {
 	cat "$HOME/holds.log"
 }
 
+# Few stops fall inside a hold, so each poll tries many.
 stops_inside_a_hold() {
-	signal STOP "$RECORDER" && is_in_a_hold && is_paused "$1" && return
-	kill -s CONT "$RECORDER"
+	for _ in {1..50}; do
+		signal STOP "$RECORDER" && is_in_a_hold && is_paused "$1" && return
+		kill -s CONT "$RECORDER"
+		nap "0.00$((RANDOM % 9 + 1))"
+	done
 	return 1
 }
 

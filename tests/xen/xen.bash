@@ -43,8 +43,7 @@ xen_teardown() {
 	[[ -z $RIG_SKIP ]] || return 0
 	[[ -n $BATS_TEST_COMPLETED ]] || rm -f "$RIG_DIR/boot/done-guests" # The next file looks after them.
 	in_guests idle "${BUSY[@]}" || [[ -n $(panicked_guests) ]]
-	rig_teardown
-	rig run 'xl vcpu-pin 0 all all; xl list | while read -r guest _; do
+	rig_teardown 'xl vcpu-pin 0 all all; xl list | while read -r guest _; do
 		case $guest in extra | nested | odd) xl destroy $guest ;; esac; done; true'
 	judge_panics
 }

@@ -132,6 +132,8 @@ def plug_disk(name: str) -> None:
 def install(name: str) -> None:
     """Gives the guest the product and the shared libraries that it needs."""
     product.archive(machine.running_release(), EXCHANGE / f"{name}.tar", with_libraries=True)
-    answer = jobs.check(f"{jobs.connect(name, jobs.ARCHIVE_PORT)} </exchange/{name}.tar")
+    # nc reads a kilobyte at a time, which is slow from the uncached exchange.
+    in_memory = f"cp /exchange/{name}.tar /tmp && exec </tmp/{name}.tar && rm /tmp/{name}.tar"
+    answer = jobs.check(f"{in_memory} && {jobs.connect(name, jobs.ARCHIVE_PORT)}")
     if answer != "unpacked\n":
         raise RigError(f"guest {name} did not unpack the product: {answer}")
