@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Preloaded into the rig's QEMU, it replaces two of QEMU's functions. Each is explained below. */
+/* Preloaded into the rig's QEMU, it replaces three of QEMU's functions. Each is explained below. */
 #include <dlfcn.h>
 #include <err.h>
 #include <stdbool.h>
@@ -13,7 +13,9 @@
 /* How `info lapic` shows that an overflow of the counters raises an NMI. */
 #define COUNTERS_RAISE_NMI "\nLVTPC\t 0x00000400 "
 
-/* QEMU exports these. Its errors are opaque here. */
+/* QEMU exports these. Its errors and its CPUs are opaque here. */
+extern __thread void *current_cpu;
+void cpu_loop_exit_noexc(void *cpu);
 char *qmp_human_monitor_command(const char *line, bool has_cpu, int64_t cpu, void **error);
 void nmi_monitor_handle(int cpu, void **error);
 void error_setg_internal(void **error, const char *file, int line, const char *function,
@@ -49,6 +51,18 @@ static void inject_nmi_while_counting(void **error)
 	free(apic);
 }
 
+/*
+ * For do_pause(), which a CPU calls on each turn of a loop that waits for the other CPU.
+ *
+ * That function leaves the emulation and takes QEMU's lock, which the other CPU needs. Each has a
+ * thread of its own, so the waiting one may as well go on with its next instruction.
+ */
+static void pause_without_lock(void)
+{
+	__builtin_ia32_pause();
+	cpu_loop_exit_noexc(current_cpu);
+}
+
 static void replace(const char *name, uintptr_t replacement)
 {
 	/* movabs $replacement, %rax; jmp *%rax */
@@ -70,4 +84,5 @@ __attribute__((constructor)) static void mend(void)
 {
 	replace("cpu_clear_ignne", (uintptr_t)do_nothing);
 	replace("qmp_inject_nmi", (uintptr_t)inject_nmi_while_counting);
+	replace("do_pause", (uintptr_t)pause_without_lock);
 }
