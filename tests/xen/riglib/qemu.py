@@ -28,8 +28,12 @@ LINUX_OPTIONS = (
     " pci=noearly pci=lastbus=0 i8042.nokbd i8042.noaux"
 )
 # QEMU translates a library anew for each address that it is loaded at, so random addresses double
-# the cost of starting a process.
-_DOM0_OPTIONS = f"console=hvc0 panic=-1 norandmaps {LINUX_OPTIONS}"
+# the cost of starting a process. The rest shortens page faults and system calls, after each of
+# which QEMU has to find all of a PV domain's code again.
+_DOM0_OPTIONS = (
+    "console=hvc0 panic=-1 norandmaps cgroup_disable=memory psi=0 lsm=capability audit=0"
+    f" randomize_kstack_offset=off hardened_usercopy=off {LINUX_OPTIONS}"
+)
 # A PVH dom0 needs an IOMMU, and hangs on a virtio device that bypasses it.
 _IOMMU = [
     ("-machine", "q35"),
@@ -57,7 +61,7 @@ def launch(model: Model, initrd: Path) -> None:
     for end in DOORBELL, DOORBELL.with_suffix(".out"):
         os.mkfifo(end)
     options = [
-        ("-accel", "tcg"),
+        ("-accel", "tcg,thread=multi"),
         *(_IOMMU if model.dom0 == "pvh" else []),
         ("-cpu", _CPU + (",family=23" if model.flavour == "zen" else "")),
         ("-smp", "2"),
