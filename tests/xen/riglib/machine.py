@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The machine's life."""
 
+import contextlib
 import shutil
 
 from . import image, jobs, product, qemu, status
@@ -43,7 +44,8 @@ def _boot(model: qemu.Model) -> None:
     image.dom0_initrd(RELEASES[model.xen], BOOT / "initrd")
     qemu.launch(model, BOOT / "initrd")
     ready = EXCHANGE / "ready"
-    qemu.keep_cpus_apart()
+    with contextlib.suppress(ConnectionError):  # If QEMU has died, its log says why.
+        qemu.keep_cpus_apart()
     wait_until(lambda: ready.exists() or not status.is_running(), jobs.TIMEOUT)
     if not ready.exists():
         qemu.terminate()
