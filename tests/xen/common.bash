@@ -72,7 +72,6 @@ rig_setup() {
 }
 
 # rig_teardown [SCRIPT]: the script is more for dom0 to do at the end.
-# shellcheck disable=SC2120
 rig_teardown() {
 	[[ -z $RIG_SKIP ]] || return 0
 	[[ ! -e $RIG_DIR/boot/nmi-wanted ]] || rig nmi off >/dev/null
@@ -80,4 +79,4 @@ rig_teardown() {
 }
 
 setup() { rig_setup; }
-teardown() { rig_teardown; }
+teardown() { rig_teardown ''; }

@@ -14,7 +14,7 @@
 #define COUNTERS_RAISE_NMI "\nLVTPC\t 0x00000400 "
 
 /* QEMU exports these. Its errors and its CPUs are opaque here. */
-extern __thread void *current_cpu;
+extern __thread void *current_cpu; /* NOLINT(*-non-const-global-variables) */
 void cpu_loop_exit_noexc(void *cpu);
 char *qmp_human_monitor_command(const char *line, bool has_cpu, int64_t cpu, void **error);
 void nmi_monitor_handle(int cpu, void **error);

@@ -61,7 +61,7 @@ start_timer() {
 		opcontrol --start --no-vmlinux --source=xen-timer --passive-domains=$*"
 }
 
-# read_rows [OPTIONS]
+# read_rows OPTIONS
 read_rows() {
 	rig run "opreport --by=$ROW_KEYS --format=csv $1" 2>row-messages | tr -d '"' >rows
 }
@@ -77,7 +77,7 @@ fetch_profile() {
 # Also leaves all that the daemon has stored, unpacked, in the file `stored`.
 stop_and_read() {
 	fetch_profile --shutdown
-	read_rows
+	read_rows ''
 	stored.py bytes "$FETCHED" >stored
 	cat row-messages effective-looks
 	grep -v ,Domain-0, rows | head -n 100
