@@ -29,9 +29,11 @@ X86_FUZZ_TARGETS = btf guest-memory handshake instructions linux-% sparse-elf tr
 BUILT_REPLAYS = $(filter-out $(X86_FUZZ_TARGETS:%=tests/fuzz/%.replay),$(FUZZ_REPLAYS))
 endif
 
-# `make check CHECKS=...` runs only the tests that it names. The short ones come last, to
-# fill the CPUs while the long ones end.
-CHECKS = $(srcdir)/tests/cli/*.bats $(BUILT_UNIT_TESTS) $(BUILT_REPLAYS)
+# `make check CHECKS=...` runs only the tests that it names. The short ones come last, to fill the
+# CPUs while the long ones end.
+LONG_UNIT_TESTS = $(filter %/history %/pause %/shares,$(BUILT_UNIT_TESTS))
+CHECKS = $(LONG_UNIT_TESTS) $(srcdir)/tests/cli/*.bats \
+	$(filter-out $(LONG_UNIT_TESTS),$(BUILT_UNIT_TESTS)) $(BUILT_REPLAYS)
 
 # Builds what `make check` runs.
 # `all` runs a make of its own, so beside it both would compile the same objects at once.
