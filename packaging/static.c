@@ -64,16 +64,6 @@ struct passwd *getpwuid(uid_t uid)
 	return NULL;
 }
 
-struct group *getgrnam(const char *name)
-{
-	op_autofclose FILE *file = fopen("/etc/group", "re");
-
-	for (struct group *group; file && (group = fgetgrent(file));)
-		if (!strcmp(group->gr_name, name))
-			return group;
-	return NULL;
-}
-
 int getgrnam_r(const char *name, struct group *resultbuf, char *buffer, size_t buflen,
 	       struct group **result)
 {

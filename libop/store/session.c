@@ -11,7 +11,7 @@
 #define LOCK_FILE "lock"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-static struct op_error *find_group(const char *name, gid_t *ret)
+struct op_error *op_session_find_group(const char *name, gid_t *ret)
 {
 	struct group entry, *found = NULL;
 	size_t room = 1 << 20; /* the entry holds every member's name */
@@ -78,7 +78,7 @@ struct op_error *op_session_open(const char *path, const char *group, struct op_
 	*session = (struct op_session){ strdup(path), -1, -1, -1, NO_GROUP };
 	OP_TRY_ALLOC(session->path);
 	if (group)
-		OP_TRY(find_group(group, &session->group));
+		OP_TRY(op_session_find_group(group, &session->group));
 	OP_TRY(open_folders(session));
 	*ret = op_steal(session);
 	return NULL;

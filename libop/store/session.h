@@ -24,6 +24,9 @@ struct op_session {
 	gid_t group;	  /* who may read; -1 for no one but the owner */
 };
 
+/* The group that @name stands for: a name, or else a number. */
+op_must_check struct op_error *op_session_find_group(const char *name, gid_t *ret);
+
 /*
  * Creates what is missing. Refuses a directory that belongs to another user and, for root, one that
  * others can write to. @group is a name, a number or NULL.

@@ -324,6 +324,7 @@ watch_work() {
 		refused '*did you mean xenoprof[?]' $start --source=xenprof
 		refused '*not a size, such as*' $start --max-size=big
 		refused '*there is no group*' $start --session-group=no-such-group
+		refused '*there is no group*' $start --session-group=4294967296
 	done
 	refused '*--kernel-range*START below END' --start --kernel-range=2,1
 	refused '*--active-domains is never stored; give it with --start-daemon' --active-domains=1

@@ -2,12 +2,12 @@
 /* The settings of opcontrol's command line: checked, stored, and handed to oprofiled. */
 #include <errno.h>
 #include <glob.h>
-#include <grp.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
 #include "libop/events/encode.h"
 #include "libop/settings/daemonrc.h"
+#include "libop/store/session.h"
 #include "libutil/compat.h"
 #include "libutil/file.h"
 #include "utils/opcontrol/job.h"
@@ -94,23 +94,12 @@ static void warn_of_absent_images(const struct op_job *job)
 	}
 }
 
-static struct op_error *check_group(const char *name)
-{
-	uint64_t number;
-
-	if (!name || getgrnam(name) || op_span_number(op_span_of(name), 10, &number))
-		return NULL;
-	return op_error_new(OP_ERR_USAGE,
-			    "--session-group: there is no group \"%s\"; give a name from "
-			    "`getent group`, or a number",
-			    name);
-}
-
 struct op_error *op_job_validate(const struct op_job *job)
 {
 	const struct op_settings *settings = &job->settings;
 	struct op_counter_code code;
 	struct op_event event;
+	gid_t group;
 
 	if (settings->active_domains.count && !op_job_starts(job))
 		return op_error_new(
@@ -121,8 +110,8 @@ struct op_error *op_job_validate(const struct op_job *job)
 		for (size_t i = 0; i < settings->nr_events; i++)
 			OP_TRY(op_event_describe(&settings->events[i], NULL, NULL, &event, &code));
 	OP_TRY(op_settings_check(settings));
-	if (op_job_gives(job, "session-group"))
-		OP_TRY(check_group(settings->session_group));
+	if (op_job_gives(job, "session-group") && settings->session_group)
+		OP_TRY(op_session_find_group(settings->session_group, &group));
 	if (op_job_gives(job, "image"))
 		warn_of_absent_images(job);
 	return check_files(job);
