@@ -38,7 +38,7 @@ assert_both() {
 
 @test "each member of a zip has its names, lines and stacks, after the zip is gone" {
 	pack zip app.zip one.so two.so
-	record -g -- ./runner pages app.zip 1000 "${ENTRIES[@]}"
+	record -g -- ./runner pages app.zip 0.5 "${ENTRIES[@]}"
 	rm app.zip one.so two.so
 	assert_share 95 ';main;enter;in_(one|two)$'
 	assert_named in_one "lib-image:$PWD/app.zip!/lib/one.so"
@@ -54,20 +54,20 @@ assert_both() {
 
 @test "members are told apart in a tar that is mapped whole, and behind a program" {
 	pack tar app.tar one.so two.so
-	record -- ./runner whole app.tar 100 "${ENTRIES[@]}"
+	record -- ./runner whole app.tar 0.2 "${ENTRIES[@]}"
 	assert_both
 	assert_share 30 ';in_one$' "lib-image:*/app.tar!/lib/one.so,*/runner"
 
 	cp runner bundle
 	pack plain bundle one.so two.so
-	record -- ./bundle pages bundle 100 "${ENTRIES[@]}"
+	record -- ./bundle pages bundle 0.2 "${ENTRIES[@]}"
 	assert_both 'lib-image:*/bundle@0x*'
 }
 
 @test "an archive that was replaced before the recording gives the names of what runs" {
 	build_member wrong
 	pack zip app.zip one.so two.so
-	spawn ./runner pages app.zip -1 "${ENTRIES[@]}"
+	spawn ./runner pages app.zip 1e9 "${ENTRIES[@]}"
 	local pid=$!
 
 	wait_for grep -q app.zip "/proc/$pid/maps"

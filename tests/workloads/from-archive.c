@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
- * from-archive HOW ARCHIVE ROUNDS OFFSET...: calls the functions at those offsets in turn. HOW is
- * "whole" to map all of the archive at once, or "pages" to map the code of each alone.
+ * from-archive HOW ARCHIVE SECONDS OFFSET...: calls the functions at those offsets in turn, for
+ * that much CPU time. HOW is "whole" to map all of the archive at once, or "pages" to map the code
+ * of each alone.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -10,6 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "tests/workloads/spend.h"
 
 #define PAGE 4096
 #define MAX_FUNCTIONS 8
@@ -41,8 +44,10 @@ int main(int argc, char **argv)
 			(void *)(whole ? whole + offset
 				       : map(fd, offset / PAGE * PAGE, PAGE) + offset % PAGE);
 	}
-	for (long rounds = strtol(argv[3], NULL, 0); rounds--;)
+	repeat_for(strtod(argv[3], NULL), 10)
+	{
 		for (int i = 0; i < count; i++)
 			functions[i]();
+	}
 	return 0;
 }
