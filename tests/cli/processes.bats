@@ -106,7 +106,7 @@ teardown() {
 	build_workload jit.c contained-jit
 	start_daemon
 	spawn unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && exec ./contained-jit'
-	wait_for has_samples 300 'image:*/contained-jit'
+	wait_for has_samples 600 'image:*/contained-jit'
 	end_workload $!
 	opcontrol --shutdown
 	assert_named 'generated loop' 'image:*/contained-jit'

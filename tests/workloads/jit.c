@@ -22,11 +22,21 @@ static void write_map(const void *code)
 	fclose(map);
 }
 
+/*
+ * The map's time is known to within two of the kernel's ticks, which take at most 10 ms each. Until
+ * they have passed, a sample could belong to either name, and so gets none.
+ */
+static void outwait_renaming(void)
+{
+	usleep(2 * 10000);
+}
+
 int main(int argc, char **argv)
 {
 	void *code = generate(argc > 2 ? memfd_create("code", 0) : -1);
 
 	write_map(code);
+	outwait_renaming();
 	printf("%d\n", getpid());
 	fflush(stdout);
 	repeat_for(argc > 1 ? strtod(argv[1], NULL) : FOR_EVER, 1)((void (*)(long))code)(3000000);
